@@ -1,0 +1,63 @@
+//! Finds dsh, and installs the pinned build.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::base::error::Exit;
+use crate::config::{self, Settings};
+use crate::process::Sandbox;
+use crate::process::venv::{Python, Venv};
+
+pub const PINNED_VERSION: &str = "0.2.1rc2";
+const CURE: &str = "Run `autoknit doctor --fix` to install it, or set DSH_BIN to your own.";
+
+fn own_copy() -> PathBuf {
+    config::home().join("dsh").join(PINNED_VERSION)
+}
+
+/// The setting or DSH_BIN, else PATH, else autoknit's own copy.
+pub fn locate(settings: &Settings) -> Result<PathBuf> {
+    if let Some(named) = &settings.dsh.bin {
+        return which::which(named).map(|found| std::path::absolute(&found).unwrap_or(found)).map_err(|_| {
+            let cause = format!("there is no dsh at {}, which DSH_BIN or the setting dsh.bin names", named.display());
+            Exit::NotReady.because(cause, "Correct that, or unset it and run `autoknit doctor --fix`.")
+        });
+    }
+    let installed = Some(own_copy()).filter(|root| Venv::is_ready(root)).map(|root| root.join("bin/dsh"));
+    let on_path = which::which("dsh").ok().filter(|path| is_deepseek_harness(path));
+    on_path.or(installed).ok_or_else(|| Exit::NotReady.because("dsh, the DeepSeek Harness, is not installed", CURE))
+}
+
+/// Debian's dsh is a distributed shell.
+fn is_deepseek_harness(program: &Path) -> bool {
+    ask(program, "--help").is_ok_and(|help| help.contains("DeepSeek Harness"))
+}
+
+pub fn version(program: &Path) -> Result<String> {
+    let broken = || Exit::NotReady.because(format!("{} is not a working DeepSeek Harness", program.display()), CURE);
+    ask(program, "--version").ok().filter(|_| is_deepseek_harness(program)).ok_or_else(broken)
+}
+
+fn ask(program: &Path, flag: &str) -> Result<String> {
+    let home = tempfile::tempdir()?;
+    let output =
+        std::process::Command::new(program).arg(flag).current_dir(&home).env("DSH_HOME", home.path()).output()?;
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+pub async fn install(sandbox: &Sandbox) -> Result<PathBuf> {
+    let venv = Venv {
+        root: own_copy(),
+        python: &Python::find().await?,
+        packages: vec![format!("deepseek-harness-runtime-bin=={PINNED_VERSION}")],
+        trial: "import deepseek_harness_runtime as dsh; dsh.bundled_runtime_path()",
+        time_limit: Duration::from_secs(1200),
+    };
+    venv.ensure(sandbox).await?.map_err(|said| {
+        Exit::NotReady
+            .because(format!("dsh could not be installed: {said}"), "Check that pip can reach PyPI, and try again.")
+    })?;
+    Ok(venv.root.join("bin/dsh"))
+}

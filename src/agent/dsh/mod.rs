@@ -1,0 +1,104 @@
+//! The DeepSeek Harness. One process serves all the sessions of a profile, since their tools run in autoknit.
+
+mod connection;
+pub mod install;
+mod patch;
+mod turn;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use serde_json::json;
+use tokio::sync::Mutex;
+
+use super::{Agent, Answer, Host, Profile};
+use crate::base::error::Exit;
+use crate::base::fs::write_atomic;
+use crate::base::text::fingerprint;
+use crate::config::Settings;
+use connection::Connection;
+
+const START_LIMIT: Duration = Duration::from_secs(120);
+
+pub struct Dsh {
+    program: PathBuf,
+    key: String,
+    /// Our own dsh home, with the session logs. The user's is never written to.
+    home: PathBuf,
+    first_retry_ms: u64,
+    processes: Mutex<HashMap<Profile, Slot>>,
+}
+
+/// Locked while its process starts.
+type Slot = Arc<Mutex<Option<Arc<Connection>>>>;
+
+impl Dsh {
+    pub fn new(program: PathBuf, key: String, settings: &Settings, home: PathBuf) -> Self {
+        Self { program, key, home, first_retry_ms: settings.runtime.retry_delay_ms.get(), processes: Mutex::default() }
+    }
+
+    /// Starts dsh and has it accept the route. No request reaches the model.
+    pub async fn check(&self, profile: &Profile) -> Result<()> {
+        self.connect(profile).await.map(drop)
+    }
+
+    async fn connect(&self, profile: &Profile) -> Result<Arc<Connection>> {
+        let slot = Arc::clone(self.processes.lock().await.entry(profile.clone()).or_default());
+        let mut slot = slot.lock().await;
+        if let Some(connection) = slot.as_ref().filter(|connection| connection.is_alive()) {
+            return Ok(Arc::clone(connection));
+        }
+        let failed = |said: String| {
+            let cause = format!("dsh ({}) did not start: {said}", self.program.display());
+            Exit::NotReady.because(cause, "Run `autoknit doctor` to check dsh and the model settings.")
+        };
+        let connection =
+            Arc::new(Connection::spawn(self.command(profile)?).map_err(|error| failed(error.to_string()))?);
+        let route = &profile.route;
+        let hello = json!({"cwd": self.home, "provider": route.provider, "model": route.model, "reasoningEffort": route.effort});
+        let answer = tokio::time::timeout(START_LIMIT, connection.request("initialize", hello)).await;
+        answer.unwrap_or_else(|_| Err("it did not answer in time".into())).map_err(failed)?;
+        Ok(Arc::clone(slot.insert(connection)))
+    }
+
+    fn command(&self, profile: &Profile) -> Result<tokio::process::Command> {
+        let bridge = self.home.join("bridge.mjs");
+        write_atomic(&bridge, include_str!("bridge.mjs"))?;
+        let patch = patch::patch(profile, &bridge, self.first_retry_ms).to_string();
+        let patch_file = self.home.join(format!("patch-{}.yml", fingerprint(&patch)));
+        write_atomic(&patch_file, patch)?;
+
+        let mut command = tokio::process::Command::new(&self.program);
+        // dsh reads .env in its working directory, so that must not be a folder of the user's.
+        command.args(["--profile", "sdk-minimal", "--patch"]).arg(patch_file).current_dir(&self.home);
+        command.env("DSH_HOME", &self.home).env("DSH_SYSTEM_PROMPT", profile.system_prompt.trim());
+        command.env("DSH_TELEMETRY_DISABLED", "1").env("DEEPSEEK_API_KEY", &self.key);
+        command
+            .env_remove("DEEPSEEK_BASE_URL")
+            .envs(profile.route.base_url.iter().map(|url| ("DEEPSEEK_BASE_URL", url)));
+        Ok(command)
+    }
+}
+
+#[async_trait]
+impl Agent for Dsh {
+    async fn warm_up(&self, profile: &Profile) {
+        let _ = self.connect(profile).await;
+    }
+
+    async fn resume(&self, profile: &Profile, session: &str) -> bool {
+        let Ok(connection) = self.connect(profile).await else { return false };
+        // 0.1.5 knows no such method, and says so.
+        connection.holds(session) || connection.request("session/resume", json!({"sessionId": session})).await.is_ok()
+    }
+
+    async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<Answer> {
+        let connection = self.connect(profile).await?;
+        connection.hold(session);
+        turn::Turn::run(&connection, session, text, host).await
+    }
+}

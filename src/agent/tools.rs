@@ -1,0 +1,101 @@
+//! The tools that models get. They run here, not in the agent, so the process that holds the key runs no model code.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::base::text::clip;
+use crate::process::{Command, Sandbox};
+use crate::repo::Folder;
+
+const MAX_READ_BYTES: usize = 100_000;
+const MAX_SHELL_OUTPUT_BYTES: usize = 12_000;
+const MAX_COMMAND_BYTES: usize = 120_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tool {
+    Write,
+    Edit,
+    Read,
+    Bash,
+}
+
+impl Tool {
+    pub fn definition(self) -> Value {
+        let (name, description, required): (_, _, &[&str]) = match self {
+            Self::Write => ("write", "Create or replace a file, and its folders.", &["file_path", "content"]),
+            Self::Edit => {
+                ("edit", "Replace text that occurs once in a file.", &["file_path", "old_string", "new_string"])
+            }
+            Self::Read => ("read", "Read a file, or `limit` lines from line `offset`.", &["file_path"]),
+            Self::Bash => ("bash", "Run a command in a fresh shell at the repository root.", &["command"]),
+        };
+        let mut properties: Value = required.iter().map(|name| (*name, json!({"type": "string"}))).collect();
+        if self == Self::Read {
+            (properties["offset"], properties["limit"]) = (json!({"type": "integer"}), json!({"type": "integer"}));
+        }
+        let parameters = json!({"type": "object", "properties": properties, "required": required});
+        json!({"name": name, "description": description, "parameters": parameters})
+    }
+}
+
+pub fn text_argument<'a>(input: &'a Value, name: &str) -> Result<&'a str> {
+    input[name].as_str().with_context(|| format!("`{name}` must be a string"))
+}
+
+/// `file_path`, relative to the folder.
+pub fn path_argument<'a>(folder: &Folder, input: &'a Value) -> Result<&'a str> {
+    let path = text_argument(input, "file_path")?;
+    let inside = folder.path().to_str().and_then(|root| path.strip_prefix(root)?.strip_prefix('/'));
+    let path = inside.unwrap_or(path).trim_start_matches("./");
+    ensure!(!path.starts_with('/') && path.split('/').all(|name| name != ".."), "{path} is outside the repository");
+    Ok(path)
+}
+
+pub fn write(folder: &Folder, input: &Value) -> Result<String> {
+    let path = path_argument(folder, input)?;
+    folder.write(path, text_argument(input, "content")?.as_bytes(), folder.is_executable(path))?;
+    Ok("ok\n".into())
+}
+
+pub fn edit(folder: &Folder, input: &Value) -> Result<String> {
+    let path = path_argument(folder, input)?;
+    let (old, new) = (text_argument(input, "old_string")?, text_argument(input, "new_string")?);
+    let text = String::from_utf8(folder.read(path).with_context(|| format!("cannot read {path}"))?)?;
+    let found = text.matches(old).count();
+    ensure!(found == 1, "`old_string` must occur once in {path}, but occurs {found} times");
+    folder.write(path, text.replacen(old, new, 1).as_bytes(), folder.is_executable(path))?;
+    Ok("ok\n".into())
+}
+
+pub fn read(folder: &Folder, input: &Value) -> Result<String> {
+    let path = path_argument(folder, input)?;
+    Ok(excerpt(&folder.read(path).with_context(|| format!("cannot read {path}"))?, input))
+}
+
+/// The lines that a `read` call asks for.
+pub fn excerpt(bytes: &[u8], input: &Value) -> String {
+    let number = |name: &str| input[name].as_u64().and_then(|number| usize::try_from(number).ok());
+    let first = number("offset").unwrap_or(1).max(1);
+    let mut shown = String::new();
+    for (number, line) in (first..)
+        .zip(String::from_utf8_lossy(bytes).lines().skip(first - 1))
+        .take(number("limit").unwrap_or(usize::MAX))
+    {
+        if shown.len() > MAX_READ_BYTES {
+            shown += &format!("[more follows from offset {number}]");
+            break;
+        }
+        shown += &(clip(line, 2000) + "\n");
+    }
+    if shown.is_empty() { "[no lines]".into() } else { shown }
+}
+
+pub async fn bash(sandbox: &Sandbox, shell: Command, input: &Value) -> Result<String> {
+    let script = text_argument(input, "command")?;
+    ensure!(
+        script.len() <= MAX_COMMAND_BYTES && !script.contains('\0'),
+        "the command is too long; use `write` for files"
+    );
+    let output = sandbox.run(&shell.args(["bash", "-c", script])).await?;
+    Ok(format!("{}[{}]\n", clip(&output.text, MAX_SHELL_OUTPUT_BYTES), output.ending))
+}

@@ -1,0 +1,61 @@
+//! REVIEW.md and UPSTREAM.md, which the program writes from the evidence and the code.
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::base::fs::write_atomic;
+use crate::base::template;
+use crate::checks::Evidence;
+use crate::journal::name;
+use crate::project::Project;
+use crate::project::digest::Digest;
+
+/// `label` is the module's state.
+pub fn write_review(project: &Project, id: &str, label: &str) -> Result<()> {
+    let (module, state) = (project.module(id), project.state(id));
+    // A module that was never checked has none.
+    let evidence = Evidence::load(project, id).unwrap_or_default();
+    let items = module.acceptance.iter().map(|item| {
+        let tests = evidence.suite.cases.iter().filter(|case| case.items.contains(&item.id));
+        let refusal = |refusals: &[crate::journal::Problem]| {
+            let reason = refusals.iter().find_map(|refusal| refusal.reason.strip_prefix(&format!("{}: ", item.id)));
+            reason.map_or("passed".into(), |reason| format!("refused: {reason}"))
+        };
+        json!({
+            "id": item.id,
+            "text": item.text,
+            "level": evidence.levels.get(&item.id).map_or(if item.is_manual() { "manual" } else { "unproven" }.into(), name),
+            "verdict": state.verdict.as_deref().filter(|_| !item.is_manual()).map_or("not asked".into(), refusal),
+            "tests": tests.map(|case| format!("`{}::{}`", case.file, case.name)).collect::<Vec<_>>(),
+        })
+    });
+    let review = template::render(
+        include_str!("review.md"),
+        json!({
+            "module": *module,
+            "state": label,
+            "children": state.children,
+            "commit": state.commit.as_deref().unwrap_or("none"),
+            "evidence": {"tests_passed": evidence.tests_passed},
+            "items": items.collect::<Vec<_>>(),
+            "sections": [
+                ["Why it waits for a person", state.hold.iter().map(|hold| &hold.problem.reason).collect::<Vec<_>>()],
+                ["Failed checks", evidence.findings],
+                ["Test changes shown to the auditor", evidence.test_changes],
+                ["Dropped, as outside the module's boundary (kept in dropped/)", state.dropped],
+                ["Reads of other modules' source", state.foreign_reads],
+                ["Style", evidence.style],
+            ],
+        }),
+    )?;
+    write_atomic(&project.spec.dir.record(id, "REVIEW.md"), review)
+}
+
+pub fn write_digest(project: &Project, id: &str) -> Result<()> {
+    let values = json!({"module": *project.module(id), "digest": Digest::of(project, id, false)?.render(project)});
+    let page = template::render(
+        "# {{ module.id }} {{ module.name | cell }}\n\n{{ module.objective }}\n\n{{ digest | fenced }}",
+        values,
+    )?;
+    write_atomic(&project.spec.dir.record(id, "UPSTREAM.md"), page)
+}

@@ -1,0 +1,9 @@
+//! What every other layer needs: errors, text, files, YAML, templates and the task directory's layout.
+
+pub mod error;
+pub mod fs;
+pub mod secret;
+pub mod task_dir;
+pub mod template;
+pub mod text;
+pub mod yaml;

@@ -1,0 +1,66 @@
+//! Where everything lives in a task directory.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::error::Exit;
+
+#[derive(Clone, Debug)]
+pub struct TaskDir {
+    root: PathBuf,
+}
+
+impl TaskDir {
+    pub fn open(path: &Path) -> Result<Self> {
+        let root = path.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
+            Exit::BadInput.because(
+                format!("{} is not a folder", path.display()),
+                "Give a task directory, or make one with `autoknit new PRD.md`.",
+            )
+        })?;
+        Ok(Self { root })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn plan(&self) -> PathBuf {
+        self.root.join("task.yaml")
+    }
+
+    pub fn contracts(&self) -> PathBuf {
+        self.root.join("contracts")
+    }
+
+    pub fn worktree(&self, module: &str) -> PathBuf {
+        self.root.join("modules").join(module)
+    }
+
+    pub fn merged(&self) -> PathBuf {
+        self.root.join("merged")
+    }
+
+    pub fn merge_output(&self) -> PathBuf {
+        self.root.join("merge-output")
+    }
+
+    /// A file or folder of the program's own.
+    pub fn internal(&self, name: &str) -> PathBuf {
+        self.root.join(".autoknit").join(name)
+    }
+
+    /// One of a module's records: its task book, digest, review or evidence.
+    pub fn record(&self, module: &str, name: &str) -> PathBuf {
+        self.internal("modules").join(module).join(name)
+    }
+
+    pub fn scratch(&self) -> Result<TempDir> {
+        let parent = self.internal("scratch");
+        std::fs::create_dir_all(&parent)
+            .and_then(|()| tempfile::Builder::new().prefix("s").tempdir_in(&parent))
+            .with_context(|| format!("cannot make a folder in {}", parent.display()))
+    }
+}

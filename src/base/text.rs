@@ -1,0 +1,82 @@
+//! Small operations on text.
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+
+/// Keeps both ends of a text that is longer than `limit` bytes.
+pub fn clip(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
+    format!("{} [… {} bytes cut …] {}", &text[..head], tail - head, &text[tail..])
+}
+
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Lower-case ASCII words joined by underscores. Empty when the text has none.
+pub fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_lowercase()
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// A Markdown list, with the later lines of an entry indented under it.
+pub fn bullets(entries: &[impl AsRef<str>]) -> String {
+    entries.iter().map(|entry| format!("- {}", entry.as_ref().replace('\n', "\n  "))).collect::<Vec<_>>().join("\n")
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn thousands(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+/// The usual rough measure: a token is four bytes.
+pub fn estimate_tokens(bytes: usize) -> u64 {
+    bytes.div_ceil(4) as u64
+}
+
+pub fn fingerprint(text: &str) -> String {
+    let hash = git2::Oid::hash_object(git2::ObjectType::Blob, text.as_bytes()).expect("any bytes can be hashed");
+    hash.to_string()[..16].to_owned()
+}
+
+/// The last fenced block of a model's answer that holds `marker`, or the whole answer when there is none.
+pub fn fenced_block(answer: &str, marker: &str) -> String {
+    let (mut found, mut open) = (None, None::<String>);
+    for event in Parser::new(answer) {
+        match event {
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => open = Some(String::new()),
+            Event::Text(text) => open.iter_mut().for_each(|block| block.push_str(&text)),
+            Event::End(TagEnd::CodeBlock) => found = open.take().filter(|block| block.contains(marker)).or(found),
+            _ => {}
+        }
+    }
+    found.unwrap_or_else(|| answer.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipping_never_splits_a_character() {
+        let text = "汉é字a".repeat(20);
+        for limit in 0..text.len() {
+            assert!(clip(&text, limit).len() < limit + 32);
+        }
+    }
+
+    #[test]
+    fn a_fence_inside_the_block_does_not_end_it() {
+        let answer = "Here:\n```yaml\nmodules:\n      ```\n      x\n```\nRun it:\n```\nautoknit run\n```";
+        assert_eq!(fenced_block(answer, "modules"), "modules:\n      ```\n      x\n");
+    }
+}

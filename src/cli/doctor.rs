@@ -1,0 +1,154 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::options::{self, ConfigFile, Place};
+use super::output::Output;
+use crate::agent::dsh::{Dsh, install};
+use crate::base::error::{Exit, explain};
+use crate::config::{ApiKey, Role, Settings};
+use crate::journal::name;
+use crate::plan::Plan;
+use crate::process::Sandbox;
+use crate::{auditor, executor, language, planner};
+
+const DASHBOARD_PORT: u16 = 8765;
+
+/// Check that a run can start on this machine, and say how to cure what cannot
+///
+/// No request reaches the model. Exits 0 if a run can start, and 2 if not.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    place: Place,
+    /// Install what is missing, dsh and the test tools, under AUTOKNIT_HOME
+    #[arg(long)]
+    fix: bool,
+    #[command(flatten)]
+    file: ConfigFile,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    item: String,
+    ok: bool,
+    /// Whether a run needs it.
+    required: bool,
+    detail: String,
+    cure: Option<String>,
+}
+
+impl Finding {
+    fn of<T>(item: &str, outcome: &Result<T>, describe: impl FnOnce(&T) -> String) -> Self {
+        let (detail, cure) = match outcome.as_ref().map_err(explain) {
+            Ok(value) => (describe(value), None),
+            Err(failure) => (failure.cause, Some(failure.next_step)),
+        };
+        Self { item: item.to_owned(), ok: cure.is_none(), required: true, detail, cure }
+    }
+}
+
+pub async fn run(args: &Args, output: Output) -> Result<Exit> {
+    let dir = args.place.open()?;
+    let from_plan = if dir.plan().exists() { Plan::read(&dir)?.settings } else { Value::Null };
+    let settings = Settings::load(dir.root(), from_plan, &args.file.with(Value::Null))?;
+    let sandbox = options::sandbox(&settings).await;
+    // The makers' own packages need no confinement.
+    let installer = Sandbox::unconfined(std::env::current_exe()?);
+
+    let program = if args.fix { locate_or_install(&settings, output).await } else { install::locate(&settings) };
+    let dsh = program.and_then(|program| Ok((install::version(&program)?, program)));
+    let key = ApiKey::find(&settings);
+    let mut findings = vec![
+        Finding::of("dsh", &dsh, |(version, program)| format!("{version} at {}", program.display())),
+        Finding::of("credentials", &key, |key| format!("a key from {}", key.source)),
+        Finding::of("model", &routes(&settings, dsh.as_ref().ok().map(|(_, program)| program)).await, String::clone),
+        Finding::of("sandbox", &sandbox, |sandbox| sandbox.describe().to_owned()),
+    ];
+    for language in language::ALL {
+        let mut tools = language.check_tools().await;
+        if args.fix && tools.is_ok() {
+            tools = language.prepare(&[], &installer, Duration::ZERO).await.and(tools);
+        }
+        findings.push(Finding::of(language.name(), &tools, String::clone));
+    }
+    let port = std::net::TcpListener::bind(("127.0.0.1", DASHBOARD_PORT)).map_err(|error| {
+        Exit::NotReady
+            .because(format!("port {DASHBOARD_PORT}: {error}"), "Stop what listens there. A run does not need it.")
+    });
+    findings.push(Finding {
+        required: false,
+        ..Finding::of("dashboard", &port, |_| format!("port {DASHBOARD_PORT} is free"))
+    });
+
+    let is_ready = findings.iter().all(|finding| finding.ok || !finding.required);
+    output.result(&findings, || {
+        findings.iter().map(describe).collect::<String>()
+            + if is_ready { "\nA run can start." } else { "\nA run cannot start yet." }
+    })?;
+    Ok(if is_ready { Exit::Done } else { Exit::NotReady })
+}
+
+/// A dsh that the user has named is never replaced by another.
+pub async fn locate_or_install(settings: &Settings, output: Output) -> Result<PathBuf> {
+    match install::locate(settings) {
+        Err(_) if settings.dsh.bin.is_none() => {
+            output.note(&format!(
+                "Installing dsh {} under {}…",
+                install::PINNED_VERSION,
+                crate::config::home().display()
+            ));
+            install::install(&Sandbox::unconfined(std::env::current_exe()?)).await
+        }
+        located => located,
+    }
+}
+
+/// Starts dsh as each role would, so that a provider or effort that it refuses shows now.
+async fn routes(settings: &Settings, program: Option<&PathBuf>) -> Result<String> {
+    let profiles = [
+        (Role::Planner.name(), planner::profile(settings)),
+        (Role::Executor.name(), executor::profile(settings, false)),
+        (Role::Auditor.name(), auditor::profile(settings)),
+        (Role::Splitter.name(), planner::splitter::profile(settings)),
+        ("stronger", executor::profile(settings, true)),
+    ];
+    let (home, mut lines, mut tried) = (tempfile::tempdir()?, Vec::new(), std::collections::HashSet::new());
+    for (role, profile) in &profiles {
+        let route = &profile.route;
+        if let Some(program) = program.filter(|_| tried.insert((&route.provider, route.effort, &route.base_url))) {
+            Dsh::new(program.clone(), "none".into(), settings, home.path().to_owned()).check(profile).await.map_err(
+                |error| {
+                    Exit::NotReady
+                        .because(format!("{role}: {error}"), "Correct that role under `models` in the settings.")
+                },
+            )?;
+        }
+        lines.push(format!(
+            "{role}: {}, effort {}, at {}",
+            route.model,
+            name(route.effort),
+            route.base_url.as_ref().unwrap_or(&route.provider)
+        ));
+    }
+    Ok(lines.join("\n"))
+}
+
+fn describe(finding: &Finding) -> String {
+    let mark = if finding.ok {
+        "ok"
+    } else if finding.required {
+        "FAIL"
+    } else {
+        "warn"
+    };
+    let cure = finding.cure.as_ref().map(|cure| format!("\n→ {cure}")).unwrap_or_default();
+    format!(
+        "{mark:<5} {:<12} {}\n",
+        finding.item,
+        format!("{}{cure}", finding.detail).replace('\n', &format!("\n{:19}", ""))
+    )
+}

@@ -1,0 +1,120 @@
+//! The command line: a file for each command, and all the printing.
+
+mod decide;
+mod demo;
+mod doctor;
+mod merge;
+mod new;
+mod options;
+mod output;
+mod plan_only;
+mod progress;
+mod run;
+mod signals;
+mod status;
+mod summary;
+mod token;
+mod verify;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use tokio_util::sync::CancellationToken;
+
+use crate::base::error::Exit;
+use crate::process::supervisor;
+use output::Output;
+
+const EXIT_CODES: &str = "\
+Exit codes: 0 done and verified; 1 bad input or usage; 2 the environment is not ready;
+3 stopped for a person; 4 an internal fault; 130 interrupted.";
+
+/// Turns a PRD into a merged, tested repository.
+///
+/// Start with `autoknit demo`, which needs no key. Then: `autoknit new PRD.md`, review the plan, `autoknit run`.
+#[derive(Parser)]
+#[command(name = "autoknit", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print the result as JSON. Progress and errors go to stderr
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+    /// Log commands and dsh's messages to stderr
+    #[arg(short, long, global = true, display_order = 901)]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    New(new::Args),
+    #[command(alias = "planonly")]
+    PlanOnly(plan_only::Args),
+    Summary(summary::Args),
+    #[command(alias = "exec")]
+    Run(run::Args),
+    Status(status::Args),
+    Decide(decide::Args),
+    Merge(merge::Args),
+    Verify(verify::Args),
+    Token(token::Args),
+    Doctor(doctor::Args),
+    Demo(demo::Args),
+}
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    if arguments.get(1).is_some_and(|first| first == supervisor::ARGUMENT) {
+        return supervisor::supervise(&arguments[2..]).into();
+    }
+    let exit = match Cli::try_parse_from(arguments) {
+        Ok(cli) => {
+            if cli.verbose {
+                tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(std::io::stderr).init();
+            }
+            let output = Output { json: cli.json };
+            let outcome = std::panic::catch_unwind(|| dispatch(cli.command, output));
+            outcome
+                .unwrap_or_else(|_| Err(anyhow::anyhow!("autoknit panicked")))
+                .unwrap_or_else(|error| output.fail(&error))
+        }
+        Err(usage) => {
+            let _ = usage.print();
+            if usage.use_stderr() { Exit::BadInput } else { Exit::Done }
+        }
+    };
+    (exit as u8).into()
+}
+
+fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
+    match command {
+        None => {
+            output.note(Cli::command().render_help().to_string().trim_end());
+            Ok(Exit::Done)
+        }
+        Some(Command::Summary(args)) => summary::run(&args, output),
+        Some(Command::Status(args)) => status::run(&args, output),
+        Some(Command::Token(args)) => token::run(&args, output),
+        Some(Command::Decide(args)) => decide::run(&args, output),
+        Some(Command::New(args)) => interruptible(new::run(&args, output)),
+        Some(Command::PlanOnly(args)) => interruptible(plan_only::run(&args, output)),
+        Some(Command::Merge(args)) => interruptible(merge::run(&args, output)),
+        Some(Command::Verify(args)) => interruptible(verify::run(&args, output)),
+        Some(Command::Doctor(args)) => interruptible(doctor::run(&args, output)),
+        Some(Command::Run(args)) => with_signals(async |interrupt| run::run(&args, output, &interrupt).await),
+        Some(Command::Demo(args)) => with_signals(async |interrupt| demo::run(&args, output, &interrupt).await),
+    }
+}
+
+fn with_signals(command: impl AsyncFnOnce(CancellationToken) -> Result<Exit>) -> Result<Exit> {
+    // Jobs call git and the parser in place, so a few more threads than cores keep dsh's pipes moving.
+    let workers = crate::scheduler::cores().min(8) + 2;
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    runtime.block_on(async { command(signals::watch()?).await })
+}
+
+fn interruptible(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    with_signals(async |interrupt| signals::unless_interrupted(&interrupt, command).await)
+}

@@ -1,0 +1,121 @@
+//! Arguments and set-up that commands share.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::agent::dsh::{Dsh, install};
+use crate::base::task_dir::TaskDir;
+use crate::config::{ApiKey, Overrides, Settings};
+use crate::journal::Journal;
+use crate::process::Sandbox;
+use crate::project::{Project, Spec};
+
+#[derive(clap::Args)]
+pub struct Place {
+    /// The task directory
+    #[arg(default_value = ".")]
+    pub dir: PathBuf,
+}
+
+impl Place {
+    pub fn open(&self) -> Result<TaskDir> {
+        TaskDir::open(&self.dir)
+    }
+}
+
+/// `autoknit <command>`, with the directory unless it is the current one.
+pub fn command_for(command: &str, dir: &Path) -> String {
+    let dir = dir.to_string_lossy();
+    match dir.as_ref() {
+        "." => format!("autoknit {command}"),
+        plain if plain.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) => {
+            format!("autoknit {command} {plain}")
+        }
+        other => format!("autoknit {command} '{}'", other.replace('\'', r"'\''")),
+    }
+}
+
+#[derive(clap::Args, Default)]
+pub struct ConfigFile {
+    /// Read this settings file in place of dflow.yaml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl ConfigFile {
+    pub fn with(&self, flags: Value) -> Overrides {
+        Overrides { file: self.config.clone(), flags }
+    }
+}
+
+#[derive(clap::Args, Default)]
+pub struct PlanFlags {
+    /// The model that plans
+    #[arg(long, value_name = "MODEL")]
+    planner_model: Option<String>,
+    /// Stop at this many billable tokens for the whole task [default: 1000000]
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    #[command(flatten)]
+    file: ConfigFile,
+}
+
+impl PlanFlags {
+    pub fn overrides(&self) -> Overrides {
+        self.file.with(json!({"models": {"planner": self.planner_model}, "budget": {"max_tokens": self.max_tokens}}))
+    }
+}
+
+#[derive(clap::Args, Default)]
+pub struct RunFlags {
+    /// The most agents that work at once [default: 8]
+    #[arg(long, value_name = "N")]
+    max_parallel: Option<NonZeroUsize>,
+    /// The model that writes the code
+    #[arg(long, value_name = "MODEL")]
+    executor_model: Option<String>,
+    /// The model that judges it
+    #[arg(long, value_name = "MODEL")]
+    auditor_model: Option<String>,
+    /// Draft all modules at once, or let each wait for its upstream's real code [default: speed_first]
+    #[arg(long, value_parser = ["speed_first", "cost_first"])]
+    mode: Option<String>,
+    #[command(flatten)]
+    plan: PlanFlags,
+}
+
+impl RunFlags {
+    pub fn overrides(&self) -> Overrides {
+        let mut overrides = self.plan.overrides();
+        overrides.flags["runtime"] = json!({"max_parallel": self.max_parallel, "mode": self.mode});
+        overrides.flags["models"]["executor"] = json!(self.executor_model);
+        overrides.flags["models"]["auditor"] = json!(self.auditor_model);
+        overrides
+    }
+}
+
+pub fn dsh(settings: &Settings, dir: &TaskDir) -> Result<Arc<Dsh>> {
+    let program = install::locate(settings)?;
+    Ok(Arc::new(Dsh::new(program, ApiKey::find(settings)?.value, settings, dir.internal("dsh"))))
+}
+
+pub async fn sandbox(settings: &Settings) -> Result<Sandbox> {
+    Sandbox::detect(settings, std::env::current_exe()?).await
+}
+
+/// For the commands that run tests but no model.
+pub async fn project(dir: &TaskDir, file: &ConfigFile) -> Result<Project> {
+    let spec = Spec::load(dir)?;
+    let settings = Settings::load(dir.root(), spec.plan.settings.clone(), &file.with(Value::Null))?;
+    if !Journal::path(dir).exists() {
+        return Err(crate::merge::nothing_to_merge());
+    }
+    // Finding the key is what keeps it out of reports.
+    let _ = ApiKey::find(&settings);
+    let sandbox = sandbox(&settings).await?;
+    Project::open(spec, settings, Arc::new(Journal::open(dir)?), sandbox)
+}

@@ -1,0 +1,69 @@
+//! Stdout carries the result. A closed pipe never stops a build, and no text can steer the terminal.
+
+use std::io::{Write, stderr, stdout};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::base::error::{Exit, explain};
+use crate::base::secret;
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    pub fn result(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        let shown = if self.json {
+            secret::redact(&serde_json::to_string_pretty(value)?).into_owned()
+        } else {
+            harmless(&text())
+        };
+        let _ = writeln!(stdout(), "{}", shown.trim_end());
+        Ok(())
+    }
+
+    /// Anything for a person that is not the result.
+    pub fn note(self, text: &str) {
+        let _ =
+            if self.json { writeln!(stderr(), "{}", harmless(text)) } else { writeln!(stdout(), "{}", harmless(text)) };
+    }
+
+    pub fn fail(self, error: &anyhow::Error) -> Exit {
+        let failure = explain(error);
+        let _ = writeln!(stderr(), "{}", harmless(&format!("error: {}\n{}", failure.cause, failure.next_step)));
+        if self.json {
+            let value =
+                json!({"error": failure.cause, "next_step": failure.next_step, "exit_code": failure.exit as u8});
+            let _ = self.result(&value, String::new);
+        }
+        failure.exit
+    }
+}
+
+pub fn harmless(text: &str) -> String {
+    secret::redact(text).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}
+
+/// Columns two spaces apart. The first row is the heading, and a `>` before a title aligns its column to the right.
+pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let titles = heading.map(|title| title.trim_start_matches('>').to_owned());
+    let rows: Vec<[String; N]> = [titles].into_iter().chain(rows).collect();
+    let width = |cell: &String| console::measure_text_width(cell);
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().enumerate().map(|(column, cell)| {
+            let padding = " ".repeat(widths[column] - width(cell));
+            if heading[column].starts_with('>') { padding + cell } else { format!("{cell}{padding}") }
+        });
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("  {line}\n")).collect()
+}

@@ -1,0 +1,91 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::options::{self, Place, PlanFlags};
+use super::output::Output;
+use super::{progress, summary};
+use crate::agent::AgentFault;
+use crate::base::error::Exit;
+use crate::base::fs::write_atomic;
+use crate::base::task_dir::TaskDir;
+use crate::config::{Role, Settings};
+use crate::journal::Journal;
+use crate::plan::Prd;
+use crate::planner::{self, Request};
+use crate::project::{Crew, Halt, Spec};
+
+/// Plan the PRD and show the plan for review. Nothing is built
+///
+/// One planner call writes task.yaml and contracts/. Edit task.yaml as you like, then `autoknit run`.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    place: Place,
+    /// The PRD [default: PRD.md in DIR, or its only Markdown file]
+    #[arg(long, value_name = "FILE")]
+    prd: Option<PathBuf>,
+    /// Replace task.yaml. The old one is kept in .autoknit/
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    flags: PlanFlags,
+}
+
+pub async fn run(args: &Args, output: Output) -> Result<Exit> {
+    let dir = args.place.open()?;
+    if dir.plan().exists() && !args.force {
+        return Err(Exit::BadInput.because(
+            format!("{} already exists", dir.plan().display()),
+            "See it with `autoknit summary`, build it with `autoknit run`, or replace it with --force.",
+        ));
+    }
+    plan_and_show(&dir, &args.place.dir, request(&dir, args.prd.as_deref())?, &args.flags, output).await
+}
+
+pub fn request(dir: &TaskDir, named: Option<&Path>) -> Result<Request> {
+    let path = named
+        .map(|path| if path.exists() { path.to_owned() } else { dir.root().join(path) })
+        .or_else(|| Prd::find(dir));
+    let path = path.ok_or_else(|| {
+        Exit::BadInput.because(
+            format!("there is no PRD.md in {}", dir.root().display()),
+            "Write one, or name another file with --prd.",
+        )
+    })?;
+    Ok(Request { prd: Prd::read(&path)?, prd_path: path.canonicalize().unwrap_or(path), name: None, owner: None })
+}
+
+pub async fn plan_and_show(
+    dir: &TaskDir,
+    shown_dir: &Path,
+    request: Request,
+    flags: &PlanFlags,
+    output: Output,
+) -> Result<Exit> {
+    let settings = Settings::load(dir.root(), Value::Null, &flags.overrides())?;
+    let agent = options::dsh(&settings, dir)?;
+    let journal = Arc::new(Journal::open(dir)?);
+    plan(dir, request, &Crew::new(agent, settings, Arc::clone(&journal)), &journal, output).await?;
+    summary::show(dir, shown_dir, output)
+}
+
+pub async fn plan(dir: &TaskDir, mut request: Request, crew: &Crew, journal: &Journal, output: Output) -> Result<()> {
+    // A task directory stands alone, so a PRD from elsewhere is copied in where there is room for it.
+    if !request.prd_path.starts_with(dir.root()) && Prd::find(dir).is_none() {
+        request.prd_path = dir.root().join("PRD.md");
+        write_atomic(&request.prd_path, &request.prd.text)?;
+    }
+    output.note(&format!("Planning with {}…", crew.settings.models.route(Role::Planner).model));
+    journal.listen(progress::lines(output));
+    planner::plan(dir, &request, crew).await.map_err(|error| match () {
+        () if error.is::<AgentFault>() => {
+            Exit::NotReady.because(error.to_string(), "Check the service and `autoknit doctor`, then try again.")
+        }
+        () if error.is::<Halt>() => Exit::NeedsPerson.because(error.to_string(), "Raise the budget with --max-tokens."),
+        () => error,
+    })?;
+    planner::write_contracts(&Spec::load(dir)?)
+}

@@ -1,0 +1,143 @@
+//! Shows the journal as it is written: plain lines in a pipe, and live rows for the modules on a terminal.
+
+use std::collections::HashMap;
+use std::io::IsTerminal;
+use std::time::{Duration, Instant};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::output::{Output, harmless};
+use crate::base::text::{clip, count, one_line, thousands};
+use crate::journal::{Entry, Event, Job, Listener, Rung, State, name};
+
+const MAX_ROWS: usize = 20;
+
+pub fn lines(output: Output) -> Listener {
+    let start = Instant::now();
+    Box::new(move |entry, state| line(entry, state, start).iter().for_each(|line| output.note(line)))
+}
+
+pub fn live(output: Output) -> Listener {
+    if output.json
+        || !std::io::stdout().is_terminal()
+        || crate::config::variable("TERM").is_none_or(|term| term == "dumb")
+    {
+        return lines(output);
+    }
+    let rows = MultiProgress::with_draw_target(ProgressDrawTarget::stdout());
+    let total = rows.add(ProgressBar::new_spinner().with_style(style("{spinner} {wide_msg} {elapsed}")));
+    total.enable_steady_tick(Duration::from_millis(120));
+    let mut board = Board { rows, total, by_module: HashMap::new(), start: Instant::now() };
+    Box::new(move |entry, state| board.show(entry, state))
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the templates are fixed")
+}
+
+struct Board {
+    rows: MultiProgress,
+    total: ProgressBar,
+    by_module: HashMap<String, ProgressBar>,
+    start: Instant,
+}
+
+impl Board {
+    fn show(&mut self, entry: &Entry, state: &State) {
+        let is_routine = match &entry.event {
+            Event::Checked { findings, .. } => findings.is_empty(),
+            event => matches!(event, Event::JobStarted { .. } | Event::Landed),
+        };
+        if let Some(line) = line(entry, state, self.start).filter(|_| !is_routine) {
+            let _ = self.rows.println(harmless(&line));
+        }
+        // A large plan shows only the modules that are being worked on.
+        let fits = state.modules.len() <= MAX_ROWS;
+        for (id, module) in &state.modules {
+            if fits || module.job.is_some() && (self.by_module.contains_key(id) || self.by_module.len() < MAX_ROWS) {
+                let new_row = || {
+                    self.rows.insert_before(&self.total, ProgressBar::new_spinner().with_style(style("  {wide_msg}")))
+                };
+                let name = console::pad_str(&one_line(&module.node.name), 20, console::Alignment::Left, Some("…"))
+                    .into_owned();
+                let text =
+                    format!("{id:<6} {name} {:<11} {:>9} tokens", module.label(), thousands(state.tokens.billable(id)));
+                self.by_module.entry(id.clone()).or_insert_with(new_row).set_message(harmless(&text));
+            } else if let Some(row) = self.by_module.remove(id) {
+                self.rows.remove(&row);
+            }
+        }
+        let done = state.modules.values().filter(|module| module.is_done()).count();
+        let merging = if state.all_done() { ", merging" } else { "" };
+        self.total.set_message(format!(
+            "{done} of {} done, {} tokens{merging}",
+            state.modules.len(),
+            thousands(state.tokens.total.billable_tokens)
+        ));
+    }
+}
+
+impl Drop for Board {
+    fn drop(&mut self) {
+        self.by_module.values().chain([&self.total]).for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
+    let module = entry.module.as_ref().and_then(|id| state.modules.get(id));
+    let brief = |text: &str| clip(&one_line(text), 200);
+    let first_of = |reasons: &[&str]| {
+        format!(
+            "{}{}",
+            brief(reasons[0]),
+            if reasons.len() > 1 { format!(" (+{} more)", reasons.len() - 1) } else { String::new() }
+        )
+    };
+    let text = match &entry.event {
+        Event::RunStarted { sandbox, .. } => {
+            let left = state.modules.values().filter(|module| !module.is_done()).count();
+            format!("{}: {} to build; sandbox: {sandbox}", state.task, count(left, "module"))
+        }
+        Event::Risk { text } => format!("known risk: {}", brief(text)),
+        Event::Stopped(stop) => format!("stopping: {}", brief(&stop.reason)),
+        Event::BudgetWarning { spent, max_tokens } => {
+            format!(
+                "budget warning: {} of {} tokens spent; {}",
+                thousands(*spent),
+                thousands(*max_tokens),
+                state.tokens.ranking()
+            )
+        }
+        Event::BackedOff { delay_ms, reason } => {
+            format!("trying again in {:.1} s: {}", *delay_ms as f64 / 1000.0, brief(reason))
+        }
+        Event::Crashed { reason } | Event::SplitFailed { reason } => brief(reason),
+        Event::JobStarted { job } if *job != Job::Restore => module?.label().to_owned(),
+        Event::Written { dropped, .. } if !dropped.is_empty() => {
+            format!("dropped, as outside its boundary: {}", brief(&dropped.join(", ")))
+        }
+        Event::Checked { findings, .. } if findings.is_empty() => "checks passed".into(),
+        Event::Checked { findings, .. } => {
+            format!("checks failed: {}", first_of(&findings.iter().map(String::as_str).collect::<Vec<_>>()))
+        }
+        Event::Audited { refusals } if !refusals.is_empty() => {
+            format!(
+                "the auditor refused {}",
+                first_of(&refusals.iter().map(|refusal| refusal.reason.as_str()).collect::<Vec<_>>())
+            )
+        }
+        Event::Escalated { rung: Rung::Takeover } => "a fresh executor takes over".into(),
+        Event::Escalated { rung: Rung::Upgrade } => "a stronger model takes over".into(),
+        Event::FellBack => "that round made things worse; back to the best commit".into(),
+        Event::Split { .. } => format!("split into {}", module?.children.join(", ")),
+        Event::Written { fault: Some(problem), .. } | Event::Blocked(problem) => {
+            format!("stuck ({}): {}", name(problem.cause), brief(&problem.reason))
+        }
+        Event::Decided { choice, .. } => format!("decided: {}", name(choice).replace('_', " ")),
+        Event::Landed => format!("done, {} tokens", thousands(state.tokens.billable(&module?.node.id))),
+        _ => return None,
+    };
+    let subject =
+        module.map(|module| format!("{} {}: ", module.node.id, one_line(&module.node.name))).unwrap_or_default();
+    Some(format!("[{:6.1}s] {subject}{text}", start.elapsed().as_secs_f64()))
+}

@@ -1,0 +1,32 @@
+//! The first Ctrl-C stops in order, and the second at once. The journal is whole either way.
+
+use std::io::Write;
+
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::base::error::Exit;
+
+pub fn watch() -> Result<CancellationToken> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let token = CancellationToken::new();
+    let stopping = token.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            if stopping.is_cancelled() {
+                // Every child watches its stdin, and so ends with this process.
+                std::process::exit(Exit::Interrupted as i32);
+            }
+            stopping.cancel();
+            let _ = writeln!(std::io::stderr(), "\nStopping. Press Ctrl-C again to stop at once.");
+        }
+    });
+    Ok(token)
+}
+
+pub async fn unless_interrupted<T>(interrupt: &CancellationToken, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let interrupted = || Err(Exit::Interrupted.because("interrupted", "Run the command again to carry on."));
+    interrupt.run_until_cancelled(work).await.unwrap_or_else(interrupted)
+}

@@ -1,0 +1,139 @@
+use std::io::IsTerminal;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::options::{Place, command_for};
+use super::output::{Output, indented, table};
+use crate::base::error::Exit;
+use crate::base::task_dir::TaskDir;
+use crate::base::text::{bullets, count, one_line, thousands};
+use crate::journal::{Journal, Snapshot, Status, name};
+use crate::plan::Plan;
+
+/// Show where each module stands. On a terminal, follow a live run to its end
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    place: Place,
+    /// Print the state once, even during a run
+    #[arg(long, conflicts_with = "interval")]
+    once: bool,
+    /// Follow a live run, in a pipe too, looking this often [default: 1]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
+    interval: Option<u64>,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<Exit> {
+    let dir = args.place.open()?;
+    let follows = args.interval.is_some() || !args.once && !output.json && std::io::stdout().is_terminal();
+    let mut shown = None;
+    loop {
+        let snapshot = snapshot(&dir)?;
+        let version = Some((snapshot.journal_bytes, snapshot.status));
+        if shown != version {
+            let gap = if shown.is_some() { "\n" } else { "" };
+            output.result(&snapshot, || gap.to_owned() + &describe(&snapshot, &args.place.dir))?;
+        }
+        shown = version;
+        if !follows || snapshot.status != Status::Running {
+            return Ok(Exit::Done);
+        }
+        std::thread::sleep(Duration::from_secs(args.interval.unwrap_or(1)));
+    }
+}
+
+/// Fails for a folder that is not a task directory.
+pub fn snapshot(dir: &TaskDir) -> Result<Snapshot> {
+    if !Journal::path(dir).exists() {
+        Plan::read(dir)?;
+    }
+    Snapshot::load(dir)
+}
+
+pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
+    if snapshot.modules.is_empty() {
+        return format!("Nothing is built yet. Start with `{}`.", command_for("run", dir));
+    }
+    let rows = snapshot.modules.iter().map(|module| {
+        [
+            module.id.clone(),
+            one_line(&module.name),
+            module.state.clone(),
+            module.rounds.to_string(),
+            thousands(module.billable_tokens),
+        ]
+    });
+    let mut text = table(["id", "module", "state", ">rounds", ">tokens"], rows);
+    text += &pending(snapshot);
+    if !snapshot.risks.is_empty() {
+        text += &format!("\nKnown risks:\n{}", indented(&bullets(&snapshot.risks)));
+    }
+    let done = snapshot.modules.iter().filter(|module| module.state == "done").count();
+    let tokens = thousands(snapshot.tokens.total.billable_tokens);
+    let status = name(snapshot.status).replace('_', " ");
+    text += &format!(
+        "\n{}: {status}; {done} of {} done, {tokens} billable tokens.\n",
+        snapshot.task,
+        count(snapshot.modules.len(), "module")
+    );
+    text + &outlook(snapshot, dir)
+}
+
+/// What waits for a person: stuck modules, and manual items.
+pub fn pending(snapshot: &Snapshot) -> String {
+    let mut text = String::new();
+    for (module, problem) in snapshot.pending() {
+        text += &format!(
+            "\n{} {} is stuck. Root cause: {}\n{}",
+            module.id,
+            one_line(&module.name),
+            name(problem.cause),
+            indented(&problem.reason)
+        );
+    }
+    let items: Vec<String> = snapshot
+        .open_manual_items()
+        .map(|(module, item)| format!("{} {}: {}", module.id, item.id, item.text))
+        .collect();
+    if !items.is_empty() {
+        text += &format!(
+            "\nFor a person to check, then tick with `autoknit decide --module ID --tick ITEM`:\n{}",
+            indented(&bullets(&items))
+        );
+    }
+    text
+}
+
+fn outlook(snapshot: &Snapshot, dir: &Path) -> String {
+    let (run, decide) = (command_for("run", dir), command_for("decide", dir));
+    let merged = |path: &str| {
+        dir.join(path).strip_prefix(".").map_or_else(|_| dir.join(path), Path::to_owned).display().to_string()
+    };
+    match (snapshot.status, &snapshot.stop, &snapshot.merge) {
+        (Status::Running, ..) => String::new(),
+        (Status::Complete, _, Some(merge)) => {
+            format!("The repository is {}, and its {} pass.", merged(&merge.path), count(merge.tests_passed, "test"))
+        }
+        (Status::NeedsConfirmation, _, Some(merge)) => {
+            format!("Look at {}, then accept it with `{decide} --approve`.", merged(&merge.path))
+        }
+        (Status::IntegrationFailed, _, Some(merge)) => format!(
+            "The modules pass alone, but not together:\n{}Correct {} and run `{}`, or send a module back with `{decide} --module ID --choice D --text …`.",
+            indented(&bullets(&merge.findings)),
+            merged(&merge.path),
+            command_for("merge", dir),
+        ),
+        (Status::Stopped, Some(stop), _) => format!("Stopped: {}\n{}", stop.reason, stop.next_step),
+        _ if snapshot.pending().any(|(_, problem)| !problem.cause.passes_by_itself()) => {
+            format!("Answer with `{decide}`, or edit task.yaml. Then `{run}`.")
+        }
+        _ if snapshot.modules.iter().any(|module| module.state == "abandoned")
+            && snapshot.status == Status::Incomplete =>
+        {
+            "Abandoned modules, and those that depend on them, are left out.".into()
+        }
+        _ => format!("Carry on with `{run}`."),
+    }
+}

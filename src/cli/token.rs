@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::options::Place;
+use super::output::{Output, table};
+use super::status;
+use crate::base::error::Exit;
+use crate::base::task_dir::TaskDir;
+use crate::base::text::thousands;
+use crate::journal::{Account, Journal};
+
+/// Show the tokens spent, by role and module, as the provider reported them
+///
+/// Billable is uncached input plus output.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    place: Place,
+    /// The same as DIR
+    #[arg(long, value_name = "DIR", conflicts_with = "dir")]
+    cwd: Option<PathBuf>,
+    /// Count only from this time on, in milliseconds since 1970
+    #[arg(long, value_name = "MS")]
+    since: Option<u64>,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<Exit> {
+    let dir = TaskDir::open(args.cwd.as_ref().unwrap_or(&args.place.dir))?;
+    let all = status::snapshot(&dir)?.tokens;
+    let tokens = args.since.map_or(Ok(all), |since| Journal::tokens_since(&dir, since))?;
+    let row = |label: &str, account: &Account| {
+        let counts = [
+            account.calls,
+            account.input_tokens,
+            account.cache_read_tokens,
+            account.output_tokens,
+            account.billable_tokens,
+        ];
+        let [calls, input, cached, output, billable] = counts.map(thousands);
+        [label.to_owned(), calls, input, cached, output, billable]
+    };
+    output.result(&tokens, || {
+        let roles = tokens.by_role.iter().map(|(role, account)| row(role.name(), account));
+        let modules = tokens.by_module.iter().map(|(id, account)| row(id, account));
+        let gap = (!tokens.by_module.is_empty()).then(Default::default);
+        table(
+            ["", ">calls", ">input", ">cached", ">output", ">billable"],
+            roles.chain([row("total", &tokens.total)]).chain(gap).chain(modules),
+        )
+    })?;
+    Ok(Exit::Done)
+}

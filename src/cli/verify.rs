@@ -1,0 +1,52 @@
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::options::{self, ConfigFile, Place};
+use super::output::{Output, indented};
+use crate::base::error::Exit;
+use crate::base::text::{bullets, count};
+use crate::checks::Level;
+use crate::merge::verify::{Verification, verify};
+use crate::scheduler::cores;
+
+/// Run all the checks again on the merged repository as it is now, for no tokens
+///
+/// For each module: its contract, tests, hollow check and linter. Then the whole suite. Exits 3 if anything fails.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    file: ConfigFile,
+}
+
+pub async fn run(args: &Args, output: Output) -> Result<Exit> {
+    let project = Arc::new(options::project(&args.place.open()?, &args.file).await?);
+    let verification = verify(&project, cores()).await?;
+    output.result(&verification, || describe(&verification))?;
+    Ok(if verification.ok { Exit::Done } else { Exit::NeedsPerson })
+}
+
+fn describe(verification: &Verification) -> String {
+    let outcome = |findings: &[String], good: String| match findings.is_empty() {
+        true => format!("ok, {good}\n"),
+        false => format!("FAILED\n{}", indented(&bullets(findings))),
+    };
+    let mut text = String::new();
+    for module in &verification.modules {
+        let proven = module.levels.values().filter(|level| **level == Level::Proven).count();
+        let changed = if module.changed_since_audit { " (changed since its audit)" } else { "" };
+        text += &format!(
+            "{}{changed}: {}",
+            module.id,
+            outcome(&module.findings, format!("{proven} of {} proven", count(module.levels.len(), "item")))
+        );
+    }
+    text.extend(verification.missing.iter().map(|missing| format!("not done: {missing}\n")));
+    text += &format!(
+        "whole suite: {}",
+        outcome(&verification.findings, format!("{} passed", count(verification.tests_passed, "test")))
+    );
+    text + if verification.ok { "Verified." } else { "Not verified." }
+}

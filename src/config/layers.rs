@@ -1,0 +1,129 @@
+//! Lays the sources of settings over each other: config.yml < task.yaml < dflow.yaml < environment < flags.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::Settings;
+use crate::base::error::Exit;
+use crate::base::fs::{MEGABYTE, read_text};
+use crate::base::yaml;
+
+/// What the command line adds to the files and the environment.
+#[derive(Default)]
+pub struct Overrides {
+    /// Read in place of dflow.yaml.
+    pub file: Option<PathBuf>,
+    pub flags: Value,
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn home() -> PathBuf {
+    let home = variable("AUTOKNIT_HOME").map_or_else(|| user_home().join(".autoknit"), PathBuf::from);
+    std::path::absolute(&home).unwrap_or(home)
+}
+
+pub(super) fn user_home() -> PathBuf {
+    std::env::home_dir().unwrap_or_default()
+}
+
+impl Settings {
+    /// `from_plan` is the `runtime` and `budget` of the task.yaml in `task_root`.
+    pub fn load(task_root: &Path, from_plan: Value, overrides: &Overrides) -> Result<Self> {
+        let first_file =
+            |folder: &Path, names: [&str; 2]| names.map(|n| folder.join(n)).into_iter().find(|p| p.is_file());
+        let user_file = first_file(&home(), ["config.yml", "config.yaml"]);
+        let task_file = (overrides.file.clone())
+            .or_else(|| task_root.ancestors().find_map(|folder| first_file(folder, ["dflow.yaml", "dflow.yml"])));
+
+        let mut merged = json!({});
+        let files = (read_layer(user_file.as_deref())?, read_layer(task_file.as_deref())?);
+        for layer in [files.0, from_plan, files.1].into_iter().chain(environment()?).chain([overrides.flags.clone()]) {
+            overlay(&mut merged, normalised(layer));
+        }
+        let mut settings: Self = serde_json::from_value(merged).map_err(|error| invalid("the settings", error))?;
+        settings.sources = user_file.into_iter().chain(task_file).collect();
+        for (name, share) in [("warn_at", settings.budget.warn_at), ("stop_at", settings.budget.stop_at)] {
+            if !(share > 0.0 && share <= 1.0) {
+                return Err(invalid(
+                    "budget",
+                    format!("{name} is {share}, but must be a share of max_tokens, such as 0.7"),
+                ));
+            }
+        }
+        Ok(settings)
+    }
+}
+
+fn invalid(source: impl std::fmt::Display, error: impl std::fmt::Display) -> anyhow::Error {
+    Exit::BadInput.because(format!("{source}: {error}"), "Correct it. docs/settings.md lists every setting.")
+}
+
+fn read_layer(path: Option<&Path>) -> Result<Value> {
+    let Some(path) = path else { return Ok(Value::Null) };
+    let text = read_text(path, MEGABYTE)?;
+    // The typed pass finds unknown keys and wrong values while their lines are still known.
+    yaml::parse::<Option<Settings>>(&text).and_then(|_| yaml::parse(&text)).map_err(|error| {
+        let shown = error.lines().filter(|line| !line.contains("api_key:")).collect::<Vec<_>>();
+        invalid(path.display(), shown.join("\n"))
+    })
+}
+
+/// One layer for each variable that is set, checked alone so that an error can name it.
+fn environment() -> Result<Vec<Value>> {
+    let mut variables = vec![
+        ("DSH_BIN".to_owned(), vec!["dsh", "bin"]),
+        ("FW_DSH_HOME".to_owned(), vec!["dsh", "home"]),
+        ("DSH_HOME".to_owned(), vec!["dsh", "home"]),
+        ("AUTOKNIT_SANDBOX".to_owned(), vec!["runtime", "sandbox"]),
+        ("AUTOKNIT_MAX_PARALLEL".to_owned(), vec!["runtime", "max_parallel"]),
+        ("AUTOKNIT_MAX_TOKENS".to_owned(), vec!["budget", "max_tokens"]),
+    ];
+    let keys =
+        [("MODEL", "model"), ("PROVIDER", "provider"), ("BASE_URL", "base_url"), ("REASONING", "reasoning_effort")];
+    for prefix in ["FW", "AUTOKNIT"] {
+        for role in ["planner", "executor", "auditor", "split", "stronger"] {
+            let name = |suffix| format!("{prefix}_{}_{suffix}", role.to_uppercase());
+            variables.extend(keys.map(|(suffix, key)| (name(suffix), vec!["models", role, key])));
+        }
+    }
+    let set = variables.into_iter().filter_map(|(name, path)| Some((variable(&name)?, name, path)));
+    set.map(|(text, name, path)| {
+        let value = text.parse::<u64>().map_or_else(|_| json!(text), Value::from);
+        let layer = path.iter().rev().fold(value, |inner, key| json!({ *key: inner }));
+        serde_json::from_value::<Settings>(layer.clone()).map(|_| layer).map_err(|error| invalid(name, error))
+    })
+    .collect()
+}
+
+/// Gives `models` one place and one shape, so that a name in one layer keeps the effort set in another.
+fn normalised(mut layer: Value) -> Value {
+    let mut models = json!({});
+    for place in ["/runtime/models", "/models"] {
+        let Some(Value::Object(choices)) = layer.pointer_mut(place).map(Value::take) else { continue };
+        for (role, choice) in choices {
+            overlay(&mut models, json!({ role: if choice.is_string() { json!({ "model": choice }) } else { choice } }));
+        }
+    }
+    overlay(&mut layer, json!({ "models": models }));
+    layer
+}
+
+fn overlay(under: &mut Value, over: Value) {
+    match over {
+        Value::Null => {}
+        Value::Object(entries) => {
+            if !under.is_object() {
+                *under = json!({});
+            }
+            for (key, value) in entries.into_iter().filter(|(_, value)| !value.is_null()) {
+                overlay(&mut under[&key], value);
+            }
+        }
+        value => *under = value,
+    }
+}

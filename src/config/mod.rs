@@ -1,0 +1,153 @@
+//! Settings, and their defaults.
+
+mod credentials;
+mod layers;
+mod models;
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+pub use credentials::{ApiKey, private_paths};
+pub use layers::{Overrides, home, variable};
+pub use models::{Effort, Models, Role, Route};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub models: Models,
+    pub runtime: Runtime,
+    pub budget: Budget,
+    pub dsh: DshSettings,
+    /// The settings files that were read.
+    #[serde(skip)]
+    pub sources: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DshSettings {
+    pub bin: Option<PathBuf>,
+    /// The dsh home that holds the user's stored key.
+    pub home: Option<PathBuf>,
+    pub api_key: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Runtime {
+    /// task.yaml's place for `models`. Merging moves it to the top level.
+    pub models: Models,
+    pub max_parallel: NonZeroUsize,
+    pub mode: Mode,
+    pub end_gate: EndGate,
+    pub executor_max_rounds: usize,
+    pub retry_before_switch: usize,
+    pub max_executor_switches: usize,
+    /// Rounds without progress that make a stall.
+    pub heartbeat_n_rounds: NonZeroUsize,
+    pub enable_split: bool,
+    pub split_exit_threshold: u64,
+    pub split_max_depth: usize,
+    pub split_max_total: usize,
+    pub max_steps_per_turn: NonZeroUsize,
+    pub turn_timeout_s: NonZeroU64,
+    pub test_timeout_s: NonZeroU64,
+    pub install_timeout_s: NonZeroU64,
+    pub retry_delay_ms: NonZeroU64,
+    pub sandbox: SandboxChoice,
+    pub test_network: bool,
+    /// The Python AutoKnit's files carry these two. Here every event is saved, and repairs are not counted in items.
+    checkpoint_every: Option<u64>,
+    retry_remaining_threshold: Option<u64>,
+}
+
+impl Runtime {
+    pub fn without_effect(&self) -> impl Iterator<Item = &'static str> {
+        let settings = [
+            ("checkpoint_every", self.checkpoint_every),
+            ("retry_remaining_threshold", self.retry_remaining_threshold),
+        ];
+        settings.into_iter().filter_map(|(name, value)| value.and(Some(name)))
+    }
+}
+
+impl Default for Runtime {
+    fn default() -> Self {
+        let count = |number| NonZeroUsize::new(number).expect("defaults are positive");
+        let time = |number| NonZeroU64::new(number).expect("defaults are positive");
+        Self {
+            models: Models::default(),
+            max_parallel: count(8),
+            mode: Mode::SpeedFirst,
+            end_gate: EndGate::Auto,
+            executor_max_rounds: 5,
+            retry_before_switch: 2,
+            max_executor_switches: 1,
+            heartbeat_n_rounds: count(2),
+            enable_split: true,
+            split_exit_threshold: 1000,
+            split_max_depth: 2,
+            split_max_total: 30,
+            max_steps_per_turn: count(80),
+            turn_timeout_s: time(1800),
+            test_timeout_s: time(300),
+            install_timeout_s: time(120),
+            retry_delay_ms: time(4000),
+            sandbox: SandboxChoice::Auto,
+            test_network: false,
+            checkpoint_every: None,
+            retry_remaining_threshold: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    SpeedFirst,
+    CostFirst,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EndGate {
+    Auto,
+    Always,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxChoice {
+    Auto,
+    Bubblewrap,
+    Landlock,
+    Off,
+}
+
+/// In billable tokens: uncached input plus output.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    pub max_tokens: u64,
+    pub warn_at: f64,
+    pub stop_at: f64,
+    pub per_module_max_tokens: Option<u64>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { max_tokens: 1_000_000, warn_at: 0.7, stop_at: 1.0, per_module_max_tokens: None }
+    }
+}
+
+impl Budget {
+    pub fn stop_tokens(&self) -> u64 {
+        (self.max_tokens as f64 * self.stop_at) as u64
+    }
+
+    pub fn warn_tokens(&self) -> u64 {
+        (self.max_tokens as f64 * self.warn_at) as u64
+    }
+}

@@ -1,0 +1,145 @@
+//! An executor's turn: prepare the worktree, prompt, and commit what is the module's to deliver.
+
+mod prompts;
+mod toolbox;
+
+use anyhow::Result;
+
+use crate::agent::{Profile, Tool};
+use crate::base::fs::require_free_space;
+use crate::base::text::clip;
+use crate::config::{Role, Settings};
+use crate::journal::{Cause, Event, Problem};
+use crate::plan::Module;
+use crate::project::{Crew, Project};
+use crate::repo::{Files, Folder, Ownership, Settled, Worktree};
+use toolbox::ExecutorTools;
+
+const AFTER_A_CUT: &str = "Your turn was cut off at a limit. Finish now, with smaller calls.";
+
+pub fn profile(settings: &Settings, upgraded: bool) -> Profile {
+    Profile {
+        route: if upgraded { settings.models.stronger_route() } else { settings.models.route(Role::Executor) },
+        system_prompt: include_str!("system.md"),
+        tools: &[Tool::Write, Tool::Edit, Tool::Read, Tool::Bash],
+    }
+}
+
+pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
+    let (module, state) = (project.module(id), project.state(id));
+    let workplace = Workplace::open(project, &module)?;
+    let before = workplace.keep_what_is_there()?;
+
+    let profile = profile(&project.settings, state.climb.upgraded);
+    let warm = match state.session.clone().filter(|_| state.session_steps > 0) {
+        Some(session) => crew.resume(Role::Executor, id, profile.clone(), session).await,
+        None => None,
+    };
+    let (prompt, conversation) = match warm {
+        Some(conversation) => (prompts::follow_up(project, &module, &state)?, conversation),
+        None => (
+            prompts::task_book(project, &module, &state, &before.own).await?,
+            crew.open(Role::Executor, Some(id), profile)?,
+        ),
+    };
+    let scratch = project.spec.dir.scratch()?;
+    let mut tools = ExecutorTools {
+        project,
+        module: &module,
+        worktree: &workplace.worktree.folder,
+        scratch: scratch.path(),
+        upstream: &workplace.upstream,
+        foreign_reads: Default::default(),
+    };
+    let mut answer = conversation.ask(&prompt, &mut tools).await?;
+    if answer.cut_off {
+        answer = conversation.ask(AFTER_A_CUT, &mut tools).await?;
+    }
+
+    require_free_space(scratch.path())?;
+    let after = workplace.settle()?;
+    let commit = workplace.worktree.commit(&after.own, &format!("{id}: round {}", state.climb.extra_rounds + 1))?;
+    // The same files keep the same commit, and with it their verdict.
+    let unchanged = state.commit.filter(|last| project.store.files(last).is_ok_and(|files| files == after.own));
+    Ok(Event::Written {
+        commit: unchanged.unwrap_or(commit),
+        dropped: [before.dropped, after.dropped].concat().into_iter().take(50).collect(),
+        foreign_reads: tools.foreign_reads.into_iter().take(50).collect(),
+        fault: reported_fault(&answer.text),
+    })
+}
+
+/// Puts the module's share of its seed commits into the worktree: its best round, or its parent's work.
+pub fn restore(project: &Project, id: &str) -> Result<Event> {
+    let module = project.module(id);
+    let workplace = Workplace::open(project, &module)?;
+    let present = workplace.keep_what_is_there()?;
+    let mut wanted = project.files_of(&project.state(id).seeds)?;
+    wanted.retain(|path, _| may_deliver(project, &module, path));
+    workplace.worktree.replace(&present.own, &wanted)?;
+    workplace.worktree.commit(&wanted, &format!("{id}: restore earlier work"))?;
+    Ok(Event::Restored)
+}
+
+fn may_deliver(project: &Project, module: &Module, path: &str) -> bool {
+    module.owns_path(path) && !project.spec.language.is_reserved(path)
+}
+
+/// The only part of an executor's closing text that has any effect.
+fn reported_fault(answer: &str) -> Option<Problem> {
+    answer.lines().find_map(|line| {
+        let (kind, why) =
+            line.trim_matches([' ', '`', '*']).strip_prefix("FAULT")?.trim_start_matches([':', ' ']).split_once(':')?;
+        let cause = [("contract", Cause::Contract), ("upstream", Cause::Upstream)]
+            .into_iter()
+            .find(|(name, _)| kind.eq_ignore_ascii_case(name))?
+            .1;
+        Some(cause.because(format!("the executor reports: {}", clip(why.trim_matches([' ', '*']), 2000))))
+    })
+}
+
+/// A worktree that cannot be read, such as one with too many files. It concerns that module alone.
+#[derive(Debug, thiserror::Error)]
+#[error("its worktree cannot be read: {0:#}")]
+pub struct UnusableWorktree(anyhow::Error);
+
+struct Workplace<'a> {
+    project: &'a Project,
+    module: &'a Module,
+    worktree: Worktree<'a>,
+    upstream: Files,
+    /// Upstream and the shared files.
+    base: Files,
+}
+
+impl<'a> Workplace<'a> {
+    fn open(project: &'a Project, module: &'a Module) -> Result<Self> {
+        let dir = &project.spec.dir;
+        let upstream = project.upstream_files(&module.id)?;
+        let planned: Vec<&str> =
+            module.owns.iter().map(|path| path.as_str()).filter(|path| !path.contains(['*', '?'])).collect();
+        let base = project.scaffold(&upstream, &planned)?.into_iter().chain(upstream.clone()).collect();
+        let folder = Folder::create(&dir.worktree(&module.id))?;
+        let worktree =
+            Worktree { store: &project.store, module: &module.id, folder, dropped: dir.record(&module.id, "dropped") };
+        Ok(Self { project, module, worktree, upstream, base })
+    }
+
+    fn settle(&self) -> Result<Settled> {
+        let ownership = Ownership {
+            owns: &|path| may_deliver(self.project, self.module, path),
+            is_litter: &|name| self.project.spec.language.is_litter(name),
+        };
+        self.worktree.settle(&self.base, &ownership).or_else(|error| {
+            require_free_space(self.worktree.folder.path())?;
+            Err(UnusableWorktree(error).into())
+        })
+    }
+
+    /// Commits the work of an interrupted turn, or a person's edits, before anything can replace them.
+    fn keep_what_is_there(&self) -> Result<Settled> {
+        let settled = self.settle()?;
+        self.worktree.commit(&settled.own, &format!("{}: the worktree as it was found", self.module.id))?;
+        Ok(settled)
+    }
+}

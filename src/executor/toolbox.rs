@@ -1,0 +1,77 @@
+//! An executor's tools, bound to its worktree.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use serde_json::Value;
+
+use crate::agent::tools;
+use crate::plan::{Module, Pattern};
+use crate::project::{Project, Toolbox};
+use crate::repo::{Files, Folder};
+
+pub struct ExecutorTools<'a> {
+    pub project: &'a Project,
+    pub module: &'a Module,
+    pub worktree: &'a Folder,
+    pub scratch: &'a Path,
+    pub upstream: &'a Files,
+    /// Other modules' files that a call has named.
+    pub foreign_reads: BTreeSet<String>,
+}
+
+#[async_trait]
+impl Toolbox for ExecutorTools<'_> {
+    async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
+        match name {
+            "write" | "edit" => {
+                let result = if name == "write" {
+                    tools::write(self.worktree, input)
+                } else {
+                    tools::edit(self.worktree, input)
+                }?;
+                let path = tools::path_argument(self.worktree, input)?;
+                let is_kept = super::may_deliver(self.project, self.module, path) || input["content"] == "";
+                Ok(if is_kept {
+                    result
+                } else {
+                    format!("{path} is not yours to write, so this change will be dropped\n")
+                })
+            }
+            "read" => {
+                self.note_reads(tools::text_argument(input, "file_path")?);
+                tools::read(self.worktree, input)
+            }
+            "bash" => {
+                self.note_reads(tools::text_argument(input, "command")?);
+                let mut shell = self.project.bench(self.worktree.path(), self.scratch).await?.command();
+                shell.env.extend(self.project.spec.language.shell_variables(self.worktree.path()));
+                tools::bash(&self.project.sandbox, shell, input).await
+            }
+            _ => anyhow::bail!("there is no tool {name}"),
+        }
+    }
+}
+
+impl ExecutorTools<'_> {
+    /// Evidence, not a guard: it sees the paths and globs that a call spells out.
+    fn note_reads(&mut self, call: &str) {
+        let inside = format!("{}/", self.worktree.path().display());
+        let words = call.split(|c: char| c.is_whitespace() || "'\"`;|&<>()=".contains(c));
+        for word in words
+            .map(|word| word.strip_prefix(&inside).unwrap_or(word))
+            .filter(|word| word.contains(['/', '.']) && word.len() < 400)
+        {
+            let pattern = Pattern::from(word);
+            let is_folder = !word.rsplit('/').next().unwrap_or(word).contains(['.', '*']);
+            self.foreign_reads.extend(self.upstream.keys().filter(|path| !is_folder && pattern.matches(path)).cloned());
+            let elsewhere = word.split_once("modules/").map(|(_, rest)| rest).or(word.strip_prefix("../"));
+            let owner = elsewhere.and_then(|rest| rest.split('/').next()).filter(|id| *id != self.module.id);
+            if owner.is_some_and(|id| self.project.journal.view(|state| state.modules.contains_key(id))) {
+                self.foreign_reads.insert(word.to_owned());
+            }
+        }
+    }
+}

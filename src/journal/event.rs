@@ -1,0 +1,240 @@
+//! The journal's format. docs/formats.md describes it for users.
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Role;
+use crate::plan::Module;
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// One line of dispatch.jsonl.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub v: u32,
+    pub seq: u64,
+    /// Milliseconds since 1970.
+    pub ts: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event")]
+pub enum Event {
+    /// The plan differs from the last one seen, or is the first.
+    #[serde(rename = "plan.adopted")]
+    PlanAdopted { task: String, modules: Vec<Node> },
+    /// Whatever was running before is over.
+    #[serde(rename = "run.start")]
+    RunStarted { run_id: String, sandbox: String },
+    /// Something that the plan relies on is missing, and the run goes on without it.
+    #[serde(rename = "run.risk")]
+    Risk { text: String },
+    /// No further job or model request starts.
+    #[serde(rename = "run.stop")]
+    Stopped(Stop),
+    #[serde(rename = "run.end")]
+    RunEnded { status: Status },
+    #[serde(rename = "run.approved")]
+    Approved,
+    #[serde(rename = "budget.warn")]
+    BudgetWarning { spent: u64, max_tokens: u64 },
+    #[serde(rename = "merge.done")]
+    Merged(Merge),
+
+    #[serde(rename = "agent.session")]
+    SessionOpened { role: Role, session: String },
+    /// The provider's own count for one request.
+    #[serde(rename = "agent.usage")]
+    Used {
+        role: Role,
+        model: String,
+        #[serde(flatten)]
+        usage: Usage,
+    },
+    #[serde(rename = "agent.backoff")]
+    BackedOff { delay_ms: u64, reason: String },
+    #[serde(rename = "agent.crash")]
+    Crashed { reason: String },
+
+    #[serde(rename = "job.start")]
+    JobStarted { job: Job },
+    /// The run is stopping. The job starts again when it resumes.
+    #[serde(rename = "job.halted")]
+    JobHalted,
+    #[serde(rename = "executor.round")]
+    Written { commit: String, dropped: Vec<String>, foreign_reads: Vec<String>, fault: Option<Problem> },
+    /// Green when there are no findings. `proven` counts the items whose tests all pass.
+    #[serde(rename = "checks.round")]
+    Checked { findings: Vec<String>, proven: usize },
+    #[serde(rename = "auditor.round")]
+    Audited { refusals: Vec<Problem> },
+
+    /// The first block is written, and the same session goes on to the rest.
+    #[serde(rename = "module.final_block")]
+    FinalBlock,
+    #[serde(rename = "module.escalated")]
+    Escalated { rung: Rung },
+    /// The last round made things worse, so the module returns to its best commit.
+    #[serde(rename = "module.fallback")]
+    FellBack,
+    #[serde(rename = "module.restored")]
+    Restored,
+    #[serde(rename = "module.split")]
+    Split { children: Vec<Child> },
+    #[serde(rename = "module.split_failed")]
+    SplitFailed { reason: String },
+    /// Every child of a split module is green.
+    #[serde(rename = "module.aggregated")]
+    Aggregated,
+    #[serde(rename = "module.blocked")]
+    Blocked(Problem),
+    #[serde(rename = "module.decided")]
+    Decided { choice: Choice, text: String },
+    #[serde(rename = "module.ticked")]
+    Ticked { item: String },
+    #[serde(rename = "module.done")]
+    Landed,
+}
+
+/// What the scheduler needs to know of a module.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub id: String,
+    pub name: String,
+    pub dependencies: Vec<String>,
+    /// Of everything that the module is built from. Another fingerprint means another job.
+    pub fingerprint: String,
+    pub lines: u64,
+    pub oversized: bool,
+    pub has_contract: bool,
+    pub has_remainder: bool,
+    pub automatic_items: usize,
+    /// Id and text.
+    pub manual_items: Vec<(String, String)>,
+    pub max_rounds: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Child {
+    pub node: Node,
+    pub definition: Module,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    Restore,
+    Write,
+    Check,
+    Audit,
+    Split,
+}
+
+impl Job {
+    pub fn needs_agent(self) -> bool {
+        matches!(self, Self::Write | Self::Audit | Self::Split)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rung {
+    Repair,
+    Takeover,
+    Split,
+    Upgrade,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub cause: Cause,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    #[default]
+    Delivery,
+    Stall,
+    Contract,
+    Upstream,
+    Environment,
+    Budget,
+}
+
+impl Cause {
+    pub fn because(self, reason: impl Into<String>) -> Problem {
+        Problem { cause: self, reason: reason.into() }
+    }
+
+    /// No fault of the module's work, so the next run simply tries again.
+    pub fn passes_by_itself(self) -> bool {
+        matches!(self, Self::Environment | Self::Budget)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Abandon,
+    ChangeApproach,
+    Pause,
+    Custom,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub cause: StopCause,
+    pub reason: String,
+    pub next_step: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopCause {
+    Budget,
+    Environment,
+    Interrupt,
+    Internal,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    NotStarted,
+    Running,
+    Complete,
+    NeedsHuman,
+    NeedsConfirmation,
+    IntegrationFailed,
+    /// What has landed is merged, and the rest is abandoned or not built.
+    Incomplete,
+    Stopped,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Merge {
+    pub path: String,
+    pub commit: String,
+    pub tests_passed: usize,
+    pub findings: Vec<String>,
+}
+
+/// `input` is the uncached part.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+/// The name that a unit variant has in the journal.
+pub fn name(variant: impl Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
+}

@@ -1,0 +1,188 @@
+//! The journal is the state: events are appended to one file, and everything else is a fold over them.
+
+mod event;
+pub mod inbox;
+mod module_state;
+mod snapshot;
+mod state;
+mod tokens;
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+
+pub use event::*;
+pub use module_state::{Climb, Hold, ModuleState, Refusal, Stage};
+pub use snapshot::{ModuleView, Snapshot};
+pub use state::State;
+pub use tokens::{Account, Tokens};
+
+use crate::base::error::Exit;
+use crate::base::fs::write_atomic;
+use crate::base::secret;
+use crate::base::task_dir::TaskDir;
+
+pub type Listener = Box<dyn FnMut(&Entry, &State) + Send>;
+
+/// The right to append. One process at a time has it.
+pub struct Journal {
+    dir: TaskDir,
+    log: Mutex<Log>,
+    _lock: File,
+}
+
+struct Log {
+    file: File,
+    replay: Replay,
+    listener: Option<Listener>,
+}
+
+#[derive(Default)]
+struct Replay {
+    state: State,
+    entries: u64,
+    /// The length of the whole lines.
+    bytes: u64,
+}
+
+impl Journal {
+    pub fn path(dir: &TaskDir) -> PathBuf {
+        dir.internal("dispatch.jsonl")
+    }
+
+    pub fn read(dir: &TaskDir) -> Result<State> {
+        Ok(replay(dir)?.state)
+    }
+
+    /// The accounts of what happened at or after `since_ms`.
+    pub fn tokens_since(dir: &TaskDir, since_ms: u64) -> Result<Tokens> {
+        Ok(replay_from(dir, since_ms)?.state.tokens)
+    }
+
+    pub fn is_in_use(dir: &TaskDir) -> bool {
+        File::open(dir.internal("lock"))
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn open(dir: &TaskDir) -> Result<Self> {
+        // `status` and `decide` take the lock for a moment, which must not turn a run away.
+        for _ in 0..20 {
+            if let Some(journal) = Self::try_open(dir)? {
+                return Ok(journal);
+            }
+            std::thread::sleep(Duration::from_millis(15));
+        }
+        Err(Exit::BadInput.because(
+            format!("another autoknit is already running in {} and holds its lock", dir.root().display()),
+            "Follow it with `autoknit status`, or stop it first.",
+        ))
+    }
+
+    pub fn try_open(dir: &TaskDir) -> Result<Option<Self>> {
+        let path = Self::path(dir);
+        let lock = (fs::create_dir_all(dir.internal("")).and_then(|()| File::create(dir.internal("lock"))))
+            .with_context(|| format!("cannot write to {}", dir.root().display()))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            locked => locked?,
+        }
+        let replay = replay(dir)?;
+        let file = File::options().create(true).append(true).open(&path)?;
+        file.set_len(replay.bytes)?;
+        let journal = Self { dir: dir.clone(), log: Mutex::new(Log { file, replay, listener: None }), _lock: lock };
+        inbox::collect(dir, &journal, false)?;
+        Ok(Some(journal))
+    }
+
+    pub fn listen(&self, listener: Listener) {
+        self.log().listener = Some(listener);
+    }
+
+    pub fn view<T>(&self, look: impl FnOnce(&State) -> T) -> T {
+        look(&self.log().replay.state)
+    }
+
+    /// The event counts only once it is in the file.
+    pub fn record(&self, module: Option<&str>, event: Event) -> Result<()> {
+        let Log { file, replay, listener } = &mut *self.log();
+        let module = module.map(String::from);
+        let entry = Entry { v: FORMAT_VERSION, seq: replay.entries + 1, ts: now_ms(), module, event };
+        let line = secret::redact(&serde_json::to_string(&entry)?).into_owned() + "\n";
+        if let Err(error) = file.write_all(line.as_bytes()) {
+            let _ = file.set_len(replay.bytes);
+            return Err(error).context("cannot write the journal");
+        }
+        replay.add(&entry, line.len());
+        listener.iter_mut().for_each(|listener| listener(&entry, &replay.state));
+        Ok(())
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let log = self.log();
+        Snapshot::of(&log.replay.state, log.replay.bytes)
+    }
+
+    fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        // Only a cache: without it, readers fold the journal.
+        if let Ok(json) = serde_json::to_string(&self.snapshot()) {
+            let _ = write_atomic(&self.dir.internal("snapshot.json"), secret::redact(&json).as_bytes());
+        }
+    }
+}
+
+impl Replay {
+    fn add(&mut self, entry: &Entry, line_bytes: usize) {
+        self.state.apply(entry.module.as_deref(), &entry.event);
+        self.entries += 1;
+        self.bytes += line_bytes as u64;
+    }
+}
+
+fn replay(dir: &TaskDir) -> Result<Replay> {
+    replay_from(dir, 0)
+}
+
+/// A last line that is cut short never happened. Damage anywhere else is an error.
+fn replay_from(dir: &TaskDir, since_ms: u64) -> Result<Replay> {
+    #[derive(serde::Deserialize)]
+    struct Version {
+        v: u32,
+    }
+    let path = Journal::path(dir);
+    let bytes = if path.exists() { fs::read(&path)? } else { Vec::new() };
+    let mut replay = Replay::default();
+    for line in bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.ends_with(b"\n")) {
+        let is_last = replay.bytes as usize + line.len() == bytes.len();
+        match serde_json::from_slice::<Entry>(line) {
+            Ok(entry) if entry.ts < since_ms => replay.bytes += line.len() as u64,
+            Ok(entry) if entry.v <= FORMAT_VERSION => replay.add(&entry, line.len()),
+            _ if serde_json::from_slice(line).is_ok_and(|Version { v }| v > FORMAT_VERSION) => {
+                return Err(
+                    Exit::BadInput.because(format!("a newer autoknit wrote {}", path.display()), "Upgrade autoknit.")
+                );
+            }
+            _ if is_last => break,
+            _ => {
+                return Err(Exit::BadInput.because(
+                    format!("line {} of {} is damaged", replay.entries + 1, path.display()),
+                    "Delete that line and all after it. The code is kept, and the next run carries on from there.",
+                ));
+            }
+        }
+    }
+    Ok(replay)
+}
+
+pub fn now_ms() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
+}

@@ -1,0 +1,290 @@
+//! One module's part of the fold.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Cause, Choice, Event, Job, Node, Problem, Rung};
+use crate::config::Role;
+use crate::plan::Module;
+
+/// What the module needs next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stage {
+    /// An executor's turn.
+    #[default]
+    Write,
+    /// Its first block is written.
+    Remainder,
+    /// The checks, once its upstream is green. For a split module: its children.
+    Check,
+    Audit,
+    /// Its upstream to land.
+    Passed,
+    /// The next rung of the ladder.
+    Refused,
+    Split,
+    Done,
+}
+
+/// Why nothing is being done about a module.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hold {
+    pub problem: Problem,
+    /// Abandon or pause, once a person has chosen.
+    pub choice: Option<Choice>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    pub commit: String,
+    pub by_auditor: bool,
+    pub reasons: Vec<String>,
+    /// How many acceptance items still stand.
+    pub standing: usize,
+}
+
+/// How far up the ladder the module is. A person's answer or a new plan starts it again.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Climb {
+    /// Rounds after the first draft.
+    pub extra_rounds: usize,
+    /// By the present executor.
+    pub repairs: usize,
+    pub takeovers: usize,
+    pub tried_split: bool,
+    pub upgraded: bool,
+    /// Rounds in a row that changed no file, or changed nothing in the evidence.
+    pub idle_rounds: usize,
+    pub best: Option<Refusal>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ModuleState {
+    pub node: Node,
+    /// Set for the children of a split, which are not in task.yaml.
+    pub definition: Option<Arc<Module>>,
+    /// The module of task.yaml that this is, or is a part of.
+    pub family: String,
+    pub depth: usize,
+    pub children: Vec<String>,
+
+    pub stage: Stage,
+    pub job: Option<Job>,
+    pub hold: Option<Hold>,
+    pub climb: Climb,
+    pub crashes: usize,
+
+    pub commit: Option<String>,
+    pub landed: Option<String>,
+    /// Commits whose files go into the worktree before anything else happens.
+    pub seeds: Vec<String>,
+    pub refusal: Option<Refusal>,
+    /// What went wrong in the round that was undone.
+    pub undone: Vec<String>,
+    /// The auditor's refusals for `commit`, or none. A commit is judged once.
+    pub verdict: Option<Vec<Problem>>,
+
+    pub session: Option<String>,
+    pub session_steps: usize,
+    /// Model steps of a turn that has not ended.
+    pub turn_steps: usize,
+    pub guidance: Vec<String>,
+    pub guidance_is_new: bool,
+    pub first_block_done: bool,
+    pub plan_changed: bool,
+
+    pub dropped: BTreeSet<String>,
+    pub foreign_reads: BTreeSet<String>,
+    pub ticked: BTreeSet<String>,
+
+    proven: usize,
+    /// Upstream changed under the checks that are running.
+    check_is_stale: bool,
+    /// Whether the last turn changed a file, until the round is judged.
+    round_changed_files: Option<bool>,
+}
+
+impl ModuleState {
+    pub(super) fn new(node: Node) -> Self {
+        Self { family: node.id.clone(), node, ..Self::default() }
+    }
+
+    /// Its checks pass on top of its present upstream.
+    pub fn is_green(&self) -> bool {
+        matches!(self.stage, Stage::Audit | Stage::Passed | Stage::Done)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.stage == Stage::Done
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.hold.as_ref().is_some_and(|hold| hold.choice == Some(Choice::Abandon))
+    }
+
+    pub fn is_worse_than_best(&self) -> bool {
+        matches!((&self.refusal, &self.climb.best), (Some(now), Some(best)) if now.standing < best.standing)
+    }
+
+    pub(super) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::JobStarted { job } => (self.job, self.check_is_stale) = (Some(*job), false),
+            Event::SessionOpened { role: Role::Executor, session } => {
+                (self.session, self.session_steps, self.turn_steps) = (Some(session.clone()), 0, 0);
+            }
+            Event::Used { role: Role::Executor, .. } => {
+                self.session_steps += 1;
+                self.turn_steps += 1;
+            }
+            Event::Ticked { item } => _ = self.ticked.insert(item.clone()),
+            Event::FinalBlock => self.stage = Stage::Write,
+            Event::Escalated { rung } => self.climb_to(*rung),
+            Event::FellBack => self.fall_back(),
+            Event::Aggregated => self.stage = Stage::Passed,
+            Event::Decided { choice, text } => self.decide(*choice, text),
+            Event::Landed => {
+                (self.stage, self.landed, self.refusal) = (Stage::Done, self.commit.clone(), None);
+            }
+            _ => self.end_job(event),
+        }
+    }
+
+    fn end_job(&mut self, event: &Event) {
+        match event {
+            Event::JobHalted => {}
+            Event::Crashed { .. } => self.crashes += 1,
+            Event::Blocked(problem) => self.block(problem),
+            Event::Restored => self.seeds.clear(),
+            Event::Written { commit, dropped, foreign_reads, fault } => {
+                self.dropped.extend(dropped.iter().cloned());
+                self.foreign_reads.extend(foreign_reads.iter().cloned());
+                self.take_commit(commit);
+                fault.iter().for_each(|fault| self.block(fault));
+            }
+            Event::Checked { .. } if self.check_is_stale => {}
+            Event::Checked { findings, proven } => self.take_checks(findings, *proven),
+            Event::Audited { refusals } => {
+                self.verdict = Some(refusals.clone());
+                // The stage is Check again when upstream changed meanwhile. The verdict waits for that.
+                if self.stage == Stage::Audit {
+                    self.take_verdict();
+                }
+            }
+            Event::Split { children } => {
+                self.children = children.iter().map(|child| child.node.id.clone()).collect();
+                (self.stage, self.landed, self.refusal) = (Stage::Check, None, None);
+            }
+            Event::SplitFailed { .. } => {
+                self.stage = if self.climb.best.is_some() { Stage::Refused } else { Stage::Write };
+            }
+            _ => return,
+        }
+        self.job = None;
+    }
+
+    fn take_commit(&mut self, commit: &str) {
+        let changed = self.commit.as_deref() != Some(commit);
+        if changed {
+            (self.commit, self.verdict) = (Some(commit.to_owned()), None);
+        }
+        self.stage = if self.node.has_remainder && !self.first_block_done { Stage::Remainder } else { Stage::Check };
+        self.round_changed_files = Some(changed);
+        (self.turn_steps, self.crashes, self.first_block_done) = (0, 0, true);
+        (self.guidance_is_new, self.plan_changed) = (false, false);
+        self.undone.clear();
+    }
+
+    fn take_checks(&mut self, findings: &[String], proven: usize) {
+        self.proven = proven;
+        if findings.is_empty() {
+            self.take_verdict();
+        } else {
+            self.refuse(findings.to_vec(), proven, false);
+        }
+    }
+
+    fn take_verdict(&mut self) {
+        match self.verdict.clone() {
+            None => self.stage = Stage::Audit,
+            Some(refusals) if refusals.is_empty() => self.stage = Stage::Passed,
+            Some(refusals) => {
+                let reasons = refusals.iter().map(|refusal| refusal.reason.clone()).collect();
+                self.refuse(reasons, self.proven.saturating_sub(refusals.len()), true);
+                refusals
+                    .iter()
+                    .filter(|refusal| refusal.cause != Cause::Delivery)
+                    .take(1)
+                    .for_each(|fault| self.block(fault));
+            }
+        }
+    }
+
+    fn refuse(&mut self, reasons: Vec<String>, standing: usize, by_auditor: bool) {
+        if let Some(changed_files) = self.round_changed_files.take() {
+            let moved = changed_files && self.refusal.as_ref().is_none_or(|last| last.reasons != reasons);
+            self.climb.idle_rounds = if moved { 0 } else { self.climb.idle_rounds + 1 };
+        }
+        let refusal = Refusal { commit: self.commit.clone().unwrap_or_default(), by_auditor, reasons, standing };
+        (self.stage, self.refusal) = (Stage::Refused, Some(refusal));
+        // Green checks outrank any red ones.
+        if by_auditor || !self.is_worse_than_best() {
+            self.climb.best = self.refusal.clone();
+        }
+    }
+
+    fn fall_back(&mut self) {
+        let Some(best) = self.climb.best.clone() else { return };
+        let refusals = best.reasons.iter().map(|reason| Cause::Delivery.because(reason));
+        self.verdict = best.by_auditor.then(|| refusals.collect());
+        (self.commit, self.seeds) = (Some(best.commit.clone()), vec![best.commit.clone()]);
+        self.undone = self.refusal.replace(best).map(|worse| worse.reasons).unwrap_or_default();
+    }
+
+    fn climb_to(&mut self, rung: Rung) {
+        let climb = &mut self.climb;
+        match rung {
+            Rung::Split => {
+                (climb.tried_split, self.stage) = (true, Stage::Split);
+                return;
+            }
+            Rung::Repair => climb.repairs += 1,
+            Rung::Takeover => climb.takeovers += 1,
+            Rung::Upgrade => climb.upgraded = true,
+        }
+        if rung != Rung::Repair {
+            (climb.repairs, self.session) = (0, None);
+        }
+        climb.extra_rounds += 1;
+        self.stage = Stage::Write;
+    }
+
+    fn block(&mut self, problem: &Problem) {
+        self.hold = Some(Hold { problem: problem.clone(), choice: None });
+    }
+
+    fn decide(&mut self, choice: Choice, text: &str) {
+        if matches!(choice, Choice::Abandon | Choice::Pause) {
+            self.hold.iter_mut().for_each(|hold| hold.choice = Some(choice));
+            return;
+        }
+        if choice == Choice::ChangeApproach || self.climb.upgraded {
+            self.session = None;
+        }
+        self.guidance.push(text.to_owned());
+        self.guidance_is_new = true;
+        self.start_again(Stage::Write);
+    }
+
+    pub(super) fn start_again(&mut self, stage: Stage) {
+        (self.stage, self.hold, self.verdict, self.climb) = (stage, None, None, Climb::default());
+        (self.crashes, self.turn_steps) = (0, 0);
+    }
+
+    /// Evidence that was gathered on top of the old upstream no longer counts.
+    pub(super) fn upstream_changed(&mut self) {
+        self.check_is_stale = true;
+        if self.is_green() || self.stage == Stage::Refused && self.hold.is_none() {
+            (self.stage, self.climb.best) = (Stage::Check, None);
+        }
+    }
+}

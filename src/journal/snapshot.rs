@@ -1,0 +1,127 @@
+//! The state as people and scripts read it. snapshot.json caches it, and is believed only while it is current.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Choice, FORMAT_VERSION, Job, Journal, Merge, ModuleState, Problem, Stage, State, Status, Stop, Tokens};
+use crate::base::task_dir::TaskDir;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub v: u32,
+    /// How much of the journal this was folded from.
+    pub journal_bytes: u64,
+    pub task: String,
+    pub run_id: String,
+    pub status: Status,
+    pub stop: Option<Stop>,
+    pub sandbox: String,
+    pub risks: Vec<String>,
+    pub modules: Vec<ModuleView>,
+    pub merge: Option<Merge>,
+    pub tokens: Tokens,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ModuleView {
+    pub id: String,
+    pub name: String,
+    pub state: String,
+    pub dependencies: Vec<String>,
+    pub children: Vec<String>,
+    pub rounds: usize,
+    pub billable_tokens: u64,
+    /// Why it waits for a person.
+    pub problem: Option<Problem>,
+    pub manual_items: Vec<ManualItem>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ManualItem {
+    pub id: String,
+    pub text: String,
+    pub ticked: bool,
+}
+
+impl Snapshot {
+    pub fn load(dir: &TaskDir) -> Result<Self> {
+        let journal_bytes = Journal::path(dir).metadata().map_or(0, |file| file.len());
+        let cached =
+            std::fs::read(dir.internal("snapshot.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let is_current = |cached: &Self| cached.v == FORMAT_VERSION && cached.journal_bytes == journal_bytes;
+        let mut snapshot = match cached.filter(is_current) {
+            Some(snapshot) => snapshot,
+            None => Self::of(&Journal::read(dir)?, journal_bytes),
+        };
+        if snapshot.status == Status::Running && !Journal::is_in_use(dir) {
+            snapshot.status = Status::Interrupted;
+            let working = snapshot.modules.iter_mut().filter(|module| WORKING.contains(&module.state.as_str()));
+            working.for_each(|module| module.state = "interrupted".into());
+        }
+        Ok(snapshot)
+    }
+
+    pub fn of(state: &State, journal_bytes: u64) -> Self {
+        let view = |module: &ModuleState| ModuleView {
+            id: module.node.id.clone(),
+            name: module.node.name.clone(),
+            state: module.label().to_owned(),
+            dependencies: module.node.dependencies.clone(),
+            children: module.children.clone(),
+            rounds: usize::from(module.commit.is_some()) + module.climb.extra_rounds,
+            billable_tokens: state.tokens.billable(&module.node.id),
+            problem: module.hold.as_ref().map(|hold| hold.problem.clone()),
+            manual_items: (module.node.manual_items.iter().filter(|_| module.children.is_empty()))
+                .map(|(id, text)| ManualItem { id: id.clone(), text: text.clone(), ticked: module.ticked.contains(id) })
+                .collect(),
+        };
+        Self {
+            v: FORMAT_VERSION,
+            journal_bytes,
+            task: state.task.clone(),
+            run_id: state.run_id.clone(),
+            status: state.status,
+            stop: state.stop.clone(),
+            sandbox: state.sandbox.clone(),
+            risks: state.risks.clone(),
+            modules: state.modules.values().map(view).collect(),
+            merge: state.merge.clone(),
+            tokens: state.tokens.clone(),
+        }
+    }
+
+    /// The modules that wait for a person's answer.
+    pub fn pending(&self) -> impl Iterator<Item = (&ModuleView, &Problem)> {
+        let open = self.modules.iter().filter(|module| module.state != "abandoned");
+        open.filter_map(|module| Some((module, module.problem.as_ref()?)))
+    }
+
+    /// The unticked manual items of modules that are there to be looked at.
+    pub fn open_manual_items(&self) -> impl Iterator<Item = (&ModuleView, &ManualItem)> {
+        let done = self.modules.iter().filter(|module| module.state == "done");
+        done.flat_map(|module| module.manual_items.iter().filter(|item| !item.ticked).map(move |item| (module, item)))
+    }
+}
+
+const WORKING: [&str; 6] = ["drafting", "repairing", "checking", "auditing", "splitting", "restoring"];
+
+impl ModuleState {
+    /// Where the module is, in one word.
+    pub fn label(&self) -> &'static str {
+        match (self.hold.as_ref().map(|hold| hold.choice), self.job) {
+            (Some(Some(Choice::Abandon)), _) => "abandoned",
+            (Some(Some(_)), _) => "paused",
+            (Some(None), _) => "needs_human",
+            (_, Some(Job::Write)) if self.refusal.is_some() => "repairing",
+            (_, Some(Job::Write)) => "drafting",
+            (_, Some(Job::Check)) => "checking",
+            (_, Some(Job::Audit)) => "auditing",
+            (_, Some(Job::Split)) => "splitting",
+            (_, Some(Job::Restore)) => "restoring",
+            _ if self.stage == Stage::Done => "done",
+            _ if !self.children.is_empty() => "split",
+            _ if self.commit.is_none() || self.stage == Stage::Write => "pending",
+            _ => "waiting",
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The fold: everything that is known about a task, from its events alone.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::{Child, Choice, Event, Job, Merge, ModuleState, Node, Stage, Status, Stop, Tokens};
+use crate::plan::Graph;
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    pub task: String,
+    pub run_id: String,
+    pub sandbox: String,
+    pub status: Status,
+    pub stop: Option<Stop>,
+    pub risks: Vec<String>,
+    pub modules: IndexMap<String, ModuleState>,
+    /// Over `modules`. A split module depends on its children.
+    pub graph: Graph,
+    /// Positions in `modules`, the longest path first.
+    pub priority: Vec<usize>,
+    /// The most agents at once, after the service has asked for less.
+    pub throttle: Option<usize>,
+    pub tokens: Tokens,
+    pub budget_warned: bool,
+    pub merge: Option<Merge>,
+    pub approved_commit: Option<String>,
+}
+
+impl State {
+    pub fn apply(&mut self, module: Option<&str>, event: &Event) {
+        match event {
+            Event::PlanAdopted { task, modules } => self.adopt(task, modules),
+            Event::RunStarted { run_id, sandbox } => self.start_run(run_id, sandbox),
+            Event::Risk { text } => self.risks.push(text.clone()),
+            Event::Stopped(stop) => _ = self.stop.get_or_insert_with(|| stop.clone()),
+            Event::RunEnded { status } => self.status = *status,
+            Event::Approved if self.status == Status::NeedsConfirmation => {
+                self.approved_commit = self.merge.as_ref().map(|merge| merge.commit.clone());
+                self.status = Status::Complete;
+            }
+            Event::BudgetWarning { .. } => self.budget_warned = true,
+            Event::Merged(merge) => self.merge = Some(merge.clone()),
+            Event::SessionOpened { role, .. } => self.tokens.add_session(*role, module),
+            Event::Used { role, usage, .. } => self.tokens.add_call(*role, module, *usage),
+            Event::BackedOff { .. } => {
+                let half = (self.running(Job::needs_agent) / 2).max(1);
+                self.throttle = Some(self.throttle.map_or(half, |limit| limit.min(half)));
+            }
+            Event::Written { .. } | Event::Audited { .. } => self.throttle = self.throttle.map(|limit| limit + 1),
+            _ => {}
+        }
+        if let Some(index) = module.and_then(|id| self.modules.get_index_of(id)) {
+            self.apply_to_module(index, event);
+        }
+    }
+
+    pub fn running(&self, of_kind: impl Fn(Job) -> bool) -> usize {
+        self.modules.values().filter(|module| module.job.is_some_and(&of_kind)).count()
+    }
+
+    pub fn all_done(&self) -> bool {
+        !self.modules.is_empty() && self.modules.values().all(ModuleState::is_done)
+    }
+
+    /// The modules of task.yaml, as last adopted.
+    pub fn planned(&self) -> impl Iterator<Item = &Node> {
+        self.modules.values().filter(|module| module.depth == 0).map(|module| &module.node)
+    }
+
+    pub fn upstream(&self, id: &str) -> impl Iterator<Item = &ModuleState> {
+        let upstream = self.modules.get_index_of(id).map(|index| self.graph.upstream(index));
+        upstream.into_iter().flatten().map(|index| &self.modules[index])
+    }
+
+    /// The modules that hold the code of `id`: itself, or the parts that it was split into.
+    pub fn parts(&self, id: &str) -> Vec<&ModuleState> {
+        match &self.modules[id] {
+            module if module.children.is_empty() => vec![module],
+            module => module.children.iter().flat_map(|child| self.parts(child)).collect(),
+        }
+    }
+
+    /// Billable tokens of a planned module and all its parts.
+    pub fn family_tokens(&self, id: &str) -> u64 {
+        let family = &self.modules[id].family;
+        let members = self.modules.values().filter(|module| module.family == *family);
+        members.map(|module| self.tokens.billable(&module.node.id)).sum()
+    }
+
+    fn apply_to_module(&mut self, index: usize, event: &Event) {
+        let was_green = self.modules[index].is_green();
+        self.modules[index].apply(event);
+        match event {
+            Event::Split { children } => self.add_children(index, children),
+            Event::Decided { choice: Choice::ChangeApproach | Choice::Custom, .. } => self.reopen_downstream(index),
+            _ if was_green && !self.modules[index].is_green() => self.invalidate_downstream(index),
+            _ => {}
+        }
+    }
+
+    fn invalidate_downstream(&mut self, index: usize) {
+        self.graph.downstream(index).into_iter().for_each(|dependant| self.modules[dependant].upstream_changed());
+    }
+
+    /// A person has changed this module, perhaps to free those that were stuck behind it.
+    fn reopen_downstream(&mut self, index: usize) {
+        for dependant in self.graph.downstream(index) {
+            let module = &mut self.modules[dependant];
+            module.upstream_changed();
+            if module.hold.as_ref().is_some_and(|hold| hold.choice.is_none()) {
+                let is_written = !matches!(module.stage, Stage::Write | Stage::Split | Stage::Remainder);
+                module.start_again(if is_written { Stage::Check } else { module.stage });
+            }
+        }
+        if self.status == Status::Complete || self.status == Status::NeedsConfirmation {
+            self.status = Status::Stopped;
+        }
+    }
+
+    fn start_run(&mut self, run_id: &str, sandbox: &str) {
+        (self.run_id, self.sandbox, self.status) = (run_id.to_owned(), sandbox.to_owned(), Status::Running);
+        (self.stop, self.throttle, self.budget_warned) = (None, None, false);
+        self.risks.clear();
+        for index in 0..self.modules.len() {
+            let module = &mut self.modules[index];
+            (module.job, module.crashes) = (None, 0);
+            module.hold.take_if(|hold| hold.problem.cause.passes_by_itself() && hold.choice.is_none());
+            // The auditor is shown evidence from this run.
+            if module.stage == Stage::Audit {
+                module.stage = Stage::Check;
+                self.invalidate_downstream(index);
+            }
+        }
+    }
+
+    /// Modules with the same fingerprint keep their state. The others are reworked from their existing code.
+    fn adopt(&mut self, task: &str, nodes: &[Node]) {
+        let mut modules = IndexMap::new();
+        let mut changed = Vec::new();
+        for node in nodes {
+            let mut module = self.modules.get(&node.id).cloned().unwrap_or_else(|| ModuleState::new(node.clone()));
+            if module.node.fingerprint != node.fingerprint {
+                if !module.children.is_empty() {
+                    module.seeds = self.parts(&node.id).iter().filter_map(|part| part.commit.clone()).collect();
+                    module.children.clear();
+                }
+                (module.session, module.refusal, module.plan_changed) = (None, None, true);
+                module.ticked.clear();
+                module.start_again(Stage::Write);
+                changed.push(modules.len());
+            }
+            module.node = node.clone();
+            modules.insert(node.id.clone(), module);
+        }
+        for (id, part) in self.modules.iter().filter(|(_, module)| module.depth > 0) {
+            if modules.get(&part.family).is_some_and(|family| !family.children.is_empty()) {
+                modules.insert(id.clone(), part.clone());
+            }
+        }
+        (self.task, self.modules) = (task.to_owned(), modules);
+        self.index();
+        for index in changed {
+            self.reopen_downstream(index);
+            // Their sessions remember the old contract.
+            self.graph.downstream(index).into_iter().for_each(|dependant| self.modules[dependant].session = None);
+        }
+        if self.status != Status::NotStarted {
+            self.status = Status::Stopped;
+        }
+    }
+
+    fn add_children(&mut self, index: usize, children: &[Child]) {
+        let parent = self.modules[index].clone();
+        for child in children {
+            let mut module = ModuleState::new(child.node.clone());
+            module.definition = Some(Arc::new(child.definition.clone()));
+            (module.family, module.depth) = (parent.family.clone(), parent.depth + 1);
+            (module.seeds, module.guidance) = (parent.commit.iter().cloned().collect(), parent.guidance.clone());
+            self.modules.insert(child.node.id.clone(), module);
+        }
+        self.index();
+    }
+
+    fn index(&mut self) {
+        let needs = |module: &ModuleState| [&module.node.dependencies[..], &module.children[..]].concat();
+        let edges: Vec<Vec<String>> = self.modules.values().map(needs).collect();
+        self.graph = Graph::new(self.modules.keys().map(String::as_str).zip(edges.iter().map(Vec::as_slice)));
+        let own_work = |module: &ModuleState| if module.children.is_empty() { module.node.lines } else { 0 };
+        let ahead = self.graph.work_ahead(|index| own_work(&self.modules[index]));
+        self.priority = (0..self.modules.len()).collect();
+        self.priority.sort_by_key(|&index| std::cmp::Reverse(ahead[index]));
+    }
+}

@@ -1,0 +1,38 @@
+"""Runs pytest with a time limit on each test: run_tests.py SECONDS [pytest arguments]."""
+
+import signal
+import sys
+from collections.abc import Generator
+
+import pytest
+
+LIMIT = float(sys.argv[1])
+
+
+def time_is_up(_signal: int, _frame: object) -> None:
+    __tracebackhide__ = True
+    pytest.fail(f"still running after {LIMIT:g} s")
+
+
+class Plugin:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        # Emptied functions keep working while this is set.
+        vars(sys)["autoknit_loading"] = True
+        try:
+            return (yield)
+        finally:
+            del vars(sys)["autoknit_loading"]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self) -> Generator[None, object, object]:
+        signal.signal(signal.SIGALRM, time_is_up)
+        signal.setitimer(signal.ITIMER_REAL, LIMIT, LIMIT)
+        try:
+            return (yield)
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+arguments, sys.argv[1:] = sys.argv[2:], []
+sys.exit(pytest.main(arguments, plugins=[Plugin()]))

@@ -1,0 +1,19 @@
+//! autoknit turns a PRD into a merged, tested repository. docs/architecture.md explains the layers.
+
+pub mod agent;
+pub mod auditor;
+pub mod base;
+pub mod checks;
+pub mod cli;
+pub mod config;
+pub mod executor;
+pub mod journal;
+pub mod language;
+pub mod merge;
+pub mod plan;
+pub mod planner;
+pub mod process;
+pub mod project;
+pub mod replay;
+pub mod repo;
+pub mod scheduler;

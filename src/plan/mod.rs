@@ -1,0 +1,106 @@
+//! The plan: task.yaml, its dependency graph, the paths that modules own, and the PRD that it implements.
+
+mod graph;
+mod module;
+mod owns;
+mod prd;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::Value;
+
+pub use graph::Graph;
+pub use module::{Item, Module};
+pub use owns::{Pattern, overlaps};
+pub use prd::Prd;
+
+use crate::base::error::Exit;
+use crate::base::fs::{MEGABYTE, read_text};
+use crate::base::task_dir::TaskDir;
+use crate::base::yaml;
+use crate::config::{Budget, Runtime};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    pub task: Task,
+    pub modules: Vec<Module>,
+    pub runtime: Option<Runtime>,
+    budget: Option<Budget>,
+    /// The Python AutoKnit's switches for checks that are always on here.
+    #[serde(rename = "integration")]
+    _integration: Option<IgnoredAny>,
+    /// `runtime` and `budget` as written, to be laid over the other settings.
+    #[serde(skip)]
+    pub settings: Value,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Task {
+    pub name: String,
+    #[serde(default)]
+    pub goal: String,
+    pub language: Option<String>,
+    pub source_prd: Option<String>,
+    pub data_contract: Option<Value>,
+    #[serde(default)]
+    pub prediction_baseline: Baseline,
+    owner: Option<Value>,
+    created: Option<Value>,
+    grade: Option<Value>,
+    execution_order: Option<Value>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Baseline {
+    will_have: Vec<String>,
+    pub will_not_have: Vec<String>,
+}
+
+impl Plan {
+    /// Reads the format. Whether the plan makes sense is the planner's `validate`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut plan: Self = yaml::parse(text)?;
+        if plan.runtime.is_some() || plan.budget.is_some() {
+            let written: Value = yaml::parse(text)?;
+            plan.settings =
+                ["runtime", "budget"].into_iter().filter_map(|key| Some((key, written.get(key)?.clone()))).collect();
+        }
+        for module in &mut plan.modules {
+            module.normalise(&plan.task);
+        }
+        Ok(plan)
+    }
+
+    pub fn read(dir: &TaskDir) -> Result<Self> {
+        if !dir.plan().exists() {
+            let cause = format!("there is no task.yaml in {}", dir.root().display());
+            return Err(Exit::BadInput.because(cause, "Make a plan with `autoknit plan-only`."));
+        }
+        Self::parse(&read_text(&dir.plan(), 16 * MEGABYTE)?).map_err(|error| broken(&error))
+    }
+
+    pub fn graph(&self) -> Graph {
+        Graph::new(self.modules.iter().map(|module| (module.id.as_str(), module.dependencies.as_slice())))
+    }
+
+    pub fn packages(&self) -> Vec<String> {
+        let declared = self.modules.iter().flat_map(|module| module.environment.python_packages.iter().cloned());
+        declared.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub fn covered_titles(&self) -> Vec<String> {
+        self.modules.iter().flat_map(|module| module.covers.iter().cloned()).collect()
+    }
+}
+
+pub fn broken(problems: &str) -> anyhow::Error {
+    Exit::BadInput.because(
+        format!("task.yaml is not a valid plan:\n{problems}"),
+        "Correct it (see docs/plan.md), or plan again with `autoknit plan-only --force`.",
+    )
+}

@@ -1,0 +1,153 @@
+//! One module of a plan.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Pattern, Task};
+
+const USUAL_BLOCK_LINES: u64 = 1000;
+const UNESTIMATED_LINES: u64 = 300;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Module {
+    pub id: String,
+    pub name: String,
+    pub objective: String,
+    pub acceptance: Vec<Item>,
+    #[serde(default)]
+    pub dependencies: Vec<String>,
+    #[serde(default)]
+    pub owns: Vec<Pattern>,
+    #[serde(default)]
+    pub covers: Vec<String>,
+    /// File → its public declarations.
+    #[serde(default)]
+    pub contract: IndexMap<String, String>,
+    #[serde(default)]
+    pub language: String,
+    #[serde(default)]
+    pub boundaries: Vec<String>,
+    #[serde(default)]
+    pub interfaces: Vec<Value>,
+    #[serde(default)]
+    pub environment: Environment,
+    pub estimate_lines: Option<u64>,
+    pub first_block: Option<Block>,
+    pub remaining_estimate: Option<Block>,
+    pub max_rounds_override: Option<usize>,
+    /// The Python AutoKnit's files carry these two. Layers are worked out from `dependencies`.
+    pub layer: Option<u64>,
+    pub round_estimate: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Environment {
+    pub python_packages: Vec<String>,
+    pub system_tools: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Block {
+    pub scope: String,
+    pub estimate_lines: u64,
+    pub acceptance: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Item {
+    /// A1, A2… The children of a split module keep their parent's, so that its tests keep their names.
+    pub id: String,
+    pub text: String,
+    pub check: Check,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    #[default]
+    Auto,
+    Manual,
+}
+
+impl Item {
+    pub fn automatic(id: String, text: String) -> Self {
+        Self { id, text, check: Check::Auto }
+    }
+
+    pub fn is_manual(&self) -> bool {
+        self.check == Check::Manual
+    }
+}
+
+impl TryFrom<Value> for Item {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Table {
+            #[serde(default)]
+            id: String,
+            text: String,
+            #[serde(default)]
+            check: Check,
+        }
+        match value {
+            Value::String(text) => Ok(Self::automatic(String::new(), text)),
+            Value::Object(ref table) if table.contains_key("text") => {
+                let Table { id, text, check } = serde_json::from_value(value).map_err(|error| error.to_string())?;
+                Ok(Self { id, text, check })
+            }
+            _ => Err("an acceptance item is a sentence (in quotes if it holds \": \") or {text, check}".into()),
+        }
+    }
+}
+
+impl Module {
+    pub(super) fn normalise(&mut self, task: &Task) {
+        if self.language.is_empty() {
+            self.language = task.language.clone().unwrap_or_else(|| "python".into());
+        }
+        self.language.make_ascii_lowercase();
+        for block in [&self.first_block, &self.remaining_estimate].into_iter().flatten() {
+            for item in &block.acceptance {
+                if self.acceptance.iter().all(|listed| listed.text != item.text) {
+                    self.acceptance.push(item.clone());
+                }
+            }
+        }
+        for (index, item) in self.acceptance.iter_mut().enumerate() {
+            item.id = format!("A{}", index + 1);
+        }
+    }
+
+    pub fn owns_path(&self, path: &str) -> bool {
+        self.owns.iter().any(|pattern| pattern.matches(path))
+    }
+
+    pub fn automatic_items(&self) -> impl Iterator<Item = &Item> {
+        self.acceptance.iter().filter(|item| !item.is_manual())
+    }
+
+    pub fn lines(&self) -> u64 {
+        let blocks = [&self.first_block, &self.remaining_estimate].into_iter().flatten();
+        let by_block = blocks.map(|block| block.estimate_lines).reduce(u64::saturating_add);
+        self.estimate_lines.or(by_block).unwrap_or(UNESTIMATED_LINES)
+    }
+
+    /// The part that is written in a second turn, when the plan sets one apart.
+    pub fn remainder(&self) -> Option<&Block> {
+        self.first_block.as_ref().and(self.remaining_estimate.as_ref()).filter(|block| block.estimate_lines > 0)
+    }
+
+    /// The lines left after the first block.
+    pub fn remaining_lines(&self) -> u64 {
+        let first = self.first_block.as_ref().map_or(USUAL_BLOCK_LINES, |block| block.estimate_lines);
+        self.remaining_estimate.as_ref().map_or(self.lines().saturating_sub(first), |block| block.estimate_lines)
+    }
+}

@@ -1,0 +1,106 @@
+//! A plan as it is shown for review, with an estimate of its cost.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::base::task_dir::TaskDir;
+use crate::base::text::estimate_tokens;
+use crate::plan::{Item, Module};
+use crate::project::Spec;
+
+/// For each line of source: the line, its share of the tests, and their assertions as the auditor reads them.
+const TOKENS_PER_LINE: u64 = 22;
+/// The headings of a task book and an audit, the tool calls' framing, and the closing answers.
+const TOKENS_PER_MODULE: u64 = 450;
+/// The roles' instructions and tool definitions, which the provider caches.
+const TOKENS_PER_RUN: u64 = 900;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub task: String,
+    pub goal: String,
+    pub language: String,
+    /// Dependencies first.
+    pub modules: Vec<ModuleSummary>,
+    pub total_lines: u64,
+    pub uncovered_sections: Vec<String>,
+    pub packages: Vec<String>,
+    /// The `runtime` and `budget` of task.yaml.
+    pub settings: Option<serde_json::Value>,
+    /// Billable, for a build with no repairs and without the model's reasoning.
+    pub estimated_tokens: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ModuleSummary {
+    pub id: String,
+    pub name: String,
+    pub objective: String,
+    pub layer: u64,
+    pub dependencies: Vec<String>,
+    pub estimate_lines: u64,
+    pub owns: Vec<String>,
+    pub covers: Vec<String>,
+    pub acceptance: Vec<Item>,
+    /// File → the signatures of its top-level declarations.
+    pub contract: IndexMap<String, Vec<String>>,
+}
+
+impl Summary {
+    pub fn load(dir: &TaskDir) -> Result<Self> {
+        Ok(Self::of(&Spec::load(dir)?))
+    }
+
+    pub fn of(spec: &Spec) -> Self {
+        let (plan, graph) = (&spec.plan, spec.plan.graph());
+        let layers = graph.layers();
+        let signatures = |(file, contract): (&String, &String)| {
+            let symbols = spec.language.contract_symbols(contract).ok().filter(|_| spec.language.is_code(file));
+            let top_level = symbols.into_iter().flatten().filter(|symbol| !symbol.is_member());
+            (file.clone(), top_level.map(|symbol| symbol.signature).collect())
+        };
+        let modules = graph.reading_order().into_iter().map(|index| {
+            let module = &plan.modules[index];
+            ModuleSummary {
+                id: module.id.clone(),
+                name: module.name.clone(),
+                objective: module.objective.clone(),
+                layer: layers[index],
+                dependencies: module.dependencies.clone(),
+                estimate_lines: module.lines(),
+                owns: module.owns.iter().map(|path| path.as_str().to_owned()).collect(),
+                covers: module.covers.clone(),
+                acceptance: module.acceptance.clone(),
+                contract: module.contract.iter().map(signatures).collect(),
+            }
+        });
+        Self {
+            task: plan.task.name.clone(),
+            goal: plan.task.goal.clone(),
+            language: spec.language.name().to_owned(),
+            modules: modules.collect(),
+            total_lines: plan.modules.iter().map(Module::lines).sum(),
+            uncovered_sections: spec.prd.uncovered_titles(&plan.covered_titles()),
+            packages: plan.packages(),
+            settings: Some(plan.settings.clone()).filter(|settings| !settings.is_null()),
+            estimated_tokens: estimate(spec),
+        }
+    }
+}
+
+fn estimate(spec: &Spec) -> u64 {
+    let modules = &spec.plan.modules;
+    let contract_bytes: HashMap<&String, usize> =
+        modules.iter().map(|module| (&module.id, module.contract.values().map(String::len).sum())).collect();
+    let of_module = |module: &Module| {
+        let contracts: usize = module.dependencies.iter().chain([&module.id]).map(|id| contract_bytes[id]).sum();
+        let told_to_both_roles =
+            module.objective.len() + module.acceptance.iter().map(|item| item.text.len()).sum::<usize>();
+        let prompts = spec.prd.quote(&module.covers).len() + contracts + 2 * told_to_both_roles;
+        TOKENS_PER_MODULE + estimate_tokens(prompts) + module.lines() * TOKENS_PER_LINE
+    };
+    TOKENS_PER_RUN + estimate_tokens(spec.common_requirements.len()) + modules.iter().map(of_module).sum::<u64>()
+}

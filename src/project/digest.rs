@@ -1,0 +1,48 @@
+//! What a module offers its dependants, read from its real code.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::Project;
+use crate::language::Symbol;
+
+pub struct Digest {
+    files: Vec<(String, Vec<Symbol>)>,
+}
+
+impl Digest {
+    /// The public declarations of a module's present code, without those of its contract if `beyond_contract`.
+    pub fn of(project: &Project, id: &str, beyond_contract: bool) -> Result<Self> {
+        let (language, module) = (project.spec.language, project.module(id));
+        let commits: Vec<String> =
+            project.journal.view(|state| state.parts(id).iter().filter_map(|part| part.commit.clone()).collect());
+        let is_source = |path: &str| language.is_code(path) && !language.is_test_code(path);
+        let files = project.sources(&project.files_of(&commits)?, is_source)?.into_iter().map(|(path, text)| {
+            let contract = module.contract.get(&path).filter(|_| beyond_contract);
+            let declared = contract.and_then(|contract| language.contract_symbols(contract).ok()).unwrap_or_default();
+            let declared: HashSet<String> = declared.into_iter().map(|symbol| symbol.name).collect();
+            let mut symbols = language.symbols(&text).unwrap_or_default();
+            symbols.retain(|symbol| symbol.is_public && !declared.contains(&symbol.name));
+            (path, symbols)
+        });
+        Ok(Self { files: files.filter(|(_, symbols)| !symbols.is_empty()).collect() })
+    }
+
+    /// For each file the import line, then a line for each declaration.
+    pub fn render(&self, project: &Project) -> String {
+        let mut lines = Vec::new();
+        for (path, symbols) in &self.files {
+            let mut names: Vec<&str> = symbols.iter().filter_map(|symbol| symbol.name.split('.').next()).collect();
+            names.dedup();
+            lines.push(project.spec.language.import_line(path, &names));
+            lines.extend(symbols.iter().map(|symbol| {
+                let owner = symbol.name.rsplit_once('.').map(|(owner, _)| format!("in {owner}: ")).unwrap_or_default();
+                let purpose =
+                    if symbol.purpose.is_empty() { String::new() } else { format!(" — {}", symbol.purpose) };
+                format!("  {owner}{}{purpose}", symbol.signature)
+            }));
+        }
+        lines.join("\n")
+    }
+}

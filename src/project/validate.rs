@@ -1,0 +1,110 @@
+//! Whether a plan can be built. Each problem is one line, for the planner or a person to act on.
+
+use std::collections::HashSet;
+
+use crate::base::text::clip;
+use crate::language;
+use crate::plan::{Graph, Module, Plan, Prd, overlaps};
+
+const MAX_MODULES: usize = 2000;
+const MAX_ITEMS: usize = 200;
+const MAX_PATHS: usize = 500;
+const MAX_LINES: u64 = 1_000_000;
+const MAX_PROBLEMS: usize = 40;
+
+pub fn plan(plan: &Plan, prd: &Prd) -> Vec<String> {
+    if !(1..=MAX_MODULES).contains(&plan.modules.len()) {
+        return vec![format!("a plan has 1 to {MAX_MODULES} modules, not {}", plan.modules.len())];
+    }
+    let mut problems = Vec::new();
+    if plan.task.name.trim().is_empty() {
+        problems.push("task.name is empty".into());
+    }
+    let mut ids = HashSet::new();
+    for Module { id, .. } in &plan.modules {
+        // Ids name folders and branches. The children of a split add letters to theirs.
+        let is_plain = id.starts_with(|c: char| c.is_ascii_alphabetic())
+            && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        if !is_plain || id.len() > 40 || id.eq_ignore_ascii_case("head") {
+            problems.push(format!("`{id}` is not an id such as m01"));
+        } else if !ids.insert(id.to_lowercase()) {
+            problems.push(format!("two modules have the id {id}"));
+        }
+    }
+    let mut has_unknown_section = false;
+    for module in &plan.modules {
+        let unknown =
+            module.covers.iter().filter(|title| !prd.has_section(title)).inspect(|_| has_unknown_section = true);
+        problems.extend(
+            unknown
+                .map(|title| format!("{}: `covers` names \"{title}\", which is not a heading of the PRD", module.id)),
+        );
+    }
+    problems.extend(modules(&plan.modules.iter().collect::<Vec<_>>(), 0));
+    if problems.len() > MAX_PROBLEMS {
+        let more = format!("and {} more", problems.len() - MAX_PROBLEMS);
+        problems.splice(MAX_PROBLEMS.., [more]);
+    }
+    if has_unknown_section {
+        let titles: Vec<_> = prd.titles().map(|title| format!("\"{title}\"")).collect();
+        problems.push(match titles.is_empty() {
+            true => "the PRD has no Markdown headings, so leave `covers` out".into(),
+            false => format!("the PRD's headings are {}", clip(&titles.join(", "), 8000)),
+        });
+    }
+    problems
+}
+
+/// Checks the modules from `first_new` on, alone and against all the others.
+pub fn modules(all: &[&Module], first_new: usize) -> Vec<String> {
+    let ids: HashSet<&str> = all.iter().map(|module| module.id.as_str()).collect();
+    let mut problems = Vec::new();
+    for module in &all[first_new..] {
+        let unknown = module.dependencies.iter().filter(|id| !ids.contains(id.as_str()));
+        let own = unknown.map(|id| format!("depends on `{id}`, which is not a module's id")).chain(entry(module));
+        problems.extend(own.map(|problem| format!("{}: {problem}", module.id)));
+    }
+    for cycle in Graph::new(all.iter().map(|module| (module.id.as_str(), module.dependencies.as_slice()))).cycles() {
+        let ids: Vec<&str> = cycle.into_iter().map(|index| all[index].id.as_str()).collect();
+        problems.push(format!("dependency cycle: {}", ids.join(" → ")));
+    }
+    let owned = all.iter().flat_map(|module| module.owns.iter().take(MAX_PATHS).map(|path| (module.id.as_str(), path)));
+    for [(a, a_path), (b, b_path)] in overlaps(owned.filter(|(_, path)| path.fault().is_none())) {
+        problems.push(format!("{a} owns `{}` and {b} owns `{}`, which overlap", a_path.as_str(), b_path.as_str()));
+    }
+    problems
+}
+
+fn entry(module: &Module) -> Vec<String> {
+    let Some(language) = language::named(&module.language) else {
+        let known: Vec<_> = language::ALL.iter().map(|language| language.name()).collect();
+        return vec![format!(
+            "the language `{}` is not supported; autoknit builds {}",
+            module.language,
+            known.join(", ")
+        )];
+    };
+    let basics = [
+        (module.objective.trim().is_empty(), "`objective` is empty".to_owned()),
+        (!(1..=MAX_ITEMS).contains(&module.acceptance.len()), format!("`acceptance` needs 1 to {MAX_ITEMS} items")),
+        (module.acceptance.iter().any(|item| item.text.trim().is_empty()), "an acceptance item is empty".to_owned()),
+        (module.owns.len() > MAX_PATHS, format!("`owns` has more than {MAX_PATHS} entries; name folders instead")),
+        (module.lines() > MAX_LINES, format!("the estimate is over {MAX_LINES} lines")),
+    ];
+    let mut problems: Vec<String> =
+        basics.into_iter().filter_map(|(is_wrong, problem)| is_wrong.then_some(problem)).collect();
+    for path in &module.owns {
+        let fault =
+            path.fault().or(language.is_reserved(path.as_str()).then_some("is reserved for the program; remove it"));
+        problems.extend(fault.map(|fault| format!("`{}` in `owns` {fault}", path.as_str())));
+    }
+    for (file, contract) in &module.contract {
+        if !module.owns_path(file) || crate::plan::Pattern::from(file.as_str()).fault().is_some() {
+            problems.push(format!("the contract's file {file} is not in `owns`"));
+        } else if let (true, Err(error)) = (language.is_code(file), language.contract_symbols(contract)) {
+            problems.push(format!("the contract for {file} does not parse: {error}"));
+        }
+    }
+    problems.extend(language.plan_problems(module));
+    problems
+}

@@ -1,0 +1,165 @@
+//! A scripted model on loopback. It serves the demo, the tests and the benchmark, always through the real dsh.
+
+mod recording;
+mod wire;
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+pub use recording::Recording;
+
+use crate::base::text::estimate_tokens;
+use crate::journal::Usage;
+use wire::Wire;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub role: String,
+    pub module: String,
+    pub model: String,
+    pub effort: String,
+    pub key: String,
+    pub max_tokens: u64,
+    pub tools: Vec<String>,
+    /// Everything that the model is shown.
+    pub prompt: String,
+    /// What follows the model's last message: tool results, or the user's text.
+    pub latest: String,
+    pub answers_tools: bool,
+    /// The model's messages so far.
+    pub turns: usize,
+    pub body_bytes: usize,
+    pub at: Instant,
+    /// What it was billed.
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub text: String,
+    pub calls: Vec<(String, Value)>,
+    /// An HTTP error in place of an answer.
+    pub error: Option<u16>,
+    pub retry_after_s: Option<u64>,
+    pub cut_off: bool,
+    pub pause: Duration,
+}
+
+impl Reply {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn call(tool: &str, input: Value) -> Self {
+        Self { calls: vec![(tool.to_owned(), input)], ..Self::default() }
+    }
+
+    pub fn write(files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
+        let call = |(path, text): (&str, &str)| ("write".to_owned(), json!({"file_path": path, "content": text}));
+        Self {
+            calls: files.into_iter().map(|(path, text)| call((path.as_ref(), text.as_ref()))).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn error(status: u16) -> Self {
+        Self { error: Some(status), ..Self::default() }
+    }
+}
+
+/// Serves until it is dropped.
+pub struct ScriptedModel {
+    pub url: String,
+    service: Arc<Mutex<Service>>,
+    _stop: oneshot::Sender<()>,
+}
+
+struct Service {
+    script: Box<dyn FnMut(&Request) -> Reply + Send>,
+    /// Output tokens a second, after half a second's delay. `None` answers at once.
+    rate: Option<f64>,
+    requests: Vec<Request>,
+    /// An ideal cache: a request hits the longest start that it shares with any earlier input and output.
+    cache: BTreeSet<String>,
+}
+
+impl ScriptedModel {
+    pub fn start(rate: Option<f64>, script: impl FnMut(&Request) -> Reply + Send + 'static) -> Result<Self> {
+        let service = Arc::new(Mutex::new(Service {
+            script: Box::new(script),
+            rate,
+            requests: Vec::new(),
+            cache: BTreeSet::new(),
+        }));
+        let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+        listener.set_nonblocking(true)?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let app =
+            Router::new().fallback(answer).layer(DefaultBodyLimit::max(64 << 20)).with_state(Arc::clone(&service));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (stop, stopped) = oneshot::channel();
+        std::thread::spawn(move || {
+            runtime.spawn(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await });
+            runtime.block_on(stopped)
+        });
+        Ok(Self { url, service, _stop: stop })
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.service.lock().expect("the script did not panic").requests.clone()
+    }
+}
+
+async fn answer(
+    State(service): State<Arc<Mutex<Service>>>,
+    uri: Uri,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Response {
+    let wire = if uri.path().ends_with("/chat/completions") { Wire::Chat } else { Wire::Messages };
+    let (reply, usage) = service.lock().expect("the script did not panic").serve(wire::read(&headers, &body));
+    tokio::time::sleep(reply.pause).await;
+    let Some(status) = reply.error else {
+        return ([("content-type", "text/event-stream")], wire.stream(&reply, usage)).into_response();
+    };
+    let headers =
+        axum::response::AppendHeaders(reply.retry_after_s.map(|seconds| ("retry-after", seconds.to_string())));
+    let error = json!({"error": {"type": "error", "message": format!("scripted {status}")}});
+    (StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST), headers, Json(error)).into_response()
+}
+
+impl Service {
+    fn serve(&mut self, mut request: Request) -> (Reply, Usage) {
+        let mut reply = (self.script)(&request);
+        if reply.error.is_none() {
+            let input = format!("{}\0{}", request.model, request.prompt);
+            let output = wire::spoken(&reply.text, &reply.calls);
+            let before = self.cache.range::<String, _>(..&input).next_back();
+            let after = self.cache.range::<String, _>((Bound::Included(&input), Bound::Unbounded)).next();
+            let shared = |other: &String| other.bytes().zip(input.bytes()).take_while(|(a, b)| a == b).count();
+            let cached = estimate_tokens(before.into_iter().chain(after).map(shared).max().unwrap_or(0));
+            request.usage =
+                Usage { input: estimate_tokens(input.len()) - cached, cached, output: estimate_tokens(output.len()) };
+            if request.usage.output > request.max_tokens {
+                (request.usage.output, reply) = (request.max_tokens, Reply { cut_off: true, ..Reply::text("…") });
+            }
+            self.cache.insert(input + &output);
+            reply.pause += self
+                .rate
+                .map_or(Duration::ZERO, |rate| Duration::from_secs_f64(0.5 + request.usage.output as f64 / rate));
+        }
+        let usage = request.usage;
+        self.requests.push(request);
+        (reply, usage)
+    }
+}

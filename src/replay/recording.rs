@@ -1,0 +1,54 @@
+//! A project whose plan and code are known in advance, played by a model that is right first time.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Context, Result, anyhow};
+use include_dir::{Dir, include_dir};
+use serde_json::json;
+
+use super::{Reply, Request};
+use crate::plan::{Module, Plan};
+
+static EXAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/ledger");
+
+#[derive(Clone)]
+pub struct Recording {
+    pub prd: String,
+    pub plan: String,
+    pub files: BTreeMap<String, String>,
+    modules: HashMap<String, Module>,
+}
+
+impl Recording {
+    pub fn new(prd: String, plan: String, files: BTreeMap<String, String>) -> Result<Self> {
+        let modules = Plan::parse(&plan).map_err(|error| anyhow!(error))?.modules;
+        Ok(Self { prd, plan, files, modules: modules.into_iter().map(|module| (module.id.clone(), module)).collect() })
+    }
+
+    /// The example that is built into the binary.
+    pub fn example() -> Result<Self> {
+        let text = |path: &str| {
+            let text = EXAMPLE.get_file(path).and_then(|file| file.contents_utf8());
+            text.map(String::from).with_context(|| format!("the example has no {path}"))
+        };
+        let mut example = Self::new(text("PRD.md")?, text("task.yaml")?, BTreeMap::new())?;
+        for path in example.modules.values().flat_map(|module| &module.owns) {
+            example.files.insert(path.as_str().to_owned(), text(&format!("files/{}", path.as_str()))?);
+        }
+        Ok(example)
+    }
+
+    pub fn reply(&self, request: &Request) -> Reply {
+        match (request.role.as_str(), self.modules.get(&request.module)) {
+            ("planner", _) => Reply::text(format!("```yaml\n{}```", self.plan)),
+            ("executor", Some(_)) if request.answers_tools => Reply::text("Done."),
+            ("executor", Some(module)) => Reply::write(self.files.iter().filter(|(path, _)| module.owns_path(path))),
+            ("auditor", Some(module)) => {
+                let items: Vec<_> = module.automatic_items().map(|item| json!({"id": item.id, "pass": true})).collect();
+                Reply::text(json!({"items": items}).to_string())
+            }
+            ("splitter", _) => Reply::text("children: []"),
+            _ => Reply::text("This request was not recorded."),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The two protocols that dsh speaks to a model.
+
+use axum::http::HeaderMap;
+use serde_json::{Value, json};
+
+use super::{Reply, Request};
+use crate::journal::Usage;
+
+#[derive(Clone, Copy)]
+pub enum Wire {
+    /// dsh 0.2.1.
+    Messages,
+    /// dsh 0.1.5.
+    Chat,
+}
+
+fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn string(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+/// The text of a string, a block or a list of blocks, with tool results.
+fn text(content: &Value) -> String {
+    match content {
+        Value::Array(blocks) => blocks.iter().map(text).collect(),
+        Value::Object(_) => string(&content["text"]) + &text(&content["content"]),
+        other => string(other),
+    }
+}
+
+pub fn spoken(text: &str, calls: &[(String, Value)]) -> String {
+    let calls: String = calls.iter().map(|(name, input)| format!("<call>{name}{input}")).collect();
+    format!("<assistant>{text}{calls}")
+}
+
+/// Reads either protocol, as their fields do not clash.
+pub fn read(headers: &HeaderMap, body: &Value) -> Request {
+    let tools: Vec<&Value> = list(&body["tools"]).map(|tool| tool.get("function").unwrap_or(tool)).collect();
+    let mut prompt = text(&body["system"]) + &json!(tools).to_string();
+    let (mut latest, mut turns, mut answers_tools, mut assignment) = (String::new(), 0, false, None);
+    for message in list(&body["messages"]) {
+        let said = text(&message["content"]);
+        if message["role"] == "assistant" {
+            let blocks = list(&message["content"])
+                .filter(|block| block["type"] == "tool_use")
+                .map(|call| (string(&call["name"]), call["input"].clone()));
+            let functions = list(&message["tool_calls"]).map(|call| &call["function"]);
+            let functions = functions.map(|call| {
+                (string(&call["name"]), serde_json::from_str(&string(&call["arguments"])).unwrap_or_default())
+            });
+            prompt += &spoken(&said, &blocks.chain(functions).collect::<Vec<_>>());
+            (latest, turns) = (String::new(), turns + 1);
+            continue;
+        }
+        let is_text = |block: &Value| block["type"] == "text";
+        answers_tools =
+            message["role"] == "tool" || list(&message["content"]).last().is_some_and(|block| !is_text(block));
+        if turns == 0 {
+            assignment = said
+                .lines()
+                .filter_map(|line| line.strip_prefix("Assignment: "))
+                .next_back()
+                .map(String::from)
+                .or(assignment);
+        }
+        prompt += &format!("<user>{said}");
+        latest += &said;
+    }
+    let assignment = assignment.unwrap_or_default();
+    let (role, module) = assignment.split_once(' ').unwrap_or((&assignment, ""));
+    let key = headers.get("x-api-key").or(headers.get("authorization")).and_then(|value| value.to_str().ok());
+    Request {
+        role: role.to_owned(),
+        module: module.to_owned(),
+        model: string(&body["model"]),
+        effort: string(&body["output_config"]["effort"]) + &string(&body["reasoning_effort"]),
+        key: key.unwrap_or_default().trim_start_matches("Bearer ").to_owned(),
+        max_tokens: body["max_tokens"].as_u64().unwrap_or(u64::MAX),
+        tools: tools.iter().map(|tool| string(&tool["name"])).collect(),
+        body_bytes: body.to_string().len(),
+        at: std::time::Instant::now(),
+        usage: Usage::default(),
+        prompt,
+        latest,
+        answers_tools,
+        turns,
+    }
+}
+
+impl Wire {
+    pub fn stream(self, reply: &Reply, usage: Usage) -> String {
+        let ending = if reply.cut_off { 2 } else { usize::from(!reply.calls.is_empty()) };
+        let calls =
+            reply.calls.iter().map(|(name, input)| (format!("call_{:x}", fastrand::u64(..)), name, input.to_string()));
+        match self {
+            Self::Messages => {
+                let mut parts: Vec<(Value, Value)> = calls
+                    .map(|(id, name, input)| {
+                        (
+                            json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
+                            json!({"type": "input_json_delta", "partial_json": input}),
+                        )
+                    })
+                    .collect();
+                if parts.is_empty() {
+                    parts
+                        .push((json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": reply.text})));
+                }
+                let counts =
+                    json!({"input_tokens": usage.input, "cache_read_input_tokens": usage.cached, "output_tokens": 0});
+                let message = json!({"id": "m", "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": counts});
+                let mut events = vec![json!({"type": "message_start", "message": message})];
+                for (index, (block, delta)) in parts.into_iter().enumerate() {
+                    events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+                    events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
+                    events.push(json!({"type": "content_block_stop", "index": index}));
+                }
+                let reason = ["end_turn", "tool_use", "max_tokens"][ending];
+                events.push(json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": usage.output}}));
+                events.push(json!({"type": "message_stop"}));
+                events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", string(&event["type"]))).collect()
+            }
+            Self::Chat => {
+                let call = |(index, (id, name, input))| json!({"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": input}});
+                let delta = json!({"role": "assistant", "content": reply.text, "tool_calls": calls.enumerate().map(call).collect::<Vec<_>>()});
+                let counts = json!({
+                    "prompt_tokens": usage.input + usage.cached,
+                    "prompt_cache_hit_tokens": usage.cached,
+                    "prompt_cache_miss_tokens": usage.input,
+                    "completion_tokens": usage.output,
+                });
+                let reason = ["stop", "tool_calls", "length"][ending];
+                let chunk =
+                    json!({"choices": [{"index": 0, "delta": delta, "finish_reason": reason}], "usage": counts});
+                format!("data: {chunk}\n\ndata: [DONE]\n\n")
+            }
+        }
+    }
+}

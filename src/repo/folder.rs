@@ -1,0 +1,123 @@
+//! A folder that untrusted code has written to. No path, `..` or symlink leads out of it.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use cap_std::fs::{Dir, Metadata, OpenOptions, OpenOptionsExt, PermissionsExt};
+
+use super::Blob;
+use crate::base::fs::MEGABYTE;
+
+pub const MAX_FILE_BYTES: u64 = 20 * MEGABYTE;
+const MAX_ENTRIES: usize = 50_000;
+const MAX_DEPTH: usize = 64;
+/// A file's name while it is being written.
+const UNFINISHED: &str = ".autoknit-unfinished";
+
+pub struct Folder {
+    path: PathBuf,
+    dir: Dir,
+}
+
+impl Folder {
+    pub fn create(path: &Path) -> Result<Self> {
+        let dir =
+            std::fs::create_dir_all(path).and_then(|()| Dir::open_ambient_dir(path, cap_std::ambient_authority()));
+        Ok(Self { path: path.to_owned(), dir: dir.with_context(|| format!("cannot open {}", path.display()))? })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn read(&self, path: &str) -> Result<Vec<u8>> {
+        let metadata = self.dir.metadata(path)?;
+        ensure!(metadata.is_file(), "not a file");
+        ensure!(metadata.len() <= MAX_FILE_BYTES, "larger than {} MB", MAX_FILE_BYTES / MEGABYTE);
+        Ok(self.dir.read(path)?)
+    }
+
+    pub fn is_executable(&self, path: &str) -> bool {
+        self.dir.metadata(path).is_ok_and(|metadata| metadata.permissions().mode() & 0o100 != 0)
+    }
+
+    /// Replaces the file whole, or not at all.
+    pub fn write(&self, path: &str, content: &[u8], executable: bool) -> Result<()> {
+        let write = || -> std::io::Result<()> {
+            let unfinished = Path::new(path).with_file_name(UNFINISHED);
+            self.make_parents(&unfinished)?;
+            let _ = self.dir.remove_file(&unfinished);
+            let mode = if executable { 0o777 } else { 0o666 };
+            self.dir
+                .open_with(&unfinished, OpenOptions::new().write(true).create_new(true).mode(mode))?
+                .write_all(content)?;
+            if self.dir.symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir()) {
+                self.dir.remove_dir(path)?;
+            }
+            self.dir.rename(&unfinished, &self.dir, path)
+        };
+        write().with_context(|| format!("cannot write {path}"))
+    }
+
+    /// Removes a file, and the folders that this leaves empty.
+    pub(super) fn remove(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.dir.remove_file(&path)?;
+        self.prune(path.as_ref());
+        Ok(())
+    }
+
+    pub(super) fn remove_all(&self, path: &str) {
+        let _ = self.dir.remove_dir_all(path);
+    }
+
+    pub(super) fn move_to(&self, path: &Path, other: &Self) -> Result<()> {
+        other.make_parents(path)?;
+        self.dir.rename(path, &other.dir, path)?;
+        self.prune(path);
+        Ok(())
+    }
+
+    pub(super) fn blob(&self, path: &str) -> Option<Blob> {
+        Blob::of(&self.read(path).ok()?, self.is_executable(path)).ok()
+    }
+
+    pub(super) fn has(&self, path: &str) -> bool {
+        self.dir.symlink_metadata(path).is_ok()
+    }
+
+    /// Everything but folders, without following links, and without what `skip` names.
+    pub(super) fn walk(&self, skip: &dyn Fn(&str) -> bool) -> Result<Vec<(PathBuf, Metadata)>> {
+        let (mut found, mut open) = (Vec::new(), vec![PathBuf::new()]);
+        while let Some(folder) = open.pop() {
+            ensure!(folder.components().count() <= MAX_DEPTH, "folders are nested more than {MAX_DEPTH} deep");
+            for entry in self.dir.read_dir(Path::new(".").join(&folder))? {
+                let entry = entry?;
+                let name = entry.file_name().to_string_lossy().to_lowercase();
+                if is_git_name(&name) || name == UNFINISHED || skip(&name) {
+                    continue;
+                }
+                match entry.metadata()? {
+                    metadata if metadata.is_dir() => open.push(folder.join(entry.file_name())),
+                    metadata => found.push((folder.join(entry.file_name()), metadata)),
+                }
+                ensure!(found.len() + open.len() <= MAX_ENTRIES, "there are more than {MAX_ENTRIES} files");
+            }
+        }
+        found.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(found)
+    }
+
+    fn make_parents(&self, path: &Path) -> std::io::Result<()> {
+        path.parent().map_or(Ok(()), |parent| self.dir.create_dir_all(parent))
+    }
+
+    fn prune(&self, path: &Path) {
+        let _ = path.ancestors().skip(1).try_for_each(|folder| self.dir.remove_dir(folder));
+    }
+}
+
+/// Names that git refuses, since some file system takes them for `.git`.
+fn is_git_name(name: &str) -> bool {
+    [".git", "git~1"].contains(&name.split([':', '\\']).next().unwrap_or(name).trim_end_matches(['.', ' ']))
+}

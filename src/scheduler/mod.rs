@@ -1,0 +1,70 @@
+//! A pure function decides what happens next, and a tokio loop carries it out.
+
+mod driver;
+mod ladder;
+mod rules;
+#[cfg(test)]
+mod simulation;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+pub use rules::{Policy, next};
+
+use crate::auditor::review::write_review;
+use crate::base::error::Exit;
+use crate::journal::{Event, Status, StopCause, now_ms};
+use crate::project::{Crew, Project};
+use crate::{merge, planner};
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(2, |cores| cores.get().max(2))
+}
+
+/// Builds what is not yet built, and merges. The journal says how it went.
+pub async fn run(project: Arc<Project>, crew: Arc<Crew>, interrupt: &CancellationToken) -> Result<Exit> {
+    let journal = &project.journal;
+    planner::write_contracts(&project.spec)?;
+    let run_id = format!("run-{}-{:04x}", now_ms() / 1000, fastrand::u16(..));
+    journal.record(None, Event::RunStarted { run_id, sandbox: project.sandbox.describe().to_owned() })?;
+    let service_failed = driver::drive(&project, &crew, interrupt).await?;
+    drop(crew);
+
+    let unfinished: Vec<_> = journal.view(|state| {
+        let begun = state.modules.values().filter(|module| !module.is_done() && module.commit.is_some());
+        begun.map(|module| (module.node.id.clone(), module.label())).collect()
+    });
+    unfinished.iter().try_for_each(|(id, label)| write_review(&project, id, label))?;
+
+    let (stop, is_waiting, has_landed) = journal.view(|state| {
+        let is_waiting = state.modules.values().any(|module| module.hold.is_some() && !module.is_abandoned());
+        (
+            state.stop.as_ref().map(|stop| stop.cause),
+            is_waiting,
+            state.modules.values().any(|module| module.landed.is_some()),
+        )
+    });
+    let (status, exit) = match stop {
+        Some(StopCause::Interrupt) => (Status::Interrupted, Exit::Interrupted),
+        Some(StopCause::Budget) => (Status::Stopped, Exit::NeedsPerson),
+        Some(StopCause::Environment) => (Status::Stopped, Exit::NotReady),
+        Some(StopCause::Internal) => (Status::Stopped, Exit::Internal),
+        None if is_waiting => (Status::NeedsHuman, if service_failed { Exit::NotReady } else { Exit::NeedsPerson }),
+        None if !has_landed => (Status::Incomplete, Exit::NeedsPerson),
+        None => match interrupt.run_until_cancelled(merge::merge(&project, &project.spec.dir.merged())).await {
+            None => (Status::Interrupted, Exit::Interrupted),
+            Some(Ok(report)) => match merge::status_after(&project, &report) {
+                Status::Complete => (Status::Complete, Exit::Done),
+                status => (status, Exit::NeedsPerson),
+            },
+            Some(Err(error)) => {
+                let _ = journal.record(None, Event::RunEnded { status: Status::Stopped });
+                return Err(error);
+            }
+        },
+    };
+    journal.record(None, Event::RunEnded { status })?;
+    Ok(exit)
+}

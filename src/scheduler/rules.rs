@@ -1,0 +1,102 @@
+//! The scheduler's core: a pure function from the state to the events that should happen next.
+
+use super::ladder;
+use crate::config::{Mode, Runtime};
+use crate::journal::{Cause, Event, Job, ModuleState, Rung, Stage, State};
+
+const MAX_CRASHES: usize = 3;
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub runtime: Runtime,
+    /// How many jobs that need no agent may run at once.
+    pub check_slots: usize,
+    pub has_stronger_model: bool,
+}
+
+/// What to record now, by module. Recording `JobStarted` obliges the caller to run that job and record its outcome.
+pub fn next(state: &State, policy: &Policy) -> Vec<(String, Event)> {
+    if state.stop.is_some() {
+        return Vec::new();
+    }
+    let agent_limit = policy.runtime.max_parallel.get().min(state.throttle.unwrap_or(usize::MAX));
+    let mut agent_slots = agent_limit.saturating_sub(state.running(Job::needs_agent));
+    let mut check_slots = policy.check_slots.saturating_sub(state.running(|job| !job.needs_agent()));
+
+    let behind_a_hold = behind_a_hold(state);
+    let idle = state.priority.iter().filter(|&&index| {
+        let module = &state.modules[index];
+        module.job.is_none() && module.hold.is_none() && !module.is_done() && !behind_a_hold[index]
+    });
+    let mut steps: Vec<_> = idle.filter_map(|&index| Some((index, step(state, index, policy)?))).collect();
+    // An audit is short and frees others to land, so it does not queue behind drafts.
+    steps.sort_by_key(|(_, event)| !matches!(event, Event::JobStarted { job: Job::Audit }));
+    // One split at a time, since each is checked against the paths and the count of all the other modules.
+    let mut is_splitting = state.running(|job| job == Job::Split) > 0;
+    steps.retain(|(_, event)| {
+        let Event::JobStarted { job } = event else { return true };
+        if *job == Job::Split && std::mem::replace(&mut is_splitting, true) {
+            return false;
+        }
+        let slots = if job.needs_agent() { &mut agent_slots } else { &mut check_slots };
+        slots.checked_sub(1).map(|left| *slots = left).is_some()
+    });
+    steps.into_iter().map(|(index, event)| (state.modules[index].node.id.clone(), event)).collect()
+}
+
+/// No tokens are spent on a module that cannot land until a person acts.
+fn behind_a_hold(state: &State) -> Vec<bool> {
+    let mut behind = vec![false; state.modules.len()];
+    if state.modules.values().any(|module| module.hold.is_some()) {
+        for index in state.graph.order() {
+            behind[index] = state.graph.dependencies(index).any(|up| behind[up] || state.modules[up].hold.is_some());
+        }
+    }
+    behind
+}
+
+fn step(state: &State, index: usize, policy: &Policy) -> Option<Event> {
+    let module = &state.modules[index];
+    let upstream_is =
+        |wanted: fn(&ModuleState) -> bool| state.graph.dependencies(index).all(|up| wanted(&state.modules[up]));
+    let start = |job| Event::JobStarted { job };
+    if module.crashes >= MAX_CRASHES {
+        let reason = format!("the agent crashed {MAX_CRASHES} times; .autoknit/dispatch.jsonl has its last words");
+        return Some(Event::Blocked(Cause::Environment.because(reason)));
+    }
+    if !module.seeds.is_empty() {
+        return Some(start(Job::Restore));
+    }
+    match module.stage {
+        Stage::Write if module.node.oversized && module.commit.is_none() && may_split(state, module, policy) => {
+            Some(Event::Escalated { rung: Rung::Split })
+        }
+        Stage::Write => match policy.runtime.mode {
+            Mode::SpeedFirst => upstream_is(|up| up.node.has_contract || up.is_green()),
+            Mode::CostFirst => upstream_is(ModuleState::is_done),
+        }
+        .then(|| start(Job::Write)),
+        Stage::Remainder => Some(Event::FinalBlock),
+        Stage::Check if !upstream_is(ModuleState::is_green) => None,
+        Stage::Check if module.children.is_empty() => Some(start(Job::Check)),
+        Stage::Check => Some(Event::Aggregated),
+        Stage::Audit => Some(start(Job::Audit)),
+        Stage::Split => Some(start(Job::Split)),
+        Stage::Passed => upstream_is(ModuleState::is_done).then_some(Event::Landed),
+        Stage::Refused if module.is_worse_than_best() => Some(Event::FellBack),
+        // Until upstream has landed, the failure may be upstream's and may go away for nothing.
+        Stage::Refused => upstream_is(ModuleState::is_done).then(|| {
+            let may_split = module.node.automatic_items > 1 && may_split(state, module, policy);
+            ladder::after_refusal(module, may_split, policy)
+        }),
+        Stage::Done => None,
+    }
+}
+
+fn may_split(state: &State, module: &ModuleState, policy: &Policy) -> bool {
+    let runtime = &policy.runtime;
+    runtime.enable_split
+        && !module.climb.tried_split
+        && module.depth < runtime.split_max_depth
+        && state.modules.len() - state.planned().count() + 2 <= runtime.split_max_total
+}
