@@ -4,7 +4,7 @@ mod driver;
 mod ladder;
 mod rules;
 #[cfg(test)]
-mod simulation;
+mod tests;
 
 use std::sync::Arc;
 
