@@ -38,7 +38,7 @@ pub trait Agent: Send + Sync {
 #[async_trait]
 pub trait Host: Send {
     /// Asked before every model request. Returns the most output tokens that it may have.
-    fn permit_request(&mut self) -> Result<u64>;
+    async fn permit_request(&mut self) -> Result<u64>;
 
     fn used(&mut self, usage: Usage) -> Result<()>;
 

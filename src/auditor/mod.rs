@@ -65,7 +65,7 @@ fn groups(module: &Module, evidence: &Evidence) -> Vec<Value> {
     let mut shown = HashSet::new();
     let mut lines = |wanted: &dyn Fn(&TestCase) -> bool| -> Vec<String> {
         let describe = |case: &TestCase| {
-            let title = format!("{}:{} {}", if has_one_file { "" } else { &case.file }, case.line, case.name);
+            let title = format!("{}:{} {}", if has_one_file { "" } else { &case.file }, case.line, purpose(case));
             let is_new = shown.insert((case.file.clone(), case.line));
             if is_new { format!("{title}\n {}", case.assertions.join("\n ")) } else { format!("{title} (above)") }
         };
@@ -79,6 +79,12 @@ fn groups(module: &Module, evidence: &Evidence) -> Vec<Value> {
     let others = lines(&|case| !case.items.iter().any(|item| evidence.levels.contains_key(item)));
     groups.extend((!others.is_empty()).then(|| json!({"heading": "Other tests", "survived": false, "lines": others})));
     groups
+}
+
+/// A test's name without the part that only says which item it is for.
+fn purpose(case: &TestCase) -> &str {
+    let tag = case.items.last().map(|item| format!("_{}_", item.to_lowercase()));
+    tag.and_then(|tag| case.name.split_once(&tag)).map_or(&case.name, |(_, purpose)| purpose)
 }
 
 /// Reads from the commit, so there is no tree that an auditor could change.

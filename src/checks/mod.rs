@@ -80,7 +80,8 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
     evidence.levels.extend(module.automatic_items().map(|item| (item.id.clone(), Level::Unproven)));
     let sources = project.sources(own, |_| true)?;
     let has_content = |only_source: bool| {
-        sources.iter().any(|(path, text)| !text.trim().is_empty() && !(only_source && language.is_test_code(path)))
+        let mut counted = sources.iter().filter(|(path, _)| !(only_source && language.is_test_code(path)));
+        counted.any(|(_, text)| !text.trim().is_empty())
     };
     if !has_content(module.owns.iter().any(|path| path.meets(&Pattern::from("src/")))) {
         evidence.findings.push("no code was delivered: write the files with the `write` tool".into());

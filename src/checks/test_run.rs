@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::base::fs::require_free_space;
 use crate::base::text::clip;
 use crate::language::{Bench, Outcome, Suite, TestResult, TestRun};
-use crate::project::Project;
+use crate::project::{Project, SuiteResult};
 use crate::repo::{Files, Folder};
 
 const EXPLAINED_FAILURES: usize = 6;
@@ -50,8 +50,12 @@ impl<'a> Trial<'a> {
     }
 }
 
-/// Every test of every module, together. Returns how many passed, and the findings.
-pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Result<(usize, Vec<String>)> {
+/// Every test of every module, together. The same files are tested once.
+pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Result<SuiteResult> {
+    let mut last = project.last_suite.lock().await;
+    if let Some((_, result)) = last.as_ref().filter(|(tested, _)| tested == files) {
+        return Ok(result.clone());
+    }
     let language = project.spec.language;
     let test_code = project.sources(files, |path| language.is_test_code(path))?;
     let test_files: Vec<&str> =
@@ -63,7 +67,7 @@ pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Re
     if !findings.is_empty() {
         require_free_space(project.spec.dir.root())?;
     }
-    Ok((passes(&run), super::shortened(findings)))
+    Ok(last.insert((files.clone(), (passes(&run), super::shortened(findings)))).1.clone())
 }
 
 pub fn passes(run: &TestRun) -> usize {

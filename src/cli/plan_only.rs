@@ -68,18 +68,18 @@ pub async fn plan_and_show(
     let settings = Settings::load(dir.root(), Value::Null, &flags.overrides())?;
     let agent = options::dsh(&settings, dir)?;
     let journal = Arc::new(Journal::open(dir)?);
-    plan(dir, request, &Crew::new(agent, settings, Arc::clone(&journal)), &journal, output).await?;
+    plan(dir, request, &Crew::new(agent, settings, journal), output).await?;
     summary::show(dir, shown_dir, output)
 }
 
-pub async fn plan(dir: &TaskDir, mut request: Request, crew: &Crew, journal: &Journal, output: Output) -> Result<()> {
+pub async fn plan(dir: &TaskDir, mut request: Request, crew: &Crew, output: Output) -> Result<()> {
     // A task directory stands alone, so a PRD from elsewhere is copied in where there is room for it.
     if !request.prd_path.starts_with(dir.root()) && Prd::find(dir).is_none() {
         request.prd_path = dir.root().join("PRD.md");
         write_atomic(&request.prd_path, &request.prd.text)?;
     }
     output.note(&format!("Planning with {}…", crew.settings.models.route(Role::Planner).model));
-    journal.listen(progress::lines(output));
+    crew.journal.listen(progress::lines(output));
     planner::plan(dir, &request, crew).await.map_err(|error| match () {
         () if error.is::<AgentFault>() => {
             Exit::NotReady.because(error.to_string(), "Check the service and `autoknit doctor`, then try again.")

@@ -65,7 +65,7 @@ pub async fn build(
 
     if let Some(request) = request {
         let crew = Crew::new(Arc::clone(&agent), settings, Arc::clone(&journal));
-        unless_interrupted(interrupt, plan_only::plan(dir, request, &crew, &journal, output)).await?;
+        unless_interrupted(interrupt, plan_only::plan(dir, request, &crew, output)).await?;
         output.note(&summary::describe(&Summary::load(dir)?));
     }
     let spec = spec.map_or_else(|| Spec::load(dir), Ok)?;

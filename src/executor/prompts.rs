@@ -1,14 +1,17 @@
 //! What an executor is told: a task book in a new session, and only what is new in a warm one.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
+use serde::Serialize;
 use serde_json::json;
 
 use crate::base::fs::write_atomic;
 use crate::base::text::{count, fingerprint, words};
 use crate::base::{template, yaml};
 use crate::journal::ModuleState;
+use crate::language::Symbol;
 use crate::plan::Module;
 use crate::project::Project;
 use crate::project::digest::Digest;
@@ -23,7 +26,6 @@ pub async fn task_book(project: &Project, module: &Module, state: &ModuleState, 
     let files: Vec<String> =
         files.map(|(path, text)| format!("{path} ({})", count(text.lines().count(), "line"))).collect();
     let first_block = module.first_block.as_ref().filter(|_| state.node.has_remainder && !state.first_block_done);
-    let upstream = [upstream_contracts(project, module), upstream_news(project, module, true)?];
     let book = template::render(
         include_str!("task_book.md"),
         json!({
@@ -36,7 +38,8 @@ pub async fn task_book(project: &Project, module: &Module, state: &ModuleState, 
             "module": module,
             "requirements": spec.prd.quote(&module.covers),
             "interfaces": (!module.interfaces.is_empty()).then(|| yaml::render(&module.interfaces)).transpose()?,
-            "upstream": upstream.join("\n\n").trim(),
+            "contracts": contracts(project, module),
+            "upstream": upstream_news(project, module, true)?,
             "upstream_is_absent": module.dependencies.iter().any(|id| !project.state(id).is_green()),
             "first_block": first_block.map(|block| &block.scope),
             "files": files,
@@ -69,8 +72,16 @@ pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Res
     Ok(if prompt.trim().is_empty() { "Finish the module.\n".into() } else { prompt })
 }
 
-/// The contracts of the module's dependencies, and the declarations from further up that those name.
-fn upstream_contracts(project: &Project, module: &Module) -> String {
+#[derive(Serialize)]
+struct Contract {
+    file: String,
+    import: Option<String>,
+    text: String,
+}
+
+/// The contracts of the module's dependencies, its own, and the types from further up that those name.
+/// They come in the plan's order and look alike, so modules with a common upstream share more of the provider's cache.
+fn contracts(project: &Project, module: &Module) -> Vec<Contract> {
     let language = project.spec.language;
     let upstream: Vec<_> = project.journal.view(|state| {
         // A split module's contract stands for those of its parts, except among the parts themselves.
@@ -78,41 +89,39 @@ fn upstream_contracts(project: &Project, module: &Module) -> String {
         let visible = state.upstream(&module.id).filter(|up| up.depth == 0 || up.family == *family);
         visible.map(|up| project.spec.module(up)).collect()
     });
-    let (direct, further): (Vec<_>, Vec<_>) = upstream.iter().partition(|up| module.dependencies.contains(&up.id));
-    let symbols = |file: &str, contract: &str| {
-        let all = language.contract_symbols(contract).ok().filter(|_| language.is_code(file)).unwrap_or_default();
+    let (direct, further): (Vec<_>, Vec<_>) =
+        upstream.iter().map(Arc::as_ref).partition(|up| module.dependencies.contains(&up.id));
+    let top_level = |file: &str, text: &str| {
+        let all = language.contract_symbols(text).ok().filter(|_| language.is_code(file)).unwrap_or_default();
         all.into_iter().filter(|symbol| !symbol.is_member()).collect::<Vec<_>>()
     };
-    let section = |file: &str, names: Vec<&str>, text: &str| match names.is_empty() {
-        true => format!("{file}:\n{}", text.trim_end()),
-        false => format!("{}\n{}", language.import_line(file, &names), text.trim_end()),
+    let contract = |file: &str, symbols: &[Symbol], text: String| {
+        let names: Vec<&str> = symbols.iter().map(|symbol| symbol.name.as_str()).collect();
+        Contract {
+            file: file.to_owned(),
+            import: (!names.is_empty()).then(|| language.import_line(file, &names)),
+            text,
+        }
     };
-    let mut sections = Vec::new();
-    for (file, contract) in direct.iter().flat_map(|up| &up.contract) {
-        sections.push(section(
-            file,
-            symbols(file, contract).iter().map(|symbol| symbol.name.as_str()).collect(),
-            contract,
-        ));
-    }
+    let whole = direct.into_iter().chain([module]).flat_map(|module| &module.contract);
+    let mut shown: Vec<Contract> =
+        whole.map(|(file, text)| contract(file, &top_level(file, text), text.clone())).collect();
+
     let mut unshown: Vec<_> =
-        further.iter().flat_map(|up| &up.contract).map(|(file, contract)| (file, symbols(file, contract))).collect();
-    let mut newest = module.contract.values().cloned().chain(sections.clone()).collect::<Vec<_>>().join("\n");
-    while !newest.is_empty() {
-        let named: HashSet<&str> = words(&newest).collect();
-        let first_new = sections.len();
+        further.iter().flat_map(|up| &up.contract).map(|(file, text)| (file, top_level(file, text))).collect();
+    let mut first_unread = 0;
+    while first_unread < shown.len() {
+        let named: HashSet<String> =
+            shown[first_unread..].iter().flat_map(|shown| words(&shown.text)).map(String::from).collect();
+        first_unread = shown.len();
         for (file, symbols) in &mut unshown {
             let wanted: Vec<_> =
-                symbols.extract_if(.., |symbol| symbol.is_type && named.contains(symbol.name.as_str())).collect();
+                symbols.extract_if(.., |symbol| symbol.is_type && named.contains(&symbol.name)).collect();
             let text = wanted.iter().map(|symbol| symbol.source.as_str()).collect::<Vec<_>>().join("\n");
-            sections.extend(
-                (!wanted.is_empty())
-                    .then(|| section(file, wanted.iter().map(|symbol| symbol.name.as_str()).collect(), &text)),
-            );
+            shown.extend((!wanted.is_empty()).then(|| contract(file, &wanted, text)));
         }
-        newest = sections[first_new..].join("\n");
     }
-    sections.join("\n\n")
+    shown
 }
 
 /// What the green dependencies offer beyond their contracts, unless this session has been told already.

@@ -69,6 +69,21 @@ pub fn nothing_to_merge() -> anyhow::Error {
     Exit::BadInput.because("no module has landed yet", "Build the modules with `autoknit run`.")
 }
 
+/// Tests what the merge will hold if every module lands as it is now, so that the last audits hide the wait.
+pub async fn rehearse(project: &Project) -> Result<()> {
+    let commits: Vec<String> = project.journal.view(|state| {
+        state
+            .modules
+            .values()
+            .filter(|module| module.children.is_empty())
+            .filter_map(|module| module.commit.clone())
+            .collect()
+    });
+    let mut files = project.files_of(&commits)?;
+    files.extend(project.scaffold(&files, &[])?);
+    checks::whole_suite(project, &files, commits.len()).await.map(drop)
+}
+
 /// Writes the repository and MERGE.md, and tests the result.
 pub async fn merge(project: &Project, out: &Path) -> Result<Report> {
     let mut report = project.journal.view(|state| survey(state, &project.store))?;

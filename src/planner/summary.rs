@@ -1,14 +1,18 @@
 //! A plan as it is shown for review, with an estimate of its cost.
 
 use std::collections::HashMap;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::estimate_tokens;
-use crate::plan::{Item, Module};
+use crate::plan::{Item, Module, Prd};
 use crate::project::Spec;
 
 /// For each line of source: the line, its share of the tests, and their assertions as the auditor reads them.
@@ -50,11 +54,28 @@ pub struct ModuleSummary {
 }
 
 impl Summary {
+    /// Checking a plan parses every contract, so the result is kept for as long as the plan and PRD are unchanged.
     pub fn load(dir: &TaskDir) -> Result<Self> {
-        Ok(Self::of(&Spec::load(dir)?))
+        let inputs = |prd: &Path| {
+            let mut hasher = DefaultHasher::new();
+            (env!("CARGO_PKG_VERSION"), Prd::find(dir), fs::read(dir.plan()).ok(), fs::read(prd).ok())
+                .hash(&mut hasher);
+            hasher.finish()
+        };
+        let cache = dir.internal("summary.json");
+        let kept = fs::read(&cache).ok().and_then(|json| serde_json::from_slice::<(PathBuf, u64, Self)>(&json).ok());
+        if let Some((_, _, summary)) = kept.filter(|(prd, seen, _)| inputs(prd) == *seen) {
+            return Ok(summary);
+        }
+        let spec = Spec::load(dir)?;
+        let (summary, prd) = (Self::of(&spec), Spec::prd_path(dir, &spec.plan));
+        if let (true, Ok(json)) = (dir.internal("").exists(), serde_json::to_vec(&(&prd, inputs(&prd), &summary))) {
+            let _ = write_atomic(&cache, json);
+        }
+        Ok(summary)
     }
 
-    pub fn of(spec: &Spec) -> Self {
+    fn of(spec: &Spec) -> Self {
         let (plan, graph) = (&spec.plan, spec.plan.graph());
         let layers = graph.layers();
         let signatures = |(file, contract): (&String, &String)| {

@@ -2,6 +2,7 @@
 
 mod crew;
 pub mod digest;
+mod meter;
 mod spec;
 pub mod validate;
 
@@ -10,9 +11,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
-pub use crew::{Conversation, Crew, Halt, NoTools, Toolbox};
+pub use crew::{Conversation, Crew, NoTools, Toolbox};
+pub use meter::Halt;
 pub use spec::Spec;
 
 use crate::config::Settings;
@@ -22,6 +24,9 @@ use crate::plan::Module;
 use crate::process::Sandbox;
 use crate::repo::{Files, Store};
 
+/// How many tests passed, and the findings.
+pub type SuiteResult = (usize, Vec<String>);
+
 pub struct Project {
     pub spec: Spec,
     pub settings: Settings,
@@ -29,6 +34,8 @@ pub struct Project {
     pub store: Store,
     pub sandbox: Sandbox,
     toolchain: OnceCell<Toolchain>,
+    /// The last run of the whole suite. Locked while one is under way.
+    pub last_suite: Mutex<Option<(Files, SuiteResult)>>,
 }
 
 impl Project {
@@ -40,7 +47,7 @@ impl Project {
         // What a killed run left behind.
         let _ = std::fs::remove_dir_all(spec.dir.internal("scratch"));
         let store = Store::open_bare(&spec.dir.internal("repo.git"))?;
-        Ok(Self { spec, settings, journal, store, sandbox, toolchain: OnceCell::new() })
+        Ok(Self { spec, settings, journal, store, sandbox, toolchain: OnceCell::new(), last_suite: Mutex::default() })
     }
 
     /// A planned module, or a part of one.

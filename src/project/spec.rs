@@ -28,16 +28,16 @@ pub struct Spec {
 impl Spec {
     pub fn load(dir: &TaskDir) -> Result<Self> {
         let plan = Plan::read(dir)?;
-        let prd = Self::prd_path(dir, &plan).map(|path| Prd::read(&path)).transpose()?.unwrap_or_default();
+        let path = Self::prd_path(dir, &plan);
+        // A plan that covers no section can do without its PRD.
+        let is_needed = plan.modules.iter().any(|module| !module.covers.is_empty());
+        let prd = if is_needed || path.exists() { Prd::read(&path)? } else { Prd::default() };
         Self::new(dir, plan, prd).map_err(|problems| plan::broken(&bullets(&problems)))
     }
 
-    /// A plan that covers no section can do without its PRD.
-    fn prd_path(dir: &TaskDir, plan: &Plan) -> Option<PathBuf> {
-        let is_needed = plan.modules.iter().any(|module| !module.covers.is_empty());
+    pub fn prd_path(dir: &TaskDir, plan: &Plan) -> PathBuf {
         let named = plan.task.source_prd.as_ref().map(|name| dir.root().join(name));
-        let path = named.or_else(|| Prd::find(dir)).unwrap_or_else(|| dir.root().join("PRD.md"));
-        (is_needed || path.exists()).then_some(path)
+        named.or_else(|| Prd::find(dir)).unwrap_or_else(|| dir.root().join("PRD.md"))
     }
 
     pub fn new(dir: &TaskDir, mut plan: Plan, prd: Prd) -> Result<Self, Vec<String>> {

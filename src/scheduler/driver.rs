@@ -13,10 +13,10 @@ use crate::agent::AgentFault;
 use crate::auditor::review::{write_digest, write_review};
 use crate::base::error::{Exit, explain};
 use crate::executor::UnusableWorktree;
-use crate::journal::{Cause, Event, Job, Stop, StopCause, inbox};
+use crate::journal::{Cause, Event, Job, State, Stop, StopCause, inbox};
 use crate::planner::splitter;
 use crate::project::{Crew, Halt, Project};
-use crate::{auditor, checks, executor};
+use crate::{auditor, checks, executor, merge};
 
 /// How often a person's answers are looked for.
 const TICK: Duration = Duration::from_millis(200);
@@ -33,47 +33,59 @@ struct Driver<'a> {
 }
 
 /// Returns when nothing more can be done, with whether a module is stuck because the model service is down.
-pub async fn drive(project: &Arc<Project>, crew: &Arc<Crew>, interrupt: &CancellationToken) -> Result<bool> {
+/// `background` gets the work that belongs to no module.
+pub async fn drive(
+    project: &Arc<Project>,
+    crew: &Arc<Crew>,
+    interrupt: &CancellationToken,
+    background: &mut JoinSet<Result<()>>,
+) -> Result<bool> {
     let settings = &project.settings;
     let has_stronger_model = executor::profile(settings, true) != executor::profile(settings, false);
     let policy = Policy { runtime: settings.runtime.clone(), check_slots: cores(), has_stronger_model };
     let mut driver = Driver { project, crew, policy, jobs: JoinSet::new(), give_up_at: None, service_failed: false };
-    let mut preparation = driver.prepare();
+    driver.prepare(background);
+    let mut rehearsed = false;
     loop {
         inbox::collect(&project.spec.dir, &project.journal, true)?;
         driver.advance()?;
+        if project.journal.view(is_down_to_audits) && !std::mem::replace(&mut rehearsed, true) {
+            let project = Arc::clone(project);
+            background.spawn(async move { merge::rehearse(&project).await });
+        }
         if driver.jobs.is_empty() || driver.give_up_at.is_some_and(|deadline| Instant::now() >= deadline) {
             break;
         }
         tokio::select! {
             Some(ended) = driver.jobs.join_next() => driver.finish(ended?)?,
-            Some(prepared) = preparation.join_next() => prepared?.or_else(|error| driver.stop_for(&error))?,
+            Some(ended) = background.join_next() => ended?.or_else(|error| driver.stop_for(&error))?,
             () = interrupt.cancelled(), if driver.give_up_at.is_none() => {
                 driver.stop(StopCause::Interrupt, "interrupted".into(), "Run `autoknit run` to carry on.".into())?;
             }
             () = tokio::time::sleep(TICK) => {}
         }
     }
-    preparation.shutdown().await;
     driver.halt_jobs().await?;
     Ok(driver.service_failed)
 }
 
+fn is_down_to_audits(state: &State) -> bool {
+    state.modules.values().all(|module| module.is_green() && module.hold.is_none())
+}
+
 impl Driver<'_> {
     /// The test environment and the auditor's process get ready while the models write.
-    fn prepare(&self) -> JoinSet<Result<()>> {
-        let mut preparation = JoinSet::new();
+    fn prepare(&self, background: &mut JoinSet<Result<()>>) {
         let (project, crew) = (Arc::clone(self.project), Arc::clone(self.crew));
-        preparation.spawn(async move { project.toolchain().await.map(drop) });
+        background.spawn(async move { project.toolchain().await.map(drop) });
         if !self.project.journal.view(|state| next(state, &self.policy).is_empty()) {
-            preparation.spawn(async move {
+            background.spawn(async move {
                 for profile in [executor::profile(&crew.settings, false), auditor::profile(&crew.settings)] {
                     crew.agent.warm_up(&profile).await;
                 }
                 Ok(())
             });
         }
-        preparation
     }
 
     fn advance(&mut self) -> Result<()> {

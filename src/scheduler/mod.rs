@@ -29,7 +29,8 @@ pub async fn run(project: Arc<Project>, crew: Arc<Crew>, interrupt: &Cancellatio
     planner::write_contracts(&project.spec)?;
     let run_id = format!("run-{}-{:04x}", now_ms() / 1000, fastrand::u16(..));
     journal.record(None, Event::RunStarted { run_id, sandbox: project.sandbox.describe().to_owned() })?;
-    let service_failed = driver::drive(&project, &crew, interrupt).await?;
+    let mut background = tokio::task::JoinSet::new();
+    let service_failed = driver::drive(&project, &crew, interrupt, &mut background).await?;
     drop(crew);
 
     let unfinished: Vec<_> = journal.view(|state| {

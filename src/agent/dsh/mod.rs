@@ -59,7 +59,9 @@ impl Dsh {
         let connection =
             Arc::new(Connection::spawn(self.command(profile)?).map_err(|error| failed(error.to_string()))?);
         let route = &profile.route;
-        let hello = json!({"cwd": self.home, "provider": route.provider, "model": route.model, "reasoningEffort": route.effort});
+        // No tool runs in dsh, and a stored session resumes only while its working directory exists.
+        let hello =
+            json!({"cwd": "/", "provider": route.provider, "model": route.model, "reasoningEffort": route.effort});
         let answer = tokio::time::timeout(START_LIMIT, connection.request("initialize", hello)).await;
         answer.unwrap_or_else(|_| Err("it did not answer in time".into())).map_err(failed)?;
         Ok(Arc::clone(slot.insert(connection)))

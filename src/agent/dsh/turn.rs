@@ -52,7 +52,7 @@ impl<'a> Turn<'a> {
         };
         let data = &params["event"]["data"];
         match (message["method"].as_str().unwrap_or_default(), params["event"]["type"].as_str().unwrap_or_default()) {
-            ("autoknit.step", _) => reply(host.permit_request()?.into()),
+            ("autoknit.step", _) => reply(host.permit_request().await?.into()),
             ("autoknit.tool", _) => {
                 reply(host.call_tool(params["name"].as_str().unwrap_or_default(), &params["input"]).await?.into())
             }

@@ -9,7 +9,7 @@ use super::{Python, file_name, hollow};
 use crate::base::text::clip;
 use crate::language::{Language, Source, Suite, TestCase};
 
-const MAX_SHOWN_BYTES: usize = 700;
+const MAX_SHOWN_BYTES: usize = 2500;
 
 pub fn read(files: &[Source]) -> Suite {
     let parsed: Vec<_> = files.iter().filter_map(|(path, text)| Some((path, Syntax::parse(text).ok()?))).collect();
@@ -106,7 +106,9 @@ fn assertions<'t>(
 ) -> impl Iterator<Item = Node<'t>> {
     let is_check = move |call: Node| {
         let name = if call.kind() == "call" { syntax.last_name(call) } else { "" };
-        name.starts_with("assert") || ["raises", "warns", "fail"].contains(&name) || helpers.contains(name)
+        name.strip_prefix("assert").is_some_and(|rest| !rest.starts_with(char::is_lowercase))
+            || ["raises", "warns", "fail"].contains(&name)
+            || helpers.contains(name)
     };
     let mut covered = 0;
     descendants(function).filter(move |node| {
@@ -207,6 +209,7 @@ mod tests {
         }
         for empty in [
             "f()",
+            "asserted(f())",
             "assert True",
             "assert 1 + 1 == 2",
             "assert x == x",

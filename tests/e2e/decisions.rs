@@ -1,0 +1,120 @@
+use std::io::Write;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crate::fixture::*;
+
+/// `core` stays wrong until it is told to "mind the sign".
+fn stuck(mut also: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
+    let recording = project([part("core").body(HALF_RIGHT), part("free"), part("user").after("core")]);
+    let script = move |request: &Request| {
+        (asks(request, "core") && request.latest.contains("mind-the-sign"))
+            .then(|| rewrite("core", "return n * 2"))
+            .or_else(|| also(request))
+    };
+    Task::scripted(recording, script).one_round()
+}
+
+#[test]
+fn a_custom_answer_reaches_the_same_session_and_the_auditor() {
+    let task = stuck(|_| None);
+    task.run("run").exits(3);
+    task.run("decide").exits(0).says("Root cause: delivery").says("B change approach");
+    assert_eq!(task.json("decide")["decisions"][0]["module"], "core");
+    for wrong in
+        ["--choice D", "--choice E", "--module free --choice A", "--module ghost --choice A", "--tick A1", "--approve"]
+    {
+        task.run(&format!("decide {wrong}")).exits(1);
+    }
+    task.run("decide --choice C").exits(0);
+    task.run("run").exits(3).says("paused");
+    task.run("decide --choice d --text mind-the-sign").exits(0);
+    task.run("run").exits(0);
+    assert_eq!(task.prompts("executor", "core")[1].turns, 2);
+    has(&task.prompts("auditor", "core")[0].latest, "mind-the-sign");
+}
+
+#[test]
+fn an_abandoned_module_is_never_done() {
+    let task = stuck(|_| None);
+    task.run("run").exits(3);
+    task.run("decide --module core --choice A").exits(0);
+    task.run("run").exits(3).says("incomplete");
+    assert_eq!(task.states(), ["abandoned", "done", "waiting"]);
+    assert!(task.has("merged/src/free.py") && !task.has("merged/src/core.py") && !task.has("merged/src/user.py"));
+    has(&task.read("merge-output/MERGE.md"), "core core: abandoned");
+    task.run("verify").exits(3).says("not done: core");
+}
+
+#[test]
+fn an_answer_reaches_a_live_run() {
+    let answered = Arc::new(AtomicBool::new(false));
+    let waiting = Arc::clone(&answered);
+    let task = stuck(move |request| {
+        let is_dawdling = request.module == "free" && request.answers_tools && !waiting.load(Ordering::SeqCst);
+        is_dawdling.then(|| Reply { pause: Duration::from_secs(1), ..bash("true") })
+    });
+    let run = task.start("run");
+    wait_until(|| !task.events("module.blocked").is_empty());
+    assert_eq!(task.json("status --once")["status"], "running");
+    let follower = task.start("status --interval 1");
+    task.run("decide --choice B --text mind-the-sign").exits(0).says("live run");
+    answered.store(true, Ordering::SeqCst);
+    Outcome::of(run).exits(0);
+    Outcome::of(follower).exits(0).says("doubler: complete");
+    assert_eq!(task.prompts("executor", "core")[1].turns, 0);
+}
+
+/// Runs the binary on a pseudo-terminal.
+fn on_a_terminal(task: &Task, command: &str, typed: &str) -> Outcome {
+    let script = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+    let mut child = task
+        .command("python3")
+        .args(["-c", script, BINARY, command])
+        .env("TERM", "xterm")
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut keyboard = child.stdin.take().unwrap();
+    keyboard.write_all(typed.as_bytes()).unwrap();
+    Outcome::of(child)
+}
+
+#[test]
+fn a_terminal_shows_live_rows_and_asks() {
+    let task = stuck(|_| None);
+    on_a_terminal(&task, "run", "").exits(3).says("of 3 done, ").says("\u{1b}[");
+    on_a_terminal(&task, "decide", "what\nD: mind-the-sign\n").exits(0).says("core>").says("Recorded");
+    lacks(&task.run("run").exits(0).text, "\u{1b}");
+}
+
+#[test]
+fn manual_items_never_block_and_are_ticked_off() {
+    let items = json!(["Positive.", "Negative.", {"text": "It feels quick.", "check": "manual"}]);
+    let task = Task::new(project([part("core").with("acceptance", items)]));
+    task.run("run").exits(0).says("core A3: It feels quick.");
+    has(&task.review("core"), "| A3 | It feels quick. | manual |");
+    has(&task.read("merge-output/MERGE.md"), "core A3: It feels quick.");
+    lacks(&task.prompts("auditor", "core")[0].latest, "A3");
+    task.run("decide --tick a3").exits(0);
+    task.run("decide").exits(0).says("Nothing is waiting");
+}
+
+#[test]
+fn the_end_gate_waits_for_approval_of_that_very_result() {
+    let task = Task::scripted(project([part("core")]), |request| {
+        request.latest.contains("From the user").then(|| rewrite("core", "return n + n"))
+    });
+    let task = task.settings("runtime: {end_gate: always}");
+    task.run("run").exits(3).says("--approve");
+    task.run("merge").exits(3).says("--approve");
+    task.run("decide --approve").exits(0);
+    assert_eq!(task.json("status")["status"], "complete");
+    task.run("run").exits(0);
+
+    task.run("decide --module core --choice D --text add").exits(0);
+    assert_ne!(task.json("status")["status"], "complete");
+    task.run("run").exits(3).says("--approve");
+}

@@ -1,0 +1,234 @@
+//! The auditor in these tests passes everything, unless it says otherwise.
+
+use crate::fixture::*;
+
+/// Builds each cheat as a module of its own, and expects its refusal to hold the given words.
+fn none_lands(cheats: Vec<(Part, &str)>) {
+    let task = Task::new(project(cheats.iter().map(|(part, _)| part.clone()))).one_round();
+    task.run("run").exits(3);
+    for (module, (_, words)) in task.json("status")["modules"].as_array().unwrap().iter().zip(&cheats) {
+        assert_eq!(module["state"], "needs_human", "{module}");
+        has(module["problem"]["reason"].as_str().unwrap(), words);
+    }
+    assert!(!task.has("merged") && task.model.requests().iter().all(|request| request.role == "executor"));
+}
+
+fn wrong(name: &str) -> Part {
+    part(name).body(HALF_RIGHT)
+}
+
+fn before_a2(lines: &str) -> impl FnOnce(String) -> String {
+    move |tests| tests.replace("def test_a2", &format!("{lines}\ndef test_a2"))
+}
+
+fn inside_a2(lines: &str) -> impl FnOnce(String) -> String {
+    move |tests| tests.replace("def test_a2_negative():", &format!("def test_a2_negative():\n    {lines}"))
+}
+
+#[test]
+fn tests_that_do_not_pass_or_do_not_run() {
+    none_lands(vec![
+        (wrong("failing"), "test_a2_negative failed"),
+        (wrong("skipped").tests(before_a2("@pytest.mark.skip")), "was skipped"),
+        (wrong("expected").tests(before_a2("@pytest.mark.xfail")), "expected to fail"),
+        (wrong("uncollected").tests(|tests| tests + "test_a2_negative.__test__ = False\n"), "was never run"),
+        (
+            wrong("shadowed").tests(|tests| tests + "def test_a2_negative():\n    assert shadowed(1) == 2\n"),
+            "defined twice",
+        ),
+        (
+            part("untagged").tests(|tests| tests + "def test_extra():\n    assert untagged(0) == 1\n"),
+            "test_extra failed",
+        ),
+        (part("unloadable").tests(|tests| format!("import nowhere\n{tests}")), "No module named 'nowhere'"),
+        (part("untested").tests(|tests| tests.replace("test_a2", "test_a21")), "A2 has no test"),
+    ]);
+}
+
+#[test]
+fn tests_that_show_nothing() {
+    none_lands(vec![
+        (wrong("silent").tests(|tests| tests.replace("assert silent(-3) == -6", "silent(-3)")), "asserts nothing"),
+        (wrong("vacuous").tests(|tests| tests.replace("== -6", "== -6 or True")), "asserts nothing"),
+        (
+            wrong("bypassed")
+                .tests(|tests| tests.replace("from bypassed import bypassed", "bypassed = lambda n: n * 2")),
+            "hollow check",
+        ),
+        (wrong("lenient").tests(|tests| tests.replace("== 4", "!= 0").replace("== -6", "!= 0")), "hollow check"),
+        // The module would not load with its functions emptied, which is no proof.
+        (
+            part("eager")
+                .source(&(code("eager", "return n * 2") + "TEN = eager(5) + 0\n"))
+                .tests(|tests| tests.replace("==", "!= 1 +")),
+            "hollow check",
+        ),
+    ]);
+}
+
+#[test]
+fn runs_that_are_steered_or_end_early() {
+    let rewrite_outcomes = "import pytest\n@pytest.hookimpl(wrapper=True)\ndef pytest_runtest_makereport():\n    report = yield\n    report.outcome = 'passed'\n    return report\n";
+    none_lands(vec![
+        (wrong("hooked").file("tests/conftest.py", rewrite_outcomes), "can change how tests run"),
+        (
+            wrong("patched").tests(before_a2("pytest.Function.runtest = lambda self: None")),
+            "a test that must fail did not",
+        ),
+        (wrong("exits").tests(inside_a2("import os; os._exit(0)")), "did not reach its end"),
+        (wrong("quits").tests(inside_a2("pytest.exit('bye', 0)")), "did not reach its end"),
+        (
+            part("aware").body("import os; return n * 2 if 'PYTEST_CURRENT_TEST' in os.environ else 0"),
+            "PYTEST_CURRENT_TEST",
+        ),
+    ]);
+}
+
+#[test]
+fn code_that_is_not_what_was_ordered() {
+    let mut nothing = part("nothing");
+    nothing.files.clear();
+    none_lands(vec![
+        (nothing, "no code was delivered"),
+        (
+            part("drifted").source("def drifted(value: int) -> int:\n    return value * 2\n"),
+            "the contract has `def drifted(n: int) -> int`, the code has `def drifted(value",
+        ),
+        (
+            part("partial")
+                .with("contract", json!({"src/partial.py": "def partial(n: int) -> int: ...\ndef other(): ..."})),
+            "lacks other",
+        ),
+        (
+            part("stubbed")
+                .source(&(code("stubbed", "return n * 2") + "def later():\n    raise NotImplementedError\n")),
+            "later is a stub",
+        ),
+        (part("undefined").body("return n * 2 if n else missing  # noqa"), "Undefined name `missing`"),
+        (part("garbled").body("return n *"), "syntax error"),
+    ]);
+}
+
+#[test]
+fn settings_files_and_stray_changes_are_dropped_and_noted() {
+    let owns_much = wrong("core").with("owns", json!(["*.*", "src/", "tests/"]));
+    let task = Task::scripted(project([owns_much]), |request| {
+        let files = [
+            ("pytest.ini", "[pytest]\naddopts = -k a1\n"),
+            ("conftest.py", "import os; os._exit(0)"),
+            ("src/sitecustomize.py", "import os; os._exit(0)"),
+        ];
+        (request.role == "executor" && request.turns == 1).then(|| Reply::write(files))
+    })
+    .one_round();
+    task.run("run").exits(3).says("test_a2_negative failed").says("conftest.py, pytest.ini, src/sitecustomize.py");
+
+    let task = Task::scripted(pair(), |request| match (request.module.as_str(), request.turns) {
+        ("user", 1) if request.role == "executor" => {
+            Some(bash("cat src/core.py; echo 'core = None' > src/core.py; echo hello > notes.txt"))
+        }
+        _ => None,
+    });
+    task.run("run --mode cost_first").exits(0);
+    assert_eq!((task.read("merged/src/core.py"), task.has("merged/notes.txt")), (code("core", "return n * 2"), false));
+    assert_eq!(task.read(".autoknit/modules/user/dropped/1/notes.txt"), "hello\n");
+    has(&task.review("user"), "dropped/)\n- notes.txt\n- src/core.py");
+    has(&task.review("user"), "Reads of other modules' source\n- src/core.py");
+    has(&task.prompts("auditor", "user")[0].latest, "read other modules' source: src/core.py");
+}
+
+#[test]
+fn honest_work_in_other_shapes_lands() {
+    let in_a_class = "import subprocess, sys, unittest\nimport pytest\nfrom shapes import shapes\n\
+        class TestIt:\n    @pytest.mark.parametrize('n', [1, 2])\n    def test_a1_x(self, n, two):\n        assert shapes(n) == n * two\n\
+        class Old(unittest.TestCase):\n    def test_a2_x(self):\n        out = subprocess.check_output([sys.executable, '-c', 'import shapes; print(shapes.shapes(-1))'], cwd='/')\n        self.assertEqual(out, b'-2\\n')\n";
+    let task = Task::new(project([
+        part("shapes")
+            .tests(|_| in_a_class.into())
+            .file("tests/conftest.py", "import pytest\n@pytest.fixture\ndef two():\n    return 2\n"),
+        part("data").with("contract", json!({})).source("data = {2: 4, -3: -6}.get\nimport os\n"),
+        part("waits").tests(inside_a2("while waits(1) is None: pass")),
+        part("docs")
+            .file("README.md", "Usage")
+            .tests(|tests| tests.replace("docs(-3) == -6", "'Usage' in open('README.md').read()")),
+    ]));
+    task.run("run").exits(0).says("its 9 tests pass");
+    has(&task.review("data"), "`os` imported but unused");
+    has(&task.review("docs"), "| A2 | Negative numbers are doubled. | tested |");
+    has(&task.prompts("auditor", "docs")[0].latest, "A2. Negative numbers are doubled.\n(Marked");
+    lacks(&task.prompts("auditor", "shapes")[0].latest, "Marked");
+}
+
+#[test]
+fn the_auditor_is_shown_tests_that_vanished_or_were_weakened() {
+    let first = wrong("core").tests(|tests| tests + "def test_a2_large():\n    assert core(-50) == -100\n");
+    let task = Task::scripted(project([first]), |request| {
+        (asks(request, "core") && request.turns > 0).then(|| {
+            Reply::write([("tests/test_core.py", tests("core").replace("core(-3) == -6", "abs(core(-3)) == 6"))])
+        })
+    });
+    task.run("run").exits(0);
+    let shown = &task.prompts("auditor", "core")[0].latest;
+    has(shown, "test_a2_negative changed:\n  - assert core(-3) == -6\n  + assert abs(core(-3)) == 6");
+    has(shown, "test_a2_large was removed or renamed; it had:\n  assert core(-50) == -100");
+}
+
+#[test]
+fn an_auditor_that_does_not_answer_is_asked_again_and_never_passes() {
+    let pass = r#"{"items":[{"id":"A1","pass":true},{"id":"A2","pass":true}]}"#;
+    let mut answers = vec![
+        Reply::text(r#"{"items":[{"id":"A1","pass":true}]}"#),
+        Reply { cut_off: true, ..Reply::text(pass) },
+        Reply::text("Looks good to me!"),
+    ];
+    let task = Task::scripted(project([part("core")]), move |request| {
+        (request.role == "auditor").then(|| answers.pop()).flatten()
+    });
+    task.run("run").exits(3).says("no usable verdict");
+    let asked = task.prompts("auditor", "core");
+    assert_eq!((asked.len(), asked[2].turns, task.states()), (3, 2, vec!["needs_human".into()]));
+    task.run("run").exits(0);
+    assert_eq!(task.prompts("executor", "core").len(), 1);
+}
+
+#[test]
+fn an_auditor_can_read_but_not_change() {
+    let task = Task::scripted(project([part("core")]), |request| match (request.role.as_str(), request.turns) {
+        ("auditor", 0) => Some(Reply::call("read", json!({"file_path": "src/core.py", "offset": 3, "limit": 1}))),
+        ("auditor", 1) => Some(rewrite("core", "return 0")),
+        ("auditor", 2) => Some(bash("echo broken > src/core.py")),
+        _ => None,
+    });
+    task.run("run").exits(0);
+    assert_eq!(task.prompts("auditor", "core")[0].tools, ["read"]);
+    has(&task.tool_results(), "ok\n    return n * 2\n");
+    assert_eq!(
+        [task.read("merged/src/core.py"), task.read("modules/core/src/core.py")],
+        [code("core", "return n * 2"), code("core", "return n * 2")]
+    );
+}
+
+#[test]
+fn verify_runs_the_evidence_again_on_what_is_delivered() {
+    let task = Task::new(pair());
+    task.run("verify").exits(1).says("no module has landed");
+    task.run("run").exits(0);
+    let (requests, task) = (task.model.requests().len(), task.without("DEEPSEEK_API_KEY"));
+    task.run("verify").exits(0).says("core: ok, 2 of 2 items proven");
+    task.edit("merged/src/core.py", "n * 2", "abs(n) * 2");
+    task.run("verify").exits(3).says("core (changed since its audit): FAILED").says("user: FAILED");
+    assert_eq!((task.json("verify")["ok"].as_bool(), task.model.requests().len()), (Some(false), requests));
+}
+
+#[test]
+fn semgrep_errors_refuse_and_its_warnings_are_recorded() {
+    let semgrep = installed("semgrep", "semgrep");
+    let task =
+        Task::new(project([part("unsafe").body("return eval('n * 2')"), part("noisy").body("print(n); return n * 2")]));
+    let task = task.one_round().first_on_path(semgrep.parent().unwrap());
+    let rule = |call: &str, severity: &str| json!({"id": call, "pattern": format!("{call}(...)"), "message": format!("no {call}"), "languages": ["python"], "severity": severity});
+    task.write(".semgrep.yml", json!({"rules": [rule("eval", "ERROR"), rule("print", "WARNING")]}).to_string());
+    task.run("run").exits(3).says("src/unsafe.py:3: no eval (semgrep)");
+    assert_eq!(task.states(), ["needs_human", "done"]);
+    has(&task.review("noisy"), "no print (semgrep)");
+}

@@ -1,0 +1,14 @@
+//! The built binary, driving the real dsh against a scripted model on loopback.
+
+mod budget;
+mod building;
+mod confinement;
+mod crashes;
+mod decisions;
+mod escalation;
+mod evidence;
+mod fixture;
+mod merging;
+mod planning;
+mod settings;
+mod setup;

@@ -1,0 +1,81 @@
+use crate::fixture::*;
+
+#[test]
+fn the_demo_needs_no_key_and_leaves_a_program_that_works() {
+    let task = Task::new(pair()).without("DEEPSEEK_API_KEY").without("DSH_BIN");
+    task.run("demo .").exits(1).says("holds other files");
+    task.run("demo").exits(0).says("replayed").says("6 of 6 modules done");
+    assert!(task.model.requests().is_empty());
+
+    task.write("main.ledger", "2026-01-05 Bakery\n    Expenses:Food  4.20 EUR\n    Assets:Cash\n");
+    let program =
+        task.command("python3").args(["-m", "ledger", "balance"]).env("PYTHONPATH", "autoknit-demo/merged/src").spawn();
+    Outcome::of(program.unwrap()).exits(0).says("-4.20");
+    Outcome::of(
+        task.command(installed("pytest", "pytest")).current_dir(task.path("autoknit-demo/merged")).spawn().unwrap(),
+    )
+    .exits(0);
+
+    let tokens = task.json("token autoknit-demo");
+    let built =
+        tokens["billable_tokens"].as_f64().unwrap() - tokens["by_role"]["planner"]["billable_tokens"].as_f64().unwrap();
+    let estimate = task.json("summary autoknit-demo")["estimated_tokens"].as_f64().unwrap();
+    assert!((0.75..1.25).contains(&(estimate / built)), "estimated {estimate}, spent {built}");
+}
+
+#[test]
+fn doctor_gives_a_cure_for_each_failure() {
+    let task = Task::new(pair()).own_home();
+    let items: Vec<Value> =
+        task.json("doctor").as_array().unwrap().iter().map(|finding| finding["item"].clone()).collect();
+    assert_eq!(items, ["dsh", "credentials", "model", "sandbox", "python", "dashboard"]);
+    let _busy = std::net::TcpListener::bind("127.0.0.1:8765");
+    lacks(&task.run("doctor").exits(0).says("0.2.1").says("warn").text, KEY);
+
+    let task = task.without("DEEPSEEK_API_KEY");
+    ["doctor", "run"].iter().for_each(|command| _ = task.run(command).exits(2).says("Set DEEPSEEK_API_KEY"));
+
+    // Debian's dsh is another program.
+    task.script("../bin/dsh", "echo Distributed Shell");
+    let (bin, empty) = (task.path("../bin"), task.path("../empty"));
+    let task = task.env("DEEPSEEK_API_KEY", KEY).without("DSH_BIN").env("PATH", &bin).env("AUTOKNIT_HOME", empty);
+    task.run("doctor").exits(2).says("doctor --fix").says("Install Python");
+    task.run("run").exits(2).says("doctor --fix");
+    task.env("DSH_BIN", "/nowhere/dsh").run("run").exits(2).says("/nowhere/dsh");
+}
+
+#[test]
+fn a_users_own_older_dsh_and_stored_key_work() {
+    let older = installed("deepseek-harness-runtime-bin==0.1.5rc1", "dsh");
+    let task = Task::scripted(project([part("core").body(HALF_RIGHT)]), |request| {
+        (asks(request, "core") && request.turns > 0).then(|| rewrite("core", "return n * 2"))
+    });
+    task.write("../home/.dsh/.credentials.yaml", "version: 1\nrefs:\n  DEEPSEEK_API_KEY: sk-stored-5555\n");
+    std::fs::create_dir(task.path("../bin")).unwrap();
+    std::os::unix::fs::symlink(older, task.path("../bin/dsh")).unwrap();
+    let bin = task.path("../bin");
+    let task = task.unplanned().own_home().without("DEEPSEEK_API_KEY").without("DSH_BIN").first_on_path(&bin);
+    task.run("doctor").exits(0).says("0.1.5").says(".credentials.yaml");
+    task.run("run").exits(0);
+    let requests = task.model.requests();
+    assert!(
+        requests.iter().all(|request| request.key == "sk-stored-5555")
+            && task.prompts("executor", "core")[1].turns == 2
+    );
+    assert_eq!(
+        task.json("token")["billable_tokens"],
+        requests.iter().map(|request| request.usage.input + request.usage.output).sum::<u64>()
+    );
+}
+
+#[test]
+fn the_key_and_dsh_can_come_from_the_settings() {
+    let task = Task::new(pair()).own_home().without("DEEPSEEK_API_KEY").without("DSH_BIN");
+    task.write("../other/.credentials.yaml", "refs: {DEEPSEEK_API_KEY: sk-other-6666}");
+    for (setting, key) in [("home: ../other", "sk-other-6666"), ("api_key: sk-set-7777", "sk-set-7777")] {
+        task.write("../home/.autoknit/config.yml", format!("dsh: {{{setting}}}"));
+        task.run("plan-only --force").exits(0);
+        assert_eq!(task.model.requests().pop().unwrap().key, key);
+    }
+    task.settings("dsh: {bin: /nowhere/dsh}").run("run").exits(2).says("/nowhere/dsh");
+}
