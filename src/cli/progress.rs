@@ -89,7 +89,7 @@ fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
     let first_of = |reasons: &[&str]| {
         format!(
             "{}{}",
-            brief(reasons[0]),
+            brief(reasons[0].lines().next().unwrap_or_default().trim_end_matches(':')),
             if reasons.len() > 1 { format!(" (+{} more)", reasons.len() - 1) } else { String::new() }
         )
     };

@@ -17,14 +17,21 @@ use crate::project::Project;
 use crate::project::digest::Digest;
 use crate::repo::Files;
 
+const MAX_HANDOVER_BYTES: usize = 100_000;
+
 pub async fn task_book(project: &Project, module: &Module, state: &ModuleState, written: &Files) -> Result<String> {
     let spec = &project.spec;
     // Waiting for the environment is worth it only when the task book must say what it holds.
     let has_needs = spec.plan.modules.iter().any(|module| module.environment != Default::default());
     let toolchain = if has_needs { Some(project.toolchain().await?) } else { None };
-    let files = project.sources(written, |_| true)?.into_iter();
-    let files: Vec<String> =
-        files.map(|(path, text)| format!("{path} ({})", count(text.lines().count(), "line"))).collect();
+    // A successor would read these first of all, so they come with the task book, up to a point.
+    let mut room = MAX_HANDOVER_BYTES;
+    let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
+        let left = room.checked_sub(text.len()).filter(|_| spec.language.is_code(&path));
+        room = left.unwrap_or(room);
+        json!({"path": path, "size": count(text.lines().count(), "line"), "text": left.map(|_| text)})
+    });
+    let files: Vec<_> = files.collect();
     let first_block = module.first_block.as_ref().filter(|_| state.node.has_remainder && !state.first_block_done);
     let book = template::render(
         include_str!("task_book.md"),

@@ -75,6 +75,7 @@ pub async fn split(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
             "module": *parent,
             "lines": parent.lines(),
             "blocks": blocks,
+            "upstream": parent.dependencies.iter().flat_map(|id| project.module(id).contract.clone()).collect::<Vec<_>>(),
             "most": most,
             "requirements": project.spec.prd.quote(&parent.covers),
             "files": files,
@@ -83,10 +84,7 @@ pub async fn split(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     )?;
     let paths: Vec<&str> = written.iter().map(|(path, _)| path.as_str()).collect();
     let read = |answer: &str| {
-        let Division { children: parts } = yaml::parse(&fenced_block(
-            answer.trim().trim_matches(|c| c == '`' && !answer.contains("```")),
-            "children",
-        ))?;
+        let Division { children: parts } = yaml::parse(fenced_block(answer, "children").trim().trim_matches('`'))?;
         if parts.len() == 1 || parts.len() > most {
             return Err(format!("Give 2 to {most} children, or none."));
         }

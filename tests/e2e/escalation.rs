@@ -24,7 +24,7 @@ fn the_whole_ladder_is_seen_on_the_wire() {
         ]
     );
     for handover in [&prompts[3].latest, &prompts[5].latest] {
-        has(handover, "- src/core.py (3 lines)");
+        has(handover, &format!("### src/core.py (3 lines)\n```\n{}```", code("core", HALF_RIGHT)));
         has(handover, "test_a2_negative failed");
     }
 }

@@ -86,6 +86,6 @@ fn explanation(traceback: &str) -> String {
     if frames.len() > 3 {
         frames.drain(1..frames.len() - 2);
     }
-    error.retain(|line| !line.contains("Use -v") && !line.contains("use '-vv'") && !line.contains("use -vv"));
+    error.retain(|line| !line.is_empty() && !["Use -v", "use '-vv'", "use -vv"].iter().any(|hint| line.contains(hint)));
     if error.is_empty() { traceback.trim().to_owned() } else { [frames, error].concat().join("\n") }
 }

@@ -13,6 +13,9 @@ const MAX_NESTING: usize = 16;
 /// Decorators that change how a name is used.
 const BINDING_DECORATORS: [&str; 3] = ["property", "staticmethod", "classmethod"];
 
+/// Special methods that no caller needs to know of.
+const UNCALLED: [&str; 3] = ["__post_init__", "__repr__", "__hash__"];
+
 type Facets = Vec<(String, String)>;
 
 pub fn extract(source: &str) -> Result<Vec<Symbol>, SyntaxError> {
@@ -185,7 +188,8 @@ impl Reader<'_> {
         let block = node.child_by_field_name("body");
         let header = self.syntax.flattened(whole, block.map_or(whole.end_byte(), |block| block.start_byte()));
         let name = format!("{}{name}", scope.prefix);
-        let is_special = |part: &str| part.starts_with("__") && part.ends_with("__") && block.is_some();
+        let is_special =
+            |part: &str| part.starts_with("__") && block.is_some() && part.ends_with("__") && !UNCALLED.contains(&part);
         let symbol = Symbol {
             line: line(node),
             signature: if block.is_some() {

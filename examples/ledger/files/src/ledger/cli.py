@@ -5,7 +5,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -24,10 +24,8 @@ from ledger.reports import (
     render_text,
 )
 
-try:
+if sys.platform != "win32":
     import fcntl
-except ImportError:  # Windows
-    fcntl = None
 
 EXIT_OK = 0
 EXIT_WRONG = 1  # a journal, statement, rules file or assertion is wrong
@@ -79,7 +77,9 @@ def _build_parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
-    def command(name, run, summary, *, query=False, csv=False) -> argparse.ArgumentParser:
+    def command(
+        name: str, run: Callable[..., object], summary: str, *, query: bool = False, csv: bool = False
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         sub.set_defaults(run=run)
         if query:
@@ -239,7 +239,7 @@ def _locked(folder: Path) -> Iterator[None]:
     Where the system offers no such lock, the import goes ahead without one.
     """
     with ExitStack() as stack:
-        if fcntl is not None:
+        if sys.platform != "win32":
             with suppress(OSError):
                 descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
                 stack.callback(os.close, descriptor)

@@ -140,7 +140,7 @@ class _Table:
 
 
 def _read_account(table: _Table) -> str:
-    account = table.get("account", str)
+    account: str = table.get("account", str)
     try:
         validate_account(account)
     except LedgerError as error:
@@ -151,7 +151,7 @@ def _read_account(table: _Table) -> str:
 
 
 def _read_currency(table: _Table) -> str:
-    currency = table.get("currency", str)
+    currency: str = table.get("currency", str)
     if not re.fullmatch("[A-Z]{3}", currency):
         raise table.error(f"bad currency {currency!r}: expected three capital letters")
     return currency
@@ -159,7 +159,7 @@ def _read_currency(table: _Table) -> str:
 
 def _read_date_format(table: _Table) -> str:
     """A format is good if it can read back a date that it wrote."""
-    date_format = table.get("date_format", str, "%Y-%m-%d")
+    date_format: str = table.get("date_format", str, "%Y-%m-%d")
     sample = datetime.datetime(2026, 11, 23, tzinfo=datetime.timezone.utc)
     try:
         read_back = datetime.datetime.strptime(sample.strftime(date_format), date_format).date()
@@ -173,7 +173,7 @@ def _read_date_format(table: _Table) -> str:
 
 
 def _read_delimiter(table: _Table) -> str:
-    delimiter = table.get("delimiter", str, ",")
+    delimiter: str = table.get("delimiter", str, ",")
     if len(delimiter) != 1 or delimiter in '"\r\n\0':
         raise table.error(
             f"bad delimiter {delimiter!r}: expected one character, not a quote or line break"

@@ -50,11 +50,12 @@ class Amount:
     currency: str
 
     def __post_init__(self) -> None:
-        if type(self.quantity) is int:
+        given: object = self.quantity
+        if type(given) is int:
             object.__setattr__(self, "quantity", Decimal(self.quantity))
         if not isinstance(self.quantity, Decimal):
             raise TypeError(f"quantity must be a Decimal, not {type(self.quantity).__name__}")
-        if not self.quantity.is_finite() or _EXACT.normalize(self.quantity).as_tuple().exponent < -2:
+        if not self.quantity.is_finite() or int(_EXACT.normalize(self.quantity).as_tuple().exponent) < -2:
             raise LedgerError(
                 f"invalid quantity '{self.quantity}': expected a number with at most two decimal places"
             )
