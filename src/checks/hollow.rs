@@ -10,8 +10,8 @@ use crate::language::{Outcome, Suite, TestRun};
 use crate::project::Project;
 use crate::repo::Files;
 
-/// The items that are proven, or the finding that refuses the module.
-pub async fn check(
+/// The inner error says why the run cannot be believed.
+pub async fn items_that_notice(
     project: &Project,
     own: &Files,
     upstream: &Files,
@@ -21,10 +21,10 @@ pub async fn check(
     let language = project.spec.language;
     let mut replaced = emptied_functions(project, own)?;
     // A module of data or plain types loses its files instead, and one that only tests loses its upstream's functions.
-    let loses_files = replaced.is_empty() && own.keys().any(|path| !language.is_test_code(path));
+    let loses_files = replaced.is_empty() && own.keys().any(|path| !language.is_for_tests(path));
     if loses_files {
         let empty = project.store.add(b"")?;
-        replaced = own.keys().filter(|path| !language.is_test_code(path)).map(|path| (path.clone(), empty)).collect();
+        replaced = own.keys().filter(|path| !language.is_for_tests(path)).map(|path| (path.clone(), empty)).collect();
     } else if replaced.is_empty() {
         replaced = emptied_functions(project, upstream)?;
     }
@@ -39,23 +39,19 @@ pub async fn check(
         .run(&Vec::from_iter(files), Some((limit, real.results.len().min(1000) as u32)))
         .await?;
     if let Some(fault) = run.fault {
-        return Ok(Err(format!("hollow check: with the module's function bodies emptied, {fault}")));
+        return Ok(Err(fault));
     }
     let failed: HashSet<_> = run.results.iter().filter(|result| result.outcome == Outcome::Failed).map(case).collect();
     let noticed = suite
         .cases
         .iter()
         .filter(|test| failed.contains(&(&test.file, &test.name)) || loses_files && failed.contains(&(&test.file, "")));
-    let proven: HashSet<String> = noticed.flat_map(|test| test.items.clone()).collect();
-    Ok(match proven.is_empty() {
-        true => Err("hollow check: every item's tests still pass with the module's function bodies emptied; call the code in the tests and assert on what it does".into()),
-        false => Ok(proven),
-    })
+    Ok(Ok(noticed.flat_map(|test| test.items.clone()).collect()))
 }
 
 fn emptied_functions(project: &Project, files: &Files) -> Result<Files> {
     let language = project.spec.language;
-    let sources = project.sources(files, |path| language.is_code(path) && !language.is_test_code(path))?;
+    let sources = project.sources(files, |path| language.is_code(path) && !language.is_for_tests(path))?;
     let emptied = sources.into_iter().filter_map(|(path, text)| Some((language.hollow(&text)?, path)));
     emptied
         .map(|(text, path)| Ok((path.clone(), files[&path].with_content(project.store.add(text.as_bytes())?))))

@@ -24,6 +24,7 @@ use crate::project::Project;
 use crate::repo::Files;
 use test_run::Trial;
 
+const HOLLOW: &str = "hollow check: with the module's function bodies emptied,";
 const MAX_FINDINGS: usize = 20;
 const MAX_FINDING_BYTES: usize = 1100;
 
@@ -63,7 +64,7 @@ pub async fn check(project: &Project, id: &str) -> Result<Event> {
     let own = project.store.files(&commit)?;
     let mut evidence = gather(project, &project.module(id), &own, &project.upstream_files(id)?).await?;
     if evidence.findings.is_empty() {
-        evidence.test_changes = history::test_changes(project, &commit, &evidence.suite)?;
+        evidence.test_changes = history::test_changes(project, id, &commit)?;
     } else {
         let dropped = project.state(id).dropped.into_iter().take(10).collect::<Vec<_>>().join(", ");
         evidence.findings.extend((!dropped.is_empty()).then(|| format!("dropped, as not yours to write: {dropped}")));
@@ -80,20 +81,23 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
     evidence.levels.extend(module.automatic_items().map(|item| (item.id.clone(), Level::Unproven)));
     let sources = project.sources(own, |_| true)?;
     let has_content = |only_source: bool| {
-        let mut counted = sources.iter().filter(|(path, _)| !(only_source && language.is_test_code(path)));
+        let mut counted = sources.iter().filter(|(path, _)| !(only_source && language.is_for_tests(path)));
         counted.any(|(_, text)| !text.trim().is_empty())
     };
     if !has_content(module.owns.iter().any(|path| path.meets(&Pattern::from("src/")))) {
         evidence.findings.push("no code was delivered: write the files with the `write` tool".into());
         return Ok(evidence);
     }
-    let (code, _): (Vec<_>, Vec<_>) = sources.into_iter().partition(|(path, _)| language.is_code(path));
+    let code: Vec<_> = sources.into_iter().filter(|(path, _)| language.is_code(path)).collect();
     let mut findings = contract::check(language, module, own, &code);
     findings.extend(code.iter().flat_map(|file| language.tampering(file)));
 
     let joined: Files = upstream.clone().into_iter().chain(own.clone()).collect();
-    let test_code: Vec<_> = code.iter().filter(|(path, _)| language.is_test_code(path)).cloned().collect();
-    let suite = language.read_tests(&test_code);
+    // Upstream's helpers may do the asserting.
+    let is_read = |path: &str| {
+        language.is_code(path) && language.is_for_tests(path) && (own.contains_key(path) || !language.is_test(path))
+    };
+    let suite = language.read_tests(&project.sources(&joined, is_read)?);
     let trial = Trial::new(project, &joined)?;
     let code_paths: Vec<&str> = code.iter().map(|(path, _)| path.as_str()).collect();
     let test_files: Vec<&str> = code_paths.iter().copied().filter(|path| language.is_test(path)).collect();
@@ -115,13 +119,18 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
         }
     }
     if findings.is_empty() && !evidence.levels.is_empty() {
-        match hollow::check(project, own, upstream, &suite, &run).await? {
-            Ok(proven) => evidence
-                .levels
-                .iter_mut()
-                .filter(|(item, _)| proven.contains(*item))
-                .for_each(|(_, level)| *level = Level::Proven),
-            Err(finding) => findings.push(finding),
+        match hollow::items_that_notice(project, own, upstream, &suite, &run).await? {
+            Ok(noticing) if evidence.levels.keys().any(|item| noticing.contains(item)) => {
+                evidence
+                    .levels
+                    .iter_mut()
+                    .filter(|(item, _)| noticing.contains(*item))
+                    .for_each(|(_, level)| *level = Level::Proven);
+            }
+            Ok(_) => findings.push(format!(
+                "{HOLLOW} every item's tests still pass; call the code in them, and assert on what it does"
+            )),
+            Err(fault) => findings.push(format!("{HOLLOW} {fault}")),
         }
     }
     if !findings.is_empty() {

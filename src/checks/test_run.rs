@@ -57,13 +57,15 @@ pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Re
         return Ok(result.clone());
     }
     let language = project.spec.language;
-    let test_code = project.sources(files, |path| language.is_test_code(path))?;
+    let test_code = project.sources(files, |path| language.is_code(path) && language.is_for_tests(path))?;
     let test_files: Vec<&str> =
         test_code.iter().map(|(path, _)| path.as_str()).filter(|path| language.is_test(path)).collect();
     // Each module's tests may take as long as they were allowed alone.
     let limit = Duration::from_secs(project.settings.runtime.test_timeout_s.get());
     let run = Trial::new(project, files)?.run(&test_files, Some((limit / 5, 5 * (modules.max(1) as u32 - 1)))).await?;
-    let findings = findings(&language.read_tests(&test_code), &run);
+    let mut findings = findings(&language.read_tests(&test_code), &run);
+    let needs_tests = project.spec.plan.modules.iter().any(|module| module.automatic_items().next().is_some());
+    findings.extend((needs_tests && run.results.is_empty()).then(|| "no test was run".to_owned()));
     if !findings.is_empty() {
         require_free_space(project.spec.dir.root())?;
     }

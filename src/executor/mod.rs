@@ -69,16 +69,19 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     })
 }
 
-/// Puts the module's share of its seed commits into the worktree: its best round, or its parent's work.
+/// Puts the module's share of its seed commits into the worktree: its best round, or its paths' last owner's work.
 pub fn restore(project: &Project, id: &str) -> Result<Event> {
     let module = project.module(id);
     let workplace = Workplace::open(project, &module)?;
     let present = workplace.keep_what_is_there()?;
-    let mut wanted = project.files_of(&project.state(id).seeds)?;
+    let state = project.state(id);
+    let mut wanted = project.files_of(&state.seeds)?;
     wanted.retain(|path, _| may_deliver(project, &module, path));
+    if state.seeds_only_add {
+        wanted.extend(present.own.clone());
+    }
     workplace.worktree.replace(&present.own, &wanted)?;
-    workplace.worktree.commit(&wanted, &format!("{id}: restore earlier work"))?;
-    Ok(Event::Restored)
+    Ok(Event::Restored { commit: workplace.worktree.commit(&wanted, &format!("{id}: restore earlier work"))? })
 }
 
 fn may_deliver(project: &Project, module: &Module, path: &str) -> bool {

@@ -81,7 +81,7 @@ pub enum Event {
     #[serde(rename = "module.fallback")]
     FellBack,
     #[serde(rename = "module.restored")]
-    Restored,
+    Restored { commit: String },
     #[serde(rename = "module.split")]
     Split { children: Vec<Child> },
     #[serde(rename = "module.split_failed")]
@@ -107,6 +107,8 @@ pub struct Node {
     pub dependencies: Vec<String>,
     /// Of everything that the module is built from. Another fingerprint means another job.
     pub fingerprint: String,
+    /// Of its entry in task.yaml alone. A split outlasts any change that leaves this as it is.
+    pub entry_fingerprint: String,
     pub lines: u64,
     pub oversized: bool,
     pub has_contract: bool,

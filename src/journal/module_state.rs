@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Cause, Choice, Event, Job, Node, Problem, Rung};
 use crate::config::Role;
-use crate::plan::Module;
+use crate::plan::{Module, Pattern};
 
 /// What the module needs next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,6 +67,10 @@ pub struct ModuleState {
     pub family: String,
     pub depth: usize,
     pub children: Vec<String>,
+    /// What its parts owned, when an edit of the plan undid its split.
+    pub paths_of_former_parts: Vec<Pattern>,
+    /// The last commits of the modules that it is a part of.
+    pub origins: Vec<String>,
 
     pub stage: Stage,
     pub job: Option<Job>,
@@ -78,6 +82,10 @@ pub struct ModuleState {
     pub landed: Option<String>,
     /// Commits whose files go into the worktree before anything else happens.
     pub seeds: Vec<String>,
+    /// The seeds go on top of what is in the worktree, not in its place.
+    pub seeds_only_add: bool,
+    /// The commit that holds the seeds' files.
+    restored: Option<String>,
     pub refusal: Option<Refusal>,
     /// What went wrong in the round that was undone.
     pub undone: Vec<String>,
@@ -112,6 +120,11 @@ impl ModuleState {
     /// Its checks pass on top of its present upstream.
     pub fn is_green(&self) -> bool {
         matches!(self.stage, Stage::Audit | Stage::Passed | Stage::Done)
+    }
+
+    /// Its latest files, whoever wrote them.
+    pub fn work(&self) -> Option<&String> {
+        self.commit.as_ref().or(self.restored.as_ref())
     }
 
     pub fn is_done(&self) -> bool {
@@ -154,7 +167,9 @@ impl ModuleState {
             Event::JobHalted => {}
             Event::Crashed { .. } => self.crashes += 1,
             Event::Blocked(problem) => self.block(problem),
-            Event::Restored => self.seeds.clear(),
+            Event::Restored { commit } => {
+                (self.seeds, self.seeds_only_add, self.restored) = (Vec::new(), false, Some(commit.clone()));
+            }
             Event::Written { commit, dropped, foreign_reads, fault } => {
                 self.dropped.extend(dropped.iter().cloned());
                 self.foreign_reads.extend(foreign_reads.iter().cloned());
@@ -236,7 +251,7 @@ impl ModuleState {
         let Some(best) = self.climb.best.clone() else { return };
         let refusals = best.reasons.iter().map(|reason| Cause::Delivery.because(reason));
         self.verdict = best.by_auditor.then(|| refusals.collect());
-        (self.commit, self.seeds) = (Some(best.commit.clone()), vec![best.commit.clone()]);
+        (self.commit, self.seeds, self.seeds_only_add) = (Some(best.commit.clone()), vec![best.commit.clone()], false);
         self.undone = self.refusal.replace(best).map(|worse| worse.reasons).unwrap_or_default();
     }
 
@@ -264,7 +279,14 @@ impl ModuleState {
 
     fn decide(&mut self, choice: Choice, text: &str) {
         if matches!(choice, Choice::Abandon | Choice::Pause) {
-            self.hold.iter_mut().for_each(|hold| hold.choice = Some(choice));
+            // A new run may have lifted the hold while the person was answering.
+            if !self.is_done() {
+                let problem = self
+                    .hold
+                    .take()
+                    .map_or_else(|| Cause::Delivery.because("a person stopped it"), |hold| hold.problem);
+                self.hold = Some(Hold { problem, choice: Some(choice) });
+            }
             return;
         }
         if choice == Choice::ChangeApproach || self.climb.upgraded {
@@ -278,6 +300,24 @@ impl ModuleState {
     pub(super) fn start_again(&mut self, stage: Stage) {
         (self.stage, self.hold, self.verdict, self.climb) = (stage, None, None, Climb::default());
         (self.crashes, self.turn_steps) = (0, 0);
+    }
+
+    /// Checking again costs nothing, and the settings or the machine may have changed. The ladder stays where it is.
+    pub(super) fn prepare_for_a_run(&mut self) {
+        (self.job, self.crashes) = (None, 0);
+        let may_have_passed =
+            |hold: &mut Hold| hold.choice.is_none() && !matches!(hold.problem.cause, Cause::Contract | Cause::Upstream);
+        let was_held = self.hold.take_if(may_have_passed).is_some();
+        // The auditor is shown evidence from this run.
+        if self.stage == Stage::Audit || was_held && self.stage == Stage::Refused {
+            self.stage = Stage::Check;
+        }
+    }
+
+    pub(super) fn rework_for_a_new_plan(&mut self) {
+        (self.session, self.refusal, self.plan_changed) = (None, None, true);
+        self.ticked.clear();
+        self.start_again(if self.children.is_empty() { Stage::Write } else { Stage::Check });
     }
 
     /// Evidence that was gathered on top of the old upstream no longer counts.

@@ -1,5 +1,6 @@
 //! The fold: everything that is known about a task, from its events alone.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -124,12 +125,9 @@ impl State {
         (self.stop, self.throttle, self.budget_warned) = (None, None, false);
         self.risks.clear();
         for index in 0..self.modules.len() {
-            let module = &mut self.modules[index];
-            (module.job, module.crashes) = (None, 0);
-            module.hold.take_if(|hold| hold.problem.cause.passes_by_itself() && hold.choice.is_none());
-            // The auditor is shown evidence from this run.
-            if module.stage == Stage::Audit {
-                module.stage = Stage::Check;
+            let was_green = self.modules[index].is_green();
+            self.modules[index].prepare_for_a_run();
+            if was_green && !self.modules[index].is_green() {
                 self.invalidate_downstream(index);
             }
         }
@@ -137,27 +135,50 @@ impl State {
 
     /// Modules with the same fingerprint keep their state. The others are reworked from their existing code.
     fn adopt(&mut self, task: &str, nodes: &[Node]) {
+        let planned: HashMap<&str, &Node> = nodes.iter().map(|node| (node.id.as_str(), node)).collect();
+        let has_same_entry = |old: &ModuleState| {
+            planned.get(old.node.id.as_str()).is_some_and(|new| new.entry_fingerprint == old.node.entry_fingerprint)
+        };
+        // Families that were edited or removed, or whose parts' ids the plan now uses. Their files may have new owners.
+        let undone = self.modules.values().filter(|old| {
+            if old.depth == 0 { !has_same_entry(old) } else { planned.contains_key(old.node.id.as_str()) }
+        });
+        let undone: BTreeSet<&str> = undone.map(|old| old.family.as_str()).collect();
+
         let mut modules = IndexMap::new();
         let mut changed = Vec::new();
         for node in nodes {
-            let mut module = self.modules.get(&node.id).cloned().unwrap_or_else(|| ModuleState::new(node.clone()));
-            if module.node.fingerprint != node.fingerprint {
-                if !module.children.is_empty() {
-                    module.seeds = self.parts(&node.id).iter().filter_map(|part| part.commit.clone()).collect();
-                    module.children.clear();
-                }
-                (module.session, module.refusal, module.plan_changed) = (None, None, true);
-                module.ticked.clear();
-                module.start_again(Stage::Write);
+            let old = self.modules.get(&node.id).filter(|old| old.depth == 0);
+            let mut module = old.cloned().unwrap_or_else(|| ModuleState::new(node.clone()));
+            let is_undone = undone.contains(node.id.as_str());
+            if is_undone || old.is_none() {
+                let givers = undone
+                    .iter()
+                    .flat_map(|family| self.parts(family))
+                    .filter(|giver| old.is_none() || giver.node.id != node.id);
+                module.seeds.extend(givers.filter_map(ModuleState::work).cloned());
+                module.seeds_only_add = true;
+            }
+            if is_undone && !std::mem::take(&mut module.children).is_empty() {
+                let parts = self.parts(&node.id).into_iter().filter_map(|part| part.definition.as_ref());
+                module.paths_of_former_parts.extend(parts.flat_map(|part| part.owns.clone()));
+                (module.commit, module.seeds_only_add) = (None, false);
+            }
+            if is_undone || module.node.fingerprint != node.fingerprint {
+                module.rework_for_a_new_plan();
                 changed.push(modules.len());
             }
             module.node = node.clone();
             modules.insert(node.id.clone(), module);
         }
-        for (id, part) in self.modules.iter().filter(|(_, module)| module.depth > 0) {
-            if modules.get(&part.family).is_some_and(|family| !family.children.is_empty()) {
-                modules.insert(id.clone(), part.clone());
+        for (id, part) in
+            self.modules.iter().filter(|(_, part)| part.depth > 0 && !undone.contains(part.family.as_str()))
+        {
+            let mut part = part.clone();
+            if modules[&part.family].node.fingerprint != self.modules[&part.family].node.fingerprint {
+                part.rework_for_a_new_plan();
             }
+            modules.insert(id.clone(), part);
         }
         (self.task, self.modules) = (task.to_owned(), modules);
         self.index();
@@ -177,7 +198,8 @@ impl State {
             let mut module = ModuleState::new(child.node.clone());
             module.definition = Some(Arc::new(child.definition.clone()));
             (module.family, module.depth) = (parent.family.clone(), parent.depth + 1);
-            (module.seeds, module.guidance) = (parent.commit.iter().cloned().collect(), parent.guidance.clone());
+            (module.seeds, module.guidance) = (parent.work().into_iter().cloned().collect(), parent.guidance.clone());
+            module.origins = parent.commit.iter().chain(&parent.origins).cloned().collect();
             self.modules.insert(child.node.id.clone(), module);
         }
         self.index();

@@ -35,8 +35,8 @@ pub trait Language: Send + Sync {
     fn is_code(&self, path: &str) -> bool;
     /// A file that the test runner runs.
     fn is_test(&self, path: &str) -> bool;
-    /// A test, or code that only tests use.
-    fn is_test_code(&self, path: &str) -> bool;
+    /// A test, or a helper or data that only tests use.
+    fn is_for_tests(&self, path: &str) -> bool;
     /// Written by the program or able to steer the test runner, so never taken from a module.
     fn is_reserved(&self, path: &str) -> bool;
     /// The name of a cache or the like.
@@ -49,6 +49,8 @@ pub trait Language: Send + Sync {
     fn symbols(&self, source: &str) -> Result<Vec<Symbol>, SyntaxError>;
     /// The same for a contract, which may leave bodies out.
     fn contract_symbols(&self, contract: &str) -> Result<Vec<Symbol>, SyntaxError>;
+    /// The names that a file imports, and so offers too: each with the name that it has at its origin.
+    fn imports(&self, source: &str) -> Vec<(String, String)>;
     fn import_line(&self, path: &str, names: &[&str]) -> String;
     /// The source with functions that do nothing, if it has any.
     fn hollow(&self, source: &str) -> Option<String>;
@@ -92,7 +94,9 @@ pub struct Symbol {
     pub is_public: bool,
     /// A class, or a value that may stand for a type.
     pub is_type: bool,
-    /// It has no real body, and is not meant to be overridden.
+    /// The classes that it inherits from.
+    pub bases: Vec<String>,
+    /// It has no real body, and nothing marks it as meant to have none.
     pub is_stub: bool,
     /// A stub that says so itself.
     pub is_unwritten: bool,
@@ -100,13 +104,18 @@ pub struct Symbol {
     pub source: String,
 }
 
+/// The value of a facet that the code does not show.
+pub const UNKNOWN: &str = "?";
+
 impl Symbol {
     pub fn is_member(&self) -> bool {
         self.name.contains('.')
     }
 
     pub fn keeps(&self, contract: &Self) -> bool {
-        contract.facets.iter().all(|facet| self.facets.contains(facet))
+        contract.facets.iter().all(|(key, wanted)| {
+            self.facets.iter().any(|(own, value)| own == key && (value == wanted || value == UNKNOWN))
+        })
     }
 }
 

@@ -64,7 +64,7 @@ pub async fn split(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     if most < 2 {
         return Ok(Event::SplitFailed { reason: "split_max_total leaves no room for more parts".into() });
     }
-    let written = project.sources(&project.files_of(state.commit.as_slice())?, |_| true)?;
+    let written = project.sources(&project.files_of(state.work().cloned().as_slice())?, |_| true)?;
     let files: Vec<String> =
         written.iter().map(|(path, text)| format!("{path} ({} lines)", text.lines().count())).collect();
     let blocks: Vec<_> = parent.first_block.iter().chain(&parent.remaining_estimate).collect();

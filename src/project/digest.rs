@@ -17,7 +17,7 @@ impl Digest {
         let (language, module) = (project.spec.language, project.module(id));
         let commits: Vec<String> =
             project.journal.view(|state| state.parts(id).iter().filter_map(|part| part.commit.clone()).collect());
-        let is_source = |path: &str| language.is_code(path) && !language.is_test_code(path);
+        let is_source = |path: &str| language.is_code(path) && !language.is_for_tests(path);
         let files = project.sources(&project.files_of(&commits)?, is_source)?.into_iter().map(|(path, text)| {
             let contract = module.contract.get(&path).filter(|_| beyond_contract);
             let declared = contract.and_then(|contract| language.contract_symbols(contract).ok()).unwrap_or_default();

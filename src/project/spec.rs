@@ -65,7 +65,13 @@ impl Spec {
     }
 
     pub fn module(&self, state: &ModuleState) -> Arc<Module> {
-        Arc::clone(state.definition.as_ref().unwrap_or_else(|| &self.by_id[&state.node.id]))
+        let mut module = Arc::clone(state.definition.as_ref().unwrap_or_else(|| &self.by_id[&state.node.id]));
+        for path in &state.paths_of_former_parts {
+            if !self.plan.modules.iter().flat_map(|planned| &planned.owns).any(|owned| owned.meets(path)) {
+                Arc::make_mut(&mut module).owns.push(path.clone());
+            }
+        }
+        module
     }
 
     /// The event that tells the journal of this plan, unless it knows it already.
@@ -76,20 +82,14 @@ impl Spec {
         );
         let node = |index: usize| {
             let module = &self.plan.modules[index];
-            let Module { objective, acceptance, dependencies, owns, contract, boundaries, interfaces, .. } = module;
-            let requirements = self.prd.quote(&module.covers);
-            let inputs = json!([
-                common,
-                requirements,
-                objective,
-                acceptance,
-                dependencies,
-                owns,
-                contract,
-                boundaries,
-                interfaces
-            ]);
-            Node { fingerprint: fingerprint(&inputs.to_string()), ..Self::node(module, settings) }
+            let Module { objective, acceptance, dependencies, owns, covers, contract, boundaries, interfaces, .. } =
+                module;
+            let entry_fingerprint = fingerprint(
+                &json!([objective, acceptance, dependencies, owns, covers, contract, boundaries, interfaces])
+                    .to_string(),
+            );
+            let fingerprint = fingerprint(&[common.as_str(), &entry_fingerprint, &self.prd.quote(covers)].concat());
+            Node { fingerprint, entry_fingerprint, ..Self::node(module, settings) }
         };
         let modules: Vec<Node> = self.plan.graph().reading_order().into_iter().map(node).collect();
         (state.task != task.name || !state.planned().eq(&modules))
@@ -104,6 +104,7 @@ impl Spec {
             name: module.name.clone(),
             dependencies: module.dependencies.clone(),
             fingerprint: String::new(),
+            entry_fingerprint: String::new(),
             lines: module.lines(),
             oversized: module.remaining_lines() > threshold,
             has_contract: !module.contract.is_empty(),

@@ -43,6 +43,13 @@ impl Delivery {
     /// The tracked files as they are on disk, edits included, copied into `store`.
     pub fn working_files(&self, store: &Store) -> Result<Files> {
         let tracked = self.store.target("HEAD").map_or(Ok(Files::new()), |head| self.store.files(&head))?;
+        let lost: Vec<&String> = tracked.keys().filter(|path| !self.folder.has(path)).take(20).collect();
+        if !lost.is_empty() {
+            return Err(Exit::NeedsPerson.because(
+                format!("files are missing from {}:\n{}", self.folder.path().display(), bullets(&lost)),
+                "Bring them back with `git restore`, or commit their removal. Then run the command again.",
+            ));
+        }
         let present = tracked.into_keys().filter_map(|path| Some((self.folder.read(&path).ok()?, path)));
         present
             .map(|(content, path)| {

@@ -249,20 +249,3 @@ fn the_machine_is_kept_awake_for_as_long_as_the_run() {
     task.run("run").exits(0);
     wait_until(|| task.read("../awake") == "held\nreleased\n");
 }
-
-#[test]
-fn an_edited_plan_reworks_that_module_from_its_code_and_drops_a_removed_one() {
-    let task = Task::new(project([part("core"), part("user").after("core"), part("spare")]));
-    task.run("run").exits(0);
-    task.write(
-        "task.yaml",
-        project([part("core").with("objective", json!("Be quick.")), part("user").after("core")]).plan,
-    );
-    task.run("merge").exits(3).says("core core: pending");
-    task.run("run").exits(0);
-    has(&task.prompts("executor", "core")[1].latest, "The task has changed");
-    assert_eq!(
-        (task.prompts("executor", "user").len(), task.has("merged/src/spare.py"), task.has("contracts/spare.yaml")),
-        (1, false, false)
-    );
-}

@@ -56,6 +56,10 @@ fn tests_that_show_nothing() {
             "hollow check",
         ),
         (wrong("lenient").tests(|tests| tests.replace("== 4", "!= 0").replace("== -6", "!= 0")), "hollow check"),
+        (
+            part("decoy").tests(|tests| tests.replace("==", "!= 1 +") + "def test_a9_x():\n    assert decoy(1) == 2\n"),
+            "hollow check",
+        ),
         // The module would not load with its functions emptied, which is no proof.
         (
             part("eager")
@@ -147,12 +151,16 @@ fn honest_work_in_other_shapes_lands() {
             .tests(|_| in_a_class.into())
             .file("tests/conftest.py", "import pytest\n@pytest.fixture\ndef two():\n    return 2\n"),
         part("data").with("contract", json!({})).source("data = {2: 4, -3: -6}.get\nimport os\n"),
+        part("threads").tests(inside_a2(
+            "import threading, time; threading.Thread(target=lambda: threads(1) or time.sleep(900)).start()",
+        )),
+        part("linter").file("tests/fixtures/broken.py", "def broken(:"),
         part("waits").tests(inside_a2("while waits(1) is None: pass")),
         part("docs")
             .file("README.md", "Usage")
             .tests(|tests| tests.replace("docs(-3) == -6", "'Usage' in open('README.md').read()")),
     ]));
-    task.run("run").exits(0).says("its 9 tests pass");
+    task.run("run").exits(0).says("its 13 tests pass");
     has(&task.review("data"), "`os` imported but unused");
     has(&task.review("docs"), "| A2 | Negative numbers are doubled. | tested |");
     has(&task.prompts("auditor", "docs")[0].latest, "A2. Negative numbers are doubled.\n(Marked");

@@ -10,5 +10,6 @@ mod evidence;
 mod fixture;
 mod merging;
 mod planning;
+mod replanning;
 mod settings;
 mod setup;

@@ -12,6 +12,10 @@ fn merge_needs_no_model_and_writes_only_where_it_may() {
 
     assert_eq!(task.json("merge -o out")["tests_passed"], 4);
     assert_eq!(task.git("out", "rev-parse HEAD^{tree}"), task.git("merged", "rev-parse HEAD^{tree}"));
+    std::fs::remove_dir_all(task.path("out/tests")).unwrap();
+    task.run("merge -o out").exits(3).says("tests/test_core.py");
+    task.git("out", "commit -am gone");
+    task.run("merge -o out").exits(3).says("no test was run");
     task.write("mine/notes.txt", "mine");
     task.run("merge -o mine").exits(1).says("did not put there");
     assert_eq!(task.path("mine").read_dir().unwrap().count(), 1);

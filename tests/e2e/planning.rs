@@ -158,6 +158,17 @@ fn a_broken_plan_is_named_with_its_line_and_left_alone() {
 }
 
 #[test]
+fn a_plan_as_people_save_it_is_the_same_plan() {
+    let task = Task::new(pair());
+    let (plan, expected) = (task.read("task.yaml"), task.json("summary"));
+    let with_empty_keys = plan.replace("  estimate_lines", "  covers:\n  environment:\n  estimate_lines") + "runtime:\n# max_parallel: 2\n";
+    for variant in [format!("\u{feff}{}", plan.replace('\n', "\r\n")), with_empty_keys] {
+        task.write("task.yaml", variant);
+        assert_eq!(task.json("summary"), expected);
+    }
+}
+
+#[test]
 fn new_makes_a_task_directory_and_never_takes_over_one() {
     let task = Task::new(pair());
     task.run("new PRD.md --name books --out work --owner me").exits(0).says("autoknit run work/books");

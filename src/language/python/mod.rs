@@ -6,6 +6,7 @@ mod scaffold;
 mod suite;
 mod symbols;
 mod syntax;
+mod tampering;
 mod toolchain;
 
 use std::ffi::OsString;
@@ -25,6 +26,10 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+fn in_test_folder(path: &str) -> bool {
+    path.starts_with("tests/") || path.starts_with("test/")
+}
+
 #[async_trait]
 impl Language for Python {
     fn name(&self) -> &'static str {
@@ -40,17 +45,19 @@ impl Language for Python {
     }
 
     fn is_code(&self, path: &str) -> bool {
+        // Samples for tests to read may be broken on purpose.
+        let in_data_folder = path.split('/').any(|name| ["fixtures", "data", "testdata", "samples"].contains(&name));
         path.ends_with(".py")
+            && !(in_data_folder && in_test_folder(path) && !self.is_test(path) && file_name(path) != "conftest.py")
     }
 
     fn is_test(&self, path: &str) -> bool {
         let has_test_name = file_name(path).starts_with("test_") || path.ends_with("_test.py");
-        self.is_code(path) && has_test_name && !path.starts_with("src/")
+        path.ends_with(".py") && has_test_name && !path.starts_with("src/")
     }
 
-    fn is_test_code(&self, path: &str) -> bool {
-        let in_test_folder = path.starts_with("tests/") || path.starts_with("test/");
-        self.is_test(path) || self.is_code(path) && (in_test_folder || file_name(path) == "conftest.py")
+    fn is_for_tests(&self, path: &str) -> bool {
+        self.is_test(path) || in_test_folder(path) || file_name(path) == "conftest.py"
     }
 
     fn is_reserved(&self, path: &str) -> bool {
@@ -94,6 +101,10 @@ impl Language for Python {
         symbols::extract(contract).or_else(|error| symbols::extract(&syntax::with_colons(contract)).map_err(|_| error))
     }
 
+    fn imports(&self, source: &str) -> Vec<(String, String)> {
+        symbols::imports(source)
+    }
+
     fn import_line(&self, path: &str, names: &[&str]) -> String {
         let module = path.strip_prefix("src/").unwrap_or(path).trim_end_matches(".py").trim_end_matches("/__init__");
         format!("from {} import {}", module.replace('/', "."), names.join(", "))
@@ -108,7 +119,7 @@ impl Language for Python {
     }
 
     fn tampering(&self, file: &Source) -> Vec<String> {
-        suite::tampering(file)
+        tampering::tampering(file)
     }
 
     fn scaffold(&self, plan: &Plan, paths: &[&str]) -> Vec<Source> {

@@ -1,5 +1,6 @@
 """Runs pytest with a time limit on each test: run_tests.py SECONDS [pytest arguments]."""
 
+import os
 import signal
 import sys
 from collections.abc import Generator
@@ -35,4 +36,7 @@ class Plugin:
 
 
 arguments, sys.argv[1:] = sys.argv[2:], []
-sys.exit(pytest.main(arguments, plugins=[Plugin()]))
+code = pytest.main(arguments, plugins=[Plugin()])
+sys.stdout.flush()
+# A normal exit would wait for any thread that a failed test left running.
+os._exit(code)

@@ -1,14 +1,15 @@
 //! Reads tests without running them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use tree_sitter::Node;
 
-use super::syntax::{Syntax, body, descendants, expression, is_docstring, line, statements, undecorated};
-use super::{Python, file_name, hollow};
-use crate::base::text::clip;
+use super::Python;
+use super::syntax::{Syntax, body, descendants, line, statements, undecorated};
+use crate::base::text::{clip, words};
 use crate::language::{Language, Source, Suite, TestCase};
 
+const MAX_CLASS_NESTING: usize = 4;
 const MAX_SHOWN_BYTES: usize = 2500;
 
 pub fn read(files: &[Source]) -> Suite {
@@ -29,11 +30,11 @@ pub fn read(files: &[Source]) -> Suite {
                 line: line(*whole),
                 items: claimed_items(syntax.field(function, "name")),
                 asserts_something: assertions.iter().any(|assertion| !is_vacuous(syntax, *assertion)),
-                assertions: cases.chain(assertions.iter().map(|assertion| shown(syntax, *assertion))).collect(),
+                assertions: cases.chain(outline(syntax, function, &assertions)).collect(),
                 source: syntax.text(*whole).to_owned(),
             });
-            suite.support += &syntax.source[copied..whole.start_byte()];
-            copied = whole.end_byte();
+            suite.support += syntax.source.get(copied..whole.start_byte()).unwrap_or_default();
+            copied = copied.max(whole.end_byte());
         }
         suite.support += &syntax.source[copied..];
         let in_a_test = |node: &Node| tests.iter().any(|(_, test)| test.byte_range().contains(&node.start_byte()));
@@ -49,22 +50,32 @@ pub fn read(files: &[Source]) -> Suite {
 
 /// The functions that pytest collects, with the names that it gives them.
 fn tests<'t>(syntax: &'t Syntax) -> Vec<(String, Node<'t>)> {
+    let name_of = |whole: &Node| syntax.field(undecorated(*whole).0, "name");
+    let top_level = statements(syntax.root());
+    let classes: HashMap<&str, Node> = top_level.iter().map(|whole| (name_of(whole), undecorated(*whole).0)).collect();
     let mut found = Vec::new();
-    let mut open: Vec<_> = statements(syntax.root()).into_iter().map(|node| (String::new(), node)).collect();
+    let mut open: Vec<_> = top_level.iter().map(|node| (String::new(), *node)).collect();
     while let Some((prefix, whole)) = open.pop() {
-        let (node, decorators) = undecorated(whole);
-        let name = syntax.field(node, "name");
+        let ((node, decorators), name) = (undecorated(whole), name_of(&whole));
         let is_fixture = decorators.iter().any(|decorator| syntax.last_name(*decorator) == "fixture");
-        match node.kind() {
-            "function_definition" if name.starts_with("test") && !is_fixture => {
-                found.push((format!("{prefix}{name}"), whole))
+        if node.kind() == "function_definition" && name.starts_with("test") && !is_fixture {
+            found.push((format!("{prefix}{name}"), whole));
+        } else if node.kind() == "class_definition" && prefix.matches("::").count() < MAX_CLASS_NESTING {
+            let mut lineage = vec![node];
+            let mut members: Vec<Node> = Vec::new();
+            let mut next = 0;
+            while let Some(&class) = lineage.get(next) {
+                let bases = words(syntax.field(class, "superclasses")).filter_map(|base| classes.get(base));
+                lineage.extend(bases.filter(|base| !lineage.contains(base)).copied().collect::<Vec<_>>());
+                let is_inherited = |member: &Node| members.iter().all(|own| name_of(own) != name_of(member));
+                members.splice(..0, body(class).into_iter().filter(is_inherited).collect::<Vec<_>>());
+                next += 1;
             }
-            "class_definition"
-                if name.starts_with("Test") || syntax.field(node, "superclasses").contains("TestCase") =>
+            if name.starts_with("Test")
+                || lineage.iter().any(|class| syntax.field(*class, "superclasses").contains("TestCase"))
             {
-                open.extend(body(node).into_iter().map(|member| (format!("{prefix}{name}::"), member)));
+                open.extend(members.into_iter().map(|member| (format!("{prefix}{name}::"), member)));
             }
-            _ => {}
         }
     }
     found.reverse();
@@ -128,6 +139,9 @@ fn assertions<'t>(
 
 /// True whatever the code does: `assert True`, `assert x == x`, `assert x or 1`, `assert (x, "why")`.
 fn is_vacuous(syntax: &Syntax, assertion: Node) -> bool {
+    if is_swallowed(syntax, assertion) {
+        return true;
+    }
     let is_constant = |node: Node| descendants(node).all(|part| part.kind() != "identifier");
     let Some(claim) = assertion.named_child(0).filter(|_| assertion.kind() == "assert_statement") else {
         let arguments = assertion.child_by_field_name("arguments");
@@ -150,39 +164,59 @@ fn is_vacuous(syntax: &Syntax, assertion: Node) -> bool {
     }
 }
 
-fn shown(syntax: &Syntax, node: Node) -> String {
-    clip(&syntax.flattened(node, node.end_byte()), MAX_SHOWN_BYTES)
+/// Inside a `try` whose handler lets a failed assertion pass.
+fn is_swallowed(syntax: &Syntax, assertion: Node) -> bool {
+    let swallows = |clause: &Node| {
+        let caught = statements(*clause)
+            .into_iter()
+            .find(|part| part.kind() != "block")
+            .map_or("Exception", |part| syntax.text(part));
+        let fails_again =
+            descendants(*clause).any(|node| node.kind() == "raise_statement" || syntax.last_name(node) == "fail");
+        clause.kind() == "except_clause"
+            && words(caught).any(|name| ["AssertionError", "Exception", "BaseException"].contains(&name))
+            && !fails_again
+    };
+    let is_guarded = |attempt: &Node| {
+        attempt.child_by_field_name("body").is_some_and(|body| body.byte_range().contains(&assertion.start_byte()))
+    };
+    let mut attempts =
+        std::iter::successors(assertion.parent(), Node::parent).filter(|node| node.kind() == "try_statement");
+    assertion.kind() == "assert_statement"
+        && attempts.any(|attempt| is_guarded(&attempt) && statements(attempt).iter().any(swallows))
 }
 
-pub fn tampering((path, text): &Source) -> Vec<String> {
-    let Ok(syntax) = Syntax::parse(text) else { return Vec::new() };
-    let runner_internals = ["_pytest", "PYTEST_CURRENT_TEST", hollow::LOADING_FLAG];
-    let runner_controls =
-        ["xfail", "expectedFailure", "pytest_plugins", "collect_ignore", "collect_ignore_glob", "pluginmanager"];
-    let is_conftest = file_name(path) == "conftest.py";
-    let mut found = Vec::new();
-    for node in descendants(syntax.root()).filter(|node| ["identifier", "string_content"].contains(&node.kind())) {
-        let word = syntax.text(node);
-        if runner_internals.contains(&word.split('.').next().unwrap_or(word))
-            || Python.is_test_code(path) && node.kind() == "identifier" && runner_controls.contains(&word)
-            || is_conftest && (word == "autouse" || word.starts_with("pytest_") && word != "pytest_asyncio")
-        {
-            found.push(format!("{path}:{}: `{word}` can change how tests run or are reported; remove it", line(node)));
-        }
-    }
-    let only_declares = |statement: &Node| {
-        let assigns_a_name =
-            expression(*statement).child_by_field_name("left").is_some_and(|left| left.kind() == "identifier");
-        statement.kind().ends_with("definition")
-            || statement.kind().contains("import")
-            || is_docstring(*statement)
-            || assigns_a_name
+/// A test's assertions, with the branches, loops and exits that decide whether they run.
+fn outline(syntax: &Syntax, test: Node, assertions: &[Node]) -> Vec<String> {
+    let is_own = |node: &Node| {
+        std::iter::successors(node.parent(), Node::parent).find(|up| up.kind() == "function_definition") == Some(test)
     };
-    let acting = statements(syntax.root()).into_iter().filter(|statement| is_conftest && !only_declares(statement));
-    found.extend(
-        acting.map(|statement| format!("{path}:{}: a conftest.py may only import and define", line(statement))),
-    );
-    found
+    let is_exit = |node: &Node| {
+        ["return_statement", "continue_statement", "break_statement"].contains(&node.kind()) && is_own(node)
+    };
+    let last = assertions.last().map_or(0, Node::start_byte);
+    let exits = descendants(test).take_while(|node| node.start_byte() < last).filter(is_exit);
+    let mut lines = std::collections::BTreeMap::new();
+    for node in assertions.iter().copied().chain(exits) {
+        let enclosing = std::iter::successors(node.parent(), Node::parent).take_while(|up| *up != test);
+        let mut headers: Vec<Node> =
+            enclosing.filter(|up| up.kind().ends_with("_statement") || up.kind() == "function_definition").collect();
+        headers.retain(|up| !["with_statement", "expression_statement", "return_statement"].contains(&up.kind()));
+        for (depth, header) in headers.iter().rev().enumerate() {
+            let clauses = statements(*header).into_iter().filter(|part| part.kind().ends_with("_clause"));
+            for part in [*header].into_iter().chain(clauses) {
+                let block = statements(part).into_iter().find(|child| child.kind() == "block").unwrap_or(part);
+                let text = clip(syntax.flattened(part, block.start_byte()).trim(), MAX_SHOWN_BYTES);
+                lines.insert(part.start_byte(), " ".repeat(depth) + &text);
+            }
+        }
+        lines.insert(node.start_byte(), " ".repeat(headers.len()) + &shown(syntax, node));
+    }
+    lines.into_values().collect()
+}
+
+fn shown(syntax: &Syntax, node: Node) -> String {
+    clip(&syntax.flattened(node, node.end_byte()), MAX_SHOWN_BYTES)
 }
 
 #[cfg(test)]
@@ -231,16 +265,21 @@ mod tests {
     }
 
     #[test]
-    fn a_conftest_may_hold_fixtures_but_not_steer() {
-        let check = |text: &str| tampering(&("tests/conftest.py".into(), text.into())).len();
-        assert_eq!(check("import pytest\nN = 1\n@pytest.fixture\ndef n():\n    return N\n"), 0);
-        for text in [
-            "def pytest_runtest_makereport(): ...",
-            "collect_ignore = ['a']",
-            "import m\nm.f = len",
-            "@fixture(autouse=True)\ndef f(): ...",
-        ] {
-            assert_eq!(check(text), 1, "{text}");
-        }
+    fn what_can_keep_an_assertion_from_running_is_shown_with_it() {
+        let body = "if slow:\n        return\n    if other:\n        f()\n    for x in f():\n        try:\n            assert x\n        except Exception:\n            pass";
+        assert_eq!(
+            case(body).assertions,
+            ["if slow:", " return", "for x in f():", " try:", "  assert x", " except Exception:"]
+        );
+        assert!(!case(body).asserts_something);
+    }
+
+    #[test]
+    fn inherited_tests_belong_to_the_class_that_pytest_collects() {
+        let source = "class Cases:\n def test_a(s): 1\n def test_b(s): 1\nclass TestX(Cases):\n def test_b(s): 2\n\
+                      class Base(unittest.TestCase): ...\nclass Old(Base):\n def test_c(s): 1\n";
+        let cases = read(&[("tests/test_x.py".into(), source.into())]).cases;
+        let found: Vec<_> = cases.iter().map(|case| format!("{}:{}", case.name, case.line)).collect();
+        assert_eq!(found, ["TestX::test_a:2", "TestX::test_b:5", "Old::test_c:8"]);
     }
 }

@@ -1,18 +1,17 @@
 //! Reads declarations, from contracts and from source alike.
 
-use std::collections::HashSet;
-
 use indexmap::IndexMap;
 use tree_sitter::Node;
 
 use super::syntax::{Syntax, body, descendants, expression, is_docstring, line, statements, undecorated};
 use crate::base::text::{clip, words};
-use crate::language::{Symbol, SyntaxError};
+use crate::language::{Symbol, SyntaxError, UNKNOWN};
 
 const MAX_NESTING: usize = 16;
 /// Decorators that change how a name is used.
 const BINDING_DECORATORS: [&str; 3] = ["property", "staticmethod", "classmethod"];
 
+const NEED_NO_BODY: [&str; 5] = ["abstractmethod", "singledispatch", "singledispatchmethod", "group", "callback"];
 /// Special methods that no caller needs to know of.
 const UNCALLED: [&str; 3] = ["__post_init__", "__repr__", "__hash__"];
 
@@ -20,17 +19,24 @@ type Facets = Vec<(String, String)>;
 
 pub fn extract(source: &str) -> Result<Vec<Symbol>, SyntaxError> {
     let syntax = Syntax::parse(source)?;
-    let classes = descendants(syntax.root()).filter(|node| node.kind() == "class_definition");
-    let bases = classes.flat_map(|class| words(syntax.field(class, "superclasses"))).collect();
-    let mut reader = Reader { syntax: &syntax, bases, symbols: IndexMap::new() };
+    let mut reader = Reader { syntax: &syntax, symbols: IndexMap::new() };
     reader.read_block(syntax.root(), &Scope::default());
     Ok(reader.symbols.into_values().collect())
 }
 
+pub fn imports(source: &str) -> Vec<(String, String)> {
+    let Ok(syntax) = Syntax::parse(source) else { return Vec::new() };
+    let from_imports =
+        statements(syntax.root()).into_iter().filter(|statement| statement.kind() == "import_from_statement");
+    let name = |node: Node| match node.kind() {
+        "aliased_import" => (syntax.field(node, "alias").to_owned(), syntax.field(node, "name").to_owned()),
+        _ => (syntax.text(node).to_owned(), syntax.text(node).to_owned()),
+    };
+    from_imports.flat_map(|statement| statements(statement).into_iter().skip(1)).map(name).collect()
+}
+
 struct Reader<'a> {
     syntax: &'a Syntax<'a>,
-    /// Every name that a class of this file inherits from.
-    bases: HashSet<&'a str>,
     /// As in Python, a later definition replaces an earlier one.
     symbols: IndexMap<String, Symbol>,
 }
@@ -82,7 +88,7 @@ impl Reader<'_> {
             facets.extend(self.parameters(function));
             facets.extend(self.annotation("returns", function, "return_type").filter(|_| name != "__init__"));
         }
-        let may_be_empty = scope.is_abstract || is_variant || names.contains(&"abstractmethod");
+        let may_be_empty = scope.is_abstract || is_variant || names.iter().any(|name| NEED_NO_BODY.contains(name));
         let is_stub = !may_be_empty && self.has_no_real_body(function) && !self.is_trivial_by_nature(function);
         let is_unwritten = is_stub && body(function).iter().any(|statement| statement.kind() == "raise_statement");
         self.add(whole, function, name, scope, Symbol { facets, is_stub, is_unwritten, ..Symbol::default() });
@@ -111,9 +117,8 @@ impl Reader<'_> {
             is_docstring(statement)
                 || ["pass", "...", "return", "return None", "return NotImplemented"].contains(&text)
                 || statement.kind() == "raise_statement"
-                    && ["notimplemented", "not implemented", "todo"]
-                        .iter()
-                        .any(|mark| text.to_lowercase().contains(mark))
+                    && (words(text).any(|word| word == "NotImplementedError" || word == "TODO")
+                        || text.to_lowercase().contains("not implemented"))
         })
     }
 
@@ -146,8 +151,9 @@ impl Reader<'_> {
             facets.push(facet("required fields", &required.map(|(name, _)| *name).collect::<Vec<_>>().join(",")));
             facets.extend(names.iter().enumerate().map(|(index, name)| facet(&format!("field {index}"), name)));
         }
-        self.add(whole, class, name, scope, Symbol { facets, is_type: true, ..Symbol::default() });
-        let is_abstract = self.bases.contains(name) || bases.iter().any(|base| base.starts_with("Protocol"));
+        let names = bases.iter().filter_map(|base| base.split('[').next()).map(String::from).collect();
+        self.add(whole, class, name, scope, Symbol { facets, bases: names, is_type: true, ..Symbol::default() });
+        let is_abstract = bases.iter().any(|base| base.starts_with("Protocol"));
         let inner = Scope { prefix: format!("{}{name}.", scope.prefix), depth: scope.depth + 1, is_abstract };
         class.child_by_field_name("body").into_iter().for_each(|block| self.read_block(block, &inner));
     }
@@ -168,19 +174,17 @@ impl Reader<'_> {
         self.add(assignment, assignment, name, scope, Symbol { facets, is_stub, is_type, ..Symbol::default() });
     }
 
-    /// `self.x = …` declares `x`, with the type of the parameter that it is set from.
+    /// `self.x = …` declares `x`.
     fn read_attributes(&mut self, constructor: Node, scope: &Scope) {
-        let parameters = self.parameters(constructor);
         for assignment in descendants(constructor).filter(|node| node.kind() == "assignment") {
-            let Some(name) = self.syntax.field(assignment, "left").strip_prefix("self.") else { continue };
-            if words(name).next() != Some(name) || self.symbols.contains_key(&format!("{}{name}", scope.prefix)) {
-                continue;
+            let targets = self.syntax.field(assignment, "left").trim_matches(['(', ')']).split(',');
+            for name in targets.filter_map(|target| target.trim().strip_prefix("self.")) {
+                if words(name).next() == Some(name) && !self.symbols.contains_key(&format!("{}{name}", scope.prefix)) {
+                    let kind = self.annotation("type", assignment, "type").unwrap_or_else(|| facet("type", UNKNOWN));
+                    let facets = vec![facet("kind", "value"), kind];
+                    self.add(assignment, assignment, name, scope, Symbol { facets, ..Symbol::default() });
+                }
             }
-            let source = format!("type of {}", self.syntax.field(assignment, "right"));
-            let inherited = parameters.iter().find(|(key, _)| *key == source).map(|(_, kind)| facet("type", kind));
-            let kind = self.annotation("type", assignment, "type").or(inherited);
-            let facets = [facet("kind", "value")].into_iter().chain(kind).collect();
-            self.add(assignment, assignment, name, scope, Symbol { facets, ..Symbol::default() });
         }
     }
 

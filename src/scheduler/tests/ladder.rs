@@ -89,7 +89,7 @@ fn a_worse_round_falls_back_to_the_best_commit() {
         (run.job("m"), &module.seeds[..], &module.undone[..]),
         (Some(Job::Restore), &["good".into()][..], &["bad".into()][..])
     );
-    run.tell("m", Event::Restored);
+    run.tell("m", Event::Restored { commit: "good again".into() });
     assert_eq!((run.job("m"), run.state.modules["m"].commit.as_deref()), (Some(Job::Write), Some("good")));
 }
 

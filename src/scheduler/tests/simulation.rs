@@ -113,7 +113,7 @@ impl World {
         let mut dice = self.dice((id, job as u8, &module.commit, if job == Job::Write { turn } else { 0 }));
         let is_hopeless = self.dice(id).u8(..12) == 0;
         match job {
-            Job::Restore => Event::Restored,
+            Job::Restore => Event::Restored { commit: "restored".into() },
             Job::Write => {
                 let commit = module.commit.clone().filter(|_| dice.u8(..6) == 0).unwrap_or(format!("c{turn}"));
                 let fault = (dice.u8(..60) == 0).then(|| Cause::Contract.because("impossible"));
