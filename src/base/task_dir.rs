@@ -27,6 +27,13 @@ impl TaskDir {
         &self.root
     }
 
+    /// What to do about a missing file: `otherwise`, unless this is only a folder inside a task directory.
+    pub fn advice(&self, otherwise: &str) -> String {
+        let enclosing = self.root.ancestors().skip(1).find(|folder| folder.join("task.yaml").is_file());
+        enclosing
+            .map_or_else(|| otherwise.to_owned(), |task| format!("Did you mean the task directory {}?", task.display()))
+    }
+
     pub fn plan(&self) -> PathBuf {
         self.root.join("task.yaml")
     }

@@ -1,8 +1,20 @@
 //! The only user of the YAML library.
 
+use std::collections::HashSet;
+
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use serde_saphyr::UserMessageFormatter;
+
+/// The library's words for a usual slip, and its cure.
+const HINTS: [(&str, &str); 6] = [
+    ("sequence", "Write a list, even of one: [a, b]."),
+    ("mapping values", "Put text that holds \": \" in quotes."),
+    ("mapping", "Keys and values are expected here, as `key: value`."),
+    ("unexpected character", "Put text that starts with a symbol in quotes, and leave out any ``` fence."),
+    ("invalid u", "Write a whole number in plain digits, such as 1000."),
+    ("tabs", "Indent with spaces."),
+];
 
 /// A key with nothing after it counts as absent. The error shows the line at fault.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
@@ -11,14 +23,33 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         let untyped = serde_saphyr::from_str_with_options(text, options()).ok();
         untyped.and_then(|value| serde_json::from_value(without_empty_keys(value)).ok()).ok_or_else(|| {
             let message = error.render_with_formatter(&UserMessageFormatter);
+            let first_line = message.lines().next().unwrap_or_default();
+            let hint = HINTS.iter().find(|(words, _)| first_line.contains(words)).map(|(_, hint)| format!("\n{hint}"));
             super::secret::redact(message.trim_start_matches("error: ").trim_end()).into_owned()
+                + &hint.unwrap_or_default()
         })
+    })
+}
+
+/// YAML ends unquoted text at " #". In the middle of a sentence that may be meant as a comment, or may not.
+pub fn refuse_cut_sentences(text: &str, sentences: HashSet<&str>) -> Result<(), String> {
+    let is_cut = |(_, line): &(usize, &str)| {
+        let kept = line.split_once(" #").map_or("", |(kept, _)| kept.trim_start().trim_start_matches("- "));
+        let value = kept.split_once(": ").map_or(kept, |(_, value)| value);
+        !value.is_empty() && !value.ends_with(['.', '。']) && sentences.contains(value)
+    };
+    text.lines().enumerate().find(is_cut).map_or(Ok(()), |(index, line)| {
+        Err(format!("line {}: YAML drops the text from \" #\" on: {}\nPut the sentence in quotes, or two spaces before a comment.", index + 1, line.trim()))
     })
 }
 
 fn without_empty_keys(value: Value) -> Value {
     match value {
-        Value::Object(entries) => entries.into_iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, without_empty_keys(value))).collect(),
+        Value::Object(entries) => entries
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(key, value)| (key, without_empty_keys(value)))
+            .collect(),
         Value::Array(items) => items.into_iter().map(without_empty_keys).collect(),
         other => other,
     }

@@ -1,4 +1,5 @@
 use std::io::{IsTerminal, Write};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -63,9 +64,9 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
         _ if args.approve && snapshot.status == Status::NeedsConfirmation => vec![(None, Event::Approved)],
         _ if args.approve => return Err(refuse("no result is waiting for approval")),
         _ if !output.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() => {
-            ask(&snapshot, output)?
+            ask(&snapshot, &args.place.dir, output)?
         }
-        _ => return list(&snapshot, output),
+        _ => return list(&snapshot, &args.place.dir, output),
     };
     for (module, event) in &answers {
         deliver(&dir, module.as_deref(), event.clone())?;
@@ -132,7 +133,7 @@ fn deliver(dir: &TaskDir, module: Option<&str>, event: Event) -> Result<()> {
     Ok(())
 }
 
-fn list(snapshot: &Snapshot, output: Output) -> Result<Exit> {
+fn list(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Exit> {
     let decisions: Vec<_> = (snapshot.pending())
         .map(|(module, problem)| json!({"module": module.id, "name": module.name, "state": module.state, "cause": problem.cause, "reason": problem.reason}))
         .collect();
@@ -140,28 +141,29 @@ fn list(snapshot: &Snapshot, output: Output) -> Result<Exit> {
         .open_manual_items()
         .map(|(module, item)| json!({"module": module.id, "item": item.id, "text": item.text}))
         .collect();
+    let decide = command_for("decide", dir);
     let needs_approval = snapshot.status == Status::NeedsConfirmation;
     output.result(&json!({"decisions": decisions, "manual_items": items, "needs_approval": needs_approval}), || {
-        let mut text = status::pending(snapshot);
+        let mut text = status::pending(snapshot, dir);
         if !decisions.is_empty() {
-            text += &format!("\nAnswer with `autoknit decide --module ID --choice X [--text …]`:\n{CHOICES}.\n");
+            text += &format!("\nAnswer with `{decide} --module ID --choice X [--text …]`:\n{CHOICES}.\n");
         }
         if needs_approval {
-            text += "\nThe merged result waits for `autoknit decide --approve`.";
+            text += &format!("\nThe merged result waits for `{decide} --approve`.");
         }
         if text.is_empty() { "Nothing is waiting for you.".into() } else { text.trim_start().to_owned() }
     })?;
     Ok(Exit::Done)
 }
 
-fn ask(snapshot: &Snapshot, output: Output) -> Result<Vec<Answer>> {
+fn ask(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Vec<Answer>> {
     let question = |text: &str| -> Result<String> {
         write!(std::io::stdout(), "{} ", super::output::harmless(text)).and_then(|()| std::io::stdout().flush())?;
         Ok(std::io::stdin().lines().next().transpose()?.unwrap_or_default().trim().to_owned())
     };
     let is_yes = |answer: String| ["y", "yes"].contains(&answer.to_lowercase().as_str());
     output.note(
-        &Some(status::pending(snapshot))
+        &Some(status::pending(snapshot, dir))
             .filter(|text| !text.is_empty())
             .unwrap_or_else(|| "No module is waiting for you.".into()),
     );

@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use super::options::quoted;
 use super::output::Output;
 use super::signals::unless_interrupted;
 use super::{doctor, run};
@@ -54,7 +55,7 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
     let exit = run::build(&dir, &args.dir, &overrides, agent, output, interrupt).await?;
     if exit == Exit::Done {
         let merged = args.dir.join("merged");
-        output.note(&format!("\nThe answers were replayed, and the token counts are simulated. Try what was built:\n  cd {} && PYTHONPATH=src python3 -m ledger --help", merged.display()));
+        output.note(&format!("\nThe answers were replayed, and the token counts are simulated. Try what was built:\n  cd {} && PYTHONPATH=src python3 -m ledger --help", quoted(&merged)));
     }
     Ok(exit)
 }

@@ -113,7 +113,7 @@ async fn routes(settings: &Settings, program: Option<&PathBuf>) -> Result<String
         (Role::Planner.name(), planner::profile(settings)),
         (Role::Executor.name(), executor::profile(settings, false)),
         (Role::Auditor.name(), auditor::profile(settings)),
-        (Role::Splitter.name(), planner::splitter::profile(settings)),
+        ("split", planner::splitter::profile(settings)),
         ("stronger", executor::profile(settings, true)),
     ];
     let (home, mut lines, mut tried) = (tempfile::tempdir()?, Vec::new(), std::collections::HashSet::new());

@@ -1,17 +1,16 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::options::{self, ConfigFile, Place};
 use super::output::{Output, indented, table};
 use crate::base::error::Exit;
-use crate::base::task_dir::TaskDir;
+
 use crate::base::text::{bullets, count, one_line};
-use crate::config::Settings;
-use crate::journal::{Event, Journal, Status};
+
+use crate::journal::{Event, Status};
 use crate::merge::{self, Report};
-use crate::project::Spec;
+
 use crate::repo::Store;
 
 /// Put the landed modules together and run the whole test suite, for no tokens
@@ -34,7 +33,8 @@ pub struct Args {
 pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
     if args.dry_run {
-        let report = dry_run(&dir, &args.file)?;
+        let (.., state) = options::as_built(&dir, &args.file)?;
+        let report = merge::survey(&state, &Store::open_bare(&dir.internal("repo.git"))?)?;
         output.result(&report, || describe(&report) + "\nThis was a dry run: nothing was written or tested.")?;
         return Ok(if report.missing.is_empty() { Exit::Done } else { Exit::NeedsPerson });
     }
@@ -58,17 +58,6 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
         )
     })?;
     Ok(if status == Status::Complete { Exit::Done } else { Exit::NeedsPerson })
-}
-
-fn dry_run(dir: &TaskDir, file: &ConfigFile) -> Result<Report> {
-    let spec = Spec::load(dir)?;
-    let settings = Settings::load(dir.root(), spec.plan.settings.clone(), &file.with(Value::Null))?;
-    let mut state = Journal::read(dir)?;
-    if state.modules.is_empty() {
-        return Err(merge::nothing_to_merge());
-    }
-    spec.adoption(&state, &settings).iter().for_each(|event| state.apply(None, event));
-    merge::survey(&state, &Store::open_bare(&dir.internal("repo.git"))?)
 }
 
 fn describe(report: &Report) -> String {

@@ -69,7 +69,7 @@ pub fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|first| first == supervisor::ARGUMENT) {
         return supervisor::supervise(&arguments[2..]).into();
     }
-    let exit = match Cli::try_parse_from(arguments) {
+    let exit = match Cli::try_parse_from(&arguments) {
         Ok(cli) => {
             if cli.verbose {
                 tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(std::io::stderr).init();
@@ -79,6 +79,10 @@ pub fn main() -> ExitCode {
             outcome
                 .unwrap_or_else(|_| Err(anyhow::anyhow!("autoknit panicked")))
                 .unwrap_or_else(|error| output.fail(&error))
+        }
+        Err(usage) if usage.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
+            let cause = usage.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned();
+            Output { json: true }.fail(&Exit::BadInput.because(cause, "See the command's --help."))
         }
         Err(usage) => {
             let _ = usage.print();

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::agent::dsh::{Dsh, install};
 use crate::base::task_dir::TaskDir;
 use crate::config::{ApiKey, Overrides, Settings};
-use crate::journal::Journal;
+use crate::journal::{Journal, State};
 use crate::process::Sandbox;
 use crate::project::{Project, Spec};
 
@@ -29,13 +29,14 @@ impl Place {
 
 /// `autoknit <command>`, with the directory unless it is the current one.
 pub fn command_for(command: &str, dir: &Path) -> String {
-    let dir = dir.to_string_lossy();
-    match dir.as_ref() {
-        "." => format!("autoknit {command}"),
-        plain if plain.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) => {
-            format!("autoknit {command} {plain}")
-        }
-        other => format!("autoknit {command} '{}'", other.replace('\'', r"'\''")),
+    if dir == Path::new(".") { format!("autoknit {command}") } else { format!("autoknit {command} {}", quoted(dir)) }
+}
+
+/// As it would be typed into a shell.
+pub fn quoted(path: &Path) -> String {
+    match path.to_string_lossy() {
+        plain if plain.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) => plain.into_owned(),
+        other => format!("'{}'", other.replace('\'', r"'\''")),
     }
 }
 
@@ -107,13 +108,20 @@ pub async fn sandbox(settings: &Settings) -> Result<Sandbox> {
     Sandbox::detect(settings, std::env::current_exe()?).await
 }
 
-/// For the commands that run tests but no model.
-pub async fn project(dir: &TaskDir, file: &ConfigFile) -> Result<Project> {
+/// The task as it was last built, for the commands that use no model.
+pub fn as_built(dir: &TaskDir, file: &ConfigFile) -> Result<(Spec, Settings, State)> {
     let spec = Spec::load(dir)?;
     let settings = Settings::load(dir.root(), spec.plan.settings.clone(), &file.with(Value::Null))?;
-    if !Journal::path(dir).exists() {
+    let state = Journal::read(dir)?;
+    if state.modules.is_empty() {
         return Err(crate::merge::nothing_to_merge());
     }
+    spec.require_as_built(&state, &settings)?;
+    Ok((spec, settings, state))
+}
+
+pub async fn project(dir: &TaskDir, file: &ConfigFile) -> Result<Project> {
+    let (spec, settings, _) = as_built(dir, file)?;
     // Finding the key is what keeps it out of reports.
     let _ = ApiKey::find(&settings);
     let sandbox = sandbox(&settings).await?;

@@ -52,7 +52,7 @@ pub fn request(dir: &TaskDir, named: Option<&Path>) -> Result<Request> {
     let path = path.ok_or_else(|| {
         Exit::BadInput.because(
             format!("there is no PRD.md in {}", dir.root().display()),
-            "Write one, or name another file with --prd.",
+            dir.advice("Write one, or plan another file with `autoknit plan-only --prd FILE`."),
         )
     })?;
     Ok(Request { prd: Prd::read(&path)?, prd_path: path.canonicalize().unwrap_or(path), name: None, owner: None })

@@ -111,7 +111,8 @@ fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
         Event::BackedOff { delay_ms, reason } => {
             format!("trying again in {:.1} s: {}", *delay_ms as f64 / 1000.0, brief(reason))
         }
-        Event::Crashed { reason } | Event::SplitFailed { reason } => brief(reason),
+        Event::Crashed { reason } => brief(reason),
+        Event::SplitFailed { reason } => format!("not split: {}", brief(reason)),
         Event::JobStarted { job } if *job != Job::Restore => module?.label().to_owned(),
         Event::Written { dropped, .. } if !dropped.is_empty() => {
             format!("dropped, as outside its boundary: {}", brief(&dropped.join(", ")))

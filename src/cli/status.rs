@@ -9,8 +9,8 @@ use super::output::{Output, indented, table};
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, count, one_line, thousands};
-use crate::journal::{Journal, Snapshot, Status, name};
-use crate::plan::Plan;
+use crate::journal::{Cause, Journal, Snapshot, Status, name};
+use crate::plan::{Plan, Prd};
 
 /// Show where each module stands. On a terminal, follow a live run to its end
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
         let version = Some((snapshot.journal_bytes, snapshot.status));
         if shown != version {
             let gap = if shown.is_some() { "\n" } else { "" };
-            output.result(&snapshot, || gap.to_owned() + &describe(&snapshot, &args.place.dir))?;
+            output.result(&snapshot, || gap.to_owned() + &describe(&snapshot, &args.place.dir) + edit_note(&dir))?;
         }
         shown = version;
         if !follows || snapshot.status != Status::Running {
@@ -42,6 +42,13 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
         }
         std::thread::sleep(Duration::from_secs(args.interval.unwrap_or(1)));
     }
+}
+
+fn edit_note(dir: &TaskDir) -> &'static str {
+    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    let last_edit = modified(&dir.plan()).max(Prd::find(dir).and_then(|prd| modified(&prd)));
+    let is_newer = dir.internal("repo.git").exists() && last_edit > modified(&Journal::path(dir));
+    if is_newer { "\ntask.yaml or the PRD has been edited since. The next run builds the change." } else { "" }
 }
 
 /// Fails for a folder that is not a task directory.
@@ -66,7 +73,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
         ]
     });
     let mut text = table(["id", "module", "state", ">rounds", ">tokens"], rows);
-    text += &pending(snapshot);
+    text += &pending(snapshot, dir);
     if !snapshot.risks.is_empty() {
         text += &format!("\nKnown risks:\n{}", indented(&bullets(&snapshot.risks)));
     }
@@ -82,7 +89,8 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
 }
 
 /// What waits for a person: stuck modules, and manual items.
-pub fn pending(snapshot: &Snapshot) -> String {
+pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
+    let decide = command_for("decide", dir);
     let mut text = String::new();
     for (module, problem) in snapshot.pending() {
         text += &format!(
@@ -92,6 +100,14 @@ pub fn pending(snapshot: &Snapshot) -> String {
             name(problem.cause),
             indented(&problem.reason)
         );
+        text += &match problem.cause {
+            Cause::Upstream => format!(
+                "  It builds on {}. Send the one at fault back with `{decide} --module ID --choice D --text …`.\n",
+                module.dependencies.join(", ")
+            ),
+            Cause::Contract => "  Correct its entry in task.yaml, and the next run reworks it.\n".into(),
+            _ => String::new(),
+        };
     }
     let items: Vec<String> = snapshot
         .open_manual_items()
@@ -99,7 +115,7 @@ pub fn pending(snapshot: &Snapshot) -> String {
         .collect();
     if !items.is_empty() {
         text += &format!(
-            "\nFor a person to check, then tick with `autoknit decide --module ID --tick ITEM`:\n{}",
+            "\nFor a person to check, then tick with `{decide} --module ID --tick ITEM`:\n{}",
             indented(&bullets(&items))
         );
     }
@@ -113,6 +129,9 @@ fn outlook(snapshot: &Snapshot, dir: &Path) -> String {
     };
     match (snapshot.status, &snapshot.stop, &snapshot.merge) {
         (Status::Running, ..) => String::new(),
+        (Status::Complete, _, Some(merge)) if !dir.join(&merge.path).exists() => {
+            format!("{} is gone. Write it again with `{}`.", merged(&merge.path), command_for("merge", dir))
+        }
         (Status::Complete, _, Some(merge)) => {
             format!("The repository is {}, and its {} pass.", merged(&merge.path), count(merge.tests_passed, "test"))
         }

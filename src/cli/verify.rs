@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -17,14 +18,18 @@ use crate::scheduler::cores;
 pub struct Args {
     #[command(flatten)]
     place: Place,
+    /// The repository, if it was merged elsewhere [default: DIR/merged]
+    #[arg(short, long, value_name = "OUT")]
+    out: Option<PathBuf>,
     #[command(flatten)]
     file: ConfigFile,
 }
 
 pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     let project = Arc::new(options::project(&args.place.open()?, &args.file).await?);
-    let verification = verify(&project, cores()).await?;
-    output.result(&verification, || describe(&verification))?;
+    let path = args.out.clone().unwrap_or_else(|| project.spec.dir.merged());
+    let verification = verify(&project, &path, cores()).await?;
+    output.result(&verification, || format!("{}\n{}", path.display(), describe(&verification)))?;
     Ok(if verification.ok { Exit::Done } else { Exit::NeedsPerson })
 }
 

@@ -69,6 +69,21 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     })
 }
 
+/// Takes up what a person has changed in the worktree of a refused module, as if it were a turn.
+pub fn persons_edits(project: &Project, id: &str) -> Result<Option<Event>> {
+    let (module, state) = (project.module(id), project.state(id));
+    let Some(refused) = state.refusal.and(state.commit).filter(|_| project.spec.dir.worktree(id).exists()) else {
+        return Ok(None);
+    };
+    let workplace = Workplace::open(project, &module)?;
+    let Settled { own, dropped } = workplace.settle()?;
+    if own == project.store.files(&refused)? {
+        return Ok(None);
+    }
+    let commit = workplace.worktree.commit(&own, &format!("{id}: a person's edits"))?;
+    Ok(Some(Event::Written { commit, dropped, foreign_reads: Vec::new(), fault: None }))
+}
+
 /// Puts the module's share of its seed commits into the worktree: its best round, or its paths' last owner's work.
 pub fn restore(project: &Project, id: &str) -> Result<Event> {
     let module = project.module(id);

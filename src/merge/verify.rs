@@ -1,6 +1,7 @@
 //! Gathers all the evidence again, on what was delivered, for no tokens.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,6 +9,7 @@ use serde::Serialize;
 use tokio::sync::Semaphore;
 
 use super::survey;
+use crate::base::error::Exit;
 use crate::checks::{self, Level};
 use crate::project::Project;
 use crate::repo::{Delivery, Files};
@@ -30,15 +32,14 @@ pub struct VerifiedModule {
     pub changed_since_audit: bool,
 }
 
-/// Checks the merged repository as it is on disk or, before any merge, the modules as they landed.
-pub async fn verify(project: &Arc<Project>, at_once: usize) -> Result<Verification> {
-    let (report, merge) = project.journal.view(|state| (survey(state, &project.store), state.merge.clone()));
-    let report = report?;
-    let merged = merge.map(|merge| project.spec.dir.root().join(merge.path)).filter(|path| path.join(".git").is_dir());
-    let files: Arc<Files> = Arc::new(match merged {
-        Some(path) => Delivery::open(&path)?.working_files(&project.store)?,
-        None => report.modules.iter().flat_map(|module| module.content.clone()).collect(),
-    });
+/// Checks the merged repository at `path` as it is on disk.
+pub async fn verify(project: &Arc<Project>, path: &Path, at_once: usize) -> Result<Verification> {
+    let report = project.journal.view(|state| survey(state, &project.store))?;
+    if !path.join(".git").is_dir() {
+        let cause = format!("there is no merged repository at {}", path.display());
+        return Err(Exit::NeedsPerson.because(cause, "Write it with `autoknit merge`, or name its folder with -o."));
+    }
+    let files = Arc::new(Delivery::open(path)?.working_files(&project.store)?);
     let slots = Arc::new(Semaphore::new(at_once));
     let mut jobs = tokio::task::JoinSet::new();
     let count = report.modules.len();

@@ -73,13 +73,18 @@ impl Plan {
         for module in &mut plan.modules {
             module.normalise(&plan.task);
         }
+        let sentences = plan
+            .modules
+            .iter()
+            .flat_map(|module| module.acceptance.iter().map(|item| &item.text).chain([&module.objective]));
+        yaml::refuse_cut_sentences(text, sentences.chain([&plan.task.goal]).map(String::as_str).collect())?;
         Ok(plan)
     }
 
     pub fn read(dir: &TaskDir) -> Result<Self> {
         if !dir.plan().exists() {
             let cause = format!("there is no task.yaml in {}", dir.root().display());
-            return Err(Exit::BadInput.because(cause, "Make a plan with `autoknit plan-only`."));
+            return Err(Exit::BadInput.because(cause, dir.advice("Make a plan with `autoknit plan-only`.")));
         }
         Self::parse(&read_text(&dir.plan(), 16 * MEGABYTE)?).map_err(|error| broken(&error))
     }
@@ -101,6 +106,6 @@ impl Plan {
 pub fn broken(problems: &str) -> anyhow::Error {
     Exit::BadInput.because(
         format!("task.yaml is not a valid plan:\n{problems}"),
-        "Correct it (see docs/plan.md), or plan again with `autoknit plan-only --force`.",
+        "Correct it (see docs/plan.md), or plan again in its folder with `autoknit plan-only --force`.",
     )
 }

@@ -106,7 +106,7 @@ pub async fn split(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
                 let child = |definition: Module| Child { node: Spec::node(&definition, &project.settings), definition };
                 Event::Split { children: children.into_iter().map(child).collect() }
             }
-            Err(reason) => Event::SplitFailed { reason },
+            Err(complaint) => Event::SplitFailed { reason: format!("the splitter gave no valid answer. {complaint}") },
         },
     )
 }

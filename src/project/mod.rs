@@ -39,11 +39,7 @@ pub struct Project {
 }
 
 impl Project {
-    /// Brings the journal up to date with task.yaml and the PRD.
     pub fn open(spec: Spec, settings: Settings, journal: Arc<Journal>, sandbox: Sandbox) -> Result<Self> {
-        if let Some(event) = journal.view(|state| spec.adoption(state, &settings)) {
-            journal.record(None, event)?;
-        }
         // What a killed run left behind.
         let _ = std::fs::remove_dir_all(spec.dir.internal("scratch"));
         let store = Store::open_bare(&spec.dir.internal("repo.git"))?;

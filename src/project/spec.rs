@@ -1,6 +1,6 @@
 //! The task as the user specified it: a valid plan and its PRD.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::validate;
+use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, fingerprint, slug};
 use crate::config::Settings;
@@ -94,6 +95,21 @@ impl Spec {
         let modules: Vec<Node> = self.plan.graph().reading_order().into_iter().map(node).collect();
         (state.task != task.name || !state.planned().eq(&modules))
             .then(|| Event::PlanAdopted { task: task.name.clone(), modules })
+    }
+
+    /// For the commands that build nothing, and so must not act on an edit.
+    pub fn require_as_built(&self, state: &State, settings: &Settings) -> Result<()> {
+        let Some(Event::PlanAdopted { modules, .. }) = self.adoption(state, settings) else { return Ok(()) };
+        fn inputs<'a>(nodes: impl Iterator<Item = &'a Node>) -> BTreeSet<(&'a str, &'a str)> {
+            nodes.map(|node| (node.id.as_str(), node.fingerprint.as_str())).collect()
+        }
+        let changed = &inputs(modules.iter()) ^ &inputs(state.planned());
+        let changed: Vec<&str> = changed.into_iter().map(|(id, _)| id).collect::<BTreeSet<_>>().into_iter().collect();
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let cause = format!("task.yaml or the PRD has changed since the last run, for {}", changed.join(", "));
+        Err(Exit::NeedsPerson.because(cause, "Build the change with `autoknit run`, or undo it."))
     }
 
     pub fn node(module: &Module, settings: &Settings) -> Node {

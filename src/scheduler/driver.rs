@@ -125,11 +125,7 @@ impl Driver<'_> {
             }
             (_, Some(Halt::ModuleBudget { .. })) => return Ok(Event::Blocked(Cause::Budget.because(reason))),
             (_, Some(Halt::Budget { .. })) => {
-                self.stop(
-                    StopCause::Budget,
-                    reason,
-                    "Raise the budget to carry on: `autoknit run --max-tokens N`.".into(),
-                )?;
+                self.stop(StopCause::Budget, reason, "To carry on, run again with a higher --max-tokens.".into())?;
             }
             (_, Some(Halt::Stopping)) => {}
             _ if error.is::<UnusableWorktree>() => return Ok(Event::Blocked(Cause::Delivery.because(reason))),
@@ -175,7 +171,10 @@ async fn carry_out(project: &Project, crew: &Crew, id: &str, job: Job) -> Result
     match job {
         Job::Restore => executor::restore(project, id),
         Job::Write => executor::write(project, crew, id).await,
-        Job::Check => checks::check(project, id).await,
+        Job::Check => match executor::persons_edits(project, id)? {
+            Some(written) => Ok(written),
+            None => checks::check(project, id).await,
+        },
         Job::Audit => auditor::audit(project, crew, id).await,
         Job::Split => splitter::split(project, crew, id).await,
     }

@@ -27,6 +27,9 @@ pub fn cores() -> usize {
 pub async fn run(project: Arc<Project>, crew: Arc<Crew>, interrupt: &CancellationToken) -> Result<Exit> {
     let journal = &project.journal;
     planner::write_contracts(&project.spec)?;
+    if let Some(event) = journal.view(|state| project.spec.adoption(state, &project.settings)) {
+        journal.record(None, event)?;
+    }
     let run_id = format!("run-{}-{:04x}", now_ms() / 1000, fastrand::u16(..));
     journal.record(None, Event::RunStarted { run_id, sandbox: project.sandbox.describe().to_owned() })?;
     let mut background = tokio::task::JoinSet::new();

@@ -75,7 +75,7 @@ fn a_task_book_holds_what_its_module_needs_and_starts_like_the_others() {
         lacks(&user.prompt, words);
     }
     has(&core.prompt, "Core words.\n\n### Detail\n\nDetail words.");
-    let shared = |request: &Request| request.prompt.split("## src/core.py").next().unwrap().to_owned();
+    let shared = |request: &Request| request.prompt.split("# Contracts").next().unwrap().to_owned();
     assert_eq!(shared(&core), shared(&user));
     assert_eq!(task.read(".autoknit/modules/user/TASK_BOOK.md"), user.latest);
     assert!(user.latest.ends_with("\nAssignment: executor user\n") && user.prompt.matches("Assignment:").count() == 1);

@@ -142,7 +142,7 @@ fn tests_have_limits_on_time_and_output() {
     let task = Task::new(project([
         part("slow").tests(hang("def test_slow():\n    import time\n    assert time.sleep(600)")),
         part("stuck").tests(hang("import time\ntime.sleep(600)")),
-        part("loud").tests(hang("def test_loud(capfd):\n    with capfd.disabled():\n        while True:\n            assert not print('x' * 1000000)")),
+        part("loud").tests(hang("def test_loud(capfd):\n    import signal\n    signal.alarm(0)\n    with capfd.disabled():\n        while True:\n            assert not print('x' * 1000000)")),
     ]));
     let task = task.settings("runtime: {executor_max_rounds: 1, test_timeout_s: 15}");
     task.run("run")

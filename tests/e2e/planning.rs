@@ -138,6 +138,7 @@ fn a_bad_prd_is_named_and_nothing_is_written() {
     task.run("plan-only --prd gone.md").exits(1).says("gone.md cannot be read");
     task.run("run nowhere").exits(1).says("not a folder");
     task.run("run --no-such-flag").exits(1);
+    assert_eq!(task.json("run --no-such-flag")["exit_code"], 1);
     assert_eq!((task.root.read_dir().unwrap().count(), task.model.requests().len()), (0, 0));
 }
 
@@ -148,6 +149,10 @@ fn a_broken_plan_is_named_with_its_line_and_left_alone() {
     for (broken, cause) in [
         (good.replace("  goal:", "  gaol:"), "line 3"),
         ("modules: [".into(), "line 1"),
+        (good.replace("Positive numbers", "Numbers after a # sign"), "YAML drops the text"),
+        (good.replace("Provide core.", "Provide: core."), "in quotes"),
+        (good.replace("estimate_lines: 10", "estimate_lines: 1,000"), "plain digits"),
+        (good.replace("estimate_lines: 10", "covers: Core"), "Write a list"),
         (good.replace("- core", "- cor"), "`cor`"),
     ] {
         task.write("task.yaml", &broken);
@@ -161,7 +166,8 @@ fn a_broken_plan_is_named_with_its_line_and_left_alone() {
 fn a_plan_as_people_save_it_is_the_same_plan() {
     let task = Task::new(pair());
     let (plan, expected) = (task.read("task.yaml"), task.json("summary"));
-    let with_empty_keys = plan.replace("  estimate_lines", "  covers:\n  environment:\n  estimate_lines") + "runtime:\n# max_parallel: 2\n";
+    let with_empty_keys = plan.replace("  estimate_lines", "  covers:\n  environment:\n  estimate_lines")
+        + "runtime:\n# max_parallel: 2\n";
     for variant in [format!("\u{feff}{}", plan.replace('\n', "\r\n")), with_empty_keys] {
         task.write("task.yaml", variant);
         assert_eq!(task.json("summary"), expected);

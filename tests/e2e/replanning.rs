@@ -9,7 +9,12 @@ fn an_edited_plan_reworks_that_module_from_its_code_and_drops_a_removed_one() {
         "task.yaml",
         project([part("core").with("objective", json!("Be quick.")), part("user").after("core")]).plan,
     );
-    task.run("merge").exits(3).says("core core: pending");
+    task.run("status").exits(0).says("has been edited");
+    let journal = task.read(".autoknit/dispatch.jsonl");
+    ["merge", "verify"]
+        .iter()
+        .for_each(|command| _ = task.run(command).exits(3).says("since the last run, for core, spare"));
+    assert_eq!(task.read(".autoknit/dispatch.jsonl"), journal);
     task.run("run").exits(0);
     has(&task.prompts("executor", "core")[1].latest, "The task has changed");
     assert_eq!(
@@ -42,6 +47,15 @@ fn more_rounds_release_a_stuck_module() {
     let task = task.one_round();
     task.run("run").exits(3);
     task.settings("").run("run").exits(0);
+}
+
+#[test]
+fn a_persons_fix_in_a_stuck_modules_worktree_is_checked_and_audited() {
+    let task = Task::new(project([part("core").body(HALF_RIGHT)])).one_round();
+    task.run("run").exits(3);
+    task.edit("modules/core/src/core.py", "abs(n)", "n");
+    task.run("run").exits(0);
+    assert_eq!([task.prompts("executor", "core").len(), task.prompts("auditor", "core").len()], [1, 1]);
 }
 
 #[test]
