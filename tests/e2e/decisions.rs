@@ -58,7 +58,7 @@ fn an_answer_reaches_a_live_run() {
     });
     let run = task.start("run");
     wait_until(|| !task.events("module.blocked").is_empty());
-    assert_eq!(task.json("status --once")["status"], "running");
+    on_a_terminal(&task, "status --once", "").exits(0).says("doubler: running");
     let follower = task.start("status --interval 1");
     task.run("decide --choice B --text mind-the-sign").exits(0).says("live run");
     answered.store(true, Ordering::SeqCst);
@@ -72,7 +72,8 @@ fn on_a_terminal(task: &Task, command: &str, typed: &str) -> Outcome {
     let script = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
     let mut child = task
         .command("python3")
-        .args(["-c", script, BINARY, command])
+        .args(["-c", script, BINARY])
+        .args(command.split(' '))
         .env("TERM", "xterm")
         .stdin(Stdio::piped())
         .spawn()
