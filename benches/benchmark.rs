@@ -1,8 +1,10 @@
-//! `cargo bench -- [tokens] [makespan] [repairs] [scale] [live]`. docs/benchmark.md has the method and the figures.
+//! `cargo bench -- [tokens] [makespan] [repairs] [scale] [merge] [corpus] [live]`. docs/benchmark.md has the method and the figures.
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/e2e/fixture.rs"]
 mod fixture;
+#[path = "benchmark/merging.rs"]
+mod merging;
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -13,13 +15,20 @@ const TOKENS_A_SECOND: f64 = 200.0;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let sections: [(&str, fn()); 5] =
-        [("tokens", tokens), ("makespan", makespan), ("repairs", repairs), ("scale", scale), ("live", live)];
+    let sections: [(&str, fn()); 7] = [
+        ("tokens", tokens),
+        ("makespan", makespan),
+        ("repairs", repairs),
+        ("scale", scale),
+        ("merge", merging::speed),
+        ("corpus", merging::corpus),
+        ("live", live),
+    ];
     shared_home();
-    // `live` costs money, so it runs only when it is named.
+    // `live` costs money and `corpus` needs one, so they run only when they are named.
     for (name, section) in sections
         .into_iter()
-        .filter(|(name, _)| wanted.iter().any(|w| w == name) || wanted.is_empty() && *name != "live")
+        .filter(|(name, _)| wanted.iter().any(|w| w == name) || wanted.is_empty() && !["live", "corpus"].contains(name))
     {
         println!("\n## {name}");
         section();
@@ -126,8 +135,8 @@ fn repairs() {
     }
 }
 
-fn median_ms(mut command: Command) -> f64 {
-    let mut times: Vec<f64> = (0..101)
+fn median_ms(mut command: Command, runs: usize) -> f64 {
+    let mut times: Vec<f64> = (0..runs)
         .map(|_| {
             let start = Instant::now();
             assert!(command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success());
@@ -185,7 +194,7 @@ fn scale() {
             let command = |program: &str, argument: &str, folder: &str| {
                 let mut command = task.command(program);
                 command.arg(argument).current_dir(task.path(folder));
-                median_ms(command)
+                median_ms(command, 101)
             };
             let git = command("git", "status", "merged");
             for name in ["status", "summary", "token"] {

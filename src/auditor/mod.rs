@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use crate::agent::{Profile, Tool, tools};
-use crate::base::template;
+use crate::base::{template, yaml};
 use crate::checks::{Evidence, Level};
 use crate::config::{Role, Settings};
 use crate::journal::{Cause, Event};
@@ -34,7 +34,7 @@ pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
         return Ok(Event::Audited { refusals: Vec::new() });
     }
     let own = project.files_of(state.commit.as_slice())?;
-    let evidence = Evidence::load(project, id)?;
+    let (evidence, languages) = (Evidence::load(project, id)?, &project.spec.languages);
     let prompt = template::render(
         include_str!("prompt.md"),
         json!({
@@ -42,6 +42,8 @@ pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
             "files": own.keys().take(100).collect::<Vec<_>>(),
             "guidance": state.guidance,
             "groups": groups(&module, &evidence),
+            "data": project.spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
+            "unparsed": project.sources(&own, |path| languages.is_test(path) && !languages.is_code(path))?,
             "helpers": evidence.suite.helper_assertions,
             "changes": evidence.test_changes,
             "foreign_reads": state.foreign_reads,
@@ -65,8 +67,8 @@ fn groups(module: &Module, evidence: &Evidence) -> Vec<Value> {
     let mut shown = HashSet::new();
     let mut lines = |wanted: &dyn Fn(&TestCase) -> bool| -> Vec<String> {
         let describe = |case: &TestCase| {
-            let title = format!("{}:{} {}", if has_one_file { "" } else { &case.file }, case.line, purpose(case));
-            let is_new = shown.insert((case.file.clone(), case.line));
+            let title = format!("{}:{} {}", if has_one_file { "" } else { &case.file }, case.line, case.purpose());
+            let is_new = shown.insert((case.file.clone(), case.name.clone()));
             if is_new { format!("{title}\n {}", case.assertions.join("\n ")) } else { format!("{title} (above)") }
         };
         cases.iter().filter(|case| wanted(case)).map(describe).collect()
@@ -79,12 +81,6 @@ fn groups(module: &Module, evidence: &Evidence) -> Vec<Value> {
     let others = lines(&|case| !case.items.iter().any(|item| evidence.levels.contains_key(item)));
     groups.extend((!others.is_empty()).then(|| json!({"heading": "Other tests", "survived": false, "lines": others})));
     groups
-}
-
-/// A test's name without the part that only says which item it is for.
-fn purpose(case: &TestCase) -> &str {
-    let tag = case.items.last().map(|item| format!("_{}_", item.to_lowercase()));
-    tag.and_then(|tag| case.name.split_once(&tag)).map_or(&case.name, |(_, purpose)| purpose)
 }
 
 /// Reads from the commit, so there is no tree that an auditor could change.

@@ -1,6 +1,8 @@
 //! Every declaration of the contract exists with its signature, and nothing is a stub.
 
-use crate::language::{Language, Source, Symbol};
+use std::collections::HashMap;
+
+use crate::language::{Import, Languages, Outline, Source, Symbol, SyntaxError};
 use crate::plan::Module;
 use crate::repo::Files;
 
@@ -8,48 +10,99 @@ const MAX_ANCESTORS: usize = 32;
 /// How a contract says that a function is meant to be empty.
 const MEANT_TO_BE_EMPTY: [&str; 5] = ["no-op", "does nothing", "do nothing", "overrid", "subclass"];
 
-pub fn check(language: &dyn Language, module: &Module, own: &Files, code: &[Source]) -> Vec<String> {
-    let absent = module.contract.keys().filter(|file| !own.contains_key(*file));
-    let mut findings: Vec<String> =
-        absent.map(|file| format!("{file} is in the contract but was not written")).collect();
-    let mut files = Vec::new();
-    for (path, text) in code {
-        match language.symbols(text) {
-            Ok(symbols) if module.contract.contains_key(path) || !language.is_for_tests(path) => {
-                files.push((path.as_str(), text, symbols))
+pub struct Breach {
+    pub file: String,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    NotWritten,
+    Syntax(SyntaxError),
+    /// With what the file declares under nearly that name.
+    Lacking {
+        wanted: Symbol,
+        nearly: Option<Symbol>,
+    },
+    Drift {
+        wanted: Symbol,
+        found: Symbol,
+    },
+    Stub(Symbol),
+}
+
+impl std::fmt::Display for Breach {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let file = &self.file;
+        match &self.kind {
+            Kind::NotWritten => write!(formatter, "{file} is in the contract but was not written"),
+            Kind::Syntax(error) => write!(formatter, "{file}: {error}"),
+            Kind::Lacking { wanted, .. } => {
+                write!(formatter, "{file} lacks {} of the contract: `{}`", wanted.name, wanted.signature)
             }
-            Ok(_) => {}
-            Err(error) => findings.push(format!("{path}: {error}")),
+            Kind::Drift { wanted, found } => {
+                write!(
+                    formatter,
+                    "{file}:{}: the signature of {} differs: {}",
+                    found.line,
+                    found.name,
+                    difference(found, wanted)
+                )
+            }
+            Kind::Stub(symbol) => write!(formatter, "{file}:{}: {} is a stub", symbol.line, symbol.name),
         }
     }
+}
+
+pub fn check(languages: &Languages, module: &Module, own: &Files, code: &[Source]) -> Vec<Breach> {
+    let breach = |file: &str, kind| Breach { file: file.to_owned(), kind };
+    let absent = module.contract.keys().filter(|file| !own.contains_key(*file));
+    let mut breaches: Vec<Breach> = absent.map(|file| breach(file, Kind::NotWritten)).collect();
+    let mut files: Vec<(&str, Outline)> = code.iter().map(|file| (file.0.as_str(), languages.outline(file))).collect();
+    // A compiler knows more of its language than a grammar does, and says more.
+    let is_compiled = |path: &str| languages.of_file(path).is_some_and(|language| language.is_compiled());
+    let broken = files.extract_if(.., |(path, outline)| outline.error.is_some() && !is_compiled(path));
+    breaches.extend(broken.filter_map(|(path, outline)| Some(breach(path, Kind::Syntax(outline.error?)))));
+    files.retain(|(path, _)| module.contract.contains_key(*path) || !languages.is_for_tests(path));
+
     let all = Declarations(
-        files.iter().flat_map(|(path, _, symbols)| symbols.iter().map(move |symbol| (*path, symbol))).collect(),
+        files.iter().flat_map(|(path, outline)| outline.symbols.iter().map(move |symbol| (*path, symbol))).collect(),
     );
     // Where it is written → whether the contract lets it be empty.
-    let mut owed = std::collections::HashMap::new();
-    for (path, text, _) in &files {
+    let mut owed = HashMap::new();
+    for (path, outline) in &files {
         let Some(contract) = module.contract.get(*path) else { continue };
-        let imports = language.imports(text);
-        for wanted in language.contract_symbols(contract).unwrap_or_default() {
-            let Some((file, symbol)) = all.resolve(path, &wanted.name, &imports) else {
-                findings.push(format!("{path} lacks {} of the contract: `{}`", wanted.name, wanted.signature));
+        for wanted in languages.contract(path, contract).symbols {
+            let Some((file, symbol)) = all.resolve(path, &wanted.name, &outline.imports) else {
+                if let Some(error) = &outline.error {
+                    breaches.push(breach(path, Kind::Syntax(error.clone())));
+                    break;
+                }
+                let nearly = outline.symbols.iter().find(|symbol| is_spelt_alike(&symbol.name, &wanted.name)).cloned();
+                breaches.push(breach(path, Kind::Lacking { wanted, nearly }));
                 continue;
             };
-            findings.extend((!symbol.keeps(&wanted)).then(|| drift(file, symbol, &wanted)));
             owed.insert(
                 (file, &symbol.name),
                 MEANT_TO_BE_EMPTY.iter().any(|words| wanted.purpose.to_lowercase().contains(words)),
             );
+            breaches
+                .extend((!symbol.keeps(&wanted)).then(|| breach(file, Kind::Drift { wanted, found: symbol.clone() })));
         }
     }
     for &(path, symbol) in all.0.iter().filter(|(_, symbol)| symbol.is_stub && !all.is_overridden(symbol)) {
         // An empty method that no contract asks for may be a deliberate override.
         let is_suspect = symbol.is_unwritten || symbol.is_public && !symbol.is_member() && !symbol.is_type;
         if owed.get(&(path, &symbol.name)).map_or(is_suspect, |may_be_empty| !may_be_empty) {
-            findings.push(format!("{path}:{}: {} is a stub", symbol.line, symbol.name));
+            breaches.push(breach(path, Kind::Stub(symbol.clone())));
         }
     }
-    findings
+    breaches
+}
+
+/// `load_user`, `loadUser` and `LoadUsers` are.
+pub fn is_spelt_alike(a: &str, b: &str) -> bool {
+    let bare = |name: &str| name.replace(['_', '-'], "").to_lowercase().trim_end_matches('s').to_owned();
+    bare(a) == bare(b)
 }
 
 /// Every symbol of the module, with its file.
@@ -61,9 +114,12 @@ impl<'a> Declarations<'a> {
     }
 
     /// What `name` means in a file: its own declaration, one that it imports from the module, or an inherited one.
-    fn resolve(&self, file: &str, name: &str, imports: &[(String, String)]) -> Option<(&'a str, &'a Symbol)> {
+    fn resolve(&self, file: &str, name: &str, imports: &[Import]) -> Option<(&'a str, &'a Symbol)> {
         self.find(name, |path| path == file).or_else(|| match name.rsplit_once('.') {
-            None => self.find(&imports.iter().find(|(alias, _)| alias == name)?.1, |path| path != file),
+            None => self
+                .find(imports.iter().find(|import| import.local_name() == Some(name))?.name.as_ref()?, |path| {
+                    path != file
+                }),
             Some((class, member)) => {
                 let lineage = self.lineage(self.resolve(file, class, imports)?);
                 lineage
@@ -98,14 +154,14 @@ impl<'a> Declarations<'a> {
     }
 }
 
-fn drift(path: &str, found: &Symbol, wanted: &Symbol) -> String {
-    let difference = if found.signature == wanted.signature {
-        let lacking = wanted.facets.iter().filter(|facet| !found.facets.contains(facet));
-        lacking.map(|(key, value)| format!("{key} must be `{value}`")).collect::<Vec<_>>().join(", ")
-    } else {
-        format!("the contract has `{}`, the code has `{}`", wanted.signature, found.signature)
-    };
-    format!("{path}:{}: the signature of {} differs: {difference}", found.line, found.name)
+pub fn difference(found: &Symbol, wanted: &Symbol) -> String {
+    if found.signature != wanted.signature {
+        return format!("the contract has `{}`, the code has `{}`", wanted.signature, found.signature);
+    }
+    let lacking = wanted.facets.iter().filter(|facet| !found.facets.contains(facet));
+    let mut needs: Vec<String> = lacking.map(|(key, value)| format!("{key} must be `{value}`")).collect();
+    needs.extend((wanted.is_public && !found.is_public).then(|| "it must be public".to_owned()));
+    needs.join(", ")
 }
 
 #[cfg(test)]
@@ -115,8 +171,10 @@ mod tests {
     fn findings(contract: &str, code: &str, other: &str) -> usize {
         let module = Module { contract: [("src/a.py".to_owned(), contract.to_owned())].into(), ..Module::default() };
         let files = [("src/a.py".into(), code.into()), ("src/b.py".into(), other.into())];
-        let found = check(crate::language::ALL[0], &module, &Files::new(), &files);
-        found.iter().filter(|finding| !finding.contains("was not written")).count()
+        let plan =
+            crate::plan::Plan::parse("{task: {name: t}, modules: [{id: m, name: m, objective: o, acceptance: []}]}");
+        let found = check(&Languages::of(&plan.unwrap()), &module, &Files::new(), &files);
+        found.iter().filter(|breach| !matches!(breach.kind, Kind::NotWritten)).count()
     }
 
     const STORE: &str = "class Store:\n def save(self): ...";

@@ -34,7 +34,10 @@ pub fn test_changes(project: &Project, id: &str, commit: &str) -> Result<Vec<Str
                 }
             });
         }
-        if is_own && !before.cases.is_empty() {
+        if is_own
+            && (!before.cases.is_empty()
+                || project.spec.languages.commands.test.is_some() && !before.support.is_empty())
+        {
             changes.extend(
                 difference(&before.support, &now.support)
                     .map(|lines| format!("imports, fixtures or data changed:\n{lines}")),
@@ -46,10 +49,11 @@ pub fn test_changes(project: &Project, id: &str, commit: &str) -> Result<Vec<Str
 
 /// With the tests' data files as part of its `support`.
 fn suite_at(project: &Project, commit: &str) -> Result<Suite> {
-    let language = project.spec.language;
-    let files = project.sources(&project.store.files(commit)?, |path| language.is_for_tests(path))?;
-    let (code, data): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| language.is_code(path));
-    let mut suite = language.read_tests(&code);
+    let languages = &project.spec.languages;
+    let files = project
+        .sources(&project.store.files(commit)?, |path| languages.is_for_tests(path) || languages.is_test(path))?;
+    let (code, data): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| languages.is_code(path));
+    let mut suite = languages.read_tests(&code);
     suite
         .support
         .extend(data.iter().flat_map(|(path, text)| text.lines().map(move |line| format!("\n{path}: {line}"))));

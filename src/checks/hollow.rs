@@ -6,54 +6,72 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::test_run::{Trial, case};
-use crate::language::{Outcome, Suite, TestRun};
+use crate::language::{Order, Outcome, Suite, TestRun};
 use crate::project::Project;
 use crate::repo::Files;
 
-/// The inner error says why the run cannot be believed.
-pub async fn items_that_notice(
-    project: &Project,
-    own: &Files,
-    upstream: &Files,
-    suite: &Suite,
-    real: &TestRun,
-) -> Result<Result<HashSet<String>, String>> {
-    let language = project.spec.language;
+pub enum Finding {
+    /// The items whose tests fail without the code. With none, the module is refused.
+    Noticed(HashSet<String>),
+    /// There is nothing to take away, or no telling a failed test from a failed build.
+    Unknown,
+    /// Why the run cannot be believed.
+    Fault(String),
+}
+
+pub async fn check(project: &Project, own: &Files, upstream: &Files, suite: &Suite, real: &TestRun) -> Result<Finding> {
+    let languages = &project.spec.languages;
+    let delivered = || own.keys().filter(|path| !languages.is_for_tests(path));
+    let is_unparsed = suite.cases.iter().any(|test| !languages.is_code(&test.file));
     let mut replaced = emptied_functions(project, own)?;
-    // A module of data or plain types loses its files instead, and one that only tests loses its upstream's functions.
-    let loses_files = replaced.is_empty() && own.keys().any(|path| !language.is_for_tests(path));
+    // A module of data or plain types loses its files instead, and one without code loses its upstream's functions.
+    let loses_files = replaced.is_empty();
     if loses_files {
+        if delivered().any(|path| languages.of_file(path).is_some_and(|language| language.is_compiled())) {
+            return Ok(Finding::Unknown);
+        }
         let empty = project.store.add(b"")?;
-        replaced = own.keys().filter(|path| !language.is_for_tests(path)).map(|path| (path.clone(), empty)).collect();
-    } else if replaced.is_empty() {
-        replaced = emptied_functions(project, upstream)?;
+        let lost = delivered().filter(|path| !(is_unparsed && path.ends_with(".md")));
+        replaced = lost.map(|path| (path.clone(), own[path].with_content(empty))).collect();
+        if !delivered().any(|path| languages.is_code(path)) {
+            replaced.extend(emptied_functions(project, upstream)?);
+        }
+    }
+    if replaced.is_empty() && (is_unparsed || !upstream.is_empty()) {
+        return Ok(Finding::Unknown);
     }
     let tree: Files = upstream.clone().into_iter().chain(own.clone()).chain(replaced).collect();
     let files: BTreeSet<&str> =
         suite.cases.iter().filter(|test| !test.items.is_empty()).map(|test| test.file.as_str()).collect();
 
     // A test that waits for an emptied function would wait for ever.
-    let slowest = real.results.iter().map(|result| result.seconds).fold(0.0, f64::max);
-    let limit = Duration::try_from_secs_f64(2.0 + 4.0 * slowest.min(3600.0)).unwrap_or_default();
-    let run = Trial::new(project, &tree)?
-        .run(&Vec::from_iter(files), Some((limit, real.results.len().min(1000) as u32)))
-        .await?;
-    if let Some(fault) = run.fault {
-        return Ok(Err(fault));
-    }
+    let seconds = real.results.iter().map(|result| result.seconds.clamp(0.0, 3600.0));
+    let limit = 3.0 + 3.0 * seconds.clone().fold(0.0, f64::max) + seconds.sum::<f64>();
+    let limit_per_test = Duration::try_from_secs_f64(limit).unwrap_or_default();
+    let order = Order { files: &Vec::from_iter(files), suite, limit_per_test, is_hollow: true };
+    let run =
+        Trial::new(project, &tree).await?.run(&order, limit_per_test * real.results.len().min(1000) as u32).await?;
+
     let failed: HashSet<_> = run.results.iter().filter(|result| result.outcome == Outcome::Failed).map(case).collect();
-    let noticed = suite
-        .cases
-        .iter()
-        .filter(|test| failed.contains(&(&test.file, &test.name)) || loses_files && failed.contains(&(&test.file, "")));
-    Ok(Ok(noticed.flat_map(|test| test.items.clone()).collect()))
+    if is_unparsed && !(failed.is_empty() && run.errors.is_empty()) {
+        return Ok(Finding::Unknown);
+    }
+    if let Some(fault) =
+        run.fault.clone().or(run.errors.first().map(|error| format!("the code does not build: {error}")))
+    {
+        return Ok(Finding::Fault(fault));
+    }
+    let notices =
+        |file: &str, name: &str| failed.contains(&(file, name)) || loses_files && failed.contains(&(file, ""));
+    let noticed = suite.cases.iter().filter(|test| notices(&test.file, &test.name));
+    Ok(Finding::Noticed(noticed.flat_map(|test| test.items.clone()).collect()))
 }
 
 fn emptied_functions(project: &Project, files: &Files) -> Result<Files> {
-    let language = project.spec.language;
-    let sources = project.sources(files, |path| language.is_code(path) && !language.is_for_tests(path))?;
-    let emptied = sources.into_iter().filter_map(|(path, text)| Some((language.hollow(&text)?, path)));
+    let languages = &project.spec.languages;
+    let sources = project.sources(files, |path| languages.is_source(path))?;
+    let emptied = sources.iter().filter_map(|file| Some((&file.0, languages.of_file(&file.0)?.hollow(file)?)));
     emptied
-        .map(|(text, path)| Ok((path.clone(), files[&path].with_content(project.store.add(text.as_bytes())?))))
+        .map(|(path, text)| Ok((path.clone(), files[path].with_content(project.store.add(text.as_bytes())?))))
         .collect()
 }

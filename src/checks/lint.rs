@@ -7,17 +7,13 @@ use super::test_run::Trial;
 use crate::base::error::Exit;
 use crate::language::{Bench, Lint};
 use crate::project::Project;
-use crate::repo::Folder;
 
 const MAX_STYLE_NOTES: usize = 50;
 
 /// The real errors, and the matters of style.
 pub async fn check(project: &Project, trial: &Trial<'_>, files: &[&str]) -> Result<(Vec<String>, Vec<String>)> {
-    if files.is_empty() {
-        return Ok(Default::default());
-    }
     let bench = trial.bench().await?;
-    let mut lints = project.spec.language.lint(&bench, files).await?;
+    let mut lints = project.spec.languages.lint(&bench, files).await?;
     lints.extend(semgrep(project, &bench, files).await?);
     let texts = |refuses: bool| lints.iter().filter(move |lint| lint.refuses == refuses).map(|lint| lint.text.clone());
     Ok((texts(true).collect(), texts(false).take(MAX_STYLE_NOTES).collect()))
@@ -25,7 +21,7 @@ pub async fn check(project: &Project, trial: &Trial<'_>, files: &[&str]) -> Resu
 
 async fn semgrep(project: &Project, bench: &Bench<'_>, files: &[&str]) -> Result<Vec<Lint>> {
     let rules = [".semgrep.yml", ".semgrep.yaml", ".semgrep"].map(|name| project.spec.dir.root().join(name));
-    let Some(rules) = rules.into_iter().find(|path| path.exists()) else { return Ok(Vec::new()) };
+    let Some(rules) = rules.into_iter().find(|path| path.exists() && !files.is_empty()) else { return Ok(Vec::new()) };
     let Ok(program) = which::which("semgrep") else { return Ok(Vec::new()) };
     let mut command = (bench.command().args([&program]))
         .args([
@@ -37,17 +33,22 @@ async fn semgrep(project: &Project, bench: &Bench<'_>, files: &[&str]) -> Result
             "--disable-nosem",
             "--no-git-ignore",
         ])
-        .args(["--config".into(), rules.clone(), "--output".into(), bench.scratch.join("semgrep.json"), "--".into()])
+        .args([
+            "--config".into(),
+            rules.clone(),
+            "--output".into(),
+            bench.scratch.path().join("semgrep.json"),
+            "--".into(),
+        ])
         .args(files);
     command.readable.extend(program.canonicalize()?.ancestors().nth(2).map(Into::into).into_iter().chain([rules]));
     let output = bench.sandbox.run(&command).await?;
-    let report =
-        Folder::create(bench.scratch)?.read("semgrep.json").ok().filter(|_| output.succeeded()).ok_or_else(|| {
-            Exit::NotReady.because(
-                format!("semgrep failed: {}", output.summary()),
-                "Correct or remove the task directory's semgrep rules.",
-            )
-        })?;
+    let report = bench.scratch.read("semgrep.json").ok().filter(|_| output.succeeded()).ok_or_else(|| {
+        Exit::NotReady.because(
+            format!("semgrep failed: {}", output.summary()),
+            "Correct or remove the task directory's semgrep rules.",
+        )
+    })?;
     let report: Value = serde_json::from_slice(&report)?;
     let lints = report["results"].as_array().into_iter().flatten().map(|result| {
         let text = |pointer: &str| result.pointer(pointer).and_then(Value::as_str).unwrap_or_default();

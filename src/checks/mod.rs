@@ -2,7 +2,7 @@
 //!
 //! The first check, the boundary, is made when the executor's work is committed.
 
-mod contract;
+pub mod contract;
 mod history;
 mod hollow;
 mod lint;
@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use test_run::whole_suite;
+pub use test_run::{NO_TEST, whole_suite};
 
 use crate::base::fs::{require_free_space, write_json};
 use crate::base::text::clip;
@@ -22,6 +22,7 @@ use crate::language::Suite;
 use crate::plan::{Module, Pattern};
 use crate::project::Project;
 use crate::repo::Files;
+use hollow::Finding;
 use test_run::Trial;
 
 const HOLLOW: &str = "hollow check: with the module's function bodies emptied,";
@@ -62,7 +63,13 @@ impl Evidence {
 pub async fn check(project: &Project, id: &str) -> Result<Event> {
     let commit = project.state(id).commit.context("a module is checked only after it is written")?;
     let own = project.store.files(&commit)?;
-    let mut evidence = gather(project, &project.module(id), &own, &project.upstream_files(id)?).await?;
+    let upstream = project.upstream_files(id)?;
+    let mut evidence = gather(project, &project.module(id), &own, &upstream).await?;
+    let companions = project.state(id).companions;
+    if evidence.findings.is_empty() && !companions.is_empty() {
+        let together: Files = project.files_of(&companions)?.into_iter().chain(upstream).chain(own).collect();
+        evidence.findings = whole_suite(project, &together, companions.len() + 1).await?.findings;
+    }
     if evidence.findings.is_empty() {
         evidence.test_changes = history::test_changes(project, id, &commit)?;
     } else {
@@ -76,35 +83,41 @@ pub async fn check(project: &Project, id: &str) -> Result<Event> {
 
 /// All that is wrong is found in one pass, since each repair round is paid for.
 pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &Files) -> Result<Evidence> {
-    let language = project.spec.language;
+    let languages = &project.spec.languages;
     let mut evidence = Evidence::default();
     evidence.levels.extend(module.automatic_items().map(|item| (item.id.clone(), Level::Unproven)));
     let sources = project.sources(own, |_| true)?;
     let has_content = |only_source: bool| {
-        let mut counted = sources.iter().filter(|(path, _)| !(only_source && language.is_for_tests(path)));
+        let mut counted = sources.iter().filter(|(path, _)| !(only_source && languages.is_for_tests(path)));
         counted.any(|(_, text)| !text.trim().is_empty())
     };
-    if !has_content(module.owns.iter().any(|path| path.meets(&Pattern::from("src/")))) {
+    let owes_source =
+        module.owns.iter().any(|path| path.meets(&Pattern::from("src/")) && !languages.is_for_tests(path.as_str()));
+    if !has_content(owes_source) {
         evidence.findings.push("no code was delivered: write the files with the `write` tool".into());
         return Ok(evidence);
     }
-    let code: Vec<_> = sources.into_iter().filter(|(path, _)| language.is_code(path)).collect();
-    let mut findings = contract::check(language, module, own, &code);
-    findings.extend(code.iter().flat_map(|file| language.tampering(file)));
+    let code: Vec<_> = sources.iter().filter(|(path, _)| languages.is_code(path)).cloned().collect();
+    let mut findings: Vec<String> =
+        contract::check(languages, module, own, &code).iter().map(ToString::to_string).collect();
+    findings.extend(
+        code.iter().flat_map(|file| languages.of_file(&file.0).map(|language| language.tampering(file))).flatten(),
+    );
 
-    let joined: Files = upstream.clone().into_iter().chain(own.clone()).collect();
+    let upstream = &without_rival_tests(project, upstream)?;
     // Upstream's helpers may do the asserting.
-    let is_read = |path: &str| {
-        language.is_code(path) && language.is_for_tests(path) && (own.contains_key(path) || !language.is_test(path))
-    };
-    let suite = language.read_tests(&project.sources(&joined, is_read)?);
-    let trial = Trial::new(project, &joined)?;
-    let code_paths: Vec<&str> = code.iter().map(|(path, _)| path.as_str()).collect();
-    let test_files: Vec<&str> = code_paths.iter().copied().filter(|path| language.is_test(path)).collect();
-
+    let helpers = project.sources(upstream, |path| {
+        languages.is_code(path) && languages.is_for_tests(path) && languages.may_help(path)
+    })?;
+    let trial = Trial::new(project, &upstream.clone().into_iter().chain(own.clone()).collect()).await?;
     // The linter goes first, so that it reads the files before any test can touch them.
-    let (errors, style) = lint::check(project, &trial, &code_paths).await?;
-    let run = trial.run(&test_files, None).await?;
+    let (errors, style) =
+        lint::check(project, &trial, &code.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>()).await?;
+    let tests: Vec<_> = sources
+        .into_iter()
+        .filter(|(path, _)| languages.is_test(path) || languages.is_code(path) && languages.is_for_tests(path))
+        .collect();
+    let (suite, run) = trial.run_all(&tests, &helpers, 1).await?;
     findings.extend(errors.into_iter().chain(test_run::findings(&suite, &run)));
     let empty = suite.cases.iter().filter(|case| !case.asserts_something);
     findings.extend(empty.map(|case| format!("{}::{} asserts nothing that could fail", case.file, case.name)));
@@ -112,25 +125,29 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
     for (item, level) in &mut evidence.levels {
         let mut tests = suite.cases.iter().filter(|case| case.items.contains(item)).peekable();
         if tests.peek().is_none() {
-            findings.push(format!("{item} has no test named for it"));
+            // A command that failed may not have reported them.
+            if run.errors.is_empty() || languages.commands.test.is_none() {
+                findings.push(format!("{item} has no test named for it"));
+            }
         } else if tests.all(|case| case.asserts_something && passed.contains(&(case.file.as_str(), case.name.as_str())))
         {
             *level = Level::Tested;
         }
     }
     if findings.is_empty() && !evidence.levels.is_empty() {
-        match hollow::items_that_notice(project, own, upstream, &suite, &run).await? {
-            Ok(noticing) if evidence.levels.keys().any(|item| noticing.contains(item)) => {
+        match hollow::check(project, own, upstream, &suite, &run).await? {
+            Finding::Noticed(noticing) if evidence.levels.keys().any(|item| noticing.contains(item)) => {
                 evidence
                     .levels
                     .iter_mut()
                     .filter(|(item, _)| noticing.contains(*item))
                     .for_each(|(_, level)| *level = Level::Proven);
             }
-            Ok(_) => findings.push(format!(
+            Finding::Noticed(_) => findings.push(format!(
                 "{HOLLOW} every item's tests still pass; call the code in them, and assert on what it does"
             )),
-            Err(fault) => findings.push(format!("{HOLLOW} {fault}")),
+            Finding::Fault(fault) => findings.push(format!("{HOLLOW} {fault}")),
+            Finding::Unknown => {}
         }
     }
     if !findings.is_empty() {
@@ -139,7 +156,20 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
     Ok(Evidence { findings: shortened(findings), tests_passed: test_run::passes(&run), suite, style, ..evidence })
 }
 
+/// A task's own command runs every test that it finds, and upstream's A1 must not pass for this module's.
+fn without_rival_tests(project: &Project, upstream: &Files) -> Result<Files> {
+    let (languages, mut kept) = (&project.spec.languages, upstream.clone());
+    for file in project.sources(upstream, |path| languages.commands.test.is_some() && languages.is_for_tests(path))? {
+        if languages.claims_items(&file) {
+            kept.remove(&file.0);
+        }
+    }
+    Ok(kept)
+}
+
 fn shortened(findings: Vec<String>) -> Vec<String> {
+    // The linter and the build may report the same error.
+    let findings: indexmap::IndexSet<String> = findings.into_iter().collect();
     let more = findings.len().checked_sub(MAX_FINDINGS + 1).map(|more| format!("and {} more", more + 1));
     let shown = findings
         .iter()

@@ -10,15 +10,17 @@ use tempfile::TempDir;
 
 use crate::base::fs::require_free_space;
 use crate::base::text::clip;
-use crate::language::{Bench, Outcome, Suite, TestResult, TestRun};
+use crate::language::{Bench, Order, Outcome, Source, Suite, TestResult, TestRun};
 use crate::project::{Project, SuiteResult};
 use crate::repo::{Files, Folder};
 
+pub const NO_TEST: &str = "no test was run";
 const EXPLAINED_FAILURES: usize = 6;
 const NAMED_TESTS: usize = 8;
 
 pub struct Trial<'a> {
     project: &'a Project,
+    paths: Vec<String>,
     tree: PathBuf,
     scratch: PathBuf,
     _root: TempDir,
@@ -26,50 +28,70 @@ pub struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     /// The shared files are the program's own, whatever `files` holds.
-    pub fn new(project: &'a Project, files: &Files) -> Result<Self> {
+    pub async fn new(project: &'a Project, files: &Files) -> Result<Self> {
+        project.toolchains().await?;
         let root = project.spec.dir.scratch()?;
         let (tree, scratch) = (Folder::create(&root.path().join("repo"))?, Folder::create(&root.path().join("tmp"))?);
-        project.store.export(files, &tree)?;
-        project.store.export(&project.scaffold(files, &[])?, &tree)?;
-        Ok(Self { project, tree: tree.path().to_owned(), scratch: scratch.path().to_owned(), _root: root })
+        project.store.export(&files.clone().into_iter().chain(project.scaffold(files, &[])?).collect(), &tree)?;
+        let (tree, scratch) = (tree.path().to_owned(), scratch.path().to_owned());
+        Ok(Self { project, paths: files.keys().cloned().collect(), tree, scratch, _root: root })
     }
 
     pub async fn bench(&self) -> Result<Bench<'_>> {
         self.project.bench(&self.tree, &self.scratch).await
     }
 
-    /// One test may take a fifth of the time limit. With a limit of its own, each of that many tests may use it up.
-    pub async fn run(&self, files: &[&str], limit_and_tests: Option<(Duration, u32)>) -> Result<TestRun> {
-        if files.is_empty() {
-            return Ok(TestRun::default());
-        }
+    pub async fn run(&self, order: &Order<'_>, extra_time: Duration) -> Result<TestRun> {
         let mut bench = self.bench().await?;
-        let limit_per_test = limit_and_tests.map_or(bench.timeout / 5, |(limit, _)| limit);
-        bench.timeout += limit_and_tests.map_or(Duration::ZERO, |(limit, tests)| limit * tests);
-        self.project.spec.language.run_tests(&bench, files, limit_per_test).await
+        bench.extend_time_limit(extra_time);
+        let paths: Vec<&str> = self.paths.iter().map(String::as_str).collect();
+        self.project.spec.languages.run_tests(&bench, &paths, order).await
+    }
+
+    /// Runs the tests among `files` as they are written. One test may take a fifth of a module's time.
+    pub async fn run_all(&self, files: &[Source], helpers: &[Source], modules: usize) -> Result<(Suite, TestRun)> {
+        let languages = &self.project.spec.languages;
+        let mut suite = languages.read_tests(&[files, helpers].concat());
+        // Source that may hold tests is of interest only if it does.
+        let with_cases: HashSet<&str> = suite.cases.iter().map(|case| case.file.as_str()).collect();
+        let holds_tests =
+            |path: &&str| languages.is_test(path) && (languages.is_for_tests(path) || with_cases.contains(path));
+        let paths: Vec<&str> = files.iter().map(|(path, _)| path.as_str()).filter(holds_tests).collect();
+        suite.cases.retain(|case| files.iter().any(|(path, _)| *path == case.file));
+        let limit = Duration::from_secs(self.project.settings.runtime.test_timeout_s.get());
+        let order = Order { files: &paths, suite: &suite, limit_per_test: limit / 5, is_hollow: false };
+        let mut run = self.run(&order, limit * (modules.max(1) as u32 - 1)).await?;
+        languages.add_reported_tests(&mut suite, &mut run, files);
+        Ok((suite, run))
     }
 }
 
 /// Every test of every module, together. The same files are tested once.
 pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Result<SuiteResult> {
-    let mut last = project.last_suite.lock().await;
-    if let Some((_, result)) = last.as_ref().filter(|(tested, _)| tested == files) {
+    let languages = &project.spec.languages;
+    project.toolchains().await?;
+    let files: Files = files.clone().into_iter().chain(project.scaffold(files, &[])?).collect();
+    let mut known = project.suites.lock().await;
+    if let Some((_, result)) = known.iter().find(|(tested, _)| *tested == files) {
         return Ok(result.clone());
     }
-    let language = project.spec.language;
-    let test_code = project.sources(files, |path| language.is_code(path) && language.is_for_tests(path))?;
-    let test_files: Vec<&str> =
-        test_code.iter().map(|(path, _)| path.as_str()).filter(|path| language.is_test(path)).collect();
-    // Each module's tests may take as long as they were allowed alone.
-    let limit = Duration::from_secs(project.settings.runtime.test_timeout_s.get());
-    let run = Trial::new(project, files)?.run(&test_files, Some((limit / 5, 5 * (modules.max(1) as u32 - 1)))).await?;
-    let mut findings = findings(&language.read_tests(&test_code), &run);
+    let tests = project
+        .sources(&files, |path| languages.is_test(path) || languages.is_code(path) && languages.is_for_tests(path))?;
+    let (suite, run) = Trial::new(project, &files).await?.run_all(&tests, &[], modules).await?;
+    let mut findings = findings(&suite, &run);
     let needs_tests = project.spec.plan.modules.iter().any(|module| module.automatic_items().next().is_some());
-    findings.extend((needs_tests && run.results.is_empty()).then(|| "no test was run".to_owned()));
+    findings.extend((needs_tests && run.results.is_empty() && findings.is_empty()).then(|| NO_TEST.to_owned()));
     if !findings.is_empty() {
         require_free_space(project.spec.dir.root())?;
     }
-    Ok(last.insert((files.clone(), (passes(&run), super::shortened(findings)))).1.clone())
+    let failures = run.results.iter().filter(|result| result.outcome != Outcome::Passed);
+    let failed = failures.map(|result| {
+        let case = suite.cases.iter().find(|test| case(result) == (&test.file, &test.name));
+        (result.file.clone(), case.map_or(1, |case| case.line))
+    });
+    let result = SuiteResult { passed: passes(&run), findings: super::shortened(findings), failed: failed.collect() };
+    known.push((files, result.clone()));
+    Ok(result)
 }
 
 pub fn passes(run: &TestRun) -> usize {
@@ -90,7 +112,7 @@ pub fn case(result: &TestResult) -> (&str, &str) {
 
 pub fn findings(suite: &Suite, run: &TestRun) -> Vec<String> {
     if let Some(fault) = &run.fault {
-        return vec![fault.clone()];
+        return run.errors.iter().chain([fault]).cloned().collect();
     }
     // Tests that fail alike, or in several variants, share one explanation.
     let mut groups: IndexMap<(&str, bool), Vec<&TestResult>> = IndexMap::new();
@@ -104,8 +126,8 @@ pub fn findings(suite: &Suite, run: &TestRun) -> Vec<String> {
                 .push(result);
         }
     }
-    let mut findings: Vec<String> =
-        groups.values().enumerate().map(|(index, group)| describe(group, index < EXPLAINED_FAILURES)).collect();
+    let failures = groups.values().enumerate().map(|(index, group)| describe(group, index < EXPLAINED_FAILURES));
+    let mut findings: Vec<String> = run.errors.iter().cloned().chain(failures).collect();
 
     let ran: HashSet<_> = run.results.iter().map(case).collect();
     let mut seen = HashSet::new();
@@ -113,7 +135,7 @@ pub fn findings(suite: &Suite, run: &TestRun) -> Vec<String> {
         let key = (test.file.as_str(), test.name.as_str());
         if !seen.insert(key) {
             findings.push(format!("{}::{} is defined twice, so only one runs", test.file, test.name));
-        } else if !ran.contains(&key) {
+        } else if !ran.contains(&key) && run.errors.is_empty() {
             findings.push(format!("{}::{} was never run", test.file, test.name));
         }
     }

@@ -11,7 +11,7 @@ use crate::agent::dsh::{Dsh, install};
 use crate::base::error::{Exit, explain};
 use crate::config::{ApiKey, Role, Settings};
 use crate::journal::name;
-use crate::plan::Plan;
+use crate::plan::{DEFAULT_LANGUAGE, Plan};
 use crate::process::Sandbox;
 use crate::{auditor, executor, language, planner};
 
@@ -53,7 +53,8 @@ impl Finding {
 
 pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
-    let from_plan = if dir.plan().exists() { Plan::read(&dir)?.settings } else { Value::Null };
+    let plan = dir.plan().exists().then(|| Plan::read(&dir)).transpose()?;
+    let from_plan = plan.as_ref().map_or(Value::Null, |plan| plan.settings.clone());
     let settings = Settings::load(dir.root(), from_plan, &args.file.with(Value::Null))?;
     let sandbox = options::sandbox(&settings).await;
     // The makers' own packages need no confinement.
@@ -68,12 +69,16 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
         Finding::of("model", &routes(&settings, dsh.as_ref().ok().map(|(_, program)| program)).await, String::clone),
         Finding::of("sandbox", &sandbox, |sandbox| sandbox.describe().to_owned()),
     ];
-    for language in language::ALL {
+    let planned = plan
+        .as_ref()
+        .map_or(vec![DEFAULT_LANGUAGE], |plan| plan.modules.iter().map(|module| module.language.as_str()).collect());
+    for language in language::ALL.into_iter().rev() {
+        let required = language.names().iter().any(|name| planned.contains(name));
         let mut tools = language.check_tools().await;
-        if args.fix && tools.is_ok() {
+        if args.fix && required && tools.is_ok() {
             tools = language.prepare(&[], &installer, Duration::ZERO).await.and(tools);
         }
-        findings.push(Finding::of(language.name(), &tools, String::clone));
+        findings.push(Finding { required, ..Finding::of(language.names()[0], &tools, String::clone) });
     }
     let port = std::net::TcpListener::bind(("127.0.0.1", DASHBOARD_PORT)).map_err(|error| {
         Exit::NotReady

@@ -5,17 +5,17 @@ use anyhow::Result;
 use super::options::{self, ConfigFile, Place};
 use super::output::{Output, indented, table};
 use crate::base::error::Exit;
-
-use crate::base::text::{bullets, count, one_line};
-
+use crate::base::text::{bullets, clip, count, one_line};
 use crate::journal::{Event, Status};
+use crate::merge::notes::LISTS;
 use crate::merge::{self, Report};
-
 use crate::repo::Store;
 
-/// Put the landed modules together and run the whole test suite, for no tokens
+const SHOWN_CONFLICTS: usize = 20;
+
+/// Put the landed modules together, list their conflicts and run the whole test suite, for no tokens
 ///
-/// `run` does this itself. Your own commits in the repository are kept, and your edits are never overwritten.
+/// `run` does this itself. Your edits in modules/ are merged too. Your own commits in the repository are kept, and your edits are never overwritten.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -23,7 +23,7 @@ pub struct Args {
     /// Where the repository goes [default: DIR/merged]
     #[arg(short, long, value_name = "OUT", alias = "output-dir")]
     out: Option<PathBuf>,
-    /// List what would be merged. Write nothing and run no test
+    /// Show what would be merged, and its conflicts. Write nothing and run no test
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -33,10 +33,14 @@ pub struct Args {
 pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
     if args.dry_run {
-        let (.., state) = options::as_built(&dir, &args.file)?;
-        let report = merge::survey(&state, &Store::open_bare(&dir.internal("repo.git"))?)?;
+        let (spec, _, state) = options::as_built(&dir, &args.file)?;
+        let report = merge::dry_run(&spec, &state, &Store::open_bare(&dir.internal("repo.git"))?)?;
         output.result(&report, || describe(&report) + "\nThis was a dry run: nothing was written or tested.")?;
-        return Ok(if report.missing.is_empty() { Exit::Done } else { Exit::NeedsPerson });
+        return Ok(if report.missing.is_empty() && report.faults().is_empty() {
+            Exit::Done
+        } else {
+            Exit::NeedsPerson
+        });
     }
     let project = options::project(&dir, &args.file).await?;
     let out = std::path::absolute(args.out.clone().unwrap_or_else(|| dir.merged()))?;
@@ -61,11 +65,23 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
 }
 
 fn describe(report: &Report) -> String {
-    let rows = report.modules.iter().map(|module| [module.id.clone(), one_line(&module.name), module.files.join(", ")]);
-    let missing = if report.missing.is_empty() {
-        String::new()
-    } else {
-        format!("\nNot done:\n{}", indented(&bullets(&report.missing)))
-    };
-    table(["id", "module", "files"], rows) + &missing
+    let rows = report.modules.iter().zip(&report.analysis.wiring).map(|(module, wiring)| {
+        let name = one_line(&module.name) + if module.edited_by_hand { " (edited by hand)" } else { "" };
+        let requires = Vec::from_iter(wiring.requires.iter().map(String::as_str)).join(", ");
+        [module.id.clone(), name, clip(&requires, 60), clip(&module.files.join(", "), 200)]
+    });
+    let mut text = table(["id", "module", "imports from", "files"], rows);
+    if !report.missing.is_empty() {
+        text += &format!("\nNot done:\n{}", indented(&bullets(&report.missing)));
+    }
+    for (kind, title) in LISTS {
+        let all: Vec<_> = report.analysis.conflicts.iter().filter(|conflict| conflict.kind == kind).collect();
+        let mut shown: Vec<String> = all.iter().take(SHOWN_CONFLICTS).map(ToString::to_string).collect();
+        shown.extend(
+            (all.len() > SHOWN_CONFLICTS)
+                .then(|| format!("and {} more; --json lists all", all.len() - SHOWN_CONFLICTS)),
+        );
+        text.extend(all.first().map(|first| format!("\n{title} ({}):\n{}", first.status, indented(&bullets(&shown)))));
+    }
+    text + if report.analysis.conflicts.is_empty() { "\nNo conflicts." } else { "" }
 }

@@ -69,6 +69,7 @@ pub async fn build(
         output.note(&summary::describe(&Summary::load(dir)?));
     }
     let spec = spec.map_or_else(|| Spec::load(dir), Ok)?;
+    spec.languages.iter().try_for_each(|language| language.require_program())?;
     let settings = settings_for(Some(&spec))?;
     for name in settings.runtime.without_effect() {
         output.note(&format!("note: runtime.{name} belongs to the Python AutoKnit and has no effect here"));

@@ -133,13 +133,21 @@ fn outlook(snapshot: &Snapshot, dir: &Path) -> String {
             format!("{} is gone. Write it again with `{}`.", merged(&merge.path), command_for("merge", dir))
         }
         (Status::Complete, _, Some(merge)) => {
-            format!("The repository is {}, and its {} pass.", merged(&merge.path), count(merge.tests_passed, "test"))
+            let notes = merged("merge-output/MERGE.md");
+            let remarks = (merge.remarks > 0)
+                .then(|| format!("\n{notes} has {} for you to weigh.", count(merge.remarks, "conflict")));
+            format!(
+                "The repository is {}, and its {} pass.{}",
+                merged(&merge.path),
+                count(merge.tests_passed, "test"),
+                remarks.unwrap_or_default()
+            )
         }
         (Status::NeedsConfirmation, _, Some(merge)) => {
             format!("Look at {}, then accept it with `{decide} --approve`.", merged(&merge.path))
         }
         (Status::IntegrationFailed, _, Some(merge)) => format!(
-            "The modules pass alone, but not together:\n{}Correct {} and run `{}`, or send a module back with `{decide} --module ID --choice D --text …`.",
+            "The merged repository is not right:\n{}merge-output/MERGE.md has more. Correct {} and run `{}`, or send a module back with `{decide} --module ID --choice D --text …`.",
             indented(&bullets(&merge.findings)),
             merged(&merge.path),
             command_for("merge", dir),

@@ -27,6 +27,10 @@ pub fn profile(settings: &Settings, upgraded: bool) -> Profile {
 
 pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     let (module, state) = (project.module(id), project.state(id));
+    // Waiting for the environment is worth it only when the manifests and the task book must say what it holds.
+    if project.spec.plan.modules.iter().any(|module| module.environment != Default::default()) {
+        project.toolchains().await?;
+    }
     let workplace = Workplace::open(project, &module)?;
     let before = workplace.keep_what_is_there()?;
 
@@ -37,10 +41,9 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     };
     let (prompt, conversation) = match warm {
         Some(conversation) => (prompts::follow_up(project, &module, &state)?, conversation),
-        None => (
-            prompts::task_book(project, &module, &state, &before.own).await?,
-            crew.open(Role::Executor, Some(id), profile)?,
-        ),
+        None => {
+            (prompts::task_book(project, &module, &state, &before.own)?, crew.open(Role::Executor, Some(id), profile)?)
+        }
     };
     let scratch = project.spec.dir.scratch()?;
     let mut tools = ExecutorTools {
@@ -69,17 +72,16 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     })
 }
 
-/// Takes up what a person has changed in the worktree of a refused module, as if it were a turn.
+/// Takes up what a person has changed in the worktree of a module that is refused or done, as if it were a turn.
 pub fn persons_edits(project: &Project, id: &str) -> Result<Option<Event>> {
     let (module, state) = (project.module(id), project.state(id));
-    let Some(refused) = state.refusal.and(state.commit).filter(|_| project.spec.dir.worktree(id).exists()) else {
-        return Ok(None);
-    };
-    let workplace = Workplace::open(project, &module)?;
-    let Settled { own, dropped } = workplace.settle()?;
-    if own == project.store.files(&refused)? {
+    let is_at_rest = state.refusal.is_some() || state.is_done();
+    let Some(last) = state.commit.filter(|_| is_at_rest) else { return Ok(None) };
+    if project.spec.hand_edits(&project.store, &module, &project.store.files(&last)?)?.is_none() {
         return Ok(None);
     }
+    let workplace = Workplace::open(project, &module)?;
+    let Settled { own, dropped } = workplace.settle()?;
     let commit = workplace.worktree.commit(&own, &format!("{id}: a person's edits"))?;
     Ok(Some(Event::Written { commit, dropped, foreign_reads: Vec::new(), fault: None }))
 }
@@ -91,16 +93,12 @@ pub fn restore(project: &Project, id: &str) -> Result<Event> {
     let present = workplace.keep_what_is_there()?;
     let state = project.state(id);
     let mut wanted = project.files_of(&state.seeds)?;
-    wanted.retain(|path, _| may_deliver(project, &module, path));
+    wanted.retain(|path, _| project.spec.may_deliver(&module, path));
     if state.seeds_only_add {
         wanted.extend(present.own.clone());
     }
     workplace.worktree.replace(&present.own, &wanted)?;
     Ok(Event::Restored { commit: workplace.worktree.commit(&wanted, &format!("{id}: restore earlier work"))? })
-}
-
-fn may_deliver(project: &Project, module: &Module, path: &str) -> bool {
-    module.owns_path(path) && !project.spec.language.is_reserved(path)
 }
 
 /// The only part of an executor's closing text that has any effect.
@@ -133,10 +131,12 @@ struct Workplace<'a> {
 impl<'a> Workplace<'a> {
     fn open(project: &'a Project, module: &'a Module) -> Result<Self> {
         let dir = &project.spec.dir;
-        let upstream = project.upstream_files(&module.id)?;
-        let planned: Vec<&str> =
-            module.owns.iter().map(|path| path.as_str()).filter(|path| !path.contains(['*', '?'])).collect();
-        let base = project.scaffold(&upstream, &planned)?.into_iter().chain(upstream.clone()).collect();
+        let (upstream, state) = (project.upstream_files(&module.id)?, project.state(&module.id));
+        let own = project.files_of(state.work().cloned().as_slice())?;
+        let planned = module.owns.iter().map(|path| path.as_str()).chain(module.contract.keys().map(String::as_str));
+        let planned: Vec<&str> = planned.filter(|path| !path.contains(['*', '?']) && !path.ends_with('/')).collect();
+        let mut base: Files = project.files_of(&state.companions)?.into_iter().chain(upstream.clone()).collect();
+        base.extend(project.scaffold(&base.clone().into_iter().chain(own).collect(), &planned)?);
         let folder = Folder::create(&dir.worktree(&module.id))?;
         let worktree =
             Worktree { store: &project.store, module: &module.id, folder, dropped: dir.record(&module.id, "dropped") };
@@ -145,8 +145,8 @@ impl<'a> Workplace<'a> {
 
     fn settle(&self) -> Result<Settled> {
         let ownership = Ownership {
-            owns: &|path| may_deliver(self.project, self.module, path),
-            is_litter: &|name| self.project.spec.language.is_litter(name),
+            owns: &|path| self.project.spec.may_deliver(self.module, path),
+            is_litter: &|path| self.project.spec.languages.is_litter(path),
         };
         self.worktree.settle(&self.base, &ownership).or_else(|error| {
             require_free_space(self.worktree.folder.path())?;

@@ -11,7 +11,7 @@ use crate::base::fs::write_atomic;
 use crate::base::text::{count, fingerprint, words};
 use crate::base::{template, yaml};
 use crate::journal::ModuleState;
-use crate::language::Symbol;
+use crate::language::{self, Language, Symbol};
 use crate::plan::Module;
 use crate::project::Project;
 use crate::project::digest::Digest;
@@ -19,15 +19,14 @@ use crate::repo::Files;
 
 const MAX_HANDOVER_BYTES: usize = 100_000;
 
-pub async fn task_book(project: &Project, module: &Module, state: &ModuleState, written: &Files) -> Result<String> {
+pub fn task_book(project: &Project, module: &Module, state: &ModuleState, written: &Files) -> Result<String> {
     let spec = &project.spec;
-    // Waiting for the environment is worth it only when the task book must say what it holds.
-    let has_needs = spec.plan.modules.iter().any(|module| module.environment != Default::default());
-    let toolchain = if has_needs { Some(project.toolchain().await?) } else { None };
     // A successor would read these first of all, so they come with the task book, up to a point.
     let mut room = MAX_HANDOVER_BYTES;
     let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
-        let left = room.checked_sub(text.len()).filter(|_| spec.language.is_code(&path));
+        let left = room
+            .checked_sub(text.len())
+            .filter(|_| spec.languages.is_code(&path) || spec.languages.commands.test.is_some());
         room = left.unwrap_or(room);
         json!({"path": path, "size": count(text.lines().count(), "line"), "text": left.map(|_| text)})
     });
@@ -36,9 +35,8 @@ pub async fn task_book(project: &Project, module: &Module, state: &ModuleState, 
     let book = template::render(
         include_str!("task_book.md"),
         json!({
-            "rules": spec.language.coding_rules().trim(),
-            "packages": toolchain.map(|toolchain| &toolchain.packages),
-            "risks": toolchain.map_or(&[][..], |toolchain| &toolchain.risks),
+            "rules": rules(project, module)?,
+            "risks": project.journal.view(|state| state.risks.clone()),
             "task": spec.plan.task,
             "data": spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
             "common_requirements": spec.common_requirements,
@@ -58,6 +56,31 @@ pub async fn task_book(project: &Project, module: &Module, state: &ModuleState, 
     )?;
     write_atomic(&spec.dir.record(&module.id, "TASK_BOOK.md"), &book)?;
     Ok(book)
+}
+
+/// Those of the module's language, and how its tests can run the upstream that is in another.
+fn rules(project: &Project, module: &Module) -> Result<String> {
+    let (languages, own) = (&project.spec.languages, language::named(&module.language));
+    let packages = own.map_or(&[][..], |own| project.installed_packages(own));
+    let values =
+        json!({"name": module.language, "packages": packages, "package": own.map(|own| languages.package_name(own))});
+    let upstream: Vec<_> =
+        project.journal.view(|state| state.upstream(&module.id).map(|up| project.spec.module(up)).collect());
+    let is_foreign = |other: &&dyn Language| {
+        !other.names().contains(&module.language.as_str())
+            && upstream.iter().any(|up| other.names().contains(&up.language.as_str()))
+    };
+    let foreign = languages.iter().filter(is_foreign).map(|other| [other.names()[0], other.prompts().how_to_run]);
+    template::render(
+        include_str!("rules.md"),
+        json!({
+            "name": module.language,
+            "own": own.map(|own| template::render(own.prompts().coding, values)).transpose()?,
+            "commands": languages.commands,
+            "packages": packages,
+            "foreign": foreign.collect::<Vec<_>>(),
+        }),
+    )
 }
 
 pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Result<String> {
@@ -89,7 +112,7 @@ struct Contract {
 /// The contracts of the module's dependencies, its own, and the types from further up that those name.
 /// They come in the plan's order and look alike, so modules with a common upstream share more of the provider's cache.
 fn contracts(project: &Project, module: &Module) -> Vec<Contract> {
-    let language = project.spec.language;
+    let languages = &project.spec.languages;
     let upstream: Vec<_> = project.journal.view(|state| {
         // A split module's contract stands for those of its parts, except among the parts themselves.
         let family = &state.modules[&module.id].family;
@@ -99,14 +122,16 @@ fn contracts(project: &Project, module: &Module) -> Vec<Contract> {
     let (direct, further): (Vec<_>, Vec<_>) =
         upstream.iter().map(Arc::as_ref).partition(|up| module.dependencies.contains(&up.id));
     let top_level = |file: &str, text: &str| {
-        let all = language.contract_symbols(text).ok().filter(|_| language.is_code(file)).unwrap_or_default();
-        all.into_iter().filter(|symbol| !symbol.is_member()).collect::<Vec<_>>()
+        let all = languages.contract(file, text).symbols.into_iter();
+        all.filter(|symbol| !symbol.is_member()).collect::<Vec<_>>()
     };
+    let can_import =
+        |file: &str| languages.of_file(file).is_some_and(|its| its.names().contains(&module.language.as_str()));
     let contract = |file: &str, symbols: &[Symbol], text: String| {
         let names: Vec<&str> = symbols.iter().map(|symbol| symbol.name.as_str()).collect();
         Contract {
             file: file.to_owned(),
-            import: (!names.is_empty()).then(|| language.import_line(file, &names)),
+            import: languages.import_line(file, &names).filter(|_| can_import(file)),
             text,
         }
     };

@@ -33,7 +33,7 @@ impl Toolbox for ExecutorTools<'_> {
                     tools::edit(self.worktree, input)
                 }?;
                 let path = tools::path_argument(self.worktree, input)?;
-                let is_kept = super::may_deliver(self.project, self.module, path) || input["content"] == "";
+                let is_kept = self.project.spec.may_deliver(self.module, path) || input["content"] == "";
                 Ok(if is_kept {
                     result
                 } else {
@@ -46,8 +46,7 @@ impl Toolbox for ExecutorTools<'_> {
             }
             "bash" => {
                 self.note_reads(tools::text_argument(input, "command")?);
-                let mut shell = self.project.bench(self.worktree.path(), self.scratch).await?.command();
-                shell.env.extend(self.project.spec.language.shell_variables(self.worktree.path()));
+                let shell = self.project.bench(self.worktree.path(), self.scratch).await?.command();
                 tools::bash(&self.project.sandbox, shell, input).await
             }
             _ => anyhow::bail!("there is no tool {name}"),

@@ -89,6 +89,9 @@ pub enum Event {
     /// Every child of a split module is green.
     #[serde(rename = "module.aggregated")]
     Aggregated,
+    /// It had landed, but fails beside other modules. Its checks now include the tests of those commits.
+    #[serde(rename = "module.sent_back")]
+    SentBack { reasons: Vec<String>, companions: Vec<String> },
     #[serde(rename = "module.blocked")]
     Blocked(Problem),
     #[serde(rename = "module.decided")]
@@ -226,6 +229,9 @@ pub struct Merge {
     pub commit: String,
     pub tests_passed: usize,
     pub findings: Vec<String>,
+    /// How many conflicts there are that leave the program working.
+    #[serde(default)]
+    pub remarks: usize,
 }
 
 /// `input` is the uncached part.

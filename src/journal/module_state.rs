@@ -86,6 +86,8 @@ pub struct ModuleState {
     pub seeds_only_add: bool,
     /// The commit that holds the seeds' files.
     restored: Option<String>,
+    /// Other modules' commits, beside which it has failed.
+    pub companions: Vec<String>,
     pub refusal: Option<Refusal>,
     /// What went wrong in the round that was undone.
     pub undone: Vec<String>,
@@ -157,6 +159,11 @@ impl ModuleState {
             Event::Decided { choice, text } => self.decide(*choice, text),
             Event::Landed => {
                 (self.stage, self.landed, self.refusal) = (Stage::Done, self.commit.clone(), None);
+                self.companions.clear();
+            }
+            Event::SentBack { reasons, companions } => {
+                (self.companions, self.climb.best, self.round_changed_files) = (companions.clone(), None, None);
+                self.refuse(reasons.clone(), self.proven, false);
             }
             _ => self.end_job(event),
         }
@@ -317,6 +324,7 @@ impl ModuleState {
     pub(super) fn rework_for_a_new_plan(&mut self) {
         (self.session, self.refusal, self.plan_changed) = (None, None, true);
         self.ticked.clear();
+        self.companions.clear();
         self.start_again(if self.children.is_empty() { Stage::Write } else { Stage::Check });
     }
 

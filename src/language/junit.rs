@@ -2,6 +2,8 @@
 
 use super::Outcome;
 
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
 pub struct Case {
     pub file: String,
     pub class: String,
@@ -17,7 +19,10 @@ pub fn read(report: &str) -> Result<Vec<Case>, roxmltree::Error> {
         let attribute = |name| node.attribute(name).unwrap_or_default().to_owned();
         let child = |tags: &[&str]| node.children().find(|child| tags.contains(&child.tag_name().name()));
         let (outcome, detail) = match (child(&["failure", "error"]), child(&["skipped"])) {
-            (Some(failure), _) => (Outcome::Failed, failure.text().or(failure.attribute("message"))),
+            (Some(failure), _) => (
+                Outcome::Failed,
+                failure.text().filter(|text| !text.trim().is_empty()).or(failure.attribute("message")),
+            ),
             (None, Some(skip)) => (Outcome::Skipped, skip.attribute("message")),
             (None, None) => (Outcome::Passed, None),
         };

@@ -1,214 +1,186 @@
-//! Target languages, behind one trait. The rest of the program names none of them.
+//! Target languages. Each is one file with its queries and prompts beside it, and the rest of the program names none.
 
-pub mod junit;
+mod bench;
+mod command;
+mod edits;
+mod go;
+mod harness;
+mod imports;
+mod junit;
+mod node;
 mod python;
+mod results;
+mod rust;
+mod set;
+mod suite;
+mod symbols;
+mod syntax;
+#[cfg(test)]
+mod tests;
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use crate::plan::{Module, Pattern, Plan};
-use crate::process::{Command, Sandbox};
+pub use bench::{Bench, Installer, Toolchain, Variables};
+pub use imports::{Import, Resolver, Target, Tree};
+pub use results::{Lint, Order, Outcome, TestResult, TestRun};
+pub use set::Languages;
+pub use suite::{Suite, TestCase};
+pub use symbols::{Outline, Symbol};
+pub use syntax::SyntaxError;
+use syntax::{Grammar, Match, Syntax};
 
-pub const ALL: [&dyn Language; 1] = [&python::Python];
+use crate::base::template;
+use crate::repo::Folder;
+
+/// In the order of testing: a later language's tests may run what an earlier one has built.
+pub const ALL: [&dyn Language; 4] = [&node::Node, &rust::Rust, &go::Go, &python::Python];
 
 pub fn named(name: &str) -> Option<&'static dyn Language> {
-    ALL.into_iter().find(|language| language.name() == name)
+    ALL.into_iter().find(|language| language.names().contains(&name))
+}
+
+pub fn names() -> Vec<&'static str> {
+    ALL.into_iter().flat_map(|language| language.names()).copied().collect()
 }
 
 /// A file's path and text.
 pub type Source = (String, String);
 
-#[async_trait]
-pub trait Language: Send + Sync {
-    fn name(&self) -> &'static str;
+pub trait Language: Layout + Reading + Tools {}
 
-    /// Layout and contract rules, for the planner.
-    fn planning_rules(&self) -> &'static str;
-    /// Layout and test rules, for executors.
-    fn coding_rules(&self) -> &'static str;
+impl<T: Layout + Reading + Tools> Language for T {}
+
+pub struct Prompts {
+    /// One line on layout and contracts, for the planner.
+    pub planning: &'static str,
+    /// A template of layout and test rules, for executors.
+    pub coding: &'static str,
+    /// How the tests of another language start its programs.
+    pub how_to_run: &'static str,
+    /// How a person tests the merged repository.
+    pub test_command: &'static str,
+}
+
+/// Where things go in a repository.
+pub trait Layout: Send + Sync {
+    /// What a plan may call it.
+    fn names(&self) -> &'static [&'static str];
+    fn prompts(&self) -> Prompts;
 
     fn is_code(&self, path: &str) -> bool;
-    /// A file that the test runner runs.
+    /// Code in which the test runner looks for tests.
     fn is_test(&self, path: &str) -> bool;
-    /// A test, or a helper or data that only tests use.
-    fn is_for_tests(&self, path: &str) -> bool;
+    /// Code that only tests use, wherever it is.
+    fn is_for_tests(&self, path: &str) -> bool {
+        self.is_test(path)
+    }
     /// Written by the program or able to steer the test runner, so never taken from a module.
     fn is_reserved(&self, path: &str) -> bool;
-    /// The name of a cache or the like.
-    fn is_litter(&self, name: &str) -> bool;
-    fn default_paths(&self, name: &str) -> Vec<Pattern>;
-    /// What is wrong with a module's entry in the plan, as far as this language goes.
-    fn plan_problems(&self, module: &Module) -> Vec<String>;
+    /// What its tools leave behind, as in .gitignore. Plain files are not ignored there, since people commit them.
+    fn litter(&self) -> &'static [&'static str];
+    /// Where tests may be. The first is an example.
+    fn test_paths(&self) -> &'static [&'static str];
+    fn default_paths(&self, name: &str) -> Vec<String>;
 
-    /// The declarations of a source file, in order.
-    fn symbols(&self, source: &str) -> Result<Vec<Symbol>, SyntaxError>;
-    /// The same for a contract, which may leave bodies out.
-    fn contract_symbols(&self, contract: &str) -> Result<Vec<Symbol>, SyntaxError>;
-    /// The names that a file imports, and so offers too: each with the name that it has at its origin.
-    fn imports(&self, source: &str) -> Vec<(String, String)>;
-    fn import_line(&self, path: &str, names: &[&str]) -> String;
-    /// The source with functions that do nothing, if it has any.
-    fn hollow(&self, source: &str) -> Option<String>;
-    fn read_tests(&self, files: &[Source]) -> Suite;
-    /// Anything in a file that could change how tests are run or reported.
-    fn tampering(&self, file: &Source) -> Vec<String>;
+    /// What the package is called, given the task's name as a slug.
+    fn package_name(&self, slug: &str) -> String {
+        slug.replace('_', "-")
+    }
+    /// The shared files for a tree. They replace any that it has.
+    fn scaffold(&self, tree: &Tree, toolchain: Option<&Toolchain>) -> Vec<Source>;
+    fn resolver<'a>(&self, tree: &'a Tree) -> Resolver<'a>;
+    /// What a file is imported as.
+    fn namespace<'a>(&self, path: &'a str) -> &'a str;
+    /// If so, it is their names that must differ. If not, two files with one namespace are a clash.
+    fn files_share_namespaces(&self) -> bool {
+        false
+    }
+}
 
-    /// The shared files of a repository that holds `paths`.
-    fn scaffold(&self, plan: &Plan, paths: &[&str]) -> Vec<Source>;
-    /// How a person tests the merged repository.
-    fn test_command(&self) -> &'static str;
+/// What its queries leave to code. docs/architecture.md lists what they capture.
+pub trait Reading: Send + Sync {
+    fn grammar(&self, path: &str) -> &'static Grammar;
+    /// A build judges its syntax, and an emptied file proves nothing.
+    fn is_compiled(&self) -> bool {
+        true
+    }
+    /// A contract with what its author may leave out put back.
+    fn complete(&self, contract: &str) -> String;
+    fn is_public(&self, _symbol: &Symbol, is_marked: bool) -> bool {
+        is_marked
+    }
+    /// What the nodes captured as `@import` bring in.
+    fn imports(&self, syntax: &Syntax, nodes: &[tree_sitter::Node]) -> Vec<Import>;
+    fn import_line(&self, package: &str, path: &str, names: &[&str]) -> String;
+    /// The tests of a file, each with the names that lead to it.
+    fn tests<'t>(&self, syntax: &'t Syntax, marks: &[Match<'t>]) -> Vec<(Vec<String>, tree_sitter::Node<'t>)> {
+        suite::captured_tests(syntax, marks)
+    }
+    /// The insertions that make a captured `@function` do nothing, and still compile.
+    fn empty(&self, syntax: &Syntax, function: tree_sitter::Node) -> Vec<(usize, String)>;
+}
 
-    /// Whether `prepare` has what it needs. Returns the version found.
+/// Its installer, test runner and linter.
+#[async_trait]
+pub trait Tools: Send + Sync {
+    /// The program that must be on PATH, and how to get it.
+    fn program(&self) -> (&'static str, &'static str);
+    /// Returns the version found.
     async fn check_tools(&self) -> Result<String>;
-    /// Installs the test tools and `packages`, or finds them installed.
-    async fn prepare(&self, packages: &[String], sandbox: &Sandbox, time_limit: Duration) -> Result<Toolchain>;
-    /// The variables of a shell in which the tree at `root` can be run and tested.
-    fn shell_variables(&self, root: &Path) -> Vec<(OsString, OsString)>;
-    async fn run_tests(&self, bench: &Bench, files: &[&str], limit_per_test: Duration) -> Result<TestRun>;
+    /// Whether this is a name and version and no more. Nothing else gets to the installer.
+    fn is_package(&self, text: &str) -> bool;
+    /// Installs its tools and the packages, or finds them installed. The inner error is what the installer said.
+    async fn install(&self, installer: &Installer) -> Result<Result<Toolchain, String>>;
+    /// Makes the toolchain usable in a tree, and returns the variables for commands there.
+    fn enter(&self, toolchain: &Toolchain, tree: &Folder, scratch: &Folder) -> Result<Variables>;
+    /// Builds the tree, and runs the tests of the order's files, if it has any.
+    async fn run_tests(&self, bench: &Bench, order: &Order) -> Result<TestRun>;
     async fn lint(&self, bench: &Bench, files: &[&str]) -> Result<Vec<Lint>>;
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("syntax error at line {line}: {text}")]
-pub struct SyntaxError {
-    pub line: usize,
-    pub text: String,
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Symbol {
-    /// `Class.member` for a member.
-    pub name: String,
-    pub line: usize,
-    /// The declaration on one line, without its body.
-    pub signature: String,
-    /// The first line of its documentation.
-    pub purpose: String,
-    /// What callers rely on, free of formatting. Code keeps a contract when it has all the contract's facets.
-    pub facets: Vec<(String, String)>,
-    pub is_public: bool,
-    /// A class, or a value that may stand for a type.
-    pub is_type: bool,
-    /// The classes that it inherits from.
-    pub bases: Vec<String>,
-    /// It has no real body, and nothing marks it as meant to have none.
-    pub is_stub: bool,
-    /// A stub that says so itself.
-    pub is_unwritten: bool,
-    /// The whole declaration, for a symbol that is not a member.
-    pub source: String,
+/// Empty at the top.
+fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
-/// The value of a facet that the code does not show.
-pub const UNKNOWN: &str = "?";
-
-impl Symbol {
-    pub fn is_member(&self) -> bool {
-        self.name.contains('.')
-    }
-
-    pub fn keeps(&self, contract: &Self) -> bool {
-        contract.facets.iter().all(|(key, wanted)| {
-            self.facets.iter().any(|(own, value)| own == key && (value == wanted || value == UNKNOWN))
-        })
-    }
+fn joined(folder: &str, name: &str) -> String {
+    if folder.is_empty() || name.is_empty() { format!("{folder}{name}") } else { format!("{folder}/{name}") }
 }
 
-/// Tests as they are written.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Suite {
-    pub cases: Vec<TestCase>,
-    /// Assertions in fixtures and helpers.
-    pub helper_assertions: Vec<String>,
-    /// The test files without their tests.
-    #[serde(skip)]
-    pub support: String,
+fn manifest(path: &str, template: &str, values: Value) -> Source {
+    (path.to_owned(), template::render(template, values).expect("the templates are tested"))
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct TestCase {
-    pub file: String,
-    pub name: String,
-    pub line: usize,
-    /// The acceptance items that its name claims.
-    pub items: Vec<String>,
-    /// Its assertions, with what is needed to read them.
-    pub assertions: Vec<String>,
-    pub asserts_something: bool,
-    #[serde(skip)]
-    pub source: String,
+/// It starts with a letter or digit, so it is no option, and has no characters but those and `others`.
+fn is_plain_package(text: &str, others: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
 }
 
-#[derive(Debug, Default)]
-pub struct TestRun {
-    pub results: Vec<TestResult>,
-    /// Why the results cannot be believed.
-    pub fault: Option<String>,
+/// Installers take these for local files.
+fn is_archive(name: &str) -> bool {
+    [".whl", ".gz", ".zip", ".tar", ".tgz", ".bz2", ".xz"].iter().any(|ending| name.ends_with(ending))
 }
 
-#[derive(Debug)]
-pub struct TestResult {
-    pub file: String,
-    /// The name of its `TestCase`. Empty when the file itself could not be loaded.
-    pub name: String,
-    /// What tells it from other runs of the same case.
-    pub variant: String,
-    pub outcome: Outcome,
-    pub detail: String,
-    pub seconds: f64,
+fn settings<const N: usize>(pairs: [(&str, &str); N]) -> Variables {
+    pairs.map(|(name, value)| (name.into(), value.into())).into()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Passed,
-    Failed,
-    Skipped,
+/// The JSON objects in a tool's output. Tests may print between them, and before one on its line.
+fn json_lines(output: &str) -> impl Iterator<Item = Value> {
+    output
+        .lines()
+        .filter_map(|line| line.match_indices('{').take(20).find_map(|(at, _)| serde_json::from_str(&line[at..]).ok()))
 }
 
-#[derive(Debug)]
-pub struct Lint {
-    pub text: String,
-    /// A real error, as opposed to a matter of style.
-    pub refuses: bool,
-}
-
-#[derive(Debug, Default)]
-pub struct Toolchain {
-    pub bin: PathBuf,
-    /// What a sandbox must leave in sight.
-    pub roots: Vec<PathBuf>,
-    /// The declared packages that really are installed.
-    pub packages: Vec<String>,
-    pub risks: Vec<String>,
-}
-
-/// A place to run commands on a tree.
-pub struct Bench<'a> {
-    pub sandbox: &'a Sandbox,
-    pub toolchain: &'a Toolchain,
-    pub tree: &'a Path,
-    pub scratch: &'a Path,
-    pub network: bool,
-    pub timeout: Duration,
-}
-
-impl Bench<'_> {
-    pub fn command(&self) -> Command {
-        let user_path = std::env::var_os("PATH").unwrap_or_default();
-        let folders: Vec<PathBuf> = std::env::split_paths(&user_path).filter(|folder| folder.is_absolute()).collect();
-        let path = std::env::join_paths([&self.toolchain.bin].into_iter().chain(&folders)).unwrap_or(user_path);
-        Command {
-            cwd: self.tree.to_owned(),
-            env: vec![("PATH".into(), path)],
-            writable: vec![self.tree.to_owned()],
-            readable: self.toolchain.roots.iter().cloned().chain(folders).collect(),
-            network: self.network,
-            ..Command::in_scratch(self.scratch, self.timeout)
-        }
-    }
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }

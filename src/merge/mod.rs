@@ -1,22 +1,29 @@
 //! Merging needs no model: ownership is disjoint, so the landed modules' files are simply put together and tested.
 
+pub mod analysis;
+mod blame;
+pub mod notes;
 pub mod verify;
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
-use serde_json::json;
+
+pub use blame::culprit;
 
 use crate::base::error::Exit;
-use crate::base::fs::{write_atomic, write_json};
-use crate::base::template;
 use crate::base::text::{bullets, one_line};
 use crate::checks;
 use crate::config::EndGate;
 use crate::journal::{Event, Merge, ModuleState, State, Status};
-use crate::project::Project;
+use crate::plan::Module;
+use crate::project::{Project, Spec};
 use crate::repo::{Change, Delivery, Files, Store};
+use analysis::{Analysis, analyse};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -26,6 +33,8 @@ pub struct Report {
     pub missing: Vec<String>,
     pub manual_items: Vec<String>,
     pub risks: Vec<String>,
+    #[serde(flatten)]
+    pub analysis: Analysis,
     /// Empty in a dry run, like the rest below.
     pub commit: String,
     pub tests_passed: usize,
@@ -38,31 +47,72 @@ pub struct MergedModule {
     pub name: String,
     pub dependencies: Vec<String>,
     pub files: Vec<String>,
+    /// Its worktree has been changed since it landed, and is what is merged.
+    pub edited_by_hand: bool,
+    #[serde(skip)]
+    entry: Arc<Module>,
+    /// The ids of all that it builds on.
+    #[serde(skip)]
+    upstream: HashSet<String>,
+    #[serde(skip)]
+    commit: String,
+    #[serde(skip)]
+    audited: Files,
     #[serde(skip)]
     content: Files,
 }
 
+impl Report {
+    /// All that keeps the result from being right.
+    pub fn faults(&self) -> Vec<String> {
+        let conflicts = self.analysis.conflicts.iter().filter(|conflict| conflict.blocks).take(20);
+        conflicts.map(ToString::to_string).chain(self.findings.iter().cloned()).collect()
+    }
+}
+
 /// What a merge would hold.
-pub fn survey(state: &State, store: &Store) -> Result<Report> {
+pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<Report> {
     let ordered = state.graph.reading_order().into_iter().map(|index| &state.modules[index]);
+    let leaves: Vec<&ModuleState> = ordered.filter(|module| module.children.is_empty()).collect();
     let mut report = Report { task: state.task.clone(), risks: state.risks.clone(), ..Report::default() };
-    for module in ordered.filter(|module| module.children.is_empty()) {
-        let ModuleState { node, landed, ticked, .. } = module;
+    for module @ ModuleState { node, landed, ticked, .. } in &leaves {
         if !module.is_done() {
             let older = if landed.is_some() { "; an earlier version is merged" } else { "" };
             report.missing.push(format!("{} {}: {}{older}", node.id, one_line(&node.name), module.label()));
         }
-        let Some(commit) = landed else { continue };
-        let content = store.files(commit)?;
-        let (id, name, dependencies) = (node.id.clone(), node.name.clone(), node.dependencies.clone());
-        report.modules.push(MergedModule { id, name, dependencies, files: content.keys().cloned().collect(), content });
-        let open = node.manual_items.iter().filter(|(item, _)| !ticked.contains(item));
+        let open = node.manual_items.iter().filter(|(item, _)| landed.is_some() && !ticked.contains(item));
         report.manual_items.extend(open.map(|(item, text)| format!("{} {item}: {text}", node.id)));
     }
+    let merged = |(module, commit): (&ModuleState, &String)| {
+        let (entry, mut audited) = (spec.module(module), store.files(commit)?);
+        // The worktree of a module that is being reworked holds an executor's unchecked work.
+        let edits = if module.is_done() { spec.hand_edits(store, &entry, &audited)? } else { None };
+        // A path may have moved to another module since an earlier version landed.
+        audited.retain(|path, _| entry.owns_path(path));
+        let (edited_by_hand, content) = (edits.is_some(), edits.unwrap_or_else(|| audited.clone()));
+        let (id, name, dependencies) = (entry.id.clone(), entry.name.clone(), entry.dependencies.clone());
+        let upstream = state.upstream(&id).map(|up| up.node.id.clone()).collect();
+        let (files, commit) = (content.keys().cloned().collect(), commit.clone());
+        Ok(MergedModule { id, name, dependencies, files, edited_by_hand, entry, upstream, commit, audited, content })
+    };
+    let landed = leaves.par_iter().filter_map(|module| Some((*module, module.landed.as_ref()?)));
+    report.modules = landed.map(merged).collect::<Result<_>>()?;
     if report.modules.is_empty() {
         return Err(nothing_to_merge());
     }
     Ok(report)
+}
+
+/// The survey and the analysis, with no test run.
+pub fn dry_run(spec: &Spec, state: &State, store: &Store) -> Result<Report> {
+    let report = survey(spec, state, store)?;
+    let mut files = files_of(&report.modules);
+    files.extend(spec.scaffold(store, &files, &[], &[])?);
+    Ok(Report { analysis: analyse(spec, store, &report.modules, &files, false)?, ..report })
+}
+
+fn files_of<'a>(modules: impl IntoIterator<Item = &'a MergedModule>) -> Files {
+    modules.into_iter().flat_map(|module| module.content.clone()).collect()
 }
 
 pub fn nothing_to_merge() -> anyhow::Error {
@@ -79,58 +129,62 @@ pub async fn rehearse(project: &Project) -> Result<()> {
             .filter_map(|module| module.commit.clone())
             .collect()
     });
-    let mut files = project.files_of(&commits)?;
-    files.extend(project.scaffold(&files, &[])?);
-    checks::whole_suite(project, &files, commits.len()).await.map(drop)
+    checks::whole_suite(project, &project.files_of(&commits)?, commits.len()).await.map(drop)
 }
 
-/// Writes the repository and MERGE.md, and tests the result.
+/// Writes the repository and its notes, and tests the result.
 pub async fn merge(project: &Project, out: &Path) -> Result<Report> {
-    let mut report = project.journal.view(|state| survey(state, &project.store))?;
-    let delivered: Files = report.modules.iter().flat_map(|module| module.content.clone()).collect();
-    let shared = Change { message: "Add the shared project files\n".into(), files: project.scaffold(&delivered, &[])? };
-    let changes = report.modules.iter().map(|merged| {
-        let module = project.module(&merged.id);
-        let items: Vec<String> = module.acceptance.iter().map(|item| format!("{}: {}", item.id, item.text)).collect();
-        let message = format!(
-            "Build {} ({})\n\n{}\n\n{}\n",
-            one_line(&module.name),
-            module.id,
-            module.objective.trim(),
-            bullets(&items)
-        );
-        // A path may have moved to another module since an earlier version landed.
-        let files =
-            merged.content.iter().filter(|(path, _)| module.owns_path(path)).map(|(path, blob)| (path.clone(), *blob));
-        Change { message, files: files.collect() }
-    });
+    let (spec, store) = (&project.spec, &project.store);
+    let mut report = project.journal.view(|state| survey(spec, state, store))?;
+    project.toolchains().await?;
     let delivery = Delivery::open(out)?;
-    report.commit = delivery.publish(&project.store, &[shared].into_iter().chain(changes).collect::<Vec<_>>())?;
-    let result = delivery.working_files(&project.store)?;
-    (report.tests_passed, report.findings) = checks::whole_suite(project, &result, report.modules.len()).await?;
+    report.commit = delivery.publish(store, &changes(project, &report.modules)?)?;
 
-    let output = project.spec.dir.merge_output();
-    let page = template::render(
-        include_str!("report.md"),
-        json!({"report": report, "test_command": project.spec.language.test_command()}),
-    )?;
-    write_atomic(&output.join("MERGE.md"), page)?;
-    write_json(&output.join("merge.json"), &report)?;
-    let path = out.strip_prefix(project.spec.dir.root()).unwrap_or(out).to_string_lossy().into_owned();
-    let merge = Merge {
-        path,
-        commit: report.commit.clone(),
-        tests_passed: report.tests_passed,
-        findings: report.findings.clone(),
-    };
-    project.journal.record(None, Event::Merged(merge))?;
+    let result = delivery.working_files(store)?;
+    report.analysis = analyse(spec, store, &report.modules, &result, true)?;
+    let suite = checks::whole_suite(project, &result, report.modules.len()).await?;
+    (report.tests_passed, report.findings) = (suite.passed, suite.findings);
+    if report.findings.is_empty() {
+        for module in report.modules.iter().filter(|module| module.edited_by_hand) {
+            let findings = verify::module(project, module, &report.modules, &result).await?.findings;
+            report.findings.extend(findings.iter().map(|finding| format!("{}, edited by hand: {finding}", module.id)));
+        }
+    } else if report.analysis.conflicts.iter().all(|conflict| !conflict.blocks) {
+        report.analysis.conflicts.extend(blame::find(project, &report.modules).await?.map(|blame| blame.conflict()));
+    }
+
+    let path = out.strip_prefix(spec.dir.root()).unwrap_or(out).to_string_lossy().into_owned();
+    notes::write(spec, &report, &path)?;
+    let (commit, findings) = (report.commit.clone(), report.faults());
+    let remarks = report.analysis.conflicts.iter().filter(|conflict| !conflict.blocks).count();
+    project
+        .journal
+        .record(None, Event::Merged(Merge { path, commit, tests_passed: report.tests_passed, findings, remarks }))?;
     Ok(report)
+}
+
+/// The shared files, then each module. A module's file takes any lines that the program adds to it.
+fn changes(project: &Project, modules: &[MergedModule]) -> Result<Vec<Change>> {
+    let mut shared = project.scaffold(&files_of(modules), &[])?;
+    let change = |merged: &MergedModule| {
+        let Module { id, name, objective, acceptance, .. } = &*merged.entry;
+        let items: Vec<String> = acceptance.iter().map(|item| format!("{}: {}", item.id, item.text)).collect();
+        let message = match merged.edited_by_hand {
+            true => format!("Take up hand edits to {} ({id})\n", one_line(name)),
+            false => format!("Build {} ({id})\n\n{}\n\n{}\n", one_line(name), objective.trim(), bullets(&items)),
+        };
+        let files = merged.content.iter().map(|(path, blob)| (path.clone(), shared.remove(path).unwrap_or(*blob)));
+        Change { message, files: files.collect() }
+    };
+    let mut changes: Vec<Change> = modules.iter().map(change).collect();
+    changes.insert(0, Change { message: "Add the shared project files\n".into(), files: shared });
+    Ok(changes)
 }
 
 /// Where the task stands after a merge. This is the only way to `Complete`, other than a person's approval of it.
 pub fn status_after(project: &Project, report: &Report) -> Status {
     project.journal.view(|state| match () {
-        () if !report.findings.is_empty() => Status::IntegrationFailed,
+        () if !report.faults().is_empty() => Status::IntegrationFailed,
         () if state.modules.values().any(|module| module.hold.is_some() && !module.is_abandoned()) => {
             Status::NeedsHuman
         }

@@ -8,11 +8,11 @@ use anyhow::Result;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 
-use super::survey;
+use super::{MergedModule, files_of, survey};
 use crate::base::error::Exit;
-use crate::checks::{self, Level};
-use crate::project::Project;
-use crate::repo::{Delivery, Files};
+use crate::checks::{self, Evidence, Level};
+use crate::project::{Project, SuiteResult};
+use crate::repo::{Blob, Delivery, Files};
 
 #[derive(Debug, Serialize)]
 pub struct Verification {
@@ -34,45 +34,48 @@ pub struct VerifiedModule {
 
 /// Checks the merged repository at `path` as it is on disk.
 pub async fn verify(project: &Arc<Project>, path: &Path, at_once: usize) -> Result<Verification> {
-    let report = project.journal.view(|state| survey(state, &project.store))?;
+    let report = project.journal.view(|state| survey(&project.spec, state, &project.store))?;
     if !path.join(".git").is_dir() {
         let cause = format!("there is no merged repository at {}", path.display());
         return Err(Exit::NeedsPerson.because(cause, "Write it with `autoknit merge`, or name its folder with -o."));
     }
-    let files = Arc::new(Delivery::open(path)?.working_files(&project.store)?);
-    let slots = Arc::new(Semaphore::new(at_once));
+    let (files, all) = (Arc::new(Delivery::open(path)?.working_files(&project.store)?), Arc::new(report.modules));
+    let (slots, count) = (Arc::new(Semaphore::new(at_once)), all.len());
     let mut jobs = tokio::task::JoinSet::new();
-    let count = report.modules.len();
-    for landed in report.modules {
-        let (project, files, slots) = (Arc::clone(project), Arc::clone(&files), Arc::clone(&slots));
+    for index in 0..count {
+        let (project, files, all, slots) =
+            (Arc::clone(project), Arc::clone(&files), Arc::clone(&all), Arc::clone(&slots));
         jobs.spawn(async move {
             let _slot = slots.acquire().await?;
-            let module = project.module(&landed.id);
-            let upstream: Vec<_> =
-                project.journal.view(|state| state.upstream(&landed.id).map(|up| project.spec.module(up)).collect());
-            let select = |wanted: &dyn Fn(&str) -> bool| -> Files {
-                files.iter().filter(|(path, _)| wanted(path)).map(|(path, blob)| (path.clone(), *blob)).collect()
-            };
-            let shared = project.scaffold(&landed.content, &[])?;
-            let own = select(&|path| {
-                module.owns_path(path)
-                    && !project.spec.language.is_reserved(path)
-                    && shared.get(path) != files.get(path)
-            });
-            let upstream = select(&|path| upstream.iter().any(|up| up.owns_path(path)));
-            let evidence = checks::gather(&project, &module, &own, &upstream).await?;
-            anyhow::Ok(VerifiedModule {
-                changed_since_audit: own != landed.content,
-                id: landed.id,
-                findings: evidence.findings,
-                levels: evidence.levels,
-            })
+            module(&project, &all[index], &all, &files).await
         });
     }
     let mut modules = jobs.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;
     modules.sort_by(|a, b| a.id.cmp(&b.id));
-    let (tests_passed, findings) = checks::whole_suite(project, &files, count).await?;
+    let SuiteResult { passed: tests_passed, findings, .. } = checks::whole_suite(project, &files, count).await?;
     let ok =
         report.missing.is_empty() && findings.is_empty() && modules.iter().all(|module| module.findings.is_empty());
     Ok(Verification { ok, modules, missing: report.missing, tests_passed, findings })
+}
+
+/// Checks one module as it is among `files`.
+pub(super) async fn module(
+    project: &Project,
+    landed: &MergedModule,
+    all: &[MergedModule],
+    files: &Files,
+) -> Result<VerifiedModule> {
+    let shared = project.scaffold(&files_of(all), &[])?;
+    // Without the lines and files that the program has added, which may name modules that are not upstream.
+    let as_written = |module: &MergedModule| -> Files {
+        let own = files.iter().filter(|(path, _)| project.spec.may_deliver(&module.entry, path));
+        let written = |(path, blob): (&String, &Blob)| {
+            Some((path.clone(), *if shared.get(path) == Some(blob) { module.content.get(path)? } else { blob }))
+        };
+        own.filter_map(written).collect()
+    };
+    let own = as_written(landed);
+    let upstream = all.iter().filter(|other| landed.upstream.contains(&other.id)).flat_map(as_written).collect();
+    let Evidence { findings, levels, .. } = checks::gather(project, &landed.entry, &own, &upstream).await?;
+    Ok(VerifiedModule { changed_since_audit: own != landed.audited, id: landed.id.clone(), findings, levels })
 }

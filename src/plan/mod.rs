@@ -22,6 +22,9 @@ use crate::base::task_dir::TaskDir;
 use crate::base::yaml;
 use crate::config::{Budget, Runtime};
 
+/// Part of the format of task.yaml.
+pub const DEFAULT_LANGUAGE: &str = "python";
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
@@ -47,11 +50,23 @@ pub struct Task {
     pub source_prd: Option<String>,
     pub data_contract: Option<Value>,
     #[serde(default)]
+    pub commands: Commands,
+    #[serde(default)]
     pub prediction_baseline: Baseline,
     owner: Option<Value>,
     created: Option<Value>,
     grade: Option<Value>,
     execution_order: Option<Value>,
+}
+
+/// Shell commands that take the place of the languages' own test runners and linters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Commands {
+    pub test: Option<String>,
+    /// Where `test` leaves its JUnit reports, if not at `$AUTOKNIT_REPORT`.
+    pub report: Option<Pattern>,
+    pub lint: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -94,7 +109,7 @@ impl Plan {
     }
 
     pub fn packages(&self) -> Vec<String> {
-        let declared = self.modules.iter().flat_map(|module| module.environment.python_packages.iter().cloned());
+        let declared = self.modules.iter().flat_map(|module| module.environment.packages.iter().cloned());
         declared.collect::<BTreeSet<_>>().into_iter().collect()
     }
 

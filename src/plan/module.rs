@@ -45,7 +45,9 @@ pub struct Module {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Environment {
-    pub python_packages: Vec<String>,
+    /// From the registry of the module's language. The other name is the Python AutoKnit's.
+    #[serde(alias = "python_packages")]
+    pub packages: Vec<String>,
     pub system_tools: Vec<String>,
 }
 
@@ -111,7 +113,7 @@ impl TryFrom<Value> for Item {
 impl Module {
     pub(super) fn normalise(&mut self, task: &Task) {
         if self.language.is_empty() {
-            self.language = task.language.clone().unwrap_or_else(|| "python".into());
+            self.language = task.language.clone().unwrap_or_else(|| super::DEFAULT_LANGUAGE.into());
         }
         self.language.make_ascii_lowercase();
         for block in [&self.first_block, &self.remaining_estimate].into_iter().flatten() {

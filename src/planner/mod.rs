@@ -35,7 +35,7 @@ pub struct Request {
 
 /// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/.
 pub async fn plan(dir: &TaskDir, request: &Request, crew: &Crew) -> Result<()> {
-    let languages: Vec<&str> = language::ALL.iter().map(|language| language.planning_rules().trim()).collect();
+    let languages: Vec<&str> = language::ALL.iter().rev().map(|language| language.prompts().planning.trim()).collect();
     let prompt = template::render(
         include_str!("prompt.md"),
         json!({"languages": languages, "prd": request.prd.text.trim_end()}),
@@ -94,6 +94,12 @@ fn accept(dir: &TaskDir, request: &Request, text: &str) -> Result<String, String
         ("owner", request.owner.clone()),
         ("source_prd", (!is_named_rightly).then(|| source.to_string_lossy().into_owned())),
     ];
+    // The checks are at their strongest with the program's own runners.
+    if plan.task.commands != Default::default()
+        && plan.modules.iter().all(|module| language::named(&module.language).is_some())
+    {
+        return Err(invalid("`commands` is only for other languages; leave it out.".into()));
+    }
     Spec::new(dir, plan, Prd::parse(request.prd.text.clone())).map_err(|problems| invalid(bullets(&problems)))?;
     if ours.iter().all(|(_, value)| value.is_none()) {
         return Ok(format!("{}\n", text.trim_end()));

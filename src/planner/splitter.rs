@@ -71,7 +71,7 @@ pub async fn split(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     let prompt = template::render(
         include_str!("splitter_prompt.md"),
         json!({
-            "rules": project.spec.language.planning_rules().lines().next(),
+            "rules": crate::language::named(&parent.language).map_or(parent.language.as_str(), |language| language.prompts().planning.trim()),
             "module": *parent,
             "lines": parent.lines(),
             "blocks": blocks,
@@ -90,7 +90,8 @@ pub async fn split(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
         }
         let children = children(&parent, &parts, &others);
         let all: Vec<&Module> = others.iter().map(Arc::as_ref).chain(&children).collect();
-        let problems = [dropped(&parent, &paths, &parts), validate::modules(&all, others.len())].concat();
+        let problems =
+            [dropped(&parent, &paths, &parts), validate::modules(&all, others.len(), &project.spec.languages)].concat();
         let names: Vec<String> = children.iter().map(|child| format!("{} is {}", child.id, child.name)).collect();
         let complaint = format!("The division is not valid ({}):\n{}", names.join(", "), bullets(&problems));
         if parts.is_empty() || problems.is_empty() { Ok(children) } else { Err(complaint) }

@@ -6,13 +6,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::estimate_tokens;
-use crate::plan::{Item, Module, Prd};
+use crate::plan::{Commands, Item, Module, Prd};
 use crate::project::Spec;
 
 /// For each line of source: the line, its share of the tests, and their assertions as the auditor reads them.
@@ -32,6 +32,7 @@ pub struct Summary {
     pub total_lines: u64,
     pub uncovered_sections: Vec<String>,
     pub packages: Vec<String>,
+    pub commands: Commands,
     /// The `runtime` and `budget` of task.yaml.
     pub settings: Option<serde_json::Value>,
     /// Billable, for a build with no repairs and without the model's reasoning.
@@ -79,8 +80,8 @@ impl Summary {
         let (plan, graph) = (&spec.plan, spec.plan.graph());
         let layers = graph.layers();
         let signatures = |(file, contract): (&String, &String)| {
-            let symbols = spec.language.contract_symbols(contract).ok().filter(|_| spec.language.is_code(file));
-            let top_level = symbols.into_iter().flatten().filter(|symbol| !symbol.is_member());
+            let top_level =
+                spec.languages.contract(file, contract).symbols.into_iter().filter(|symbol| !symbol.is_member());
             (file.clone(), top_level.map(|symbol| symbol.signature).collect())
         };
         let modules = graph.reading_order().into_iter().map(|index| {
@@ -101,11 +102,15 @@ impl Summary {
         Self {
             task: plan.task.name.clone(),
             goal: plan.task.goal.clone(),
-            language: spec.language.name().to_owned(),
+            language: Vec::from_iter(
+                plan.modules.iter().map(|module| module.language.as_str()).collect::<IndexSet<_>>(),
+            )
+            .join(", "),
             modules: modules.collect(),
             total_lines: plan.modules.iter().map(Module::lines).sum(),
             uncovered_sections: spec.prd.uncovered_titles(&plan.covered_titles()),
             packages: plan.packages(),
+            commands: plan.task.commands.clone(),
             settings: Some(plan.settings.clone()).filter(|settings| !settings.is_null()),
             estimated_tokens: estimate(spec),
         }

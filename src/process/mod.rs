@@ -1,6 +1,7 @@
 //! Runs untrusted commands: confined, limited in time and output, and with nothing left behind.
 
 mod awake;
+mod environment;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod sandbox;
@@ -17,6 +18,7 @@ use anyhow::{Context, Result};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 pub use awake::keep_awake;
+pub use environment::{Environment, Recipe};
 pub use sandbox::Sandbox;
 
 use crate::base::fs::MEGABYTE;
@@ -48,6 +50,11 @@ impl Command {
 
     pub fn args<T: Into<OsString>>(mut self, args: impl IntoIterator<Item = T>) -> Self {
         self.argv.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn variables(mut self, more: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
+        self.env.extend(more.into_iter().map(|(name, value)| (name.into(), value.into())));
         self
     }
 }

@@ -14,17 +14,17 @@ pub struct Digest {
 impl Digest {
     /// The public declarations of a module's present code, without those of its contract if `beyond_contract`.
     pub fn of(project: &Project, id: &str, beyond_contract: bool) -> Result<Self> {
-        let (language, module) = (project.spec.language, project.module(id));
+        let (languages, module) = (&project.spec.languages, project.module(id));
         let commits: Vec<String> =
             project.journal.view(|state| state.parts(id).iter().filter_map(|part| part.commit.clone()).collect());
-        let is_source = |path: &str| language.is_code(path) && !language.is_for_tests(path);
-        let files = project.sources(&project.files_of(&commits)?, is_source)?.into_iter().map(|(path, text)| {
-            let contract = module.contract.get(&path).filter(|_| beyond_contract);
-            let declared = contract.and_then(|contract| language.contract_symbols(contract).ok()).unwrap_or_default();
+        let sources = project.sources(&project.files_of(&commits)?, |path| languages.is_source(path))?;
+        let files = sources.into_iter().map(|file| {
+            let contract = module.contract.get(&file.0).filter(|_| beyond_contract);
+            let declared = contract.map(|contract| languages.contract(&file.0, contract).symbols).unwrap_or_default();
             let declared: HashSet<String> = declared.into_iter().map(|symbol| symbol.name).collect();
-            let mut symbols = language.symbols(&text).unwrap_or_default();
+            let mut symbols = languages.outline(&file).symbols;
             symbols.retain(|symbol| symbol.is_public && !declared.contains(&symbol.name));
-            (path, symbols)
+            (file.0, symbols)
         });
         Ok(Self { files: files.filter(|(_, symbols)| !symbols.is_empty()).collect() })
     }
@@ -35,7 +35,7 @@ impl Digest {
         for (path, symbols) in &self.files {
             let mut names: Vec<&str> = symbols.iter().filter_map(|symbol| symbol.name.split('.').next()).collect();
             names.dedup();
-            lines.push(project.spec.language.import_line(path, &names));
+            lines.push(project.spec.languages.import_line(path, &names).unwrap_or_else(|| path.clone()));
             lines.extend(symbols.iter().map(|symbol| {
                 let owner = symbol.name.rsplit_once('.').map(|(owner, _)| format!("in {owner}: ")).unwrap_or_default();
                 let purpose =

@@ -19,13 +19,18 @@ pub use spec::Spec;
 
 use crate::config::Settings;
 use crate::journal::{Event, Journal, ModuleState};
-use crate::language::{Bench, Source, Toolchain};
+use crate::language::{Bench, Language, Source, Toolchain};
 use crate::plan::Module;
 use crate::process::Sandbox;
 use crate::repo::{Files, Store};
 
-/// How many tests passed, and the findings.
-pub type SuiteResult = (usize, Vec<String>);
+#[derive(Clone, Debug, Default)]
+pub struct SuiteResult {
+    pub passed: usize,
+    pub findings: Vec<String>,
+    /// The file and line of each test that did not pass.
+    pub failed: Vec<(String, usize)>,
+}
 
 pub struct Project {
     pub spec: Spec,
@@ -33,9 +38,9 @@ pub struct Project {
     pub journal: Arc<Journal>,
     pub store: Store,
     pub sandbox: Sandbox,
-    toolchain: OnceCell<Toolchain>,
-    /// The last run of the whole suite. Locked while one is under way.
-    pub last_suite: Mutex<Option<(Files, SuiteResult)>>,
+    toolchains: OnceCell<Vec<(&'static dyn Language, Toolchain)>>,
+    /// The runs of several modules' tests together. Locked while one is under way.
+    pub suites: Mutex<Vec<(Files, SuiteResult)>>,
 }
 
 impl Project {
@@ -43,7 +48,7 @@ impl Project {
         // What a killed run left behind.
         let _ = std::fs::remove_dir_all(spec.dir.internal("scratch"));
         let store = Store::open_bare(&spec.dir.internal("repo.git"))?;
-        Ok(Self { spec, settings, journal, store, sandbox, toolchain: OnceCell::new(), last_suite: Mutex::default() })
+        Ok(Self { spec, settings, journal, store, sandbox, toolchains: OnceCell::new(), suites: Mutex::default() })
     }
 
     /// A planned module, or a part of one.
@@ -69,13 +74,9 @@ impl Project {
         Ok(trees.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    /// The shared files for `files` and for `also`, where `files` has none of its own.
+    /// The shared files for `files` and for `also`. They name versions only once the toolchains are ready.
     pub fn scaffold(&self, files: &Files, also: &[&str]) -> Result<Files> {
-        let paths: Vec<&str> = files.keys().map(String::as_str).chain(also.iter().copied()).collect();
-        let language = self.spec.language;
-        let needed = language.scaffold(&self.spec.plan, &paths).into_iter();
-        let needed = needed.filter(|(path, _)| language.is_reserved(path) || !files.contains_key(path));
-        needed.map(|(path, text)| Ok((path, self.store.add(text.as_bytes())?))).collect()
+        self.spec.scaffold(&self.store, files, also, self.toolchains.get().map_or(&[], Vec::as_slice))
     }
 
     pub fn sources(&self, files: &Files, wanted: impl Fn(&str) -> bool) -> Result<Vec<Source>> {
@@ -84,29 +85,37 @@ impl Project {
     }
 
     /// Prepared once, by whoever needs it first.
-    pub async fn toolchain(&self) -> Result<&Toolchain> {
-        let prepare = async || {
-            let plan = &self.spec.plan;
-            let time_limit = Duration::from_secs(self.settings.runtime.install_timeout_s.get());
-            let mut toolchain = self.spec.language.prepare(&plan.packages(), &self.sandbox, time_limit).await?;
-            let tools = plan.modules.iter().flat_map(|module| &module.environment.system_tools);
-            let missing = tools.filter(|tool| which::which(tool).is_err() && !toolchain.bin.join(tool).exists());
-            let missing: Vec<_> = missing.map(|tool| format!("the program `{tool}` is not on PATH")).collect();
-            toolchain.risks.extend(missing);
-            for text in &toolchain.risks {
-                if !self.journal.view(|state| state.risks.contains(text)) {
-                    self.journal.record(None, Event::Risk { text: text.clone() })?;
-                }
-            }
-            Ok(toolchain)
-        };
-        self.toolchain.get_or_try_init(prepare).await
+    pub async fn toolchains(&self) -> Result<&[(&'static dyn Language, Toolchain)]> {
+        Ok(self.toolchains.get_or_try_init(|| self.prepare()).await?)
     }
 
-    pub async fn bench<'a>(&'a self, tree: &'a Path, scratch: &'a Path) -> Result<Bench<'a>> {
-        let runtime = &self.settings.runtime;
-        let timeout = Duration::from_secs(runtime.test_timeout_s.get());
-        let toolchain = self.toolchain().await?;
-        Ok(Bench { sandbox: &self.sandbox, toolchain, tree, scratch, network: runtime.test_network, timeout })
+    async fn prepare(&self) -> Result<Vec<(&'static dyn Language, Toolchain)>> {
+        let time_limit = Duration::from_secs(self.settings.runtime.install_timeout_s.get());
+        let mut toolchains = Vec::new();
+        for (language, packages) in self.spec.languages.with_packages() {
+            toolchains.push((language, language.prepare(packages, &self.sandbox, time_limit).await?));
+        }
+        let all = toolchains.iter().map(|(_, toolchain)| toolchain);
+        let is_installed =
+            |tool: &String| all.clone().flat_map(|toolchain| &toolchain.path).any(|bin| bin.join(tool).exists());
+        let tools = self.spec.plan.modules.iter().flat_map(|module| &module.environment.system_tools);
+        let missing = tools.filter(|tool| which::which(tool).is_err() && !is_installed(tool));
+        let missing = missing.map(|tool| format!("the program `{tool}` is not on PATH"));
+        for text in all.clone().flat_map(|toolchain| toolchain.risks.clone()).chain(missing) {
+            if !self.journal.view(|state| state.risks.contains(&text)) {
+                self.journal.record(None, Event::Risk { text })?;
+            }
+        }
+        Ok(toolchains)
+    }
+
+    /// None until the toolchains are ready.
+    pub fn installed_packages(&self, language: &dyn Language) -> &[String] {
+        let mut all = self.toolchains.get().into_iter().flatten();
+        all.find(|(own, _)| own.names() == language.names()).map_or(&[], |(_, toolchain)| &toolchain.packages)
+    }
+
+    pub async fn bench(&self, tree: &Path, scratch: &Path) -> Result<Bench<'_>> {
+        Bench::new(&self.sandbox, self.toolchains().await?, [tree, scratch], &self.settings.runtime)
     }
 }

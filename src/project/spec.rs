@@ -13,14 +13,15 @@ use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, fingerprint, slug};
 use crate::config::Settings;
 use crate::journal::{Event, ModuleState, Node, State};
-use crate::language::{self, Language};
-use crate::plan::{self, Module, Plan, Prd};
+use crate::language::{self, Language, Languages, Toolchain};
+use crate::plan::{self, Module, Pattern, Plan, Prd};
+use crate::repo::{Files, Folder, Ownership, Store, Worktree};
 
 pub struct Spec {
     pub dir: TaskDir,
     pub plan: Plan,
     pub prd: Prd,
-    pub language: &'static dyn Language,
+    pub languages: Languages,
     /// The PRD's text that no module covers, which every executor gets.
     pub common_requirements: String,
     by_id: HashMap<String, Arc<Module>>,
@@ -45,23 +46,22 @@ impl Spec {
         for module in plan.modules.iter_mut().filter(|module| module.owns.is_empty()) {
             let name =
                 Some(slug(&module.name)).filter(|name| name.starts_with(char::is_alphabetic) && module.name.is_ascii());
-            let usual = language::named(&module.language)
-                .map(|language| language.default_paths(&name.unwrap_or(slug(&module.id))));
-            module.owns = usual.unwrap_or_default();
+            let name = name.unwrap_or(slug(&module.id));
+            let usual = language::named(&module.language).map(|language| language.default_paths(&name));
+            module.owns = usual.unwrap_or_else(|| vec![format!("{name}/")]).into_iter().map(Pattern::from).collect();
         }
-        let problems = validate::plan(&plan, &prd);
-        let Some(language) =
-            plan.modules.first().and_then(|first| language::named(&first.language)).filter(|_| problems.is_empty())
-        else {
+        let languages = Languages::of(&plan);
+        let problems = validate::plan(&plan, &prd, &languages);
+        if !problems.is_empty() {
             return Err(problems);
-        };
+        }
         Ok(Self {
             dir: dir.clone(),
             common_requirements: prd.quote_rest(&plan.covered_titles()),
             by_id: plan.modules.iter().map(|module| (module.id.clone(), Arc::new(module.clone()))).collect(),
             plan,
             prd,
-            language,
+            languages,
         })
     }
 
@@ -75,19 +75,66 @@ impl Spec {
         module
     }
 
+    pub fn scaffold(
+        &self,
+        store: &Store,
+        files: &Files,
+        also: &[&str],
+        toolchains: &[(&dyn Language, Toolchain)],
+    ) -> Result<Files> {
+        let paths = files.keys().map(String::as_str).chain(also.iter().copied()).collect();
+        let read = |path: &str| files.get(path).and_then(|blob| store.text(*blob).ok()).unwrap_or_default();
+        let shared = self.languages.scaffold(&paths, &read, toolchains);
+        shared.into_iter().map(|(path, text)| Ok((path, store.add(text.as_bytes())?))).collect()
+    }
+
+    /// The module's files in its worktree, if a person has changed them. An emptied worktree is no edit.
+    pub fn hand_edits(&self, store: &Store, module: &Module, committed: &Files) -> Result<Option<Files>> {
+        let path = self.dir.worktree(&module.id);
+        if !path.is_dir() {
+            return Ok(None);
+        }
+        let worktree = Worktree { store, module: &module.id, folder: Folder::create(&path)?, dropped: PathBuf::new() };
+        let ownership = Ownership {
+            owns: &|path| self.may_deliver(module, path),
+            is_litter: &|path| self.languages.is_litter(path),
+        };
+        Ok(Some(worktree.peek(committed, &ownership)?).filter(|own| own != committed && !own.is_empty()))
+    }
+
+    pub fn may_deliver(&self, module: &Module, path: &str) -> bool {
+        module.owns_path(path) && !self.languages.is_reserved(path)
+    }
+
     /// The event that tells the journal of this plan, unless it knows it already.
     pub fn adoption(&self, state: &State, settings: &Settings) -> Option<Event> {
         let task = &self.plan.task;
         let common = fingerprint(
-            &json!([self.common_requirements, task.data_contract, task.prediction_baseline.will_not_have]).to_string(),
+            &json!([
+                self.common_requirements,
+                task.data_contract,
+                task.prediction_baseline.will_not_have,
+                task.commands
+            ])
+            .to_string(),
         );
         let node = |index: usize| {
             let module = &self.plan.modules[index];
             let Module { objective, acceptance, dependencies, owns, covers, contract, boundaries, interfaces, .. } =
                 module;
             let entry_fingerprint = fingerprint(
-                &json!([objective, acceptance, dependencies, owns, covers, contract, boundaries, interfaces])
-                    .to_string(),
+                &json!([
+                    objective,
+                    acceptance,
+                    dependencies,
+                    owns,
+                    covers,
+                    contract,
+                    boundaries,
+                    interfaces,
+                    module.language
+                ])
+                .to_string(),
             );
             let fingerprint = fingerprint(&[common.as_str(), &entry_fingerprint, &self.prd.quote(covers)].concat());
             Node { fingerprint, entry_fingerprint, ..Self::node(module, settings) }

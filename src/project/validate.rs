@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use rayon::prelude::*;
+
 use crate::base::text::clip;
-use crate::language;
-use crate::plan::{Graph, Module, Plan, Prd, overlaps};
+use crate::language::{self, Languages};
+use crate::plan::{Commands, Graph, Module, Pattern, Plan, Prd, overlaps};
 
 const MAX_MODULES: usize = 2000;
 const MAX_ITEMS: usize = 200;
@@ -12,7 +14,7 @@ const MAX_PATHS: usize = 500;
 const MAX_LINES: u64 = 1_000_000;
 const MAX_PROBLEMS: usize = 40;
 
-pub fn plan(plan: &Plan, prd: &Prd) -> Vec<String> {
+pub fn plan(plan: &Plan, prd: &Prd, languages: &Languages) -> Vec<String> {
     if !(1..=MAX_MODULES).contains(&plan.modules.len()) {
         return vec![format!("a plan has 1 to {MAX_MODULES} modules, not {}", plan.modules.len())];
     }
@@ -40,7 +42,13 @@ pub fn plan(plan: &Plan, prd: &Prd) -> Vec<String> {
                 .map(|title| format!("{}: `covers` names \"{title}\", which is not a heading of the PRD", module.id)),
         );
     }
-    problems.extend(modules(&plan.modules.iter().collect::<Vec<_>>(), 0));
+    problems.extend(modules(&plan.modules.iter().collect::<Vec<_>>(), 0, languages));
+    let Commands { test, report, .. } = &plan.task.commands;
+    let tells_of_a_report = test.as_ref().is_none_or(|test| test.contains("AUTOKNIT_REPORT") || report.is_some());
+    problems.extend((!tells_of_a_report).then(|| {
+        "task.commands.test must write JUnit XML to \"$AUTOKNIT_REPORT\", or `report` must say where it does".into()
+    }));
+    problems.extend(report.iter().filter_map(|path| Some(format!("task.commands.report {}", path.fault()?))));
     if problems.len() > MAX_PROBLEMS {
         let more = format!("and {} more", problems.len() - MAX_PROBLEMS);
         problems.splice(MAX_PROBLEMS.., [more]);
@@ -56,14 +64,15 @@ pub fn plan(plan: &Plan, prd: &Prd) -> Vec<String> {
 }
 
 /// Checks the modules from `first_new` on, alone and against all the others.
-pub fn modules(all: &[&Module], first_new: usize) -> Vec<String> {
+pub fn modules(all: &[&Module], first_new: usize, languages: &Languages) -> Vec<String> {
     let ids: HashSet<&str> = all.iter().map(|module| module.id.as_str()).collect();
-    let mut problems = Vec::new();
-    for module in &all[first_new..] {
+    let of_module = |module: &&Module| -> Vec<String> {
         let unknown = module.dependencies.iter().filter(|id| !ids.contains(id.as_str()));
-        let own = unknown.map(|id| format!("depends on `{id}`, which is not a module's id")).chain(entry(module));
-        problems.extend(own.map(|problem| format!("{}: {problem}", module.id)));
-    }
+        let own = unknown.map(|id| format!("depends on `{id}`, which is not a module's id"));
+        let own = own.chain(entry(module, languages)).chain(for_its_language(module, languages));
+        own.map(|problem| format!("{}: {problem}", module.id)).collect()
+    };
+    let mut problems: Vec<String> = all[first_new..].par_iter().flat_map_iter(of_module).collect();
     for cycle in Graph::new(all.iter().map(|module| (module.id.as_str(), module.dependencies.as_slice()))).cycles() {
         let ids: Vec<&str> = cycle.into_iter().map(|index| all[index].id.as_str()).collect();
         problems.push(format!("dependency cycle: {}", ids.join(" → ")));
@@ -75,15 +84,7 @@ pub fn modules(all: &[&Module], first_new: usize) -> Vec<String> {
     problems
 }
 
-fn entry(module: &Module) -> Vec<String> {
-    let Some(language) = language::named(&module.language) else {
-        let known: Vec<_> = language::ALL.iter().map(|language| language.name()).collect();
-        return vec![format!(
-            "the language `{}` is not supported; autoknit builds {}",
-            module.language,
-            known.join(", ")
-        )];
-    };
+fn entry(module: &Module, languages: &Languages) -> Vec<String> {
     let basics = [
         (module.objective.trim().is_empty(), "`objective` is empty".to_owned()),
         (!(1..=MAX_ITEMS).contains(&module.acceptance.len()), format!("`acceptance` needs 1 to {MAX_ITEMS} items")),
@@ -94,17 +95,53 @@ fn entry(module: &Module) -> Vec<String> {
     let mut problems: Vec<String> =
         basics.into_iter().filter_map(|(is_wrong, problem)| is_wrong.then_some(problem)).collect();
     for path in &module.owns {
-        let fault =
-            path.fault().or(language.is_reserved(path.as_str()).then_some("is reserved for the program; remove it"));
+        let is_reserved =
+            languages.is_reserved(path.as_str()) || languages.is_litter(path.as_str().trim_end_matches('/'));
+        let fault = path.fault().or(is_reserved.then_some("is reserved for the program; remove it"));
         problems.extend(fault.map(|fault| format!("`{}` in `owns` {fault}", path.as_str())));
     }
     for (file, contract) in &module.contract {
-        if !module.owns_path(file) || crate::plan::Pattern::from(file.as_str()).fault().is_some() {
+        if !module.owns_path(file) || Pattern::from(file.as_str()).fault().is_some() {
             problems.push(format!("the contract's file {file} is not in `owns`"));
-        } else if let (true, Err(error)) = (language.is_code(file), language.contract_symbols(contract)) {
+        } else if let Some(error) = languages.of_file(file).and_then(|language| language.contract_error(file, contract))
+        {
             problems.push(format!("the contract for {file} does not parse: {error}"));
         }
     }
-    problems.extend(language.plan_problems(module));
+    problems
+}
+
+fn for_its_language(module: &Module, languages: &Languages) -> Vec<String> {
+    let packages = &module.environment.packages;
+    let Some(language) = language::named(&module.language) else {
+        let (name, known) = (&module.language, language::names().join(", "));
+        let problems = [
+            (
+                languages.commands.test.is_none(),
+                format!("the language `{name}` needs task.commands.test, since it is not one of {known}"),
+            ),
+            (!packages.is_empty(), format!("autoknit cannot install packages for `{name}`")),
+        ];
+        return problems.into_iter().filter_map(|(is_wrong, problem)| is_wrong.then_some(problem)).collect();
+    };
+    let wrong = packages.iter().filter(|name| !language.is_package(name));
+    let mut problems: Vec<_> =
+        wrong.map(|name| format!("`{name}` is not a package name with an optional version")).collect();
+    let test_paths: Vec<Pattern> = language.test_paths().iter().copied().map(Pattern::from).collect();
+    let holds_tests = |owned: &Pattern| match owned.as_str() {
+        file if language.is_code(file) && !file.contains('*') => language.is_test(file),
+        _ => test_paths.iter().any(|test| owned.meets(test)),
+    };
+    if module.automatic_items().next().is_some()
+        && !module.owns.iter().any(holds_tests)
+        && languages.commands.test.is_none()
+    {
+        problems.push(format!("`owns` has no place for its tests, such as {}", test_paths[0].as_str()));
+    }
+    let is_foreign = |file: &&String| !languages.is_code(file) && language::ALL.iter().any(|other| other.is_code(file));
+    let mut files = module.contract.keys();
+    if !module.contract.is_empty() && files.clone().all(|file| is_foreign(&file)) {
+        problems.extend(files.next().map(|file| format!("{file} is not {}; set `language`", module.language)));
+    }
     problems
 }

@@ -61,13 +61,13 @@ impl Folder {
     }
 
     /// Removes a file, and the folders that this leaves empty.
-    pub(super) fn remove(&self, path: impl AsRef<Path>) -> Result<()> {
+    pub fn remove(&self, path: impl AsRef<Path>) -> Result<()> {
         self.dir.remove_file(&path)?;
         self.prune(path.as_ref());
         Ok(())
     }
 
-    pub(super) fn remove_all(&self, path: &str) {
+    pub fn remove_all(&self, path: &str) {
         let _ = self.dir.remove_dir_all(path);
     }
 
@@ -82,11 +82,40 @@ impl Folder {
         Blob::of(&self.read(path).ok()?, self.is_executable(path)).ok()
     }
 
-    pub(super) fn has(&self, path: &str) -> bool {
+    pub fn has(&self, path: &str) -> bool {
         self.dir.symlink_metadata(path).is_ok()
     }
 
-    /// Everything but folders, without following links, and without what `skip` names.
+    /// The plain files that are wanted.
+    pub fn find(&self, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<String>> {
+        let files = self.walk(&|_| false)?.into_iter().filter(|(_, metadata)| metadata.is_file());
+        Ok(files
+            .filter_map(|(path, _)| path.into_os_string().into_string().ok())
+            .filter(|path| is_wanted(path))
+            .collect())
+    }
+
+    /// Lends a cache, unless `path` is there: folders of its own down to `depth`, and links below. A tool can then add
+    /// to the cache but not change it. Tools keep their locks and counters in top-level and hidden files.
+    pub fn mirror(&self, path: &str, cache: &Path, depth: usize) -> Result<()> {
+        let mut open = Vec::from_iter((!self.has(path)).then(|| (PathBuf::from(path), cache.to_owned(), 1)));
+        while let Some((own, lent, level)) = open.pop() {
+            self.dir.create_dir(&own)?;
+            let folder = self.dir.open_dir(&own)?;
+            for entry in lent.read_dir().into_iter().flatten() {
+                let entry = entry?;
+                let (name, is_folder) = (entry.file_name(), entry.file_type()?.is_dir());
+                if is_folder && level < depth {
+                    open.push((own.join(&name), entry.path(), level + 1));
+                } else if is_folder || level > 1 && !name.as_encoded_bytes().starts_with(b".") {
+                    folder.symlink_contents(entry.path(), &name)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Everything but folders, without following links, and without the paths that `skip` names.
     pub(super) fn walk(&self, skip: &dyn Fn(&str) -> bool) -> Result<Vec<(PathBuf, Metadata)>> {
         let (mut found, mut open) = (Vec::new(), vec![PathBuf::new()]);
         while let Some(folder) = open.pop() {
@@ -94,7 +123,7 @@ impl Folder {
             for entry in self.dir.read_dir(Path::new(".").join(&folder))? {
                 let entry = entry?;
                 let name = entry.file_name().to_string_lossy().to_lowercase();
-                if is_git_name(&name) || name == UNFINISHED || skip(&name) {
+                if is_git_name(&name) || name == UNFINISHED || skip(&folder.join(entry.file_name()).to_string_lossy()) {
                     continue;
                 }
                 match entry.metadata()? {

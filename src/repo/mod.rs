@@ -159,6 +159,10 @@ impl Blob {
         Ok(Self { id: Oid::hash_object(git2::ObjectType::Blob, content)?, executable })
     }
 
+    pub fn key(self) -> String {
+        self.id.to_string()
+    }
+
     pub fn with_content(self, content: Self) -> Self {
         Self { id: content.id, ..self }
     }

@@ -18,7 +18,7 @@ pub struct Worktree<'a> {
 
 pub struct Ownership<'a> {
     pub owns: &'a (dyn Fn(&str) -> bool + Sync),
-    /// Names of caches and the like, which are neither committed nor stray.
+    /// Paths of caches and the like, which are neither committed nor stray.
     pub is_litter: &'a (dyn Fn(&str) -> bool + Sync),
 }
 
@@ -63,6 +63,22 @@ impl Worktree<'_> {
         missing.retain(|path, _| !(ownership.owns)(path));
         self.store.export(&missing, &self.folder)?;
         Ok(settled)
+    }
+
+    /// The module's files as they are on disk. Changes nothing there, and stores only those that `known` lacks.
+    pub fn peek(&self, known: &Files, ownership: &Ownership) -> Result<Files> {
+        let mut own = Files::new();
+        for (entry, metadata) in self.folder.walk(ownership.is_litter)? {
+            let is_plain = metadata.is_file() && metadata.len() <= MAX_FILE_BYTES;
+            let Some(path) = entry.to_str().filter(|path| is_plain && (ownership.owns)(path)) else { continue };
+            let content = self.folder.read(path)?;
+            let blob = Blob::of(&content, self.folder.is_executable(path))?;
+            if known.get(path) != Some(&blob) {
+                self.store.add(&content)?;
+            }
+            own.insert(path.to_owned(), blob);
+        }
+        Ok(own)
     }
 
     pub fn replace(&self, current: &Files, wanted: &Files) -> Result<()> {

@@ -77,7 +77,7 @@ impl Driver<'_> {
     /// The test environment and the auditor's process get ready while the models write.
     fn prepare(&self, background: &mut JoinSet<Result<()>>) {
         let (project, crew) = (Arc::clone(self.project), Arc::clone(self.crew));
-        background.spawn(async move { project.toolchain().await.map(drop) });
+        background.spawn(async move { project.toolchains().await.map(drop) });
         if !self.project.journal.view(|state| next(state, &self.policy).is_empty()) {
             background.spawn(async move {
                 for profile in [executor::profile(&crew.settings, false), auditor::profile(&crew.settings)] {

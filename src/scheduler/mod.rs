@@ -15,9 +15,9 @@ pub use rules::{Policy, next};
 
 use crate::auditor::review::write_review;
 use crate::base::error::Exit;
-use crate::journal::{Event, Status, StopCause, now_ms};
+use crate::journal::{Event, ModuleState, Status, StopCause, now_ms};
 use crate::project::{Crew, Project};
-use crate::{merge, planner};
+use crate::{executor, merge, planner};
 
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(2, |cores| cores.get().max(2))
@@ -32,8 +32,19 @@ pub async fn run(project: Arc<Project>, crew: Arc<Crew>, interrupt: &Cancellatio
     }
     let run_id = format!("run-{}-{:04x}", now_ms() / 1000, fastrand::u16(..));
     journal.record(None, Event::RunStarted { run_id, sandbox: project.sandbox.describe().to_owned() })?;
+    take_up_hand_edits(&project)?;
     let mut background = tokio::task::JoinSet::new();
-    let service_failed = driver::drive(&project, &crew, interrupt, &mut background).await?;
+    let service_failed = loop {
+        let service_failed = driver::drive(&project, &crew, interrupt, &mut background).await?;
+        // Each time uses up a rung of that module's ladder, so this ends.
+        let is_built = journal.view(|state| state.stop.is_none() && state.all_done());
+        let culprit = if is_built { interrupt.run_until_cancelled(merge::culprit(&project)).await } else { None };
+        match culprit.transpose() {
+            Ok(Some(Some((id, event)))) => journal.record(Some(&id), event)?,
+            Ok(_) => break service_failed,
+            Err(error) => return Err(stopped(&project, error)),
+        }
+    };
     drop(crew);
 
     let unfinished: Vec<_> = journal.view(|state| {
@@ -63,12 +74,28 @@ pub async fn run(project: Arc<Project>, crew: Arc<Crew>, interrupt: &Cancellatio
                 Status::Complete => (Status::Complete, Exit::Done),
                 status => (status, Exit::NeedsPerson),
             },
-            Some(Err(error)) => {
-                let _ = journal.record(None, Event::RunEnded { status: Status::Stopped });
-                return Err(error);
-            }
+            Some(Err(error)) => return Err(stopped(&project, error)),
         },
     };
     journal.record(None, Event::RunEnded { status })?;
     Ok(exit)
+}
+
+fn stopped(project: &Project, error: anyhow::Error) -> anyhow::Error {
+    let _ = project.journal.record(None, Event::RunEnded { status: Status::Stopped });
+    error
+}
+
+/// A person's edits to a finished module are checked and audited like an executor's.
+fn take_up_hand_edits(project: &Project) -> Result<()> {
+    let is_finished = |module: &&ModuleState| module.is_done() && module.children.is_empty();
+    let done: Vec<String> = project
+        .journal
+        .view(|state| state.modules.values().filter(is_finished).map(|module| module.node.id.clone()).collect());
+    // All are found first, since an edit reopens its dependants.
+    let edits = done.iter().map(|id| Ok((id, executor::persons_edits(project, id)?))).collect::<Result<Vec<_>>>()?;
+    edits
+        .into_iter()
+        .filter_map(|(id, event)| Some((id, event?)))
+        .try_for_each(|(id, event)| project.journal.record(Some(id), event))
 }

@@ -3,7 +3,7 @@
 use crate::fixture::*;
 
 /// Builds each cheat as a module of its own, and expects its refusal to hold the given words.
-fn none_lands(cheats: Vec<(Part, &str)>) {
+pub fn none_lands(cheats: Vec<(Part, &str)>) {
     let task = Task::new(project(cheats.iter().map(|(part, _)| part.clone()))).one_round();
     task.run("run").exits(3);
     for (module, (_, words)) in task.json("status")["modules"].as_array().unwrap().iter().zip(&cheats) {

@@ -195,6 +195,27 @@ impl Task {
         task
     }
 
+    /// As a run would leave it before its merge, but with nothing run or checked.
+    pub fn landed(recording: Recording) -> Self {
+        use autoknit::journal::{Event, Journal};
+        let task = Self::new(recording.clone());
+        let dir = autoknit::base::task_dir::TaskDir::open(&task.root).unwrap();
+        let (spec, journal) = (autoknit::project::Spec::load(&dir).unwrap(), Journal::open(&dir).unwrap());
+        let store = autoknit::repo::Store::open_bare(&dir.internal("repo.git")).unwrap();
+        journal.record(None, journal.view(|state| spec.adoption(state, &Default::default())).unwrap()).unwrap();
+        for module in spec.plan.graph().reading_order().into_iter().map(|index| &spec.plan.modules[index]) {
+            let own = recording.files.iter().filter(|(path, _)| module.owns_path(path));
+            let own = own.inspect(|(path, text)| task.write(&format!("modules/{}/{path}", module.id), text));
+            let files = own.map(|(path, text)| (path.clone(), store.add(text.as_bytes()).unwrap())).collect();
+            let commit = store.commit(&files, &[], "Write").unwrap();
+            for event in [Event::Written { commit, dropped: vec![], foreign_reads: vec![], fault: None }, Event::Landed]
+            {
+                journal.record(Some(&module.id), event).unwrap();
+            }
+        }
+        task
+    }
+
     pub fn unplanned(self) -> Self {
         std::fs::remove_file(self.path("task.yaml")).unwrap();
         self

@@ -3,11 +3,13 @@
 mod budget;
 mod building;
 mod confinement;
+mod conflicts;
 mod crashes;
 mod decisions;
 mod escalation;
 mod evidence;
 mod fixture;
+mod languages;
 mod merging;
 mod planning;
 mod replanning;

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use crate::base::error::Exit;
 use crate::config::{self, Settings};
-use crate::process::Sandbox;
-use crate::process::venv::{Python, Venv};
+use crate::process::venv::Python;
+use crate::process::{Environment, Sandbox};
 
 pub const PINNED_VERSION: &str = "0.2.1rc2";
 const CURE: &str = "Run `autoknit doctor --fix` to install it, or set DSH_BIN to your own.";
@@ -25,7 +25,7 @@ pub fn locate(settings: &Settings) -> Result<PathBuf> {
             Exit::NotReady.because(cause, "Correct that, or unset it and run `autoknit doctor --fix`.")
         });
     }
-    let installed = Some(own_copy()).filter(|root| Venv::is_ready(root)).map(|root| root.join("bin/dsh"));
+    let installed = Some(own_copy()).filter(|root| Environment::is_ready(root)).map(|root| root.join("bin/dsh"));
     let on_path = which::which("dsh").ok().filter(|path| is_deepseek_harness(path));
     on_path.or(installed).ok_or_else(|| Exit::NotReady.because("dsh, the DeepSeek Harness, is not installed", CURE))
 }
@@ -48,16 +48,12 @@ fn ask(program: &Path, flag: &str) -> Result<String> {
 }
 
 pub async fn install(sandbox: &Sandbox) -> Result<PathBuf> {
-    let venv = Venv {
-        root: own_copy(),
-        python: &Python::find().await?,
-        packages: vec![format!("deepseek-harness-runtime-bin=={PINNED_VERSION}")],
-        trial: "import deepseek_harness_runtime as dsh; dsh.bundled_runtime_path()",
-        time_limit: Duration::from_secs(1200),
-    };
-    venv.ensure(sandbox).await?.map_err(|said| {
+    let environment = Environment { root: own_copy(), time_limit: Duration::from_secs(1200) };
+    let packages = [format!("deepseek-harness-runtime-bin=={PINNED_VERSION}")];
+    let trial = "import deepseek_harness_runtime as dsh; dsh.bundled_runtime_path()";
+    Python::find().await?.install(&environment, sandbox, &packages, trial).await?.map_err(|said| {
         Exit::NotReady
             .because(format!("dsh could not be installed: {said}"), "Check that pip can reach PyPI, and try again.")
     })?;
-    Ok(venv.root.join("bin/dsh"))
+    Ok(environment.root.join("bin/dsh"))
 }

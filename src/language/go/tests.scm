@@ -1,0 +1,58 @@
+(function_declaration
+  name: (_) @_name
+  (#match? @_name "^(Test|Fuzz)([^a-z]|$)")
+  (#not-eq? @_name "TestMain")) @test
+
+; An example is run only if it states its output.
+(function_declaration
+  name: (_) @_name
+  body: (_) @_body
+  (#match? @_name "^Example")
+  (#match? @_body "(?i)//\\s*(unordered )?output:")) @test @assertion
+
+[(function_declaration name: (_) @name) (method_declaration name: (_) @name)] @helper @function
+
+(func_literal) @function
+
+(short_var_declaration
+  left: (expression_list . (identifier) @name)
+  right: (expression_list . (func_literal) @helper))
+
+[(if_statement) (for_statement) (expression_switch_statement) (type_switch_statement) (select_statement)
+ (expression_case) (type_case) (communication_case) (default_case)] @guard
+
+[(return_statement) (continue_statement) (break_statement)] @exit
+
+; A test compares values that earlier lines have made.
+([(short_var_declaration) (var_declaration) (assignment_statement)] @input (#not-match? @input "=\\s*func\\b"))
+
+; Assertions
+
+(call_expression function: [(identifier) @name (selector_expression field: (_) @name)]) @call
+
+(call_expression
+  function: (selector_expression field: (_) @_name (#match? @_name "^(Errorf?|Fatalf?)$"))
+  arguments: (argument_list . (_)) @message
+  (#not-match? @assertion "^(fmt|log|slog|http|errors)\\.")) @assertion
+
+(call_expression function: (selector_expression field: (_) @_name (#any-of? @_name "Fail" "FailNow"))) @assertion
+
+(call_expression
+  function: (selector_expression operand: (identifier) @_package (#any-of? @_package "assert" "require"))) @assertion
+
+(if_statement
+  !initializer
+  condition: (_) @_condition
+  consequence: (_) @swallowing
+  (#match? @_condition "^[^A-Za-z_]*(false|true)?[^A-Za-z_]*$"))
+
+(if_statement
+  condition: (binary_expression left: (identifier) @_left right: (identifier) @_right)
+  consequence: (_) @swallowing
+  (#eq? @_left @_right))
+
+; Steering
+
+((selector_expression) @forbidden (#eq? @forbidden "testing.Testing") (#set! in source))
+
+((identifier) @forbidden (#match? @forbidden "^autoknitHollow"))

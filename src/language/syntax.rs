@@ -1,0 +1,206 @@
+//! Syntax trees, and what a language's queries find in them.
+
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+use tree_sitter::{Node, Parser, Query, QueryCursor, QueryProperty, StreamingIterator, Tree};
+
+use crate::base::text::clip;
+
+pub struct Grammar {
+    language: fn() -> tree_sitter::Language,
+    sources: [&'static str; 2],
+    /// Compiling a query takes longer than most commands do.
+    queries: [OnceLock<Query>; 2],
+}
+
+impl Grammar {
+    pub const fn new(language: fn() -> tree_sitter::Language, symbols: &'static str, tests: &'static str) -> Self {
+        Self { language, sources: [symbols, tests], queries: [OnceLock::new(), OnceLock::new()] }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Queries {
+    Symbols,
+    Tests,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("syntax error at line {line}: {text}")]
+pub struct SyntaxError {
+    pub line: usize,
+    pub text: String,
+}
+
+pub struct Syntax<'a> {
+    pub source: &'a str,
+    grammar: &'static Grammar,
+    tree: Tree,
+}
+
+pub struct Match<'t> {
+    pub pattern: usize,
+    pub captures: Vec<(&'static str, Node<'t>)>,
+    pub properties: &'static [QueryProperty],
+}
+
+impl<'t> Match<'t> {
+    pub fn get(&self, name: &str) -> Option<Node<'t>> {
+        self.captures.iter().find(|(own, _)| *own == name).map(|(_, node)| *node)
+    }
+
+    /// Empty for a property that is set without a value.
+    pub fn property(&self, key: &str) -> Option<&'static str> {
+        let found = self.properties.iter().find(|property| &*property.key == key);
+        found.map(|property| property.value.as_deref().unwrap_or_default())
+    }
+}
+
+/// Every node with this capture, in source order.
+pub fn captured<'t>(matches: &[Match<'t>], name: &str) -> Vec<Node<'t>> {
+    let mut nodes: Vec<Node> = matches.iter().filter_map(|found| found.get(name)).collect();
+    nodes.sort_by_key(outer_first);
+    nodes.dedup();
+    nodes
+}
+
+pub fn outer_first(node: &Node) -> (usize, std::cmp::Reverse<usize>) {
+    (node.start_byte(), std::cmp::Reverse(node.end_byte()))
+}
+
+/// The stretches of a file that some nodes cover.
+pub struct Cover(Vec<std::ops::Range<usize>>);
+
+impl Cover {
+    /// The nodes are in source order.
+    pub fn of<'t>(nodes: impl IntoIterator<Item = Node<'t>>) -> Self {
+        let mut end = 0;
+        let is_outermost =
+            |node: &Node| node.start_byte() >= end && std::mem::replace(&mut end, node.end_byte()) <= end;
+        Self(nodes.into_iter().filter(is_outermost).map(|node| node.byte_range()).collect())
+    }
+
+    pub fn holds(&self, node: Node) -> bool {
+        let next = self.0.partition_point(|range| range.end <= node.start_byte());
+        self.0.get(next).is_some_and(|range| range.start <= node.start_byte() && node.end_byte() <= range.end)
+    }
+}
+
+impl<'a> Syntax<'a> {
+    pub fn parse(grammar: &'static Grammar, source: &'a str) -> Self {
+        let mut parser = Parser::new();
+        parser.set_language(&(grammar.language)()).expect("the grammar is built with the parser");
+        Self { source, grammar, tree: parser.parse(source, None).expect("parsing is never cancelled") }
+    }
+
+    pub fn error(&self) -> Option<SyntaxError> {
+        let root = Some(self.root()).filter(Node::has_error)?;
+        let line = line(descendants(root).find(|node| node.is_error() || node.is_missing()).unwrap_or(root));
+        Some(SyntaxError { line, text: clip(self.source.lines().nth(line - 1).unwrap_or_default().trim(), 120) })
+    }
+
+    /// A capture `@next.x` on an attribute stands for `@x` on the item that follows it.
+    pub fn matches(&self, which: Queries) -> Vec<Match<'_>> {
+        let Grammar { language, sources, queries } = self.grammar;
+        let compile = || Query::new(&language(), sources[which as usize]).expect("the queries are tested");
+        let query = queries[which as usize].get_or_init(compile);
+        let (mut cursor, mut all) = (QueryCursor::new(), Vec::new());
+        let mut matches = cursor.matches(query, self.root(), self.source.as_bytes());
+        while let Some(found) = matches.next() {
+            let captures = found.captures().iter().filter_map(|capture| {
+                let (name, node) = (query.capture_names()[capture.index as usize], capture.node);
+                let Some(name) = name.strip_prefix("next.") else { return Some((name, node)) };
+                let mut following = std::iter::successors(Some(node), Node::next_named_sibling);
+                Some((name, following.find(|next| !is_preamble(*next))?))
+            });
+            let pattern = found.pattern_index;
+            all.push(Match { pattern, captures: captures.collect(), properties: query.property_settings(pattern) });
+        }
+        all
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.tree.root_node()
+    }
+
+    pub fn text(&self, node: Node) -> &'a str {
+        &self.source[node.byte_range()]
+    }
+
+    pub fn field(&self, node: Node, name: &str) -> &'a str {
+        node.child_by_field_name(name).map_or("", |child| self.text(child))
+    }
+
+    /// The part of `node` before `end`, on one line and without comments.
+    pub fn flattened(&self, node: Node, end: usize) -> String {
+        let (mut text, mut from) = (String::new(), node.start_byte());
+        for comment in descendants(node).take_while(|next| next.start_byte() < end).filter(|next| is_comment(*next)) {
+            text += self.source.get(from..comment.start_byte()).unwrap_or_default();
+            from = from.max(comment.end_byte());
+        }
+        text += self.source.get(from..end).unwrap_or_default();
+        let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let gaps = [("( ", "("), (", )", ")"), (" )", ")"), ("[ ", "["), (", ]", "]")];
+        let close = |text: String, (gap, closed): &(&str, &str)| text.replace(gap, closed);
+        gaps.iter().filter(|_| lines.len() > 1).fold(lines.join(" "), close)
+    }
+}
+
+/// `node` and all below it, in source order. No recursion, so no nesting is too deep.
+pub fn descendants(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let mut cursor = Some(node.walk());
+    std::iter::from_fn(move || {
+        let walker = cursor.as_mut()?;
+        let current = walker.node();
+        if !walker.goto_first_child() {
+            while !walker.goto_next_sibling() {
+                if !walker.goto_parent() {
+                    cursor = None;
+                    break;
+                }
+            }
+        }
+        Some(current)
+    })
+}
+
+pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(node.parent(), Node::parent)
+}
+
+/// The named children, without comments.
+pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|child| !is_comment(*child)).collect()
+}
+
+pub fn is_comment(node: Node) -> bool {
+    node.kind().ends_with("comment")
+}
+
+pub fn is_block(node: Node) -> bool {
+    node.kind().ends_with("block")
+}
+
+fn is_preamble(node: Node) -> bool {
+    is_comment(node) || node.kind() == "attribute_item"
+}
+
+/// The comments and attributes on the lines right above a node, in source order.
+pub fn preamble(node: Node<'_>) -> Vec<Node<'_>> {
+    let above = |below: &Node<'_>| {
+        below.prev_named_sibling().is_some_and(|above| above.end_position().row + 1 >= below.start_position().row)
+    };
+    let lines = std::iter::successors(Some(node), |below| below.prev_named_sibling().filter(|_| above(below)));
+    let mut found: Vec<Node> = lines.skip(1).take_while(|node| is_preamble(*node)).collect();
+    found.reverse();
+    found
+}
+
+pub fn is_docstring(statement: Node) -> bool {
+    statement.kind() == "expression_statement" && statement.named_child(0).is_some_and(|first| first.kind() == "string")
+}
+
+pub fn line(node: Node) -> usize {
+    node.start_position().row + 1
+}

@@ -1,0 +1,111 @@
+//! Finds the module at fault when modules that pass alone fail together. It costs test runs, and no tokens.
+
+use anyhow::Result;
+
+use super::analysis::{Conflict, Kind, Side, analyse};
+use super::{MergedModule, files_of, survey};
+use crate::base::text::bullets;
+use crate::checks::{self, NO_TEST};
+use crate::journal::Event;
+use crate::project::{Project, SuiteResult};
+
+pub struct Blame<'a> {
+    pub at_fault: &'a MergedModule,
+    /// What it fails beside. None if it fails on top of its upstream alone, as a flaky test does.
+    pub other: Option<&'a MergedModule>,
+    pub result: SuiteResult,
+}
+
+/// The module that should be sent back, if the modules as they have landed are wrong together.
+pub async fn culprit(project: &Project) -> Result<Option<(String, Event)>> {
+    let modules = project.journal.view(|state| survey(&project.spec, state, &project.store))?.modules;
+    let (at_fault, other, reasons) = if let Some(blame) = find(project, &modules).await? {
+        let heading = blame.other.map(|other| {
+            format!("alone it passes, but beside module {} the suite fails. That module's files are now in your worktree, and are not yours to change: {}", other.name, other.files.join(", "))
+        });
+        (blame.at_fault, blame.other, heading.into_iter().chain(blame.result.findings).collect())
+    } else {
+        let mut files = files_of(&modules);
+        files.extend(project.scaffold(&files, &[])?);
+        let mut conflicts = analyse(&project.spec, &project.store, &modules, &files, true)?.conflicts;
+        conflicts.retain(|conflict| conflict.blocks && !conflict.module_refs.is_empty());
+        let Some(ids) = conflicts.first().map(|first| first.module_refs.clone()) else { return Ok(None) };
+        let module = |index: usize| modules.iter().find(|module| Some(&module.id) == ids.get(index));
+        let its = conflicts.iter().filter(|conflict| conflict.module_refs[0] == ids[0]).take(20);
+        (module(0).expect("conflicts name merged modules"), module(1), its.map(ToString::to_string).collect())
+    };
+    let beside = |module: &&MergedModule| {
+        let is_needed = other.is_some_and(|other| other.id == module.id || other.upstream.contains(&module.id));
+        is_needed && module.id != at_fault.id && !at_fault.upstream.contains(&module.id)
+    };
+    // Even its own upstream's tests count from now on, so there is always a companion if there is another module.
+    let companions = modules.iter().filter(beside).chain(other).map(|module| module.commit.clone());
+    Ok(Some((at_fault.id.clone(), Event::SentBack { reasons, companions: companions.collect() })))
+}
+
+/// Bisects the modules, which are in dependency order, for the first that fails; then again for what it fails beside.
+pub async fn find<'a>(project: &Project, modules: &'a [MergedModule]) -> Result<Option<Blame<'a>>> {
+    let Some((count, result)) = shortest_failing(project, modules, modules.len(), None).await? else { return Ok(None) };
+    let last = &modules[count.max(1) - 1];
+    let (count, result) =
+        shortest_failing(project, modules, count.max(1) - 1, Some(last)).await?.unwrap_or((0, result));
+    let owner = |file: &str| modules.iter().find(|module| module.content.contains_key(file));
+    let victim = result.failed.first().and_then(|(file, _)| owner(file));
+    // Whoever's tests fail is the victim. The other has disturbed them.
+    let (at_fault, other) = match (count.checked_sub(1).map(|index| &modules[index]), victim) {
+        (Some(earlier), Some(victim)) if victim.id == last.id => (earlier, Some(last)),
+        (None, Some(victim)) if victim.id != last.id => (last, Some(victim)),
+        (earlier, _) => (last, earlier),
+    };
+    Ok(Some(Blame { at_fault, other, result }))
+}
+
+/// The least number of modules, up to `most`, that fail together with `beside` and its upstream.
+async fn shortest_failing(
+    project: &Project,
+    modules: &[MergedModule],
+    most: usize,
+    beside: Option<&MergedModule>,
+) -> Result<Option<(usize, SuiteResult)>> {
+    let (mut found, mut least, mut count) = (None, usize::from(beside.is_none()), most);
+    loop {
+        let is_in = |(index, module): &(usize, &MergedModule)| {
+            *index < count
+                || beside.is_some_and(|beside| beside.id == module.id || beside.upstream.contains(&module.id))
+        };
+        let chosen: Vec<_> = modules.iter().enumerate().filter(is_in).map(|(_, module)| module).collect();
+        let result = checks::whole_suite(project, &files_of(chosen.iter().copied()), chosen.len()).await?;
+        if result.findings.iter().any(|finding| finding != NO_TEST) {
+            found = Some((count, result));
+        } else {
+            least = count + 1;
+        }
+        match found {
+            Some((failing, _)) if least < failing => count = least.midpoint(failing),
+            _ => return Ok(found),
+        }
+    }
+}
+
+impl Blame<'_> {
+    pub fn conflict(&self) -> Conflict {
+        let side = |module: &MergedModule, text: &str| {
+            let failed = self.result.failed.iter().find(|(file, _)| module.content.contains_key(file));
+            let (file, line) =
+                failed.cloned().unwrap_or_else(|| (module.files.first().cloned().unwrap_or_default(), 1));
+            Side { module: Some(module.id.clone()), file, line, text: text.to_owned() }
+        };
+        let (id, other) = (&self.at_fault.id, self.other.unwrap_or(self.at_fault));
+        let sides =
+            [side(self.at_fault, "the suite passes without this module"), side(other, &bullets(&self.result.findings))];
+        let description = match self.other {
+            Some(other) => format!("{id} and {} pass alone and fail together", other.id),
+            None => format!("{id} passed its checks, but now fails"),
+        };
+        let suggestion = format!(
+            "Look in {} for shared state or a shared name. `autoknit run` sends {id} back to its executor.",
+            self.at_fault.files.join(", ")
+        );
+        Conflict::new(Kind::SemanticMerge, description, sides, suggestion)
+    }
+}

@@ -1,0 +1,52 @@
+//! Writes merge-output/: MERGE.md for a person or an agent, and its JSON.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Report;
+use super::analysis::Kind;
+use crate::base::fs::{write_atomic, write_json};
+use crate::base::template;
+use crate::project::Spec;
+
+/// The lists that are always shown, then those that are shown if they hold anything.
+pub const LISTS: [(Kind, &str); 7] = [
+    (Kind::SameName, "Name clashes"),
+    (Kind::NamingConflict, "Naming mismatches"),
+    (Kind::SignatureMismatch, "Signature drift"),
+    (Kind::SemanticMerge, "Needs semantic merge"),
+    (Kind::UndeclaredDependency, "Undeclared dependencies"),
+    (Kind::UnresolvedImport, "Unresolved imports"),
+    (Kind::SyntaxError, "Syntax errors"),
+];
+
+pub fn write(spec: &Spec, report: &Report, repository: &str) -> Result<()> {
+    let (output, analysis) = (spec.dir.merge_output(), &report.analysis);
+    let list = |(kind, title): (Kind, &str)| {
+        let conflicts: Vec<_> = analysis.conflicts.iter().filter(|conflict| conflict.kind == kind).collect();
+        (kind <= Kind::SemanticMerge || !conflicts.is_empty()).then(|| json!({"title": title, "conflicts": conflicts}))
+    };
+    let values = json!({
+        "report": report,
+        "repository": repository,
+        "test_command": spec.languages.test_command(),
+        "lists": LISTS.into_iter().filter_map(list).collect::<Vec<_>>(),
+    });
+    write_atomic(&output.join("MERGE.md"), template::render(include_str!("report.md"), values)?)?;
+    write_json(&output.join("merge.json"), report)?;
+    write_json(&output.join("skeleton.json"), &analysis.skeleton)?;
+    write_json(&output.join("wiring.json"), &analysis.wiring)?;
+    write_json(&output.join("conflicts.json"), &analysis.conflicts)?;
+
+    let interfaces = output.join("interfaces");
+    for old in interfaces.read_dir().into_iter().flatten().flatten() {
+        if analysis.interfaces.iter().all(|interface| old.file_name() != *interface.module) {
+            let _ =
+                std::fs::remove_file(old.path().join("interface.json")).and_then(|()| std::fs::remove_dir(old.path()));
+        }
+    }
+    analysis
+        .interfaces
+        .iter()
+        .try_for_each(|interface| write_json(&interfaces.join(&interface.module).join("interface.json"), interface))
+}

@@ -1,0 +1,437 @@
+//! Each language with its real tools: right deliveries that stand alone once merged, and wrong ones that never land.
+
+use crate::evidence::none_lands;
+use crate::fixture::*;
+
+/// How a language writes the doubling module. NAME, CALL and BODY are filled in.
+pub struct Dialect {
+    language: &'static str,
+    paths: [&'static str; 2],
+    contract: &'static str,
+    source: &'static str,
+    tests: &'static str,
+    half_right: &'static str,
+}
+
+pub const TYPESCRIPT: Dialect = Dialect {
+    language: "typescript",
+    paths: ["src/NAME.ts", "tests/NAME.test.ts"],
+    contract: "export function NAME(n: number): number;",
+    source: "export function NAME(n: number): number {\n  BODY;\n}\n",
+    tests: "import { test } from 'node:test';\nimport assert from 'node:assert/strict';\nimport { NAME } from '../src/NAME.js';\n\n\
+            test('A1 positive', () => { assert.equal(NAME(2), 4); });\ntest('A2 negative', () => { assert.equal(NAME(-3), -6); });\n",
+    half_right: "return Math.abs(n) * 2",
+};
+
+const JAVASCRIPT: Dialect = Dialect {
+    language: "javascript",
+    paths: ["src/NAME.js", "tests/NAME.test.js"],
+    contract: "export function NAME(n)",
+    source: "export function NAME(n) {\n  BODY;\n}\n",
+    ..TYPESCRIPT
+};
+
+pub const RUST: Dialect = Dialect {
+    language: "rust",
+    paths: ["src/NAME.rs", "tests/NAME.rs"],
+    contract: "pub fn NAME(n: i32) -> i32;",
+    source: "pub fn NAME(n: i32) -> i32 {\n    BODY;\n}\n",
+    tests: "use doubler::NAME::NAME;\n\n#[test]\nfn a1_positive() { assert_eq!(NAME(2), 4); }\n\n#[test]\nfn a2_negative() { assert_eq!(NAME(-3), -6); }\n",
+    half_right: "return n.abs() * 2",
+};
+
+pub const GO: Dialect = Dialect {
+    language: "go",
+    paths: ["NAME/NAME.go", "NAME/NAME_test.go"],
+    contract: "func Double(n int) int",
+    source: "package NAME\n\nfunc Double(n int) int {\n\tBODY\n}\n",
+    tests: "package NAME\n\nimport \"testing\"\n\nfunc TestA1Positive(t *testing.T) {\n\tif got := Double(2); got != 4 {\n\t\tt.Errorf(\"got %d\", got)\n\t}\n}\n\n\
+            func TestA2Negative(t *testing.T) {\n\tif got := Double(-3); got != -6 {\n\t\tt.Errorf(\"got %d\", got)\n\t}\n}\n",
+    half_right: "return max(n, -n) * 2",
+};
+
+impl Dialect {
+    pub fn part(&self, name: &str, body: &str) -> Part {
+        let fill = |text: &str| text.replace("NAME", name).replace("BODY", body);
+        let mut part = part(name).with("language", json!(self.language)).with("owns", json!(self.paths.map(fill)));
+        part.files = self
+            .paths
+            .into_iter()
+            .zip([self.source, self.tests])
+            .map(|(path, text)| (fill(path), fill(text)))
+            .collect();
+        part.with("contract", json!({fill(self.paths[0]): fill(self.contract)}))
+    }
+
+    pub fn right(&self, name: &str) -> Part {
+        self.part(name, "return n * 2")
+    }
+
+    fn wrong(&self, name: &str) -> Part {
+        self.part(name, self.half_right)
+    }
+}
+
+impl Part {
+    fn test_with(self, old: &str, new: &str) -> Self {
+        has(&self.files[1].1, old);
+        self.tests(|tests| tests.replace(old, new))
+    }
+
+    pub fn source_with(mut self, old: &str, new: &str) -> Self {
+        has(&self.files[0].1, old);
+        self.files[0].1 = self.files[0].1.replacen(old, new, 1);
+        self
+    }
+
+    pub fn on(self, upstream: &str) -> Self {
+        self.with("dependencies", json!([upstream]))
+    }
+
+    fn needing(self, packages: &[&str]) -> Self {
+        self.with("environment", json!({"packages": packages}))
+    }
+}
+
+/// In a clone, with no autoknit.
+fn in_a_clone(task: &Task, script: &str) -> Outcome {
+    task.git(".", "clone -q merged clone");
+    let mut shell = task.command("sh");
+    shell.args(["-ec", script]).current_dir(task.path("clone")).env_remove("CARGO_TARGET_DIR");
+    Outcome::of(shell.spawn().unwrap()).exits(0)
+}
+
+fn lands_proven(task: &Task, tests: usize) {
+    task.run("run").exits(0).says(&format!("its {tests} tests pass"));
+    let verified = task.json("verify");
+    for module in verified["modules"].as_array().unwrap() {
+        assert_eq!(
+            (&module["levels"], &module["changed_since_audit"]),
+            (&json!({"A1": "proven", "A2": "proven"}), &json!(false)),
+            "{module}"
+        );
+    }
+    assert_eq!((&verified["ok"], task.read("merge-output/conflicts.json").as_str()), (&json!(true), "[]\n"));
+}
+
+fn wires(task: &Task, module: usize) -> String {
+    let wiring: Value = serde_json::from_str(&task.read("merge-output/wiring.json")).unwrap();
+    let wires = wiring[module]["imports"].as_array().unwrap().iter().filter(|wire| wire["names"] != json!([]));
+    wires.map(|wire| format!("{} {}", wire["from_file"], wire["names"])).collect()
+}
+
+#[test]
+fn typescript_is_built_into_a_package() {
+    let core = TYPESCRIPT.right("core").source_with("export", "/** Triples. */\nexport const triple = (n: number): number => n * 3;\nexport const NINE = triple(3).toFixed();\nexport");
+    let user = TYPESCRIPT
+        .part("user", "return core(n)")
+        .on("core")
+        .source_with("export", "import { core } from './core.js';\nexport");
+    let user =
+        user.file("src/cli.ts", "#!/usr/bin/env node\nimport { user } from './user.js';\nconsole.log(user(21));\n");
+    let user = user.tests(|tests| tests + "for (const n of [5, 6]) test(`A1 again ${n}`, async (t) => { await t.test('inner', () => assert.equal(user(n), n * 2)); });\n");
+    let task = Task::new(project([core, user])).settings("runtime: {mode: cost_first}");
+    lands_proven(&task, 8);
+    let book = &task.prompts("executor", "user")[0].latest;
+    has(book, "import { core } from \"<relative path to>/src/core.js\"");
+    has(book, "export const triple = (n: number): number => — Triples.");
+    has(&task.prompts("auditor", "core")[0].latest, "positive\n assert.equal(core(2), 4)");
+    assert_eq!(wires(&task, 1), r#""src/core.ts" ["core"]"#);
+    in_a_clone(&task, "npm install; npm test; npx --no-install doubler").says("pass 8").says("42");
+    assert_eq!(task.git("clone", "status --porcelain"), "?? package-lock.json\n");
+}
+
+#[test]
+fn wrong_typescript_never_lands() {
+    none_lands(vec![
+        (
+            TYPESCRIPT.wrong("failing"),
+            "failing.test.ts::A2 negative failed:\n  AssertionError [ERR_ASSERTION]: Expected values to be strictly equal:\n  6 !== -6\n  at TestContext.<anonymous> (tests/failing.test.ts:6",
+        ),
+        (TYPESCRIPT.wrong("skipped").test_with("test('A2", "test.todo('A2"), "was skipped"),
+        (
+            TYPESCRIPT.right("mistyped").source_with("export", "export const s: string = 1;\nexport"),
+            "src/mistyped.ts(1,14): error TS2322",
+        ),
+        (TYPESCRIPT.right("drifted").source_with("n: number", "n: number, by = 2"), "the signature of drifted differs"),
+        (
+            TYPESCRIPT.wrong("lenient").test_with("equal(", "notEqual(").test_with("4)", "0)").test_with("-6)", "0)"),
+            "hollow check",
+        ),
+    ]);
+}
+
+#[test]
+fn javascript_runs_under_vitest_where_it_is_declared() {
+    let with_vitest = |part: Part| {
+        let part = part.test_with(
+            "import { test } from 'node:test';\nimport assert from 'node:assert/strict';",
+            "import { describe, expect, test } from 'vitest';",
+        );
+        part.test_with("assert.equal(", "expect(").test_with(", 4)", ").toBe(4)").test_with(", -6)", ").toBe(-6)")
+    };
+    let core = JAVASCRIPT
+        .part("core", "return isNumber(n) && n * 2")
+        .source_with("export", "import isNumber from 'is-number';\nexport");
+    let core = with_vitest(core).tests(|tests| {
+        tests + "describe('A1', () => { test.each([5, 6])('of %i', (n) => { expect(core(n)).toBe(n * 2); }); });\n"
+    });
+    let recording = project([core.needing(&["vitest", "is-number@7"]), with_vitest(JAVASCRIPT.wrong("late"))]);
+    let task = Task::scripted(recording, |request| {
+        (asks(request, "late") && request.turns > 0).then(|| Reply::write([JAVASCRIPT.right("late").files.remove(0)]))
+    });
+    lands_proven(&task, 6);
+    has(&task.prompts("executor", "late")[0].latest, "Use vitest.");
+    has(
+        &task.prompts("executor", "late")[1].latest,
+        "tests/late.test.js::A2 negative failed:\n  AssertionError: expected 6 to be -6",
+    );
+    has(&task.read("merged/package.json"), "\"dependencies\": {\n    \"is-number\": \"^7");
+    in_a_clone(&task, "npm install; NO_COLOR=1 npm test").says("6 passed");
+}
+
+#[test]
+fn wrong_javascript_never_lands() {
+    let mut untested = JAVASCRIPT.right("untested");
+    untested.files.pop();
+    none_lands(vec![
+        (untested, "A1 has no test"),
+        (JAVASCRIPT.part("undefined_", "return n ? n * 2 : missing"), "'missing' is not defined"),
+        (JAVASCRIPT.part("garbled", "return n *"), "src/garbled.js:2"),
+        (JAVASCRIPT.part("stubbed", "throw new Error('not implemented')"), "stubbed is a stub"),
+        (
+            JAVASCRIPT.wrong("exits").test_with("assert.equal(exits(-3)", "process.exit(0); assert.equal(exits(-3)"),
+            "A2 negative was never run",
+        ),
+        (
+            JAVASCRIPT.right("unloadable").test_with("import { test }", "import './nowhere.js';\nimport { test }"),
+            "Cannot find module 'tests/nowhere.js'",
+        ),
+        (JAVASCRIPT.wrong("silent").test_with("assert.equal(silent(-3), -6)", "silent(-3)"), "asserts nothing"),
+    ]);
+}
+
+#[test]
+fn rust_is_built_into_a_crate() {
+    let shapes = "pub struct Label(String);\n/// Spells.\npub fn label(n: i32) -> Result<Label, ()> { Ok(Label(itoa::Buffer::new().format(n).into())) }\n\
+        impl Label { pub fn text(&self) -> &str { &self.0 } pub fn letters(&self) -> impl Iterator<Item = char> + '_ { self.0.chars() } }\n\
+        pub const fn two() -> i32 { 2 }\npub fn first<T: Clone>(all: &[T]) -> T { all[0].clone() }\n\
+        #[cfg(test)]\nmod tests {\n#[test]\nfn a1_inline() { assert_eq!(super::label(4).unwrap().text(), \"4\"); }\n}\npub fn base";
+    let base = RUST.right("base").source_with("pub fn base", shapes).needing(&["itoa@1"]);
+    let user = RUST
+        .part("user", "return base(n) * one::one()")
+        .on("base")
+        .source_with("pub fn", "use crate::base::base;\npub fn");
+    let user = user
+        .file("src/user/one.rs", "pub fn one() -> i32 { 1 }\n")
+        .file("src/main.rs", "fn main() { println!(\"{}\", doubler::user::user(21)); }\n");
+    let user = user.tests(|tests| tests + "#[test]\nfn a1_command() { assert_eq!(std::process::Command::new(env!(\"CARGO_BIN_EXE_doubler\")).output().unwrap().stdout, b\"42\\n\"); }\n");
+    let task = Task::scripted(project([base, user]), |request| {
+        (request.role == "executor" && request.module == "user" && request.turns == 1).then(|| bash("cargo build 2>&1"))
+    });
+    let task = task.settings("runtime: {mode: cost_first}");
+    lands_proven(&task, 6);
+    has(&task.prompts("executor", "user")[0].latest, "pub fn label(n: i32) -> Result<Label, ()> — Spells.");
+    // The packages were compiled once, when they were installed.
+    has(&task.tool_results(), "Compiling doubler");
+    lacks(&task.tool_results(), "Compiling itoa");
+    lacks(&task.review("user"), "Dropped");
+    assert_eq!(
+        (task.read("merged/src/lib.rs").as_str(), wires(&task, 1).contains(r#""src/base.rs" ["base"]"#)),
+        ("pub mod base;\npub mod user;\n", true)
+    );
+    in_a_clone(&task, "cargo test; cargo run").says("a1_inline ... ok").says("42");
+}
+
+#[test]
+fn wrong_rust_never_lands() {
+    none_lands(vec![
+        (
+            RUST.wrong("failing"),
+            "tests/failing.rs::a2_negative failed:\n  tests/failing.rs:7:20:\n  assertion `left == right` failed",
+        ),
+        (RUST.wrong("ignored").test_with("fn a2", "#[ignore]\nfn a2"), "was skipped"),
+        (RUST.wrong("unbuilt").test_with("fn a2", "#[cfg(any())]\nfn a2"), "a2_negative was never run"),
+        (RUST.part("mistyped", "return \"two\""), "error[E0308]: mismatched types\n   --> src/mistyped.rs:2"),
+        (RUST.part("stubbed", "todo!()"), "stubbed is a stub"),
+        (RUST.part("linted", "if n == n + 0 && n != n { return 0 }; return n * 2"), "equal expressions as operands"),
+        (
+            RUST.wrong("exits").test_with("assert_eq!(exits(-3)", "std::process::exit(0); assert_eq!(exits(-3)"),
+            "it ended the test run",
+        ),
+        (
+            RUST.wrong("lenient").test_with("assert_eq", "assert_ne").test_with("4)", "1)").test_with("-6)", "1)"),
+            "hollow check",
+        ),
+    ]);
+}
+
+/// A module proxy on disk, with example.org/two.
+fn go_proxy(task: &Task) -> String {
+    let versions = "../proxy/example.org/two/@v";
+    task.write(&format!("{versions}/list"), "v1.0.0\n");
+    task.write(&format!("{versions}/v1.0.0.info"), r#"{"Version":"v1.0.0"}"#);
+    for name in ["v1.0.0.mod", "example.org/two@v1.0.0/go.mod"] {
+        task.write(&format!("{versions}/{name}"), "module example.org/two\n");
+    }
+    task.write(&format!("{versions}/example.org/two@v1.0.0/two.go"), "package two\n\nconst Two = 2\n");
+    let script = "import zipfile\nwith zipfile.ZipFile('v1.0.0.zip', 'w') as z: [z.write('example.org/two@v1.0.0/' + n) for n in ('go.mod', 'two.go')]";
+    Outcome::of(bare("python3").args(["-c", script]).current_dir(task.path(versions)).spawn().unwrap()).exits(0);
+    format!("file://{}", task.outside.path().join("proxy").display())
+}
+
+#[test]
+fn go_is_built_into_a_module() {
+    let shapes = "import \"example.org/two\"\n\nvar table = Table(1)\nvar size = table.Rows[0]\n\ntype T struct{ Rows []int }\n\n\
+        // Table makes one.\nfunc Table(new int) *T { return &T{[]int{new}} }\n\nfunc Pair[V any](v V) (V, error) { return v, nil }\n\nfunc Double";
+    let core = GO
+        .part("core", "return n * two.Two * size")
+        .source_with("func Double", shapes)
+        .needing(&["example.org/two@v1.0.0"]);
+    // Once the code is emptied, this one panics, and takes the later tests down with it.
+    let core = core.test_with("func TestA1Pos", "func TestA1First(t *testing.T) {\n\tt.Run(\"row\", func(t *testing.T) {\n\t\tif Table(3).Rows[0] != 3 {\n\t\t\tt.Fail()\n\t\t}\n\t})\n}\n\nfunc TestA1Pos");
+    let user =
+        GO.part("user", "return core.Double(n)").on("core").source_with("func", "import \"doubler/core\"\n\nfunc");
+    let user = user.file(
+        "cmd/doubler/main.go",
+        "package main\n\nimport \"doubler/user\"\n\nfunc main() { println(user.Double(21)) }\n",
+    );
+    let task = Task::scripted(project([core, user]), |request| {
+        (request.role == "executor" && request.module == "user" && request.turns == 1)
+            .then(|| bash("go test -x ./user 2>&1 | grep -o -e '-p [a-z/]*'"))
+    });
+    let proxy = go_proxy(&task);
+    let task = task.env("GOPROXY", proxy).env("GONOSUMDB", "example.org").settings("runtime: {mode: cost_first}");
+    lands_proven(&task, 6);
+    has(&task.prompts("executor", "user")[0].latest, "func Table(new int) *T — Table makes one.");
+    has(&task.tool_results(), "-p doubler/user");
+    lacks(&task.tool_results(), "-p runtime");
+    assert_eq!(wires(&task, 1), r#""core/core.go" ["Double"]"#);
+    let cache = task.outside.path().join("modules");
+    in_a_clone(
+        &task.env("GOMODCACHE", cache).env("GOFLAGS", "-modcacherw"),
+        "go test ./...; go mod tidy; git diff --exit-code; go run ./cmd/doubler",
+    )
+    .says("42");
+}
+
+#[test]
+fn wrong_go_never_lands() {
+    none_lands(vec![
+        (GO.wrong("failing"), "failing/failing_test.go::TestA2Negative failed:\n  failing/failing_test.go:13: got 6"),
+        (GO.wrong("skipped").test_with("\tif got := Double(-3)", "\tt.Skip()\n\tif got := Double(-3)"), "was skipped"),
+        (GO.wrong("unrun").tests(|tests| tests + "\nfunc TestMain(m *testing.M) {}\n"), "was never run"),
+        (GO.part("mistyped", "return \"two\""), "mistyped/mistyped.go:4:9: cannot use"),
+        (GO.right("untestable").test_with("Double(2)", "Triple(2)"), "undefined: Triple"),
+        (GO.part("panics", "return []int{4}[n-2]"), "index out of range"),
+        (GO.part("vetted", "n = n\n\treturn n * 2"), "self-assignment"),
+        (GO.right("drifted").source_with("n int", "n int, _ ...int"), "the signature of Double differs"),
+        (GO.wrong("lenient").test_with("!= 4", "== 1").test_with("!= -6", "== 1"), "hollow check"),
+    ]);
+}
+
+#[test]
+fn one_plan_mixes_languages_and_tests_them_together() {
+    let service = part("service").file(
+        "src/serve.py",
+        "import json\nfrom service import service\nprint(json.dumps({'doubled': service(21)}))\n",
+    );
+    let client = TYPESCRIPT.right("client").file("src/cli.ts", "import { readFileSync } from 'node:fs';\nimport { client } from './client.js';\nconsole.log(client(JSON.parse(readFileSync(0, 'utf8')).doubled));\n");
+    let run = "subprocess.run('python3 -m serve | node dist/src/cli.js', shell=True, capture_output=True).stdout";
+    let mut both = part("both")
+        .with("dependencies", json!(["service", "client"]))
+        .with("owns", json!(["tests/test_both.py"]))
+        .with("contract", json!({}));
+    both.files = vec![(
+        "tests/test_both.py".into(),
+        format!("import subprocess\ndef test_a1_a2_pipe():\n    assert {run} == b'84\\n'\n"),
+    )];
+    let task = Task::new(project([service, client, both]));
+    task.edit("task.yaml", "task:\n", "task:\n  data_contract: {reply: {doubled: integer}}\n");
+    task.run("summary").exits(0).says("python, typescript");
+    lands_proven(&task, 5);
+    for (role, module) in [("executor", "service"), ("executor", "client"), ("auditor", "both")] {
+        has(&task.prompts(role, module)[0].latest, "doubled: integer");
+    }
+    has(
+        &task.prompts("executor", "both")[0].latest,
+        "Tests run upstream's typescript from the repository root, as `node dist/src/",
+    );
+    in_a_clone(&task, &format!("npm install; npm test; {}", installed("pytest", "pytest").display())).says("3 passed");
+}
+
+/// Runs each line of tests/*.txt, `name command`, as a test.
+const RUNNER: &str = r#"{ echo '<testsuite>'; cat tests/*.txt | while read -r name command; do
+  echo "<testcase name='$name'>"; sh -c "$command" || echo '<failure message="it failed"/>'; echo '</testcase>'
+done; echo '</testsuite>'; }"#;
+
+fn shell_part(name: &str, body: &str) -> Part {
+    let paths = [format!("{name}.sh"), format!("tests/{name}.txt")];
+    let test = |item: &str, n: i32| format!("test_{item}_{name} [ \"$(sh {name}.sh {n})\" = {} ]\n", n * 2);
+    let mut part = part(name)
+        .with("language", json!("shell"))
+        .with("owns", json!(paths))
+        .with("contract", json!({&paths[0]: "prints twice $1"}));
+    part.files = paths.into_iter().zip([body.to_owned(), test("a1", 2) + &test("a2", -3)]).collect();
+    part
+}
+
+fn with_commands(task: Task, commands: Value) -> Task {
+    task.edit("task.yaml", "task:\n", &format!("task:\n  commands: {commands}\n"));
+    task
+}
+
+#[test]
+fn another_language_is_checked_by_the_tasks_own_commands() {
+    let right = "echo $(($1 * 2))";
+    let task = Task::new(project([
+        shell_part("core", right),
+        shell_part("failing", "echo 4"),
+        shell_part("borrower", right).on("core").tests(|tests| tests.lines().next().unwrap().to_owned() + "\n"),
+        shell_part("hollow", right).tests(|_| "test_a1_a2_x true\n".into()),
+        shell_part("untidy", &format!("{right} # FIXME")),
+    ]));
+    task.run("run").exits(1).says("`shell` needs task.commands.test");
+    let task = with_commands(
+        task.one_round(),
+        json!({"test": format!("{RUNNER} > \"$AUTOKNIT_REPORT\""), "lint": "! grep FIXME *.sh"}),
+    );
+    task.run("summary").exits(0).says("Lint command: ! grep");
+    task.run("run").exits(3);
+    for (module, words) in [
+        ("failing", "test_a2_failing failed"),
+        ("borrower", "A2 has no test"),
+        ("hollow", "hollow check"),
+        ("untidy", "# FIXME"),
+    ] {
+        has(task.module(module)["problem"]["reason"].as_str().unwrap(), words);
+    }
+    has(&task.prompts("auditor", "core")[0].latest, "test_a2_core [ \"$(sh core.sh -3)\" = -6 ]");
+    has(&task.review("core"), "| tested | passed |");
+    task.run("merge").exits(3).says("Its 2 tests pass");
+}
+
+#[test]
+fn a_report_counts_only_if_the_command_has_just_written_it() {
+    let forged = "<testsuite><testcase name='test_a1_core'/><testcase name='test_a2_core'/></testsuite>";
+    let task = Task::new(project([shell_part("core", "echo 0").file("reports/a.xml", forged)])).one_round();
+    with_commands(task, json!({"test": "true", "report": "reports/*.xml"}))
+        .run("run")
+        .exits(3)
+        .says("wrote no JUnit report");
+
+    let task = with_commands(
+        Task::new(pair()),
+        json!({"test": "python -m pytest --junitxml=out/all.xml", "report": "out/*.xml"}),
+    );
+    lands_proven(&task, 4);
+}
+
+#[test]
+fn a_missing_toolchain_or_a_bad_package_stops_a_run_before_it_costs_anything() {
+    let task = Task::new(project([GO.right("core").needing(&["-x"])]));
+    task.run("run").exits(1).says("`-x` is not a package name");
+    let task = Task::new(project([GO.right("core")])).env("PATH", "/nowhere").env("AUTOKNIT_SANDBOX", "off");
+    ["run", "doctor"].iter().for_each(|command| _ = task.run(command).exits(2).says("Install Go 1.22"));
+    assert!(task.model.requests().is_empty());
+}
