@@ -129,7 +129,7 @@ impl Layout for Python {
             let top = dotted.split('.').next().unwrap_or_default();
             let root = match import.source.len() - dotted.len() {
                 0 if standard.contains(top) => return Target::Outside,
-                0 => IMPORT_ROOTS.into_iter().chain([folder(from)]).find(|root| {
+                0 => IMPORT_ROOTS.into_iter().chain((!from.starts_with("src/")).then_some(folder(from))).find(|root| {
                     file(&joined(root, top)).is_some()
                         || tree.under(&joined(root, top)).any(|path| path.ends_with(".py"))
                 }),

@@ -92,7 +92,7 @@ pub(super) fn attribute(reported: Vec<Case>, order: &Order) -> Vec<TestResult> {
         let is_in_its_file = |test: &TestCase| {
             let stem = super::file_name(&test.file).split('.').next().unwrap_or_default();
             words(&place).any(|word| word == stem)
-                || words(&super::folder(&test.file)).last().is_some_and(|last| place.ends_with(last))
+                || words(super::folder(&test.file)).last().is_some_and(|last| place.ends_with(last))
         };
         let is_exact = |test: &TestCase| test.name.replace(" > ", "::") == title;
         let full_title = format!("{} {title}", case.class);

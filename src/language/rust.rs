@@ -101,12 +101,15 @@ impl Layout for Rust {
                 module_file(tree, parent).map_or(format!("{parent}/mod.rs"), String::from)
             };
             let own = (tree.read)(&path);
+            let above = module_file(tree, folder(parent)).unwrap_or("src/lib.rs");
+            // A module that is written inline names its own files.
+            if !tree.paths.contains(path.as_str())
+                && (tree.read)(above).contains(&format!("mod {} {{", file_name(parent)))
+            {
+                return None;
+            }
             let declaring = own.clone() + &if parent == "src" { (tree.read)("src/main.rs") } else { String::new() };
-            let is_lacking = |name: &&str| {
-                words(name).eq([*name])
-                    && !declaring.contains(&format!("mod {name};"))
-                    && !declaring.contains(&format!("mod r#{name};"))
-            };
+            let is_lacking = |name: &&str| words(name).eq([*name]) && !declares(&declaring, name);
             let line = |name: &str| match name {
                 "tests" => "#[cfg(test)]\nmod tests;\n".to_owned(),
                 _ => format!(
@@ -173,6 +176,11 @@ impl Layout for Rust {
     fn namespace<'a>(&self, path: &'a str) -> &'a str {
         path.trim_end_matches(".rs").trim_end_matches("/mod")
     }
+}
+
+fn declares(source: &str, module: &str) -> bool {
+    let forms = [format!("mod {module};"), format!("mod r#{module};"), format!("mod {module} {{")];
+    source.lines().any(|line| !line.trim_start().starts_with("//") && forms.iter().any(|form| line.contains(form)))
 }
 
 fn module_file<'a>(tree: &Tree<'a>, module: &str) -> Option<&'a str> {

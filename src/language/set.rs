@@ -143,7 +143,11 @@ impl Languages {
             let is_known = suite.cases.iter().any(|case| case.file == result.file && case.name == result.name);
             let title = result.name.rsplit("::").next().unwrap_or_default();
             let name = title.split(['(', '[']).next().unwrap_or_default().trim();
-            let Some((file, _)) = unparsed.iter().find(|(_, text)| !is_known && text.contains(name)) else { continue };
+            let Some((file, _)) =
+                unparsed.iter().find(|(path, text)| !is_known && (text.contains(name) || path.contains(name)))
+            else {
+                continue;
+            };
             result.file.clone_from(file);
             if suite.cases.iter().all(|case| case.file != *file || case.name != result.name) {
                 let items = result.name.split("::").flat_map(|part| claims(part).0).collect();
@@ -155,7 +159,7 @@ impl Languages {
 
     /// Whether a file seems to hold a test that is named for an item.
     pub fn claims_items(&self, (path, text): &Source) -> bool {
-        let mut names = words(text).filter(|word| word.len() > 3).chain(text.split(['"', '\'']));
+        let mut names = words(path).chain(words(text)).filter(|word| word.len() > 3).chain(text.split(['"', '\'']));
         self.is_test(path) && self.is_for_tests(path) && names.any(|name| !claims(name).0.is_empty())
     }
 
