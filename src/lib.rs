@@ -7,6 +7,7 @@ pub mod checks;
 pub mod cli;
 pub mod config;
 pub mod executor;
+pub mod health;
 pub mod journal;
 pub mod language;
 pub mod merge;

@@ -16,6 +16,7 @@ pub enum Tool {
     Write,
     Edit,
     Read,
+    Search,
     Bash,
 }
 
@@ -27,6 +28,7 @@ impl Tool {
                 ("edit", "Replace text that occurs once in a file.", &["file_path", "old_string", "new_string"])
             }
             Self::Read => ("read", "Read a file, or `limit` lines from line `offset`.", &["file_path"]),
+            Self::Search => ("search", "List the lines of any file that hold this exact text.", &["text"]),
             Self::Bash => ("bash", "Run a command in a fresh shell at the repository root.", &["command"]),
         };
         let mut properties: Value = required.iter().map(|name| (*name, json!({"type": "string"}))).collect();
@@ -59,12 +61,25 @@ pub fn write(folder: &Folder, input: &Value) -> Result<String> {
 
 pub fn edit(folder: &Folder, input: &Value) -> Result<String> {
     let path = path_argument(folder, input)?;
-    let (old, new) = (text_argument(input, "old_string")?, text_argument(input, "new_string")?);
     let text = String::from_utf8(folder.read(path).with_context(|| format!("cannot read {path}"))?)?;
-    let found = text.matches(old).count();
-    ensure!(found == 1, "`old_string` must occur once in {path}, but occurs {found} times");
-    folder.write(path, text.replacen(old, new, 1).as_bytes(), folder.is_executable(path))?;
+    folder.write(path, edited(&text, path, input)?.as_bytes(), folder.is_executable(path))?;
     Ok("ok\n".into())
+}
+
+/// `text` after an `edit` call. Models write `\n`, whatever line ends the file has.
+pub fn edited(text: &str, path: &str, input: &Value) -> Result<String> {
+    let argument = |name: &str| {
+        let given = text_argument(input, name)?;
+        anyhow::Ok(if text.contains("\r\n") {
+            given.replace("\r\n", "\n").replace('\n', "\r\n")
+        } else {
+            given.to_owned()
+        })
+    };
+    let (old, new) = (argument("old_string")?, argument("new_string")?);
+    let found = text.matches(&old).count();
+    ensure!(found == 1, "`old_string` must occur once in {path}, but occurs {found} times");
+    Ok(text.replacen(&old, &new, 1))
 }
 
 pub fn read(folder: &Folder, input: &Value) -> Result<String> {

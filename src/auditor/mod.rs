@@ -6,18 +6,16 @@ mod verdict;
 use std::collections::HashSet;
 
 use anyhow::Result;
-use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::agent::{Profile, Tool, tools};
+use crate::agent::{Profile, Tool};
 use crate::base::{template, yaml};
 use crate::checks::{Evidence, Level};
 use crate::config::{Role, Settings};
 use crate::journal::{Cause, Event};
 use crate::language::TestCase;
-use crate::plan::Module;
-use crate::project::{Crew, Project, Toolbox};
-use crate::repo::Files;
+use crate::plan::Item;
+use crate::project::{Crew, Library, Project};
 
 pub fn profile(settings: &Settings) -> Profile {
     Profile {
@@ -29,27 +27,35 @@ pub fn profile(settings: &Settings) -> Profile {
 
 pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     let (module, state) = (project.module(id), project.state(id));
-    let items: Vec<&str> = module.automatic_items().map(|item| item.id.as_str()).collect();
-    if items.is_empty() {
+    let (evidence, languages) = (Evidence::load(&project.spec.dir, id)?, &project.spec.languages);
+    let all: Vec<&Item> = module.automatic_items().collect();
+    let open: Vec<&Item> = all.iter().copied().filter(|item| !evidence.settled.contains(&item.id)).collect();
+    let is_as_it_landed = state.commit == state.landed && state.guidance.len() == state.landed_guidance;
+    if all.is_empty() || open.is_empty() && is_as_it_landed {
         return Ok(Event::Audited { refusals: Vec::new() });
     }
+    // Where only the code has changed, no item is more in doubt than another.
+    let is_whole = open.is_empty() || open.len() == all.len();
+    let judged = if is_whole { all } else { open };
+    let items: Vec<&str> = judged.iter().map(|item| item.id.as_str()).collect();
     let own = project.files_of(state.commit.as_slice())?;
-    let (evidence, languages) = (Evidence::load(project, id)?, &project.spec.languages);
     let prompt = template::render(
         include_str!("prompt.md"),
         json!({
-            "module": *module,
-            "files": own.keys().take(100).collect::<Vec<_>>(),
-            "guidance": state.guidance,
-            "groups": groups(&module, &evidence),
-            "data": project.spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
-            "unparsed": project.sources(&own, |path| languages.is_test(path) && !languages.is_code(path))?,
-            "helpers": evidence.suite.helper_assertions,
-            "changes": evidence.test_changes,
-            "foreign_reads": state.foreign_reads,
-        }),
+                   "module": *module,
+                   "files": own.keys().take(100).collect::<Vec<_>>(),
+                   "guidance": state.guidance,
+                   "groups": groups(&judged, is_whole, &evidence),
+        "is_whole": is_whole,
+                   "data": project.spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
+                   "unparsed": project.sources(&own, |path| languages.is_test(path) && !languages.is_code(path))?,
+                   "helpers": evidence.suite.helper_assertions,
+                   "changes": evidence.test_changes,
+                   "foreign_reads": state.foreign_reads,
+               }),
     )?;
-    let mut reader = Reader { project, files: project.upstream_files(id)?.into_iter().chain(own).collect() };
+    let mut reader =
+        Library { store: &project.store, files: project.upstream_files(id)?.into_iter().chain(own).collect() };
     let conversation = crew.open(Role::Auditor, Some(id), profile(&project.settings))?;
     let again = format!("Answer with only the JSON verdict, covering {}.", items.join(", "));
     Ok(match conversation.ask_until(&prompt, &mut reader, &again, |answer| verdict::read(answer, &items)).await? {
@@ -61,7 +67,7 @@ pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
 }
 
 /// Each item with its tests' assertions, then the tests that claim no item. No test is spelt out twice.
-fn groups(module: &Module, evidence: &Evidence) -> Vec<Value> {
+fn groups(items: &[&Item], is_whole: bool, evidence: &Evidence) -> Vec<Value> {
     let cases = &evidence.suite.cases;
     let has_one_file = cases.iter().all(|case| case.file == cases[0].file);
     let mut shown = HashSet::new();
@@ -74,27 +80,13 @@ fn groups(module: &Module, evidence: &Evidence) -> Vec<Value> {
         cases.iter().filter(|case| wanted(case)).map(describe).collect()
     };
     let mut groups = Vec::new();
-    for item in module.automatic_items() {
+    for item in items {
         let survived = evidence.levels.get(&item.id) != Some(&Level::Proven);
         groups.push(json!({"heading": format!("{}. {}", item.id, item.text), "survived": survived, "lines": lines(&|case| case.items.contains(&item.id))}));
     }
-    let others = lines(&|case| !case.items.iter().any(|item| evidence.levels.contains_key(item)));
+    let others = lines(&|case| {
+        (is_whole || !case.was_audited) && !case.items.iter().any(|item| evidence.levels.contains_key(item))
+    });
     groups.extend((!others.is_empty()).then(|| json!({"heading": "Other tests", "survived": false, "lines": others})));
     groups
-}
-
-/// Reads from the commit, so there is no tree that an auditor could change.
-struct Reader<'a> {
-    project: &'a Project,
-    files: Files,
-}
-
-#[async_trait]
-impl Toolbox for Reader<'_> {
-    async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
-        anyhow::ensure!(name == "read", "there is no tool {name}");
-        let path = tools::text_argument(input, "file_path")?.trim_start_matches("./");
-        let blob = self.files.get(path).ok_or_else(|| anyhow::anyhow!("there is no file {path}"))?;
-        Ok(tools::excerpt(&self.project.store.read(*blob)?, input))
-    }
 }

@@ -14,7 +14,7 @@ use crate::project::digest::Digest;
 pub fn write_review(project: &Project, id: &str, label: &str) -> Result<()> {
     let (module, state) = (project.module(id), project.state(id));
     // A module that was never checked has none.
-    let evidence = Evidence::load(project, id).unwrap_or_default();
+    let evidence = Evidence::load(&project.spec.dir, id).unwrap_or_default();
     let items = module.acceptance.iter().map(|item| {
         let tests = evidence.suite.cases.iter().filter(|case| case.items.contains(&item.id));
         let refusal = |refusals: &[crate::journal::Problem]| {

@@ -64,6 +64,15 @@ impl TaskDir {
         self.internal("modules").join(module).join(name)
     }
 
+    /// The repository that `--repo` named, for a plan that does not name it itself.
+    pub fn linked_repository(&self) -> Option<String> {
+        std::fs::read_to_string(self.internal("repository")).ok()
+    }
+
+    pub fn link_repository(&self, path: &Path) -> Result<()> {
+        super::fs::write_atomic(&self.internal("repository"), path.to_string_lossy().as_bytes())
+    }
+
     pub fn scratch(&self) -> Result<TempDir> {
         let parent = self.internal("scratch");
         std::fs::create_dir_all(&parent)

@@ -48,6 +48,29 @@ pub fn fingerprint(text: &str) -> String {
     hash.to_string()[..16].to_owned()
 }
 
+/// The lines that differ, with some around them. Empty when none do.
+pub fn diff(old: &str, new: &str, context: u32) -> String {
+    let (old, new, mut shown) = (format!("{}\n", old.trim_end()), format!("{}\n", new.trim_end()), String::new());
+    let mut options = git2::DiffOptions::new();
+    let patch = git2::Patch::from_buffers(
+        old.as_bytes(),
+        None,
+        new.as_bytes(),
+        None,
+        Some(options.context_lines(context).force_text(true)),
+    );
+    let mut add = |_: git2::DiffDelta, _: Option<git2::DiffHunk>, line: git2::DiffLine| {
+        match line.origin() {
+            'H' if !shown.is_empty() => shown += "…\n",
+            mark @ (' ' | '+' | '-') => shown += &format!("{mark}{}", String::from_utf8_lossy(line.content())),
+            _ => {}
+        }
+        true
+    };
+    patch.and_then(|mut patch| patch.print(&mut add)).expect("any two texts can be compared");
+    shown
+}
+
 /// The last fenced block of a model's answer that holds `marker`, or the whole answer when there is none.
 pub fn fenced_block(answer: &str, marker: &str) -> String {
     let (mut found, mut open) = (None, None::<String>);

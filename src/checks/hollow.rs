@@ -21,13 +21,15 @@ pub enum Finding {
 
 pub async fn check(project: &Project, own: &Files, upstream: &Files, suite: &Suite, real: &TestRun) -> Result<Finding> {
     let languages = &project.spec.languages;
-    let delivered = || own.keys().filter(|path| !languages.is_for_tests(path));
+    let delivered =
+        || own.keys().filter(|path| !languages.is_for_tests(path) && project.base.files.get(*path) != own.get(*path));
     let is_unparsed = suite.cases.iter().any(|test| !languages.is_code(&test.file));
     let mut replaced = emptied_functions(project, own)?;
     // A module of data or plain types loses its files instead, and one without code loses its upstream's functions.
     let loses_files = replaced.is_empty();
     if loses_files {
-        if delivered().any(|path| languages.of_file(path).is_some_and(|language| language.is_compiled())) {
+        let is_compiled = |path: &String| languages.of_file(path).is_some_and(|language| language.is_compiled());
+        if delivered().any(|path| is_compiled(path) || project.base.files.contains_key(path)) {
             return Ok(Finding::Unknown);
         }
         let empty = project.store.add(b"")?;
@@ -49,15 +51,19 @@ pub async fn check(project: &Project, own: &Files, upstream: &Files, suite: &Sui
     let limit = 3.0 + 3.0 * seconds.clone().fold(0.0, f64::max) + seconds.sum::<f64>();
     let limit_per_test = Duration::try_from_secs_f64(limit).unwrap_or_default();
     let order = Order { files: &Vec::from_iter(files), suite, limit_per_test, is_hollow: true };
-    let run =
-        Trial::new(project, &tree).await?.run(&order, limit_per_test * real.results.len().min(1000) as u32).await?;
+    let run = Trial::new(project, &project.complete(tree)?)?
+        .run(&order, limit_per_test * real.results.len().min(1000) as u32)
+        .await?;
 
     let failed: HashSet<_> = run.results.iter().filter(|result| result.outcome == Outcome::Failed).map(case).collect();
     if is_unparsed && !(failed.is_empty() && run.errors.is_empty()) {
         return Ok(Finding::Unknown);
     }
-    if let Some(fault) =
-        run.fault.clone().or(run.errors.first().map(|error| format!("the code does not build: {error}")))
+    if let Some(fault) = run.fault.clone().or(run
+        .errors
+        .first()
+        .filter(|_| run.results.is_empty() || !project.base.exists())
+        .map(|error| format!("the code does not build: {error}")))
     {
         return Ok(Finding::Fault(fault));
     }
@@ -69,8 +75,11 @@ pub async fn check(project: &Project, own: &Files, upstream: &Files, suite: &Sui
 
 fn emptied_functions(project: &Project, files: &Files) -> Result<Files> {
     let languages = &project.spec.languages;
-    let sources = project.sources(files, |path| languages.is_source(path))?;
-    let emptied = sources.iter().filter_map(|file| Some((&file.0, languages.of_file(&file.0)?.hollow(file)?)));
+    let sources =
+        project.sources(files, |path| languages.is_source(path) && project.base.files.get(path) != files.get(path))?;
+    let emptied = sources.iter().filter_map(|file| {
+        Some((&file.0, languages.of_file(&file.0)?.hollow(file, &project.base.text(&project.store, &file.0))?))
+    });
     emptied
         .map(|(path, text)| Ok((path.clone(), files[path].with_content(project.store.add(text.as_bytes())?))))
         .collect()

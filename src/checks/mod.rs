@@ -2,6 +2,7 @@
 //!
 //! The first check, the boundary, is made when the executor's work is committed.
 
+mod baseline;
 pub mod contract;
 mod history;
 mod hollow;
@@ -13,12 +14,14 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+pub use baseline::{Baseline, novel};
 pub use test_run::{NO_TEST, whole_suite};
 
 use crate::base::fs::{require_free_space, write_json};
-use crate::base::text::clip;
+use crate::base::task_dir::TaskDir;
+use crate::base::text::{clip, words};
 use crate::journal::Event;
-use crate::language::Suite;
+use crate::language::{Suite, TestCase};
 use crate::plan::{Module, Pattern};
 use crate::project::Project;
 use crate::repo::Files;
@@ -39,6 +42,9 @@ pub struct Evidence {
     /// Tests and lines of tests that earlier rounds had and this one lacks.
     pub test_changes: Vec<String>,
     pub style: Vec<String>,
+    /// The items that the auditor has passed before, with the same words and tests.
+    #[serde(default)]
+    pub settled: Vec<String>,
 }
 
 /// How well an automatic item is shown.
@@ -54,8 +60,8 @@ pub enum Level {
 }
 
 impl Evidence {
-    pub fn load(project: &Project, id: &str) -> Result<Self> {
-        let path = project.spec.dir.record(id, "evidence.json");
+    pub fn load(dir: &TaskDir, id: &str) -> Result<Self> {
+        let path = dir.record(id, "evidence.json");
         Ok(serde_json::from_slice(&std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?)?)
     }
 }
@@ -63,15 +69,16 @@ impl Evidence {
 pub async fn check(project: &Project, id: &str) -> Result<Event> {
     let commit = project.state(id).commit.context("a module is checked only after it is written")?;
     let own = project.store.files(&commit)?;
-    let upstream = project.upstream_files(id)?;
-    let mut evidence = gather(project, &project.module(id), &own, &upstream).await?;
+    let mut evidence = gather(project, &project.module(id), &own, &project.upstream_files(id)?).await?;
+    evidence.findings.extend(history::harm_to_pinned_tests(project, id, &commit)?);
     let companions = project.state(id).companions;
     if evidence.findings.is_empty() && !companions.is_empty() {
-        let together: Files = project.files_of(&companions)?.into_iter().chain(upstream).chain(own).collect();
-        evidence.findings = whole_suite(project, &together, companions.len() + 1).await?.findings;
+        let together = project.complete(project.files_beside(id, &companions)?.into_iter().chain(own).collect())?;
+        evidence.findings = whole_suite(project, &together, companions.len()).await?.findings;
     }
     if evidence.findings.is_empty() {
         evidence.test_changes = history::test_changes(project, id, &commit)?;
+        history::settle(project, id, &mut evidence)?;
     } else {
         let dropped = project.state(id).dropped.into_iter().take(10).collect::<Vec<_>>().join(", ");
         evidence.findings.extend((!dropped.is_empty()).then(|| format!("dropped, as not yours to write: {dropped}")));
@@ -93,32 +100,37 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
     };
     let owes_source =
         module.owns.iter().any(|path| path.meets(&Pattern::from("src/")) && !languages.is_for_tests(path.as_str()));
-    if !has_content(owes_source) {
+    let before = project.base.share(&project.spec, module);
+    if !has_content(owes_source) || project.base.exists() && *own == before {
         evidence.findings.push("no code was delivered: write the files with the `write` tool".into());
         return Ok(evidence);
     }
-    let code: Vec<_> = sources.iter().filter(|(path, _)| languages.is_code(path)).cloned().collect();
-    let mut findings: Vec<String> =
-        contract::check(languages, module, own, &code).iter().map(ToString::to_string).collect();
-    findings.extend(
-        code.iter().flat_map(|file| languages.of_file(&file.0).map(|language| language.tampering(file))).flatten(),
-    );
-
+    project.toolchains().await?;
     let upstream = &without_rival_tests(project, upstream)?;
-    // Upstream's helpers may do the asserting.
-    let helpers = project.sources(upstream, |path| {
-        languages.is_code(path) && languages.is_for_tests(path) && languages.may_help(path)
-    })?;
-    let trial = Trial::new(project, &upstream.clone().into_iter().chain(own.clone()).collect()).await?;
+    let with_upstream = |own: &Files| project.complete(upstream.clone().into_iter().chain(own.clone()).collect());
+    let joined = with_upstream(own)?;
+    let trial = Trial::new(project, &joined)?;
     // The linter goes first, so that it reads the files before any test can touch them.
-    let (errors, style) =
-        lint::check(project, &trial, &code.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>()).await?;
-    let tests: Vec<_> = sources
-        .into_iter()
-        .filter(|(path, _)| languages.is_test(path) || languages.is_code(path) && languages.is_for_tests(path))
-        .collect();
-    let (suite, run) = trial.run_all(&tests, &helpers, 1).await?;
-    findings.extend(errors.into_iter().chain(test_run::findings(&suite, &run)));
+    let (mut findings, style) = read(project, module, own, &trial).await?;
+    if !findings.is_empty() && project.base.exists() {
+        let blameless = Module { contract: Default::default(), ..module.clone() };
+        findings = novel(
+            findings,
+            &read(project, &blameless, &before, &Trial::new(project, &with_upstream(&before)?)?).await?.0,
+        );
+    }
+
+    // Upstream's helpers may do the asserting. In an existing repository every test is run, since any may be harmed.
+    let is_helper = |path: &str| languages.is_code(path) && languages.is_for_tests(path) && languages.may_help(path);
+    let helpers = project.sources(upstream, |path| !project.base.exists() && is_helper(path))?;
+    let tests = test_run::test_code(project, if project.base.exists() { &joined } else { own })?;
+    let (mut suite, mut run) = trial.run_all(&tests, &helpers, 1).await?;
+    if project.base.exists() {
+        findings.extend(Baseline::of(project).await?.set_apart(project, &mut suite, &mut run));
+        suite.helper_assertions.retain(|helper| is_called(helper, &suite.cases));
+    }
+    findings.extend(test_run::findings(&suite, &run));
+    suite.cases.retain(|case| own.contains_key(&case.file));
     let empty = suite.cases.iter().filter(|case| !case.asserts_something);
     findings.extend(empty.map(|case| format!("{}::{} asserts nothing that could fail", case.file, case.name)));
     let passed = test_run::passed(&run);
@@ -156,10 +168,32 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
     Ok(Evidence { findings: shortened(findings), tests_passed: test_run::passes(&run), suite, style, ..evidence })
 }
 
+/// What is wrong without running anything, and the matters of style.
+async fn read(
+    project: &Project,
+    module: &Module,
+    own: &Files,
+    trial: &Trial<'_>,
+) -> Result<(Vec<String>, Vec<String>)> {
+    let languages = &project.spec.languages;
+    let code = project.sources(own, |path| languages.is_code(path))?;
+    let (errors, style) =
+        lint::check(project, trial, &code.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>()).await?;
+    let breaches = contract::check(languages, module, own, &code).into_iter().map(|breach| breach.to_string());
+    let tampering = code.iter().filter_map(|file| Some(languages.of_file(&file.0)?.tampering(file))).flatten();
+    Ok((breaches.chain(tampering).chain(errors).collect(), style))
+}
+
+fn is_called(helper: &str, tests: &[TestCase]) -> bool {
+    helper.split(':').next().is_some_and(|name| tests.iter().any(|test| words(&test.source).any(|word| word == name)))
+}
+
 /// A task's own command runs every test that it finds, and upstream's A1 must not pass for this module's.
 fn without_rival_tests(project: &Project, upstream: &Files) -> Result<Files> {
     let (languages, mut kept) = (&project.spec.languages, upstream.clone());
-    for file in project.sources(upstream, |path| languages.commands.test.is_some() && languages.is_for_tests(path))? {
+    for file in project.sources(upstream, |path| {
+        languages.commands.test.is_some() && languages.is_for_tests(path) && !project.base.exists()
+    })? {
         if languages.claims_items(&file) {
             kept.remove(&file.0);
         }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use tempfile::TempDir;
 
+use super::Baseline;
 use crate::base::fs::require_free_space;
 use crate::base::text::clip;
 use crate::language::{Bench, Order, Outcome, Source, Suite, TestResult, TestRun};
@@ -27,12 +28,11 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// The shared files are the program's own, whatever `files` holds.
-    pub async fn new(project: &'a Project, files: &Files) -> Result<Self> {
-        project.toolchains().await?;
+    /// `files` includes the shared ones.
+    pub fn new(project: &'a Project, files: &Files) -> Result<Self> {
         let root = project.spec.dir.scratch()?;
         let (tree, scratch) = (Folder::create(&root.path().join("repo"))?, Folder::create(&root.path().join("tmp"))?);
-        project.store.export(&files.clone().into_iter().chain(project.scaffold(files, &[])?).collect(), &tree)?;
+        project.store.export(files, &tree)?;
         let (tree, scratch) = (tree.path().to_owned(), scratch.path().to_owned());
         Ok(Self { project, paths: files.keys().cloned().collect(), tree, scratch, _root: root })
     }
@@ -52,12 +52,10 @@ impl<'a> Trial<'a> {
     pub async fn run_all(&self, files: &[Source], helpers: &[Source], modules: usize) -> Result<(Suite, TestRun)> {
         let languages = &self.project.spec.languages;
         let mut suite = languages.read_tests(&[files, helpers].concat());
-        // Source that may hold tests is of interest only if it does.
-        let with_cases: HashSet<&str> = suite.cases.iter().map(|case| case.file.as_str()).collect();
-        let holds_tests =
-            |path: &&str| languages.is_test(path) && (languages.is_for_tests(path) || with_cases.contains(path));
-        let paths: Vec<&str> = files.iter().map(|(path, _)| path.as_str()).filter(holds_tests).collect();
-        suite.cases.retain(|case| files.iter().any(|(path, _)| *path == case.file));
+        let paths: Vec<&str> =
+            files.iter().map(|(path, _)| path.as_str()).filter(|path| languages.is_test(path)).collect();
+        let own: HashSet<&str> = paths.iter().copied().collect();
+        suite.cases.retain(|case| own.contains(case.file.as_str()));
         let limit = Duration::from_secs(self.project.settings.runtime.test_timeout_s.get());
         let order = Order { files: &paths, suite: &suite, limit_per_test: limit / 5, is_hollow: false };
         let mut run = self.run(&order, limit * (modules.max(1) as u32 - 1)).await?;
@@ -66,19 +64,24 @@ impl<'a> Trial<'a> {
     }
 }
 
-/// Every test of every module, together. The same files are tested once.
-pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Result<SuiteResult> {
+pub fn test_code(project: &Project, files: &Files) -> Result<Vec<Source>> {
     let languages = &project.spec.languages;
-    project.toolchains().await?;
-    let files: Files = files.clone().into_iter().chain(project.scaffold(files, &[])?).collect();
-    let mut known = project.suites.lock().await;
-    if let Some((_, result)) = known.iter().find(|(tested, _)| *tested == files) {
+    project.sources(files, |path| languages.is_test(path) || languages.is_code(path) && languages.is_for_tests(path))
+}
+
+/// Every test among `files`, which include the shared ones. A pass is remembered, and a failure is tried afresh.
+pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Result<SuiteResult> {
+    let mut last = project.last_suite.lock().await;
+    if let Some((_, result)) = last.as_ref().filter(|(tested, _)| tested == files) {
         return Ok(result.clone());
     }
-    let tests = project
-        .sources(&files, |path| languages.is_test(path) || languages.is_code(path) && languages.is_for_tests(path))?;
-    let (suite, run) = Trial::new(project, &files).await?.run_all(&tests, &[], modules).await?;
-    let mut findings = findings(&suite, &run);
+    let (mut suite, mut run) = Trial::new(project, files)?.run_all(&test_code(project, files)?, &[], modules).await?;
+    let harm = if project.base.exists() {
+        Baseline::of(project).await?.set_apart(project, &mut suite, &mut run)
+    } else {
+        Vec::new()
+    };
+    let mut findings = [findings(&suite, &run), harm].concat();
     let needs_tests = project.spec.plan.modules.iter().any(|module| module.automatic_items().next().is_some());
     findings.extend((needs_tests && run.results.is_empty() && findings.is_empty()).then(|| NO_TEST.to_owned()));
     if !findings.is_empty() {
@@ -90,7 +93,9 @@ pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Re
         (result.file.clone(), case.map_or(1, |case| case.line))
     });
     let result = SuiteResult { passed: passes(&run), findings: super::shortened(findings), failed: failed.collect() };
-    known.push((files, result.clone()));
+    if result.findings.is_empty() {
+        *last = Some((files.clone(), result.clone()));
+    }
     Ok(result)
 }
 

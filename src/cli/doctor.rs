@@ -76,7 +76,15 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
         let required = language.names().iter().any(|name| planned.contains(name));
         let mut tools = language.check_tools().await;
         if args.fix && required && tools.is_ok() {
-            tools = language.prepare(&[], &installer, Duration::ZERO).await.and(tools);
+            tools = language
+                .prepare(language::Installer {
+                    sandbox: &installer,
+                    packages: &[],
+                    existing: None,
+                    time_limit: Duration::ZERO,
+                })
+                .await
+                .and(tools);
         }
         findings.push(Finding { required, ..Finding::of(language.names()[0], &tools, String::clone) });
     }

@@ -23,6 +23,9 @@ pub struct Args {
     /// Where the repository goes [default: DIR/merged]
     #[arg(short, long, value_name = "OUT", alias = "output-dir")]
     out: Option<PathBuf>,
+    /// For a task in an existing repository: then merge its branch into this one, unless anything would be lost
+    #[arg(long, value_name = "BRANCH", conflicts_with_all = ["out", "dry_run"])]
+    into: Option<String>,
     /// Show what would be merged, and its conflicts. Write nothing and run no test
     #[arg(long)]
     dry_run: bool,
@@ -43,10 +46,24 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
         });
     }
     let project = options::project(&dir, &args.file).await?;
+    if project.base.exists() && args.out.is_some() || !project.base.exists() && args.into.is_some() {
+        let cause = "--into is for a task in an existing repository, and -o for a new project";
+        return Err(Exit::BadInput.because(cause, "Leave the flag out."));
+    }
     let out = std::path::absolute(args.out.clone().unwrap_or_else(|| dir.merged()))?;
     let report = merge::merge(&project, &out).await?;
     let status = merge::status_after(&project, &report);
     project.journal.record(None, Event::RunEnded { status })?;
+    let mut place =
+        report.branch.as_ref().map_or_else(|| out.display().to_string(), |branch| format!("the branch {branch}"));
+    match (&args.into, status) {
+        (Some(branch), Status::Complete) => {
+            merge::merge_into(&project, &report, branch).await?;
+            place += &format!(", and that into {branch}");
+        }
+        (Some(branch), _) => place += &format!(", but not into {branch}, since the task is not complete"),
+        (None, _) => {}
+    }
     let tests = match report.findings.is_empty() {
         true => format!("Its {} pass.\n", count(report.tests_passed, "test")),
         false => format!("Its test suite fails:\n{}", indented(&bullets(&report.findings))),
@@ -54,12 +71,7 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     let gate = if status == Status::NeedsConfirmation { "Accept it with `autoknit decide --approve`.\n" } else { "" };
     let notes = dir.merge_output().join("MERGE.md");
     output.result(&report, || {
-        format!(
-            "{}\nMerged into {}. {tests}{gate}The notes are in {}.",
-            describe(&report),
-            out.display(),
-            notes.display()
-        )
+        format!("{}\nMerged into {place}. {tests}{gate}The notes are in {}.", describe(&report), notes.display())
     })?;
     Ok(if status == Status::Complete { Exit::Done } else { Exit::NeedsPerson })
 }

@@ -1,14 +1,17 @@
 //! The command line: a file for each command, and all the printing.
 
+mod change;
 mod decide;
 mod demo;
 mod doctor;
+mod health;
 mod merge;
 mod new;
 mod options;
 mod output;
 mod plan_only;
 mod progress;
+mod repo;
 mod run;
 mod signals;
 mod status;
@@ -55,10 +58,12 @@ enum Command {
     Summary(summary::Args),
     #[command(alias = "exec")]
     Run(run::Args),
+    Change(change::Args),
     Status(status::Args),
     Decide(decide::Args),
     Merge(merge::Args),
     Verify(verify::Args),
+    Health(health::Args),
     Token(token::Args),
     Doctor(doctor::Args),
     Demo(demo::Args),
@@ -101,6 +106,7 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
         Some(Command::Summary(args)) => summary::run(&args, output),
         Some(Command::Status(args)) => status::run(&args, output),
         Some(Command::Token(args)) => token::run(&args, output),
+        Some(Command::Health(args)) => health::run(&args, output),
         Some(Command::Decide(args)) => decide::run(&args, output),
         Some(Command::New(args)) => interruptible(new::run(&args, output)),
         Some(Command::PlanOnly(args)) => interruptible(plan_only::run(&args, output)),
@@ -108,6 +114,7 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
         Some(Command::Verify(args)) => interruptible(verify::run(&args, output)),
         Some(Command::Doctor(args)) => interruptible(doctor::run(&args, output)),
         Some(Command::Run(args)) => with_signals(async |interrupt| run::run(&args, output, &interrupt).await),
+        Some(Command::Change(args)) => with_signals(async |interrupt| change::run(&args, output, &interrupt).await),
         Some(Command::Demo(args)) => with_signals(async |interrupt| demo::run(&args, output, &interrupt).await),
     }
 }

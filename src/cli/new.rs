@@ -50,7 +50,7 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     std::fs::create_dir_all(&path).with_context(|| format!("cannot create {}", path.display()))?;
     let dir = TaskDir::open(&path)?;
     let prd_path = Prd::find(&dir).unwrap_or_else(|| args.prd.clone());
-    let request = Request { prd, prd_path, name: args.name.clone(), owner: args.owner.clone() };
+    let request = Request { prd, prd_path, name: args.name.clone(), owner: args.owner.clone(), repo: None };
     let planned =
         plan_only::plan_and_show(&dir, path.strip_prefix(".").unwrap_or(&path), request, &args.flags, output).await;
     // Succeeds only if nothing was written.

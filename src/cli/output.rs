@@ -67,3 +67,15 @@ pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = 
 pub fn indented(text: &str) -> String {
     text.lines().map(|line| format!("  {line}\n")).collect()
 }
+
+/// A labelled line for each list that is not empty.
+pub fn lists<'a, const N: usize, L: IntoIterator<Item = &'a String>>(lists: [(&str, L); N]) -> String {
+    const MOST: usize = 12;
+    let width = lists.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+    let line = |(label, entries): (&str, L)| {
+        let all: Vec<&str> = entries.into_iter().map(String::as_str).collect();
+        let more = if all.len() > MOST { format!(" and {} more", all.len() - MOST) } else { String::new() };
+        (!all.is_empty()).then(|| format!("  {label:<width$}  {}{more}\n", all[..all.len().min(MOST)].join(", ")))
+    };
+    lists.into_iter().filter_map(line).collect()
+}

@@ -6,20 +6,23 @@ use serde_json::Value;
 
 use super::options::{self, Place, PlanFlags};
 use super::output::Output;
-use super::{progress, summary};
+use super::repo::RepoFlag;
+use super::{change, progress, summary};
 use crate::agent::AgentFault;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
 use crate::config::{Role, Settings};
 use crate::journal::Journal;
-use crate::plan::Prd;
+use crate::plan::{Plan, Prd};
+use crate::planner::amend::prd_edit;
 use crate::planner::{self, Request};
 use crate::project::{Crew, Halt, Spec};
 
 /// Plan the PRD and show the plan for review. Nothing is built
 ///
 /// One planner call writes task.yaml and contracts/. Edit task.yaml as you like, then `autoknit run`.
+/// After an edit of the PRD, it amends the plan instead, and shows the difference.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -31,18 +34,36 @@ pub struct Args {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
+    repo: RepoFlag,
+    #[command(flatten)]
     flags: PlanFlags,
 }
 
 pub async fn run(args: &Args, output: Output) -> Result<Exit> {
-    let dir = args.place.open()?;
-    if dir.plan().exists() && !args.force {
+    let (dir, shown) = args.repo.task(&args.place, args.prd.as_deref(), output)?;
+    if !dir.plan().exists() || args.force {
+        return plan_and_show(&dir, &shown, request(&dir, args.prd.as_deref())?, &args.flags, output).await;
+    }
+    let Some(plan) = Plan::read(&dir).ok().filter(|plan| prd_edit(&dir, plan).is_ok_and(|edit| edit.is_some())) else {
         return Err(Exit::BadInput.because(
             format!("{} already exists", dir.plan().display()),
             "See it with `autoknit summary`, build it with `autoknit run`, or replace it with --force.",
         ));
+    };
+    let settings = Settings::load(dir.root(), plan.settings, &args.flags.overrides())?;
+    let crew = Crew::new(options::dsh(&settings, &dir)?, settings, Arc::new(Journal::open(&dir)?));
+    follow_the_prd(&dir, &crew, output).await?;
+    summary::show(&dir, &shown, output)
+}
+
+/// Amends the plan if the PRD has been edited since it was made.
+pub async fn follow_the_prd(dir: &TaskDir, crew: &Crew, output: Output) -> Result<()> {
+    if prd_edit(dir, &Plan::read(dir)?)?.is_none() {
+        return Ok(());
     }
-    plan_and_show(&dir, &args.place.dir, request(&dir, args.prd.as_deref())?, &args.flags, output).await
+    output.note("The PRD has changed.");
+    change::amended(dir, None, crew, output).await?.save()?;
+    planner::write_contracts(&Spec::load(dir)?)
 }
 
 pub fn request(dir: &TaskDir, named: Option<&Path>) -> Result<Request> {
@@ -55,7 +76,9 @@ pub fn request(dir: &TaskDir, named: Option<&Path>) -> Result<Request> {
             dir.advice("Write one, or plan another file with `autoknit plan-only --prd FILE`."),
         )
     })?;
-    Ok(Request { prd: Prd::read(&path)?, prd_path: path.canonicalize().unwrap_or(path), name: None, owner: None })
+    let repo = Plan::read(dir).ok().and_then(|plan| plan.task.repo).or_else(|| dir.linked_repository());
+    let (prd, repo) = (Prd::read(&path)?, repo.map(|repo| dir.root().join(repo)));
+    Ok(Request { prd, prd_path: path.canonicalize().unwrap_or(path), name: None, owner: None, repo })
 }
 
 pub async fn plan_and_show(
@@ -78,14 +101,18 @@ pub async fn plan(dir: &TaskDir, mut request: Request, crew: &Crew, output: Outp
         request.prd_path = dir.root().join("PRD.md");
         write_atomic(&request.prd_path, &request.prd.text)?;
     }
+    with_progress(crew, output, planner::plan(dir, &request, crew)).await?;
+    planner::write_contracts(&Spec::load(dir)?)
+}
+
+pub async fn with_progress<T>(crew: &Crew, output: Output, planning: impl Future<Output = Result<T>>) -> Result<T> {
     output.note(&format!("Planning with {}…", crew.settings.models.route(Role::Planner).model));
     crew.journal.listen(progress::lines(output));
-    planner::plan(dir, &request, crew).await.map_err(|error| match () {
+    planning.await.map_err(|error| match () {
         () if error.is::<AgentFault>() => {
             Exit::NotReady.because(error.to_string(), "Check the service and `autoknit doctor`, then try again.")
         }
         () if error.is::<Halt>() => Exit::NeedsPerson.because(error.to_string(), "Raise the budget with --max-tokens."),
         () => error,
-    })?;
-    planner::write_contracts(&Spec::load(dir)?)
+    })
 }

@@ -130,6 +130,7 @@ fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
         Event::Escalated { rung: Rung::Takeover } => "a fresh executor takes over".into(),
         Event::Escalated { rung: Rung::Upgrade } => "a stronger model takes over".into(),
         Event::SentBack { reasons, .. } => format!("sent back: {}", first_of(&[&reasons[0]])),
+        Event::Outdated { names } => format!("uses what has changed upstream: {}", brief(&names.join(", "))),
         Event::FellBack => "that round made things worse; back to the best commit".into(),
         Event::Split { .. } => format!("split into {}", module?.children.join(", ")),
         Event::Written { fault: Some(problem), .. } | Event::Blocked(problem) => {

@@ -7,14 +7,17 @@ use tokio_util::sync::CancellationToken;
 
 use super::options::{self, Place, RunFlags};
 use super::output::Output;
+use super::repo::RepoFlag;
 use super::signals::unless_interrupted;
-use super::{plan_only, progress, status, summary};
+use super::{change, plan_only, progress, status, summary};
 use crate::agent::Agent;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::config::{Overrides, Settings};
 use crate::journal::{Journal, Status};
+use crate::plan::Plan;
 use crate::planner::Summary;
+use crate::planner::amend::prd_edit;
 use crate::process::keep_awake;
 use crate::project::{Crew, Project, Spec};
 use crate::scheduler;
@@ -22,7 +25,8 @@ use crate::scheduler;
 /// Build every module and merge them, planning first if there is no plan
 ///
 /// A run that was stopped, for any reason, carries on where it was and repeats no finished work.
-/// The result is merged/, a git repository that stands alone.
+/// After an edit of task.yaml or the PRD, only the affected modules are reworked.
+/// The result is merged/, a git repository that stands alone, or with --repo a branch.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -31,16 +35,18 @@ pub struct Args {
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
+    repo: RepoFlag,
+    #[command(flatten)]
     flags: RunFlags,
 }
 
 pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> Result<Exit> {
-    let dir = args.place.open()?;
+    let (dir, shown) = args.repo.task(&args.place, None, output)?;
     if args.resume && Journal::read(&dir)?.status == Status::NotStarted {
         return Err(Exit::BadInput.because("there is no run to resume here", "Start one with `autoknit run`."));
     }
     let agent = |settings: &Settings| Ok(options::dsh(settings, &dir)? as Arc<dyn Agent>);
-    build(&dir, &args.place.dir, &args.flags.overrides(), agent, output, interrupt).await
+    build(&dir, &shown, &args.flags.overrides(), agent, output, interrupt).await
 }
 
 /// The input is checked first, then the machine, and only then is anything written or paid for.
@@ -52,36 +58,42 @@ pub async fn build(
     output: Output,
     interrupt: &CancellationToken,
 ) -> Result<Exit> {
-    let spec = dir.plan().exists().then(|| Spec::load(dir)).transpose()?;
-    let request = spec.is_none().then(|| plan_only::request(dir, None)).transpose()?;
-    let settings_for = |spec: Option<&Spec>| {
-        Settings::load(dir.root(), spec.map_or(Value::Null, |spec| spec.plan.settings.clone()), overrides)
-    };
-    let settings = settings_for(spec.as_ref())?;
+    let plan = dir.plan().exists().then(|| Plan::read(dir)).transpose()?;
+    let request = plan.is_none().then(|| plan_only::request(dir, None)).transpose()?;
+    // A plan that the PRD has left behind may name sections that are gone.
+    let is_behind = plan.as_ref().map(|plan| prd_edit(dir, plan)).transpose()?.flatten().is_some();
+    let spec = (plan.is_some() && !is_behind).then(|| Spec::load(dir)).transpose()?;
+    let settings = Settings::load(dir.root(), plan.map_or(Value::Null, |plan| plan.settings), overrides)?;
     let agent = agent(&settings)?;
     let sandbox = options::sandbox(&settings).await?;
     let journal = Arc::new(Journal::open(dir)?);
     let _awake = keep_awake();
 
+    let crew = Crew::new(Arc::clone(&agent), settings, Arc::clone(&journal));
     if let Some(request) = request {
-        let crew = Crew::new(Arc::clone(&agent), settings, Arc::clone(&journal));
         unless_interrupted(interrupt, plan_only::plan(dir, request, &crew, output)).await?;
         output.note(&summary::describe(&Summary::load(dir)?));
+    } else if is_behind {
+        unless_interrupted(interrupt, plan_only::follow_the_prd(dir, &crew, output)).await?;
     }
+    drop(crew);
     let spec = spec.map_or_else(|| Spec::load(dir), Ok)?;
     spec.languages.iter().try_for_each(|language| language.require_program())?;
-    let settings = settings_for(Some(&spec))?;
+    let settings = Settings::load(dir.root(), spec.plan.settings.clone(), overrides)?;
     for name in settings.runtime.without_effect() {
         output.note(&format!("note: runtime.{name} belongs to the Python AutoKnit and has no effect here"));
     }
     let crew = Arc::new(Crew::new(agent, settings.clone(), Arc::clone(&journal)));
     let project = Arc::new(Project::open(spec, settings, Arc::clone(&journal), sandbox)?);
+    let earlier_change = journal.view(|state| state.change.clone());
     journal.listen(progress::live(output));
     let exit = scheduler::run(project, crew, interrupt).await;
     // Takes the live display down.
     journal.listen(Box::new(|_, _| {}));
     let exit = exit?;
     let snapshot = journal.snapshot();
-    output.result(&snapshot, || format!("\n{}", status::describe(&snapshot, shown_dir)))?;
+    let change = snapshot.change.as_ref().filter(|change| Some(*change) != earlier_change.as_ref());
+    let comparison = change.map(change::forecast_beside_actual).unwrap_or_default();
+    output.result(&snapshot, || format!("{comparison}\n{}", status::describe(&snapshot, shown_dir)))?;
     Ok(exit)
 }

@@ -9,7 +9,7 @@ use super::output::{Output, indented, table};
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, count, one_line, thousands};
-use crate::journal::{Cause, Journal, Snapshot, Status, name};
+use crate::journal::{Cause, Journal, Merge, Snapshot, Status, name};
 use crate::plan::{Plan, Prd};
 
 /// Show where each module stands. On a terminal, follow a live run to its end
@@ -129,6 +129,11 @@ fn outlook(snapshot: &Snapshot, dir: &Path) -> String {
     };
     match (snapshot.status, &snapshot.stop, &snapshot.merge) {
         (Status::Running, ..) => String::new(),
+        (Status::Complete, _, Some(Merge { branch: Some(branch), path, tests_passed, .. })) => format!(
+            "The result is the branch {branch} of {path}, where {} pass. Take it with `{} --into BRANCH`.",
+            count(*tests_passed, "test"),
+            command_for("merge", dir)
+        ),
         (Status::Complete, _, Some(merge)) if !dir.join(&merge.path).exists() => {
             format!("{} is gone. Write it again with `{}`.", merged(&merge.path), command_for("merge", dir))
         }

@@ -58,6 +58,8 @@ pub struct Runtime {
     pub retry_delay_ms: NonZeroU64,
     pub sandbox: SandboxChoice,
     pub test_network: bool,
+    /// For the planner's map of an existing repository.
+    pub map_tokens: usize,
     /// The Python AutoKnit's files carry these two. Here every event is saved, and repairs are not counted in items.
     checkpoint_every: Option<u64>,
     retry_remaining_threshold: Option<u64>,
@@ -97,6 +99,7 @@ impl Default for Runtime {
             retry_delay_ms: time(4000),
             sandbox: SandboxChoice::Auto,
             test_network: false,
+            map_tokens: 6000,
             checkpoint_every: None,
             retry_remaining_threshold: None,
         }

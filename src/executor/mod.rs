@@ -75,7 +75,7 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
 /// Takes up what a person has changed in the worktree of a module that is refused or done, as if it were a turn.
 pub fn persons_edits(project: &Project, id: &str) -> Result<Option<Event>> {
     let (module, state) = (project.module(id), project.state(id));
-    let is_at_rest = state.refusal.is_some() || state.is_done();
+    let is_at_rest = state.refusal.is_some() || state.commit == state.landed;
     let Some(last) = state.commit.filter(|_| is_at_rest) else { return Ok(None) };
     if project.spec.hand_edits(&project.store, &module, &project.store.files(&last)?)?.is_none() {
         return Ok(None);
@@ -94,6 +94,17 @@ pub fn restore(project: &Project, id: &str) -> Result<Event> {
     let state = project.state(id);
     let mut wanted = project.files_of(&state.seeds)?;
     wanted.retain(|path, _| project.spec.may_deliver(&module, path));
+    // A part has its share of an existing repository, even where its parent had not begun.
+    wanted.extend(
+        present
+            .own
+            .clone()
+            .into_iter()
+            .filter(|(path, _)| {
+                state.commit.is_none() && !wanted.contains_key(path) && project.base.files.contains_key(path)
+            })
+            .collect::<Files>(),
+    );
     if state.seeds_only_add {
         wanted.extend(present.own.clone());
     }
@@ -131,15 +142,23 @@ struct Workplace<'a> {
 impl<'a> Workplace<'a> {
     fn open(project: &'a Project, module: &'a Module) -> Result<Self> {
         let dir = &project.spec.dir;
-        let (upstream, state) = (project.upstream_files(&module.id)?, project.state(&module.id));
-        let own = project.files_of(state.work().cloned().as_slice())?;
+        let (mut upstream, state) = (project.upstream_files(&module.id)?, project.state(&module.id));
+        upstream.retain(|path, _| !project.base.files.contains_key(path));
+        let own =
+            state.work().map_or(Ok(project.base.share(&project.spec, module)), |commit| project.store.files(commit))?;
         let planned = module.owns.iter().map(|path| path.as_str()).chain(module.contract.keys().map(String::as_str));
         let planned: Vec<&str> = planned.filter(|path| !path.contains(['*', '?']) && !path.ends_with('/')).collect();
-        let mut base: Files = project.files_of(&state.companions)?.into_iter().chain(upstream.clone()).collect();
-        base.extend(project.scaffold(&base.clone().into_iter().chain(own).collect(), &planned)?);
+        let mut base = project.files_beside(&module.id, &state.companions)?;
+        base.extend(project.scaffold(&base.clone().into_iter().chain(own.clone()).collect(), &planned)?);
         let folder = Folder::create(&dir.worktree(&module.id))?;
         let worktree =
             Worktree { store: &project.store, module: &module.id, folder, dropped: dir.record(&module.id, "dropped") };
+        // It is new, or someone has cleared it away. The `.git` file is written last, with the first commit.
+        if !worktree.folder.has(".git") && state.turn_steps == 0 {
+            project
+                .store
+                .export(&own.into_iter().filter(|(path, _)| !worktree.folder.has(path)).collect(), &worktree.folder)?;
+        }
         Ok(Self { project, module, worktree, upstream, base })
     }
 

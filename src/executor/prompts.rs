@@ -8,25 +8,27 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::base::fs::write_atomic;
-use crate::base::text::{count, fingerprint, words};
+use crate::base::text::{clip, count, fingerprint, words};
 use crate::base::{template, yaml};
 use crate::journal::ModuleState;
 use crate::language::{self, Language, Symbol};
 use crate::plan::Module;
-use crate::project::Project;
 use crate::project::digest::Digest;
+use crate::project::{Index, MAX_INSTRUCTION_BYTES, Project};
 use crate::repo::Files;
 
 const MAX_HANDOVER_BYTES: usize = 100_000;
+const MAX_DIGEST_BYTES: usize = 24_000;
 
 pub fn task_book(project: &Project, module: &Module, state: &ModuleState, written: &Files) -> Result<String> {
     let spec = &project.spec;
     // A successor would read these first of all, so they come with the task book, up to a point.
     let mut room = MAX_HANDOVER_BYTES;
     let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
-        let left = room
-            .checked_sub(text.len())
-            .filter(|_| spec.languages.is_code(&path) || spec.languages.commands.test.is_some());
+        let left = room.checked_sub(text.len()).filter(|_| {
+            spec.languages.is_code(&path)
+                || (spec.languages.commands.test.is_some() || project.base.exists()) && !text.contains('\0')
+        });
         room = left.unwrap_or(room);
         json!({"path": path, "size": count(text.lines().count(), "line"), "text": left.map(|_| text)})
     });
@@ -49,6 +51,12 @@ pub fn task_book(project: &Project, module: &Module, state: &ModuleState, writte
             "first_block": first_block.map(|block| &block.scope),
             "files": files,
             "plan_changed": state.plan_changed,
+            "news": project.news_for(&module.id)?,
+            "is_existing": project.base.exists(),
+            "is_untouched": *written == project.base.share(spec, module),
+            "instructions": instructions(project, module),
+            "existing": existing_code(project, module, written)?,
+            "pinned": pinned(project, module, state),
             "is_part": state.depth > 0 && state.commit.is_none(),
             "reasons": state.refusal.as_ref().map(|refusal| &refusal.reasons),
             "guidance": state.guidance,
@@ -76,6 +84,8 @@ fn rules(project: &Project, module: &Module) -> Result<String> {
         json!({
             "name": module.language,
             "own": own.map(|own| template::render(own.prompts().coding, values)).transpose()?,
+            "test_name": own.map(|own| own.prompts().test_name),
+            "is_existing": project.base.exists(),
             "commands": languages.commands,
             "packages": packages,
             "foreign": foreign.collect::<Vec<_>>(),
@@ -83,10 +93,52 @@ fn rules(project: &Project, module: &Module) -> Result<String> {
     )
 }
 
+/// The earlier tests that it may change, if all others must stay.
+fn pinned(project: &Project, module: &Module, state: &ModuleState) -> Option<Vec<String>> {
+    let mut named = project.tests_that_may_break();
+    named.retain(|test| test.split_once("::").is_none_or(|(file, _)| !file.contains('.') || module.owns_path(file)));
+    (state.pinned.is_some() || project.base.exists()).then_some(named)
+}
+
+/// The repository's AGENTS.md files that lie at or above the module's paths.
+fn instructions(project: &Project, module: &Module) -> Vec<[String; 2]> {
+    let applies = |folder: &str| {
+        (folder.is_empty() || folder.ends_with('/')) && module.owns.iter().any(|path| path.as_str().starts_with(folder))
+    };
+    let files = project.base.files.keys().filter(|path| path.strip_suffix("AGENTS.md").is_some_and(applies));
+    files.map(|path| [path.clone(), clip(&project.base.text(&project.store, path), MAX_INSTRUCTION_BYTES)]).collect()
+}
+
+/// A digest of the existing files that the plan names for it, and then of those that its own files import.
+fn existing_code(project: &Project, module: &Module, own: &Files) -> Result<String> {
+    if !project.base.exists() {
+        return Ok(String::new());
+    }
+    let index = Index::new(&project.spec.dir, &project.spec.languages, &project.store, &project.base.files, false)?;
+    let imported: Vec<_> = index.links.iter().filter(|link| own.contains_key(link.file)).collect();
+    let is_named = |path: &str| module.uses.iter().any(|pattern| pattern.matches(path));
+    let others = project
+        .base
+        .files
+        .iter()
+        .filter(|(path, _)| !own.contains_key(*path))
+        .map(|(path, blob)| (path.clone(), *blob));
+    let (named, rest): (Files, Files) = others.partition(|(path, _)| is_named(path));
+    let mut used = Digest::of_files(
+        project,
+        &rest.into_iter().filter(|(path, _)| imported.iter().any(|link| link.origin == path)).collect(),
+    )?;
+    used.retain(|path, name| {
+        imported.iter().any(|link| link.origin == path && link.name.as_deref() == name.split('.').next())
+    });
+    let digests = [Digest::of_files(project, &named)?, used].map(|digest| digest.render(project));
+    Ok(clip(digests.join("\n").trim(), MAX_DIGEST_BYTES))
+}
+
 pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Result<String> {
     let interrupted = state.turn_steps > 0;
     let refusal = state.refusal.as_ref().filter(|_| !interrupted);
-    let remainder = module.remainder().filter(|_| refusal.is_none() && !state.guidance_is_new);
+    let remainder = module.remainder().filter(|_| refusal.is_none() && state.new_guidance == 0 && !state.plan_changed);
     let prompt = template::render(
         include_str!("follow_up.md"),
         json!({
@@ -96,7 +148,9 @@ pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Res
             "reasons": refusal.map(|refusal| &refusal.reasons),
             "by_auditor": refusal.is_some_and(|refusal| refusal.by_auditor),
             "upstream": upstream_news(project, module, false)?,
-            "guidance": state.guidance.last().filter(|_| state.guidance_is_new),
+            "guidance": &state.guidance[state.guidance.len() - state.new_guidance..],
+            "news": project.news_for(&module.id)?,
+            "pinned": pinned(project, module, state).filter(|_| state.plan_changed),
         }),
     )?;
     Ok(if prompt.trim().is_empty() { "Finish the module.\n".into() } else { prompt })

@@ -1,5 +1,7 @@
 //! The journal's format. docs/formats.md describes it for users.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::config::Role;
@@ -23,9 +25,19 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event")]
 pub enum Event {
-    /// The plan differs from the last one seen, or is the first.
+    /// The plan differs from the last one seen, or is the first. `source` is a commit of task.yaml and the PRD.
     #[serde(rename = "plan.adopted")]
-    PlanAdopted { task: String, modules: Vec<Node> },
+    PlanAdopted {
+        task: String,
+        modules: Vec<Node>,
+        #[serde(default)]
+        source: Option<String>,
+    },
+    /// The modules of its forecast are reworked, and earlier tests are held as they are until it is done.
+    #[serde(rename = "change.start")]
+    ChangeBegun(Change),
+    #[serde(rename = "change.done")]
+    ChangeDone { actual: Radius },
     /// Whatever was running before is over.
     #[serde(rename = "run.start")]
     RunStarted { run_id: String, sandbox: String },
@@ -89,9 +101,12 @@ pub enum Event {
     /// Every child of a split module is green.
     #[serde(rename = "module.aggregated")]
     Aggregated,
-    /// It had landed, but fails beside other modules. Its checks now include the tests of those commits.
+    /// It had landed, but fails beside other modules. Its checks now include the tests of those modules.
     #[serde(rename = "module.sent_back")]
     SentBack { reasons: Vec<String>, companions: Vec<String> },
+    /// Its code uses these names, which upstream's contracts have changed.
+    #[serde(rename = "module.outdated")]
+    Outdated { names: Vec<String> },
     #[serde(rename = "module.blocked")]
     Blocked(Problem),
     #[serde(rename = "module.decided")]
@@ -232,6 +247,30 @@ pub struct Merge {
     /// How many conflicts there are that leave the program working.
     #[serde(default)]
     pub remarks: usize,
+    /// In an existing repository.
+    #[serde(default)]
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub request: String,
+    pub forecast: Radius,
+    /// The earlier tests that it names.
+    pub may_break: Vec<String>,
+    pub actual: Option<Radius>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Radius {
+    pub modules: BTreeSet<String>,
+    /// Their dependants, which are tested again for no tokens.
+    pub retested: BTreeSet<String>,
+    pub files: BTreeSet<String>,
+    pub symbols: BTreeSet<String>,
+    pub tests: BTreeSet<String>,
+    /// Billable, without the planner's.
+    pub tokens: u64,
 }
 
 /// `input` is the uncached part.

@@ -7,6 +7,9 @@ use super::{Cause, Choice, Event, Job, Node, Problem, Rung};
 use crate::config::Role;
 use crate::plan::{Module, Pattern};
 
+/// After this many, a handover is shorter than the session, should the provider have dropped it from its cache.
+const MAX_STEPS_TO_RESUME: usize = 12;
+
 /// What the module needs next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Stage {
@@ -86,7 +89,7 @@ pub struct ModuleState {
     pub seeds_only_add: bool,
     /// The commit that holds the seeds' files.
     restored: Option<String>,
-    /// Other modules' commits, beside which it has failed.
+    /// The modules beside which it has failed.
     pub companions: Vec<String>,
     pub refusal: Option<Refusal>,
     /// What went wrong in the round that was undone.
@@ -99,9 +102,17 @@ pub struct ModuleState {
     /// Model steps of a turn that has not ended.
     pub turn_steps: usize,
     pub guidance: Vec<String>,
-    pub guidance_is_new: bool,
+    /// How much of it the executor has yet to be told.
+    pub new_guidance: usize,
     pub first_block_done: bool,
     pub plan_changed: bool,
+    /// The `source` of the plan at its executor's last turn, and when it last landed.
+    pub told: Option<String>,
+    pub landed_from: Option<String>,
+    /// How much of `guidance` the auditor had seen by then.
+    pub landed_guidance: usize,
+    /// The commit whose tests must stay as they are during a change.
+    pub pinned: Option<String>,
 
     pub dropped: BTreeSet<String>,
     pub foreign_reads: BTreeSet<String>,
@@ -159,8 +170,9 @@ impl ModuleState {
             Event::Decided { choice, text } => self.decide(*choice, text),
             Event::Landed => {
                 (self.stage, self.landed, self.refusal) = (Stage::Done, self.commit.clone(), None);
-                self.companions.clear();
+                (self.companions, self.climb.best, self.landed_guidance) = (Vec::new(), None, self.guidance.len());
             }
+            Event::Outdated { .. } => self.rework_for_a_new_plan(),
             Event::SentBack { reasons, companions } => {
                 (self.companions, self.climb.best, self.round_changed_files) = (companions.clone(), None, None);
                 self.refuse(reasons.clone(), self.proven, false);
@@ -206,13 +218,17 @@ impl ModuleState {
 
     fn take_commit(&mut self, commit: &str) {
         let changed = self.commit.as_deref() != Some(commit);
+        if self.job != Some(Job::Write) {
+            // A person wrote this, and the session remembers other files.
+            self.session = None;
+        }
         if changed {
             (self.commit, self.verdict) = (Some(commit.to_owned()), None);
         }
         self.stage = if self.node.has_remainder && !self.first_block_done { Stage::Remainder } else { Stage::Check };
         self.round_changed_files = Some(changed);
         (self.turn_steps, self.crashes, self.first_block_done) = (0, 0, true);
-        (self.guidance_is_new, self.plan_changed) = (false, false);
+        (self.new_guidance, self.plan_changed) = (0, false);
         self.undone.clear();
     }
 
@@ -299,9 +315,14 @@ impl ModuleState {
         if choice == Choice::ChangeApproach || self.climb.upgraded {
             self.session = None;
         }
-        self.guidance.push(text.to_owned());
-        self.guidance_is_new = true;
+        self.pinned = None;
+        self.instruct(text);
         self.start_again(Stage::Write);
+    }
+
+    pub(super) fn instruct(&mut self, text: &str) {
+        self.guidance.push(text.to_owned());
+        self.new_guidance += 1;
     }
 
     pub(super) fn start_again(&mut self, stage: Stage) {
@@ -322,7 +343,10 @@ impl ModuleState {
     }
 
     pub(super) fn rework_for_a_new_plan(&mut self) {
-        (self.session, self.refusal, self.plan_changed) = (None, None, true);
+        if self.climb.upgraded || self.session_steps > MAX_STEPS_TO_RESUME {
+            self.session = None;
+        }
+        (self.refusal, self.pinned, self.plan_changed) = (None, None, true);
         self.ticked.clear();
         self.companions.clear();
         self.start_again(if self.children.is_empty() { Stage::Write } else { Stage::Check });

@@ -3,7 +3,9 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, FORMAT_VERSION, Job, Journal, Merge, ModuleState, Problem, Stage, State, Status, Stop, Tokens};
+use super::{
+    Change, Choice, FORMAT_VERSION, Job, Journal, Merge, ModuleState, Problem, Stage, State, Status, Stop, Tokens,
+};
 use crate::base::task_dir::TaskDir;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -19,6 +21,7 @@ pub struct Snapshot {
     pub risks: Vec<String>,
     pub modules: Vec<ModuleView>,
     pub merge: Option<Merge>,
+    pub change: Option<Change>,
     pub tokens: Tokens,
 }
 
@@ -86,6 +89,7 @@ impl Snapshot {
             risks: state.risks.clone(),
             modules: state.modules.values().map(view).collect(),
             merge: state.merge.clone(),
+            change: state.change.clone(),
             tokens: state.tokens.clone(),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Child, Choice, Event, Job, Merge, ModuleState, Node, Stage, Status, Stop, Tokens};
+use super::{Change, Child, Choice, Event, Job, Merge, ModuleState, Node, Stage, Status, Stop, Tokens};
 use crate::plan::Graph;
 
 #[derive(Clone, Debug, Default)]
@@ -27,12 +27,36 @@ pub struct State {
     pub budget_warned: bool,
     pub merge: Option<Merge>,
     pub approved_commit: Option<String>,
+    /// The commit of the adopted plan and PRD.
+    pub source: Option<String>,
+    /// The latest.
+    pub change: Option<Change>,
+    /// While changes are under way: where the first began, and the tests that they name.
+    pub change_start: Option<ChangeStart>,
+    pub may_break: Vec<String>,
+    /// What was in the last merge, and still counts although the plan may have dropped it.
+    merged_commits: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChangeStart {
+    pub commits: Vec<String>,
+    pub tokens: u64,
 }
 
 impl State {
     pub fn apply(&mut self, module: Option<&str>, event: &Event) {
         match event {
-            Event::PlanAdopted { task, modules } => self.adopt(task, modules),
+            Event::PlanAdopted { task, modules, source } => {
+                self.adopt(task, modules);
+                self.source.clone_from(source);
+            }
+            Event::ChangeBegun(change) => self.begin(change),
+            Event::ChangeDone { actual } => {
+                self.change.iter_mut().for_each(|change| change.actual = Some(actual.clone()));
+                (self.change_start, self.may_break) = (None, Vec::new());
+                self.modules.values_mut().for_each(|module| module.pinned = None);
+            }
             Event::RunStarted { run_id, sandbox } => self.start_run(run_id, sandbox),
             Event::Risk { text } => self.risks.push(text.clone()),
             Event::Stopped(stop) => _ = self.stop.get_or_insert_with(|| stop.clone()),
@@ -42,7 +66,10 @@ impl State {
                 self.status = Status::Complete;
             }
             Event::BudgetWarning { .. } => self.budget_warned = true,
-            Event::Merged(merge) => self.merge = Some(merge.clone()),
+            Event::Merged(merge) => {
+                self.merged_commits = self.modules.values().filter_map(|module| module.landed.clone()).collect();
+                self.merge = Some(merge.clone());
+            }
             Event::SessionOpened { role, .. } => self.tokens.add_session(*role, module),
             Event::Used { role, usage, .. } => self.tokens.add_call(*role, module, *usage),
             Event::BackedOff { .. } => {
@@ -94,6 +121,11 @@ impl State {
         let was_green = self.modules[index].is_green();
         self.modules[index].apply(event);
         match event {
+            Event::Written { .. } => self.modules[index].told.clone_from(&self.source),
+            Event::Landed => self.modules[index].landed_from.clone_from(&self.source),
+            _ => {}
+        }
+        match event {
             Event::Split { children } => self.add_children(index, children),
             Event::Decided { choice: Choice::ChangeApproach | Choice::Custom, .. } => self.reopen_downstream(index),
             _ if was_green && !self.modules[index].is_green() => self.invalidate_downstream(index),
@@ -118,6 +150,25 @@ impl State {
         if self.status == Status::Complete || self.status == Status::NeedsConfirmation {
             self.status = Status::Stopped;
         }
+    }
+
+    fn begin(&mut self, change: &Change) {
+        self.change_start.get_or_insert(ChangeStart {
+            commits: self.merged_commits.clone(),
+            tokens: self.tokens.total.billable_tokens,
+        });
+        self.may_break.extend(change.may_break.iter().cloned());
+        for index in 0..self.modules.len() {
+            let module = &mut self.modules[index];
+            // For a module that is not yet written, the plan says it all.
+            if change.forecast.modules.contains(&module.family) && module.work().is_some() {
+                module.rework_for_a_new_plan();
+                module.instruct(&change.request);
+                self.reopen_downstream(index);
+            }
+            self.modules[index].pinned = self.modules[index].landed.clone();
+        }
+        self.change = Some(change.clone());
     }
 
     fn start_run(&mut self, run_id: &str, sandbox: &str) {
@@ -182,11 +233,7 @@ impl State {
         }
         (self.task, self.modules) = (task.to_owned(), modules);
         self.index();
-        for index in changed {
-            self.reopen_downstream(index);
-            // Their sessions remember the old contract.
-            self.graph.downstream(index).into_iter().for_each(|dependant| self.modules[dependant].session = None);
-        }
+        changed.into_iter().for_each(|index| self.reopen_downstream(index));
         if self.status != Status::NotStarted {
             self.status = Status::Stopped;
         }

@@ -31,6 +31,8 @@ pub struct Toolchain {
     /// The declared packages that really are installed.
     pub packages: Vec<String>,
     pub risks: Vec<String>,
+    /// It serves a repository that has its own manifests and settings.
+    pub is_for_existing: bool,
 }
 
 impl Toolchain {
@@ -43,29 +45,59 @@ impl Toolchain {
 pub struct Installer<'a> {
     pub sandbox: &'a Sandbox,
     pub packages: &'a [String],
+    pub existing: Option<Existing<'a>>,
     pub time_limit: Duration,
+}
+
+/// A throwaway copy of a repository whose own manifests say what to install.
+#[derive(Clone, Copy)]
+pub struct Existing<'a> {
+    pub folder: &'a Folder,
+    /// Differs when the manifests do.
+    pub key: &'a str,
+}
+
+impl Existing<'_> {
+    pub(super) fn read(self, path: &str) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.folder.read(path).ok()?).into_owned())
+    }
+
+    /// Those that it has, for a recipe.
+    pub(super) fn files(self, names: &[&'static str]) -> Vec<(&'static str, String)> {
+        names.iter().filter_map(|name| Some((*name, self.read(name)?))).collect()
+    }
 }
 
 impl Installer<'_> {
     /// The one for these packages and these tools.
     pub(super) fn environment(&self, tools: &str) -> Environment {
-        let root = config::home().join("envs").join(fingerprint(&format!("{tools} {:?}", self.packages)));
+        let root = config::home().join("envs").join(fingerprint(&format!(
+            "{tools} {:?}{}",
+            self.packages,
+            self.existing.map_or("", |existing| existing.key)
+        )));
         Environment { root, time_limit: self.time_limit }
     }
 }
 
 impl dyn Language {
     /// A run goes on without packages that cannot be installed, and says so.
-    pub async fn prepare(&self, packages: &[String], sandbox: &Sandbox, time_limit: Duration) -> Result<Toolchain> {
-        let mut risks = Vec::new();
-        if !packages.is_empty() {
-            match self.install(&Installer { sandbox, packages, time_limit }).await? {
-                Ok(toolchain) => return Ok(Toolchain { packages: packages.to_vec(), ..toolchain }),
-                Err(said) => risks.push(format!("{} could not be installed: {said}", packages.join(", "))),
+    pub async fn prepare(&self, wanted: Installer<'_>) -> Result<Toolchain> {
+        let (mut risks, is_for_existing) = (Vec::new(), wanted.existing.is_some());
+        if !wanted.packages.is_empty() || is_for_existing {
+            let time_limit = if is_for_existing { wanted.time_limit.max(TOOLS_TIME_LIMIT) } else { wanted.time_limit };
+            let own = is_for_existing.then(|| "the repository's packages".to_owned());
+            let names: Vec<String> = own.into_iter().chain(wanted.packages.to_vec()).collect();
+            match self.install(&Installer { time_limit, ..wanted }).await? {
+                Ok(toolchain) => {
+                    return Ok(Toolchain { packages: wanted.packages.to_vec(), is_for_existing, ..toolchain });
+                }
+                Err(said) => risks.push(format!("{} could not be installed: {said}", names.join(", "))),
             }
         }
-        let toolchain = self.install(&Installer { sandbox, packages: &[], time_limit: TOOLS_TIME_LIMIT }).await?;
-        toolchain.map(|toolchain| Toolchain { risks, ..toolchain }).map_err(|said| {
+        let toolchain =
+            self.install(&Installer { packages: &[], existing: None, time_limit: TOOLS_TIME_LIMIT, ..wanted }).await?;
+        toolchain.map(|toolchain| Toolchain { risks, is_for_existing, ..toolchain }).map_err(|said| {
             let cause = format!("the test tools for {} could not be installed: {said}", self.names()[0]);
             Exit::NotReady.because(cause, "Check that its package registry can be reached, and run `autoknit doctor`.")
         })

@@ -5,12 +5,14 @@ use super::{Language, Source, file_name};
 use crate::base::text::clip;
 
 impl dyn Language {
-    /// The source with functions that do nothing, if it has any.
-    pub fn hollow(&self, (path, source): &Source) -> Option<String> {
+    /// The source with functions that do nothing, if it has any that were not there `before`.
+    pub fn hollow(&self, (path, source): &Source, before: &str) -> Option<String> {
         let syntax = Syntax::parse(self.grammar(path), source);
         let matches = syntax.matches(Queries::Tests);
         let test_code = Cover::of(captured(&matches, "test_only"));
-        let functions = captured(&matches, "function").into_iter().filter(|node| !test_code.holds(*node));
+        let functions = captured(&matches, "function")
+            .into_iter()
+            .filter(|node| !test_code.holds(*node) && !before.contains(syntax.text(*node)));
         let mut insertions: Vec<_> = functions.flat_map(|function| self.empty(&syntax, function)).collect();
         insertions.sort_by_key(|(at, _)| *at);
         // A file's own additions are made once, however many functions ask for them.

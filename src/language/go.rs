@@ -19,7 +19,7 @@ const REGISTRY_VARIABLES: [&str; 6] = ["GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRI
 /// With what they import, most of the standard library. It is compiled once, not for each check.
 const USUAL_IMPORTS: &str = "archive/zip container/heap database/sql embed encoding/csv encoding/json encoding/xml flag \
     html/template log/slog maps math/rand/v2 net/http/httptest os/exec os/signal slices testing/fstest text/tabwriter";
-const STYLE: [&str; 2] = ["unkeyed fields", "unreachable code"];
+const STYLE: [&str; 3] = ["unkeyed fields", "unreachable code", "should have signature"];
 const SYSTEMS: &str = "linux darwin windows freebsd openbsd netbsd dragonfly solaris illumos aix plan9 js wasip1 \
     android ios zos amd64 arm64 arm 386 wasm riscv64 s390x ppc64 ppc64le loong64 mips mipsle mips64 mips64le";
 
@@ -37,6 +37,7 @@ impl Layout for Go {
         Prompts {
             planning: include_str!("go/planning_rules.md"),
             coding: include_str!("go/coding_rules.md"),
+            test_name: "`TestA1<What>`",
             how_to_run: "`go run ./cmd/<name>`",
             test_command: "go test ./...",
         }
@@ -235,13 +236,25 @@ impl Tools for Go {
 
         let imports: String = USUAL_IMPORTS.split_whitespace().map(|path| format!("import _ \"{path}\"\n")).collect();
         let paths = installer.packages.iter().map(|package| package.split('@').next().unwrap_or_default());
-        let mut steps = vec![go.clone().args(["mod", "init", "packages"])];
-        steps.extend((!installer.packages.is_empty()).then(|| go.clone().args(["get"]).args(installer.packages)));
+        let with_subpackages = |package: &String| {
+            package.split_once('@').map_or(format!("{package}/..."), |(path, version)| format!("{path}/...@{version}"))
+        };
+        let mut files = installer.existing.map(|existing| existing.files(&["go.mod", "go.sum"])).unwrap_or_default();
+        let mut steps = vec![go.clone().args(if files.is_empty() {
+            &["mod", "init", "packages"][..]
+        } else {
+            &["mod", "download"]
+        })];
+        files.push(("usual_test.go", format!("package packages\n{imports}")));
+        steps.extend(
+            (!installer.packages.is_empty())
+                .then(|| go.clone().args(["get"]).args(installer.packages.iter().map(with_subpackages))),
+        );
         let recipe = Recipe {
-            files: vec![("usual_test.go", format!("package packages\n{imports}"))],
+            files,
             ways: vec![steps],
             warm_up: vec![go.clone().args(["test", "."]), go.clone().args(["vet", "."]).args(paths)],
-            trial: go.args(["list", "-m"]),
+            trial: go.args(["list", "-m", "-mod=mod"]),
         };
         let outcome = installation.ensure(installer.sandbox, recipe).await?;
         variables.extend(settings([("GOPROXY", "off")]));
@@ -268,6 +281,9 @@ impl Tools for Go {
         if !build.succeeded() {
             run.errors =
                 Some(errors(&build.text)).filter(|errors| !errors.is_empty()).unwrap_or_else(|| vec![build.summary()]);
+        }
+        // In an existing repository, a package that nothing needs may never have built.
+        if !run.errors.is_empty() && !bench.toolchain(self).is_for_existing {
             return Ok(run);
         }
         let timeout = format!("-timeout={}ms", order.limit_for_many(bench.timeout * 4 / 5).as_millis());

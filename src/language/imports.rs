@@ -52,6 +52,8 @@ pub struct Tree<'a> {
     pub paths: &'a BTreeSet<&'a str>,
     /// Empty for a file that is not written.
     pub read: &'a (dyn Fn(&str) -> String + Sync),
+    /// Its own manifests say what is installed.
+    pub is_existing: bool,
     pub package: String,
     pub goal: &'a str,
     /// As declared in the plan.

@@ -24,7 +24,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-pub use bench::{Bench, Installer, Toolchain, Variables};
+pub use bench::{Bench, Existing, Installer, Toolchain, Variables};
 pub use imports::{Import, Resolver, Target, Tree};
 pub use results::{Lint, Order, Outcome, TestResult, TestRun};
 pub use set::Languages;
@@ -59,6 +59,8 @@ pub struct Prompts {
     pub planning: &'static str,
     /// A template of layout and test rules, for executors.
     pub coding: &'static str,
+    /// How a test of A1 is named, for a repository with a layout of its own.
+    pub test_name: &'static str,
     /// How the tests of another language start its programs.
     pub how_to_run: &'static str,
     /// How a person tests the merged repository.
@@ -74,6 +76,10 @@ pub trait Layout: Send + Sync {
     fn is_code(&self, path: &str) -> bool;
     /// Code in which the test runner looks for tests.
     fn is_test(&self, path: &str) -> bool;
+    /// The same in a repository that has its own conventions.
+    fn may_be_test(&self, path: &str) -> bool {
+        self.is_test(path)
+    }
     /// Code that only tests use, wherever it is.
     fn is_for_tests(&self, path: &str) -> bool {
         self.is_test(path)
@@ -106,6 +112,10 @@ pub trait Reading: Send + Sync {
     fn grammar(&self, path: &str) -> &'static Grammar;
     /// A build judges its syntax, and an emptied file proves nothing.
     fn is_compiled(&self) -> bool {
+        true
+    }
+    /// Whether code in this file can state types. If not, a contract's types are only documentation.
+    fn has_types(&self, _path: &str) -> bool {
         true
     }
     /// A contract with what its author may leave out put back.

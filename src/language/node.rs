@@ -63,6 +63,7 @@ impl Layout for Node {
         Prompts {
             planning: include_str!("node/planning_rules.md"),
             coding: include_str!("node/coding_rules.md"),
+            test_name: "\"A1 <what>\"",
             how_to_run: "`node dist/src/<file>.js`, or `node src/<file>.js` where there is no TypeScript",
             test_command: "npm install && npm test",
         }
@@ -74,6 +75,11 @@ impl Layout for Node {
 
     fn is_test(&self, path: &str) -> bool {
         [".test", ".spec"].iter().any(|ending| split_ending(path).0.ends_with(ending))
+    }
+
+    fn may_be_test(&self, path: &str) -> bool {
+        let is_support = ["fixture", "helper", "support", "util", ".d."].iter().any(|word| path.contains(word));
+        split_ending(path).0 == "test" || !is_support && (path.starts_with("test/") || path.contains("__tests__/"))
     }
 
     fn is_reserved(&self, path: &str) -> bool {
@@ -132,7 +138,8 @@ impl Layout for Node {
                 .flat_map(|c| (!c.is_alphanumeric() && !"*./_-".contains(c)).then_some('\\').into_iter().chain([c]))
                 .collect::<String>()
         });
-        let runner = if uses_vitest(tree.packages) {
+        let is_vitest = uses_vitest(toolchain.map_or(tree.packages, |toolchain| &toolchain.packages));
+        let runner = if is_vitest {
             "vitest run".to_owned()
         } else {
             format!("node --test {}", quoted.collect::<Vec<_>>().join(" "))
@@ -172,7 +179,7 @@ impl Layout for Node {
         let values = json!({"include": top_level, "samples": set::DATA_FOLDERS.map(|name| format!("tests/**/{name}")), "has_jsx": has_jsx});
         let mut files = vec![("package.json".to_owned(), format!("{package:#}\n"))];
         files.extend(is_compiled.then(|| manifest("tsconfig.json", include_str!("node/tsconfig.json.jinja"), values)));
-        files.extend(uses_vitest(tree.packages).then(|| ("vitest.config.js".into(), vitest_config(&[]))));
+        files.extend(is_vitest.then(|| ("vitest.config.js".into(), vitest_config(&[]))));
         files
     }
 
@@ -229,6 +236,10 @@ fn vitest_config(setup_files: &[String]) -> String {
 impl Reading for Node {
     fn grammar(&self, path: &str) -> &'static Grammar {
         if is_typescript(path) && !path.ends_with('x') { &TS } else { &TSX }
+    }
+
+    fn has_types(&self, path: &str) -> bool {
+        is_typescript(path)
     }
 
     fn complete(&self, contract: &str) -> String {
@@ -302,18 +313,36 @@ impl Tools for Node {
         let step = installation
             .command(&["NPM_CONFIG_", "NODE_EXTRA_CA"])
             .variables([("npm_config_cache", Environment::cache().join("npm"))]);
-        let tools = TOOLS
-            .into_iter()
-            .filter(|tool| installer.packages.iter().all(|package| package_of(package) != package_of(tool)));
+        let mut files = installer
+            .existing
+            .map(|existing| existing.files(&["package.json", "package-lock.json"]))
+            .unwrap_or_default();
+        files.extend(files.is_empty().then(|| ("package.json", "{}".into())));
+        let is_lacking = |tool: &&str| {
+            let name = package_of(tool);
+            installer.packages.iter().all(|package| package_of(package) != name)
+                && !files[0].1.contains(&format!("\"{name}\":"))
+        };
+        let npm = step.clone().args([
+            "npm",
+            "install",
+            "--no-audit",
+            "--no-fund",
+            "--save",
+            "--include=optional",
+            "--include=dev",
+        ]);
+        // A repository's own install scripts would look for its source, which is not here.
+        let unscripted = installer.existing.map(|_| step.clone().args(["npm", "pkg", "delete", "scripts"]));
+        let install = npm
+            .args(installer.existing.map(|_| "--legacy-peer-deps"))
+            .args(["--"])
+            .args(TOOLS.into_iter().filter(is_lacking))
+            .args(installer.packages);
         let recipe = Recipe {
-            files: vec![("package.json", "{}".into())],
-            ways: vec![vec![
-                step.clone()
-                    .args(["npm", "install", "--no-audit", "--no-fund", "--save", "--include=optional", "--"])
-                    .args(tools)
-                    .args(installer.packages),
-            ]],
+            ways: vec![unscripted.into_iter().chain([install]).collect()],
             trial: step.args([&node]).args(["node_modules/oxlint/bin/oxlint", "--version"]),
+            files,
             ..Recipe::default()
         };
         let outcome = installation.ensure(installer.sandbox, recipe).await?;
@@ -329,10 +358,15 @@ impl Tools for Node {
     }
 
     async fn run_tests(&self, bench: &Bench, order: &Order) -> Result<TestRun> {
-        let (mut run, is_compiled) = (TestRun::default(), bench.tree.has("tsconfig.json"));
-        if is_compiled {
+        let (mut run, is_existing) = (TestRun::default(), bench.toolchain(self).is_for_existing);
+        // An existing repository's tests run from where they are.
+        let is_compiled = bench.tree.has("tsconfig.json") && !is_existing;
+        if is_compiled || bench.tree.has("tsconfig.json") && !order.is_hollow {
             // Types are of no interest once bodies are emptied. Otherwise tsc still writes its output, so tests can run.
-            let tsc = tool(bench, "tsc").args(["--pretty", "false"]).args(order.is_hollow.then_some("--noCheck"));
+            let tsc = tool(bench, "tsc")
+                .args(["--pretty", "false"])
+                .args(order.is_hollow.then_some("--noCheck"))
+                .args(is_existing.then_some("--noEmit"));
             let output = bench.sandbox.run(&tsc).await?;
             if !output.succeeded() {
                 let said = Some(output.text.trim())
@@ -345,7 +379,7 @@ impl Tools for Node {
         if order.files.is_empty() {
             return Ok(run);
         }
-        let is_vitest = uses_vitest(&bench.toolchain(self).packages);
+        let is_vitest = bench.toolchain(self).home.join("node_modules/vitest").exists();
         let report = bench.new_name("xml");
         let runner = if is_vitest { "vitest" } else { "node:test" };
         let script = format!(
@@ -357,7 +391,9 @@ impl Tools for Node {
             if is_compiled && !is_vitest { format!("dist/{}", as_javascript(path)) } else { (*path).to_owned() }
         };
         let command = if is_vitest {
-            bench.tree.write("vitest.config.js", vitest_config(&setup).as_bytes(), false)?;
+            if !is_existing {
+                bench.tree.write("vitest.config.js", vitest_config(&setup).as_bytes(), false)?;
+            }
             let output_file = format!("--outputFile={}", bench.scratch.path().join(&report).display());
             tool(bench, "vitest").args(["run", "--no-cache", "--reporter=junit", &output_file])
         } else {
@@ -365,6 +401,7 @@ impl Tools for Node {
             (bench.command().args(["node", "--enable-source-maps", "--test"]))
                 .args([format!("--test-timeout={}", order.limit_for_many(bench.timeout * 4 / 5).as_millis())])
                 .args(["--test-reporter".into(), bench.scratch.path().join("reporter.mjs")])
+                .args((is_existing && bench.tree.has("node_modules/tsx")).then_some("--import=tsx"))
                 .args(setup.iter().flat_map(|path| ["--test-force-exit", "--import", path]))
         };
         let (lines, output) =

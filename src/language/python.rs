@@ -39,6 +39,7 @@ impl Layout for Python {
         Prompts {
             planning: include_str!("python/planning_rules.md"),
             coding: include_str!("python/coding_rules.md"),
+            test_name: "`test_a1_<what>`",
             how_to_run: "`python3 -m <package>` with PYTHONPATH=src",
             test_command: "python -m pytest",
         }
@@ -50,6 +51,10 @@ impl Layout for Python {
 
     fn is_test(&self, path: &str) -> bool {
         (file_name(path).starts_with("test_") || path.ends_with("_test.py")) && !path.starts_with("src/")
+    }
+
+    fn may_be_test(&self, path: &str) -> bool {
+        self.is_test(file_name(path)) && path.contains("/tests/") || file_name(path) == "tests.py"
     }
 
     fn is_for_tests(&self, path: &str) -> bool {
@@ -137,7 +142,8 @@ impl Layout for Python {
             };
             let Some(root) = root else {
                 // A package's name need not be the one that it is imported by.
-                let may_be_installed = !tree.packages.is_empty() || top == "pytest" || top.starts_with('_');
+                let may_be_installed =
+                    tree.is_existing || !tree.packages.is_empty() || top == "pytest" || top.starts_with('_');
                 return if may_be_installed { Target::Outside } else { Target::Missing(None) };
             };
             let path = joined(root, &dotted.replace('.', "/"));
@@ -290,15 +296,33 @@ impl Tools for Python {
     async fn install(&self, installer: &Installer) -> Result<Result<Toolchain, String>> {
         let python = venv::Python::find().await?;
         let environment = installer.environment(&format!("{python:?} {TOOLS:?}"));
-        let packages = [&TOOLS.map(String::from)[..], installer.packages].concat();
+        let mut packages = [&TOOLS.map(String::from)[..], installer.packages].concat();
+        if let Some(existing) = installer.existing {
+            // The repository may pin a pytest of its own.
+            packages[0] = "pytest>=7".into();
+            packages.extend(requirements(existing));
+        }
         let trial = "import pytest, ruff.__main__ as ruff; ruff.find_ruff_bin()";
-        let outcome = python.install(&environment, installer.sandbox, &packages, trial).await?;
+        let outcome = python
+            .install(
+                &environment,
+                installer.sandbox,
+                &packages,
+                trial,
+                installer.existing.map(|existing| existing.folder.path()),
+            )
+            .await?;
         let (home, roots) = (environment.root, vec![python.prefix().to_owned()]);
         Ok(outcome.map(|()| Toolchain { path: vec![home.join("bin")], home, roots, ..Toolchain::default() }))
     }
 
-    fn enter(&self, _: &Toolchain, tree: &Folder, _: &Folder) -> Result<Variables> {
-        Ok(vec![("PYTHONPATH".into(), tree.path().join("src").into()), ("PYTHONDONTWRITEBYTECODE".into(), "1".into())])
+    fn enter(&self, toolchain: &Toolchain, tree: &Folder, _: &Folder) -> Result<Variables> {
+        // An existing repository is installed too, for its metadata. The tree must come before that copy.
+        let roots = ["src", "lib", ""].into_iter().take(if toolchain.is_for_existing { 3 } else { 1 });
+        Ok(vec![
+            ("PYTHONPATH".into(), std::env::join_paths(roots.map(|root| tree.path().join(root))).unwrap_or_default()),
+            ("PYTHONDONTWRITEBYTECODE".into(), "1".into()),
+        ])
     }
 
     async fn run_tests(&self, bench: &Bench, order: &Order) -> Result<TestRun> {
@@ -316,7 +340,13 @@ impl Tools for Python {
                 order.limit_per_test.as_secs_f64().to_string(),
                 format!("--junitxml={}", bench.scratch.path().join(&report).display()),
             ])
-            .args("-c pyproject.toml -q --tb=short --disable-warnings --no-summary -p no:cacheprovider".split(' '))
+            .args(if bench.toolchain(self).is_for_existing {
+                ["--rootdir=.", "--maxfail=1000000"]
+            } else {
+                ["-c", "pyproject.toml"]
+            })
+            .args("-q --tb=short --disable-warnings --no-summary".split(' '))
+            .args(["-o".into(), format!("cache_dir={}", bench.scratch.path().join("pytest-cache").display())])
             .args("--continue-on-collection-errors -o junit_family=xunit1 -o xfail_strict=true".split(' '))
             .args(order.files.iter().chain([&canary.as_str()]).map(|file| format!("./{file}")));
         let output = bench.sandbox.run(&command).await?;
@@ -354,6 +384,32 @@ impl Tools for Python {
         });
         Ok(lints.collect())
     }
+}
+
+/// What an existing repository says that it and its tests need.
+fn requirements(existing: Existing) -> Vec<String> {
+    let project: toml::Table = existing.read("pyproject.toml").and_then(|text| text.parse().ok()).unwrap_or_default();
+    let group = |name: &str| project.get("dependency-groups")?.get(name)?.as_array().cloned();
+    let group = ["test", "tests", "testing", "dev"].into_iter().find_map(group).unwrap_or_default();
+    let files = [
+        "requirements.txt",
+        "requirements-test.txt",
+        "test-requirements.txt",
+        "requirements/tests.txt",
+        "tests/requirements.txt",
+    ];
+    let listed: Vec<String> = files.into_iter().filter_map(|file| existing.read(file)).collect();
+    let lines = listed.iter().flat_map(|text| text.lines()).chain(group.iter().filter_map(|entry| entry.as_str()));
+    let named = lines
+        .filter_map(|line| line.split([';', '#', '\\']).next())
+        .map(str::trim)
+        .filter(|line| Python.is_package(line));
+    let is_package =
+        project.contains_key("project") || project.contains_key("build-system") || existing.folder.has("setup.py");
+    named
+        .map(String::from)
+        .chain(is_package.then(|| format!("{}[test,tests,testing]", existing.folder.path().display())))
+        .collect()
 }
 
 /// pytest reports `tests/a.py::C::t[1]` as class `tests.a.C` and name `t[1]`, and a file that did not load as a bare name.

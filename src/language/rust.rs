@@ -46,6 +46,7 @@ impl Layout for Rust {
         Prompts {
             planning: include_str!("rust/planning_rules.md"),
             coding: include_str!("rust/coding_rules.md"),
+            test_name: "`fn a1_<what>`",
             how_to_run: "`cargo run --quiet -- <arguments>`",
             test_command: "cargo test",
         }
@@ -65,7 +66,9 @@ impl Layout for Rust {
 
     fn is_reserved(&self, path: &str) -> bool {
         let settings = ["cargo.toml", "cargo.lock", "build.rs", "rust-toolchain", "rust-toolchain.toml", "clippy.toml"];
-        settings.contains(&path.trim_start_matches('.')) || path.starts_with(".cargo/")
+        settings.contains(&path.trim_start_matches('.'))
+            || file_name(path) == "cargo.toml"
+            || path.starts_with(".cargo/")
     }
 
     fn litter(&self) -> &'static [&'static str] {
@@ -108,8 +111,14 @@ impl Layout for Rust {
             {
                 return None;
             }
-            let declaring = own.clone() + &if parent == "src" { (tree.read)("src/main.rs") } else { String::new() };
-            let is_lacking = |name: &&str| words(name).eq([*name]) && !declares(&declaring, name);
+            let main = if parent == "src" { (tree.read)("src/main.rs") } else { String::new() };
+            // A module of the command's own is not the library's, unless a test looks for it there.
+            let is_tested = |name: &str| {
+                tree.under("tests").any(|test| (tree.read)(test).contains(&format!("{}::{name}", tree.package)))
+            };
+            let is_lacking = |name: &&str| {
+                words(name).eq([*name]) && !declares(&own, name) && (!declares(&main, name) || is_tested(name))
+            };
             let line = |name: &str| match name {
                 "tests" => "#[cfg(test)]\nmod tests;\n".to_owned(),
                 _ => format!(
@@ -315,9 +324,27 @@ impl Tools for Rust {
             trial: cargo(&toolchain, step.clone()).args(["--version"]),
             ..Recipe::default()
         };
-        if !installer.packages.is_empty() {
-            std::fs::create_dir_all(&cargo_home)?;
-            step.writable.push(cargo_home);
+        std::fs::create_dir_all(&cargo_home)?;
+        step.writable.push(cargo_home);
+        if let Some(existing) = installer.existing {
+            let copy = Command { cwd: toolchain.home.join("source"), ..step.clone() };
+            let cargo = cargo(&toolchain, copy.clone());
+            // The repository's own crates are built afresh in each check.
+            let forget = r#""$0" clean --offline $("$0" tree --offline --workspace --depth 0 --prefix none | awk 'NF { print "-p", $1 }')"#;
+            recipe = Recipe {
+                ways: vec![vec![
+                    step.args(["cp", "-R"]).args([existing.folder.path()]).args(["source"]),
+                    cargo.clone().args(["fetch", "--quiet"]),
+                ]],
+                warm_up: vec![
+                    cargo.clone().args(["test", "--no-run", "--offline", "--workspace"]),
+                    linter(&toolchain, copy.clone()).args(["--offline", "--workspace"]),
+                    copy.args(["/bin/sh", "-c", forget]).args([toolchain.path[0].join("cargo")]),
+                ],
+                trial: cargo.args(["fetch", "--offline"]),
+                files: Vec::new(),
+            };
+        } else if !installer.packages.is_empty() {
             let cargo = cargo(&toolchain, step.clone());
             let add = |package: &String| {
                 let (name, features) = package.split_once('+').unwrap_or((package, ""));
@@ -344,7 +371,10 @@ impl Tools for Rust {
     fn enter(&self, toolchain: &Toolchain, tree: &Folder, scratch: &Folder) -> Result<Variables> {
         scratch.mirror("cargo-target", &toolchain.home.join("target"), usize::MAX)?;
         // It keeps cargo to the versions that are already compiled.
-        let lock = Toolchain::manifest(Some(toolchain), "Cargo.lock");
+        let lock = Toolchain::manifest(
+            Some(toolchain),
+            if toolchain.is_for_existing { "source/Cargo.lock" } else { "Cargo.lock" },
+        );
         if !lock.is_empty() && !tree.has("Cargo.lock") {
             tree.write("Cargo.lock", lock.as_bytes(), false)?;
         }
@@ -356,10 +386,14 @@ impl Tools for Rust {
         let targets = integration.filter_map(|path| {
             path.strip_suffix("/main.rs").or(path.strip_suffix(".rs")).filter(|name| !name.contains('/'))
         });
-        let build = cargo(bench.toolchain(self), bench.command());
+        let (build, is_existing) =
+            (cargo(bench.toolchain(self), bench.command()), bench.toolchain(self).is_for_existing);
         let build = match order.files {
+            _ if is_existing => build.args(["test", "--no-run", "--workspace"]),
             [] => build.args(["build"]),
-            _ => build.args(["test", "--no-run", "--lib", "--bins"]).args(targets.map(|name| format!("--test={name}"))),
+            _ => build
+                .args(["test", "--no-run", "--lib", "--bins", "--examples"])
+                .args(targets.map(|name| format!("--test={name}"))),
         };
         let (messages, output) = bench.capture(build.args(["--message-format=json"])).await?;
         let mut run = TestRun::default();
@@ -375,14 +409,13 @@ impl Tools for Rust {
             (format!("CARGO_BIN_EXE_{}", text(&program["target"]["name"])), text(&program["executable"]))
         });
         // The flag lets a stable toolchain's test programs report in JSON.
-        let shell = bench
-            .command()
-            .variables(commands)
-            .variables([("RUSTC_BOOTSTRAP", "1")])
-            .variables([("CARGO_MANIFEST_DIR", bench.tree.path())]);
+        let shell = bench.command().variables(commands).variables([("RUSTC_BOOTSTRAP", "1")]);
         for program in tests {
+            let package = std::path::Path::new(text(&program["manifest_path"])).parent().unwrap_or(bench.tree.path());
+            let start =
+                Command { cwd: package.to_owned(), ..shell.clone() }.variables([("CARGO_MANIFEST_DIR", package)]);
             let (start, root) =
-                (shell.clone().args([text(&program["executable"])]), bench.local(text(&program["target"]["src_path"])));
+                (start.args([text(&program["executable"])]), bench.local(text(&program["target"]["src_path"])));
             let (list, _) = bench.capture(start.clone().args(["--list", "--format=terse"])).await?;
             let all =
                 list.lines().filter_map(|line| line.strip_suffix(": test")).map(|id| locate(&bench.tree, &root, id));
@@ -398,15 +431,34 @@ impl Tools for Rust {
             let wanted = all.filter(|test| order.files.contains(&test.file.as_str())).collect();
             run.extend(Harness { command: &command, progress, errors: |_| Vec::new() }.run(bench, wanted).await?);
         }
+        if is_existing && !order.is_hollow {
+            run.results.extend(doc_tests(bench).await?);
+        }
         Ok(run)
     }
 
     async fn lint(&self, bench: &Bench, files: &[&str]) -> Result<Vec<Lint>> {
-        let command = linter(bench.toolchain(self), bench.command()).args(["--lib", "--bins", "--message-format=json"]);
+        let command = linter(bench.toolchain(self), bench.command()).args(["--workspace", "--message-format=json"]);
         let mut lints = diagnostics(&bench.capture(command).await?.0);
         lints.retain(|lint| lint.refuses || files.iter().any(|file| lint.text.starts_with(file)));
         Ok(lints)
     }
+}
+
+/// They are named by their lines, which move, so they count as one test.
+async fn doc_tests(bench: &Bench<'_>) -> Result<Option<TestResult>> {
+    let output = bench
+        .sandbox
+        .run(&cargo(bench.toolchain(&Rust), bench.command()).args(["test", "--doc", "--workspace", "--quiet"]))
+        .await?;
+    Ok(output.text.contains("test result:").then(|| TestResult {
+        file: "Cargo.toml".into(),
+        name: "doc-tests".into(),
+        variant: String::new(),
+        outcome: if output.succeeded() { Outcome::Passed } else { Outcome::Failed },
+        detail: bench.local(output.text.split_once("failures:").map_or("", |(_, failures)| failures.trim())),
+        seconds: 0.0,
+    }))
 }
 
 fn cargo(toolchain: &Toolchain, command: Command) -> Command {

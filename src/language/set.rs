@@ -20,6 +20,8 @@ pub struct Languages {
     used: Vec<(&'static dyn Language, Vec<String>)>,
     /// Some module is in a language that has no parser here.
     has_other: bool,
+    /// The repository was there before, with a layout and manifests of its own.
+    is_existing: bool,
     slug: String,
     goal: String,
     pub commands: Commands,
@@ -42,8 +44,22 @@ impl Languages {
             } else {
                 format!("project_{slug}").trim_end_matches('_').into()
             },
+            is_existing: plan.task.repo.is_some(),
             goal: one_line(&plan.task.goal.replace(char::is_control, " ")),
             commands: plan.task.commands.clone(),
+        }
+    }
+
+    /// All of them, for a repository that has no plan yet.
+    pub fn of_any_repository() -> Self {
+        let used = ALL.into_iter().map(|language| (language, Vec::new())).collect();
+        Self {
+            used,
+            has_other: true,
+            is_existing: true,
+            slug: "project".into(),
+            goal: String::new(),
+            commands: Commands::default(),
         }
     }
 
@@ -71,7 +87,9 @@ impl Languages {
 
     /// A file in which a test runner looks for tests.
     pub fn is_test(&self, path: &str) -> bool {
-        self.of_file(path).map_or(self.has_other && self.is_for_tests(path), |language| language.is_test(path))
+        self.of_file(path).map_or(self.has_other && self.is_for_tests(path), |language| {
+            language.is_test(path) || self.is_existing && language.may_be_test(path)
+        })
     }
 
     /// A test, or a helper or data that only tests use.
@@ -84,7 +102,10 @@ impl Languages {
                 || path.starts_with("src/test/")
         };
         in_test_folder(path)
-            || self.of_file(path).map_or(self.has_other && by_name(), |language| language.is_for_tests(path))
+            || self.of_file(path).map_or(self.has_other && by_name(), |language| {
+                language.is_for_tests(path)
+                    || self.is_existing && (path.contains("/tests/") || file_name(path).starts_with("test."))
+            })
     }
 
     /// Whether other modules' tests can call into this test code.
@@ -98,7 +119,8 @@ impl Languages {
 
     pub fn is_reserved(&self, path: &str) -> bool {
         let path = path.to_lowercase();
-        path == ".gitignore" && !self.used.is_empty() || self.iter().any(|language| language.is_reserved(&path))
+        path == ".gitignore" && !self.used.is_empty() && !self.is_existing
+            || self.iter().any(|language| language.is_reserved(&path))
     }
 
     pub fn is_litter(&self, path: &str) -> bool {
@@ -120,7 +142,7 @@ impl Languages {
     }
 
     pub fn import_line(&self, path: &str, names: &[&str]) -> Option<String> {
-        let language = self.of_file(path).filter(|_| !names.is_empty())?;
+        let language = self.of_file(path).filter(|_| !names.is_empty() && !self.is_existing)?;
         Some(language.import_line(&self.package_name(language), path, names)).filter(|line| !line.is_empty())
     }
 
@@ -129,6 +151,7 @@ impl Languages {
         for language in self.iter() {
             language.read_tests(
                 &files.iter().filter(|(path, _)| self.is_in(language, path)).collect::<Vec<_>>(),
+                &|path| self.is_test(path),
                 &mut suite,
             );
         }
@@ -173,6 +196,7 @@ impl Languages {
         Tree {
             paths,
             read,
+            is_existing: self.is_existing,
             goal: &self.goal,
             package: self.package_name(language),
             packages: packages.map_or(&[], |(_, packages)| packages),
@@ -186,6 +210,9 @@ impl Languages {
         read: &(dyn Fn(&str) -> String + Sync),
         toolchains: &[(&dyn Language, Toolchain)],
     ) -> Vec<Source> {
+        if self.is_existing {
+            return Vec::new();
+        }
         let files = self.iter().enumerate().flat_map(|(index, language)| {
             language.scaffold(&self.tree(language, paths, read), toolchains.get(index).map(|(_, toolchain)| toolchain))
         });

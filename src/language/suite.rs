@@ -36,6 +36,9 @@ pub struct TestCase {
     /// Its assertions, with what is needed to read them.
     pub assertions: Vec<String>,
     pub asserts_something: bool,
+    /// It is as it was when its module last landed.
+    #[serde(default)]
+    pub was_audited: bool,
     #[serde(skip)]
     pub source: String,
 }
@@ -105,13 +108,17 @@ fn title(syntax: &Syntax, expression: Node) -> String {
 }
 
 impl dyn Language {
-    pub fn read_tests(&self, files: &[&Source], suite: &mut Suite) {
+    pub fn read_tests(&self, files: &[&Source], is_test: &dyn Fn(&str) -> bool, suite: &mut Suite) {
         let parsed: Vec<Syntax> = files.iter().map(|(path, text)| Syntax::parse(self.grammar(path), text)).collect();
         let matches: Vec<Vec<Match>> = parsed.iter().map(|syntax| syntax.matches(Queries::Tests)).collect();
         let mut marks = Vec::new();
         for (((path, _), syntax), matches) in files.iter().zip(&parsed).zip(&matches) {
-            let tests = if self.is_test(path) { self.tests(syntax, matches) } else { Vec::new() };
-            let test_code = if self.is_for_tests(path) { vec![syntax.root()] } else { captured(matches, "test_only") };
+            let tests = if is_test(path) { self.tests(syntax, matches) } else { Vec::new() };
+            let test_code = if self.is_for_tests(path) || path.starts_with("test") {
+                vec![syntax.root()]
+            } else {
+                captured(matches, "test_only")
+            };
             marks.push((path, Marks::new(syntax, matches, &tests, &test_code), tests, test_code));
         }
         let helpers = asserting_helpers(&marks.iter().map(|(_, marks, ..)| marks).collect::<Vec<_>>());
@@ -149,6 +156,7 @@ impl<'t> Marks<'t> {
             items: names.iter().flat_map(|name| claims(name).0).collect(),
             asserts_something: assertions.iter().any(|assertion| assertion.can_fail),
             assertions: self.outline(test, &assertions),
+            was_audited: false,
             source: self.syntax.source[start..test.end_byte()].to_owned(),
         }
     }

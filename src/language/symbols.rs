@@ -36,6 +36,8 @@ pub struct Symbol {
     pub signature: String,
     /// The first line of its documentation.
     pub purpose: String,
+    #[serde(skip)]
+    pub documentation: String,
     pub is_public: bool,
     pub is_function: bool,
     /// The same for functions whose bodies differ only in layout and local names. Short ones have none.
@@ -44,7 +46,6 @@ pub struct Symbol {
     #[serde(skip)]
     pub facets: Vec<(String, String)>,
     /// A type, or a value that may stand for one.
-    #[serde(skip)]
     pub is_type: bool,
     /// The types that it inherits from.
     #[serde(skip)]
@@ -69,6 +70,23 @@ impl Symbol {
         self.name.rsplit('.').next().unwrap_or_default()
     }
 
+    /// It keeps all of `old`, but for further parameters that have defaults.
+    pub fn serves_callers_of(&self, old: &Self) -> bool {
+        let parameters = |symbol: &Self| {
+            symbol
+                .facets
+                .iter()
+                .find(|(key, _)| key == "parameters")
+                .map(|(_, names)| names.clone())
+                .unwrap_or_default()
+        };
+        let is_optional = |name: &str| self.facets.iter().any(|(key, _)| *key == format!("a default of {name}"));
+        let only_adds =
+            parameters(self).strip_prefix(&parameters(old)).is_some_and(|added| words(added).all(is_optional));
+        let others = old.facets.iter().filter(|(key, _)| key != "parameters").cloned().collect();
+        only_adds && self.keeps(&Self { facets: others, ..old.clone() })
+    }
+
     pub fn keeps(&self, contract: &Self) -> bool {
         let has = |(key, wanted): &(String, String)| {
             // A value that has a function's type may be written as a function.
@@ -87,7 +105,19 @@ impl dyn Language {
     }
 
     pub fn contract(&self, path: &str, contract: &str) -> Outline {
-        self.parse_contract(path, contract, |syntax| Reader::read(self, syntax))
+        let mut outline = self.parse_contract(path, contract, |syntax| Reader::read(self, syntax));
+        if !self.has_types(path) {
+            let is_only_a_type =
+                |symbol: &&Symbol| symbol.is_type && !symbol.facets.contains(&("kind".into(), "class".into()));
+            let types: Vec<String> =
+                outline.symbols.iter().filter(is_only_a_type).map(|symbol| symbol.name.clone()).collect();
+            outline.symbols.retain(|symbol| types.iter().all(|name| symbol.name.split('.').next() != Some(name)));
+            let is_about_types = |key: &str| {
+                ["type", "returns", "generics", "implements", "a default"].iter().any(|start| key.starts_with(start))
+            };
+            outline.symbols.iter_mut().for_each(|symbol| symbol.facets.retain(|(key, _)| !is_about_types(key)));
+        }
+        outline
     }
 
     pub fn contract_error(&self, path: &str, contract: &str) -> Option<SyntaxError> {
@@ -241,13 +271,15 @@ impl<'a> Reader<'a> {
         let (is_empty, gives_up) = body.map_or((true, false), |body| self.lacks_work(body));
         let may_be_empty = is_abstract || declaration.is("trivial") && !gives_up;
         let is_stub = is_function && is_empty && !may_be_empty || declaration.is("stub");
+        let documentation = self.documentation(body, &preamble);
         let start = preamble.first().unwrap_or(&whole).start_byte();
         let bases = declaration.matches.iter().filter_map(|found| found.get("type.base"));
         let base_name = |base: Node| words(&facets::canonical_type(syntax, base, "")).next().map(String::from);
         Symbol {
             line: syntax::line(declaration.node),
             signature: clip(header, if is_function || body.is_some() { 2000 } else { 160 }),
-            purpose: self.purpose(body, &preamble),
+            purpose: documentation.first().cloned().unwrap_or_default(),
+            documentation: documentation.join(" "),
             logic: body.filter(|_| is_function).and_then(|body| logic::fingerprint(syntax, body)),
             facets: facets::of(syntax, declaration, &name),
             is_type: declaration.is("type") || !is_function && declaration.property("kind") != Some("value"),
@@ -280,12 +312,12 @@ impl<'a> Reader<'a> {
         (is_empty, gives_up)
     }
 
-    fn purpose(&self, body: Option<Node>, preamble: &[Node]) -> String {
+    fn documentation(&self, body: Option<Node>, preamble: &[Node]) -> Vec<String> {
         let docstring = body.and_then(|body| children(body).into_iter().next()).filter(|first| is_docstring(*first));
         let texts = docstring.into_iter().chain(preamble.iter().copied().filter(|node| is_comment(*node)));
         let lines = texts.flat_map(|node| self.syntax.text(node).lines());
-        let mut bare = lines.map(|line| line.trim_matches(|c: char| c.is_whitespace() || "\"'/*#".contains(c)));
-        bare.find(|line| !line.is_empty()).map(one_line).unwrap_or_default()
+        let bare = lines.map(|line| line.trim_matches(|c: char| c.is_whitespace() || "\"'/*#".contains(c)));
+        bare.filter(|line| !line.is_empty()).map(one_line).collect()
     }
 
     fn insert(&mut self, mut symbol: Symbol, is_variant: bool) {

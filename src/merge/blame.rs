@@ -1,9 +1,11 @@
 //! Finds the module at fault when modules that pass alone fail together. It costs test runs, and no tokens.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::analysis::{Conflict, Kind, Side, analyse};
-use super::{MergedModule, files_of, survey};
+use super::{MergedModule, assembled, files_of, survey};
 use crate::base::text::bullets;
 use crate::checks::{self, NO_TEST};
 use crate::journal::Event;
@@ -25,26 +27,22 @@ pub async fn culprit(project: &Project) -> Result<Option<(String, Event)>> {
         });
         (blame.at_fault, blame.other, heading.into_iter().chain(blame.result.findings).collect())
     } else {
-        let mut files = files_of(&modules);
-        files.extend(project.scaffold(&files, &[])?);
-        let mut conflicts = analyse(&project.spec, &project.store, &modules, &files, true)?.conflicts;
+        let files = assembled(&project.spec, &project.store, &project.base, &modules)?;
+        let mut conflicts = analyse(&project.spec, &project.store, &project.base, &modules, &files, true)?.conflicts;
         conflicts.retain(|conflict| conflict.blocks && !conflict.module_refs.is_empty());
         let Some(ids) = conflicts.first().map(|first| first.module_refs.clone()) else { return Ok(None) };
         let module = |index: usize| modules.iter().find(|module| Some(&module.id) == ids.get(index));
         let its = conflicts.iter().filter(|conflict| conflict.module_refs[0] == ids[0]).take(20);
         (module(0).expect("conflicts name merged modules"), module(1), its.map(ToString::to_string).collect())
     };
-    let beside = |module: &&MergedModule| {
-        let is_needed = other.is_some_and(|other| other.id == module.id || other.upstream.contains(&module.id));
-        is_needed && module.id != at_fault.id && !at_fault.upstream.contains(&module.id)
-    };
-    // Even its own upstream's tests count from now on, so there is always a companion if there is another module.
-    let companions = modules.iter().filter(beside).chain(other).map(|module| module.commit.clone());
+    let needed = [at_fault].into_iter().chain(other).flat_map(|module| module.upstream.iter().chain([&module.id]));
+    let companions = needed.collect::<BTreeSet<_>>().into_iter().cloned();
     Ok(Some((at_fault.id.clone(), Event::SentBack { reasons, companions: companions.collect() })))
 }
 
 /// Bisects the modules, which are in dependency order, for the first that fails; then again for what it fails beside.
 pub async fn find<'a>(project: &Project, modules: &'a [MergedModule]) -> Result<Option<Blame<'a>>> {
+    project.toolchains().await?;
     let Some((count, result)) = shortest_failing(project, modules, modules.len(), None).await? else { return Ok(None) };
     let last = &modules[count.max(1) - 1];
     let (count, result) =
@@ -74,7 +72,12 @@ async fn shortest_failing(
                 || beside.is_some_and(|beside| beside.id == module.id || beside.upstream.contains(&module.id))
         };
         let chosen: Vec<_> = modules.iter().enumerate().filter(is_in).map(|(_, module)| module).collect();
-        let result = checks::whole_suite(project, &files_of(chosen.iter().copied()), chosen.len()).await?;
+        let files = project.base.with(
+            &project.spec,
+            chosen.iter().map(|module| &*module.entry),
+            files_of(chosen.iter().copied()),
+        );
+        let result = checks::whole_suite(project, &project.complete(files)?, chosen.len()).await?;
         if result.findings.iter().any(|finding| finding != NO_TEST) {
             found = Some((count, result));
         } else {

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -21,7 +21,7 @@ use crate::checks;
 use crate::config::EndGate;
 use crate::journal::{Event, Merge, ModuleState, State, Status};
 use crate::plan::Module;
-use crate::project::{Project, Spec};
+use crate::project::{Base, Project, Spec};
 use crate::repo::{Change, Delivery, Files, Store};
 use analysis::{Analysis, analyse};
 
@@ -37,6 +37,7 @@ pub struct Report {
     pub analysis: Analysis,
     /// Empty in a dry run, like the rest below.
     pub commit: String,
+    pub branch: Option<String>,
     pub tests_passed: usize,
     pub findings: Vec<String>,
 }
@@ -50,16 +51,14 @@ pub struct MergedModule {
     /// Its worktree has been changed since it landed, and is what is merged.
     pub edited_by_hand: bool,
     #[serde(skip)]
-    entry: Arc<Module>,
+    pub entry: Arc<Module>,
     /// The ids of all that it builds on.
     #[serde(skip)]
-    upstream: HashSet<String>,
-    #[serde(skip)]
-    commit: String,
+    pub upstream: HashSet<String>,
     #[serde(skip)]
     audited: Files,
     #[serde(skip)]
-    content: Files,
+    pub content: Files,
 }
 
 impl Report {
@@ -92,8 +91,8 @@ pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<Report> {
         let (edited_by_hand, content) = (edits.is_some(), edits.unwrap_or_else(|| audited.clone()));
         let (id, name, dependencies) = (entry.id.clone(), entry.name.clone(), entry.dependencies.clone());
         let upstream = state.upstream(&id).map(|up| up.node.id.clone()).collect();
-        let (files, commit) = (content.keys().cloned().collect(), commit.clone());
-        Ok(MergedModule { id, name, dependencies, files, edited_by_hand, entry, upstream, commit, audited, content })
+        let files = content.keys().cloned().collect();
+        Ok(MergedModule { id, name, dependencies, files, edited_by_hand, entry, upstream, audited, content })
     };
     let landed = leaves.par_iter().filter_map(|module| Some((*module, module.landed.as_ref()?)));
     report.modules = landed.map(merged).collect::<Result<_>>()?;
@@ -105,10 +104,16 @@ pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<Report> {
 
 /// The survey and the analysis, with no test run.
 pub fn dry_run(spec: &Spec, state: &State, store: &Store) -> Result<Report> {
-    let report = survey(spec, state, store)?;
-    let mut files = files_of(&report.modules);
+    let (report, base) = (survey(spec, state, store)?, Base::of(spec, store)?);
+    let files = assembled(spec, store, &base, &report.modules)?;
+    Ok(Report { analysis: analyse(spec, store, &base, &report.modules, &files, false)?, ..report })
+}
+
+/// The whole repository, but without the versions of packages, which take a toolchain to know.
+pub fn assembled(spec: &Spec, store: &Store, base: &Base, modules: &[MergedModule]) -> Result<Files> {
+    let mut files = base.with(spec, modules.iter().map(|module| &*module.entry), files_of(modules));
     files.extend(spec.scaffold(store, &files, &[], &[])?);
-    Ok(Report { analysis: analyse(spec, store, &report.modules, &files, false)?, ..report })
+    Ok(files)
 }
 
 fn files_of<'a>(modules: impl IntoIterator<Item = &'a MergedModule>) -> Files {
@@ -121,31 +126,42 @@ pub fn nothing_to_merge() -> anyhow::Error {
 
 /// Tests what the merge will hold if every module lands as it is now, so that the last audits hide the wait.
 pub async fn rehearse(project: &Project) -> Result<()> {
-    let commits: Vec<String> = project.journal.view(|state| {
-        state
-            .modules
-            .values()
-            .filter(|module| module.children.is_empty())
-            .filter_map(|module| module.commit.clone())
-            .collect()
+    let (modules, commits): (Vec<_>, Vec<_>) = project.journal.view(|state| {
+        let leaves = state.modules.values().filter(|module| module.children.is_empty());
+        leaves.filter_map(|module| Some((project.spec.module(module), module.commit.clone()?))).unzip()
     });
-    checks::whole_suite(project, &project.files_of(&commits)?, commits.len()).await.map(drop)
+    project.toolchains().await?;
+    let files = project.base.with(&project.spec, modules.iter().map(Arc::as_ref), project.files_of(&commits)?);
+    checks::whole_suite(project, &project.complete(files)?, commits.len()).await.map(drop)
 }
 
-/// Writes the repository and its notes, and tests the result.
+/// Writes the repository, or the branch of an existing one, and its notes, and tests the result.
 pub async fn merge(project: &Project, out: &Path) -> Result<Report> {
     let (spec, store) = (&project.spec, &project.store);
     let mut report = project.journal.view(|state| survey(spec, state, store))?;
     project.toolchains().await?;
-    let delivery = Delivery::open(out)?;
-    report.commit = delivery.publish(store, &changes(project, &report.modules)?)?;
-
-    let result = delivery.working_files(store)?;
-    report.analysis = analyse(spec, store, &report.modules, &result, true)?;
+    let (changes, branch) =
+        (changes(project, &report.modules)?, project.base.exists().then(|| project.base.branch(spec)));
+    let (place, result) = match spec.repository()?.zip(branch.as_ref()) {
+        Some((repository, branch)) => {
+            report.commit = repository.publish(store, branch, &changes)?;
+            (repository.root.clone(), repository.import(&report.commit, store)?)
+        }
+        None => {
+            let delivery = Delivery::open(out)?;
+            report.commit = delivery.publish(store, &changes)?;
+            (out.to_owned(), delivery.working_files(store)?)
+        }
+    };
+    report.branch = branch.map(|branch| branch.name);
+    report.analysis = analyse(spec, store, &project.base, &report.modules, &result, true)?;
     let suite = checks::whole_suite(project, &result, report.modules.len()).await?;
     (report.tests_passed, report.findings) = (suite.passed, suite.findings);
     if report.findings.is_empty() {
-        for module in report.modules.iter().filter(|module| module.edited_by_hand) {
+        let shared = project.scaffold(&files_of(&report.modules), &[])?;
+        let is_edited =
+            |module: &&MergedModule| verify::as_written(project, module, &shared, &result) != module.audited;
+        for module in report.modules.iter().filter(is_edited) {
             let findings = verify::module(project, module, &report.modules, &result).await?.findings;
             report.findings.extend(findings.iter().map(|finding| format!("{}, edited by hand: {finding}", module.id)));
         }
@@ -153,13 +169,21 @@ pub async fn merge(project: &Project, out: &Path) -> Result<Report> {
         report.analysis.conflicts.extend(blame::find(project, &report.modules).await?.map(|blame| blame.conflict()));
     }
 
-    let path = out.strip_prefix(spec.dir.root()).unwrap_or(out).to_string_lossy().into_owned();
+    let path = place.strip_prefix(spec.dir.root()).unwrap_or(&place).to_string_lossy().into_owned();
     notes::write(spec, &report, &path)?;
     let (commit, findings) = (report.commit.clone(), report.faults());
     let remarks = report.analysis.conflicts.iter().filter(|conflict| !conflict.blocks).count();
-    project
-        .journal
-        .record(None, Event::Merged(Merge { path, commit, tests_passed: report.tests_passed, findings, remarks }))?;
+    project.journal.record(
+        None,
+        Event::Merged(Merge {
+            path,
+            commit,
+            tests_passed: report.tests_passed,
+            findings,
+            remarks,
+            branch: report.branch.clone(),
+        }),
+    )?;
     Ok(report)
 }
 
@@ -174,11 +198,36 @@ fn changes(project: &Project, modules: &[MergedModule]) -> Result<Vec<Change>> {
             false => format!("Build {} ({id})\n\n{}\n\n{}\n", one_line(name), objective.trim(), bullets(&items)),
         };
         let files = merged.content.iter().map(|(path, blob)| (path.clone(), shared.remove(path).unwrap_or(*blob)));
-        Change { message, files: files.collect() }
+        let removed = project
+            .base
+            .share(&project.spec, &merged.entry)
+            .into_keys()
+            .filter(|path| !merged.content.contains_key(path));
+        Change { message, files: files.collect(), removed: removed.collect() }
     };
     let mut changes: Vec<Change> = modules.iter().map(change).collect();
-    changes.insert(0, Change { message: "Add the shared project files\n".into(), files: shared });
+    changes.insert(0, Change { message: "Add the shared project files\n".into(), files: shared, removed: Vec::new() });
     Ok(changes)
+}
+
+/// Merges the finished branch into one of the user's. If that has moved on, the two are first tested together.
+pub async fn merge_into(project: &Project, report: &Report, branch: &str) -> Result<()> {
+    let repository = || project.spec.repository()?.context("the task has no repository");
+    let (tip, target) = repository()?.merged(&report.commit, branch)?;
+    if target != report.commit && target != tip {
+        let suite = async |commit: &str| {
+            let files = repository()?.import(commit, &project.store)?;
+            anyhow::Ok(checks::whole_suite(project, &files, report.modules.len()).await?.findings)
+        };
+        let findings = suite(&target).await?;
+        let findings = if findings.is_empty() { findings } else { checks::novel(findings, &suite(&tip).await?) };
+        if !findings.is_empty() {
+            let cause =
+                format!("{branch} has moved on, and tests fail when the two are joined:\n{}", bullets(&findings));
+            return Err(Exit::NeedsPerson.because(cause, "Merge by hand, and correct them. Nothing was changed."));
+        }
+    }
+    repository()?.advance(branch, &tip, &target)
 }
 
 /// Where the task stands after a merge. This is the only way to `Complete`, other than a person's approval of it.

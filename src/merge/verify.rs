@@ -35,11 +35,8 @@ pub struct VerifiedModule {
 /// Checks the merged repository at `path` as it is on disk.
 pub async fn verify(project: &Arc<Project>, path: &Path, at_once: usize) -> Result<Verification> {
     let report = project.journal.view(|state| survey(&project.spec, state, &project.store))?;
-    if !path.join(".git").is_dir() {
-        let cause = format!("there is no merged repository at {}", path.display());
-        return Err(Exit::NeedsPerson.because(cause, "Write it with `autoknit merge`, or name its folder with -o."));
-    }
-    let (files, all) = (Arc::new(Delivery::open(path)?.working_files(&project.store)?), Arc::new(report.modules));
+    let (files, all) = (Arc::new(delivered(project, path)?), Arc::new(report.modules));
+    project.toolchains().await?;
     let (slots, count) = (Arc::new(Semaphore::new(at_once)), all.len());
     let mut jobs = tokio::task::JoinSet::new();
     for index in 0..count {
@@ -66,16 +63,39 @@ pub(super) async fn module(
     files: &Files,
 ) -> Result<VerifiedModule> {
     let shared = project.scaffold(&files_of(all), &[])?;
-    // Without the lines and files that the program has added, which may name modules that are not upstream.
-    let as_written = |module: &MergedModule| -> Files {
-        let own = files.iter().filter(|(path, _)| project.spec.may_deliver(&module.entry, path));
-        let written = |(path, blob): (&String, &Blob)| {
-            Some((path.clone(), *if shared.get(path) == Some(blob) { module.content.get(path)? } else { blob }))
-        };
-        own.filter_map(written).collect()
-    };
-    let own = as_written(landed);
-    let upstream = all.iter().filter(|other| landed.upstream.contains(&other.id)).flat_map(as_written).collect();
+    let own = as_written(project, landed, &shared, files);
+    let upstream = all.iter().filter(|other| landed.upstream.contains(&other.id));
+    let entries = upstream.clone().chain([landed]).map(|module| &*module.entry);
+    let upstream = project.base.with(
+        &project.spec,
+        entries,
+        upstream.flat_map(|module| as_written(project, module, &shared, files)).collect(),
+    );
     let Evidence { findings, levels, .. } = checks::gather(project, &landed.entry, &own, &upstream).await?;
     Ok(VerifiedModule { changed_since_audit: own != landed.audited, id: landed.id.clone(), findings, levels })
+}
+
+/// Without the lines and files that the program has added, which may name modules that are not upstream.
+pub(super) fn as_written(project: &Project, module: &MergedModule, shared: &Files, files: &Files) -> Files {
+    let own = files.iter().filter(|(path, _)| project.spec.may_deliver(&module.entry, path));
+    let written = |(path, blob): (&String, &Blob)| {
+        Some((path.clone(), *if shared.get(path) == Some(blob) { module.content.get(path)? } else { blob }))
+    };
+    own.filter_map(written).collect()
+}
+
+fn delivered(project: &Project, path: &Path) -> Result<Files> {
+    let absent = |what: String| {
+        Exit::NeedsPerson
+            .because(format!("there is no {what}"), "Write it with `autoknit merge`, or name its folder with -o.")
+    };
+    if let Some(repository) = project.spec.repository()? {
+        let branch = project.base.branch(&project.spec).name;
+        let tip = repository.tip(&branch).ok_or_else(|| absent(format!("branch {branch}")))?;
+        return repository.import(&tip.to_string(), &project.store);
+    }
+    if !path.join(".git").is_dir() {
+        return Err(absent(format!("merged repository at {}", path.display())));
+    }
+    Delivery::open(path)?.working_files(&project.store)
 }

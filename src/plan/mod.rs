@@ -38,6 +38,8 @@ pub struct Plan {
     /// `runtime` and `budget` as written, to be laid over the other settings.
     #[serde(skip)]
     pub settings: Value,
+    #[serde(skip)]
+    pub text: String,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -48,6 +50,8 @@ pub struct Task {
     pub goal: String,
     pub language: Option<String>,
     pub source_prd: Option<String>,
+    /// The existing repository to work in, from the task directory.
+    pub repo: Option<String>,
     pub data_contract: Option<Value>,
     #[serde(default)]
     pub commands: Commands,
@@ -85,6 +89,7 @@ impl Plan {
             plan.settings =
                 ["runtime", "budget"].into_iter().filter_map(|key| Some((key, written.get(key)?.clone()))).collect();
         }
+        text.clone_into(&mut plan.text);
         for module in &mut plan.modules {
             module.normalise(&plan.task);
         }
@@ -101,7 +106,9 @@ impl Plan {
             let cause = format!("there is no task.yaml in {}", dir.root().display());
             return Err(Exit::BadInput.because(cause, dir.advice("Make a plan with `autoknit plan-only`.")));
         }
-        Self::parse(&read_text(&dir.plan(), 16 * MEGABYTE)?).map_err(|error| broken(&error))
+        let mut plan = Self::parse(&read_text(&dir.plan(), 16 * MEGABYTE)?).map_err(|error| broken(&error))?;
+        plan.task.repo = plan.task.repo.or_else(|| dir.linked_repository());
+        Ok(plan)
     }
 
     pub fn graph(&self) -> Graph {

@@ -25,6 +25,12 @@ pub struct Module {
     /// File → its public declarations.
     #[serde(default)]
     pub contract: IndexMap<String, String>,
+    /// Existing files whose declarations its executor is shown.
+    #[serde(default)]
+    pub uses: Vec<Pattern>,
+    /// Existing tests that it may change or remove, by name or file.
+    #[serde(default)]
+    pub may_break: Vec<String>,
     #[serde(default)]
     pub language: String,
     #[serde(default)]

@@ -84,6 +84,11 @@ impl Prd {
         !self.headings_named(title).is_empty()
     }
 
+    /// As the PRD spells it.
+    pub fn titles_named(&self, title: &str) -> impl Iterator<Item = &str> {
+        self.headings_named(title).iter().map(|index| self.sections[*index].title.as_str())
+    }
+
     /// The named sections with their subsections, in the PRD's order.
     pub fn quote(&self, titles: &[String]) -> String {
         self.join(self.covered(titles).into_iter())

@@ -1,7 +1,11 @@
 //! Turns a PRD into task.yaml and contracts/.
 
+pub mod amend;
+mod map;
+pub mod radius;
 pub mod splitter;
 mod summary;
+mod survey;
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +14,7 @@ use serde_json::{Value, json};
 
 pub use summary::Summary;
 
-use crate::agent::Profile;
+use crate::agent::{Profile, Tool};
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
@@ -19,7 +23,8 @@ use crate::base::{template, yaml};
 use crate::config::{Role, SandboxChoice, Settings};
 use crate::language;
 use crate::plan::{Plan, Prd};
-use crate::project::{Crew, NoTools, Spec};
+use crate::project::{Base, Crew, Library, NoTools, Spec, Toolbox};
+use crate::repo::{Existing, Files, Store};
 
 pub fn profile(settings: &Settings) -> Profile {
     Profile { route: settings.models.route(Role::Planner), system_prompt: include_str!("system.md"), tools: &[] }
@@ -31,44 +36,68 @@ pub struct Request {
     pub prd_path: PathBuf,
     pub name: Option<String>,
     pub owner: Option<String>,
+    pub repo: Option<PathBuf>,
 }
 
 /// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/.
 pub async fn plan(dir: &TaskDir, request: &Request, crew: &Crew) -> Result<()> {
     let languages: Vec<&str> = language::ALL.iter().rev().map(|language| language.prompts().planning.trim()).collect();
-    let prompt = template::render(
-        include_str!("prompt.md"),
-        json!({"languages": languages, "prd": request.prd.text.trim_end()}),
-    )?;
-    let conversation = crew.open(Role::Planner, None, profile(&crew.settings))?;
+    let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.internal("repo.git"))).transpose()?;
+    let (mut profile, mut repository) = (profile(&crew.settings), None);
+    let mut toolbox: Box<dyn Toolbox> = Box::new(NoTools);
+    if let Some((path, store)) = request.repo.as_ref().zip(store.as_ref()) {
+        let files = Base::pin(&Existing::open(path)?, store)?.files;
+        repository = Some(repository_prompt(dir, store, &files, &request.prd.text, &crew.settings)?);
+        (profile.tools, toolbox) = (&[Tool::Read, Tool::Search], Box::new(Library { store, files }));
+    }
+    let values = json!({"languages": languages, "repository": repository, "prd": request.prd.text.trim_end()});
     let mut last_answer = String::new();
     let read = |answer: &str| {
         answer.clone_into(&mut last_answer);
-        match answer.trim().trim_start_matches('`').strip_prefix("CANNOT PLAN:") {
-            Some(why) => Ok(Err(why.trim().trim_end_matches('`').to_owned())),
-            None => accept(dir, request, &fenced_block(answer, "modules")).map(Ok),
-        }
+        declined(answer)
+            .map_or_else(|| accept(dir, request, &fenced_block(answer, "modules")).map(Ok), |why| Ok(Err(why)))
     };
     let again = "Answer with the whole corrected plan in one YAML block.";
-    let text = match conversation.ask_until(&prompt, &mut NoTools, again, read).await? {
-        Ok(Ok(text)) => text,
-        Ok(Err(why)) => {
-            return Err(
-                Exit::BadInput.because(format!("the planner made no plan: {}", clip(&why, 1000)), "Revise the PRD.")
-            );
-        }
-        Err(complaint) => {
-            let kept = dir.internal("rejected-plan.md");
-            write_atomic(&kept, last_answer)?;
-            return Err(Exit::NeedsPerson.because(
-                format!("the planner gave no valid plan in three answers. {complaint}"),
-                format!(
-                    "Try a stronger --planner-model, or correct {} and save its YAML as task.yaml.",
-                    kept.display()
-                ),
-            ));
-        }
-    };
+    let prompt = template::render(include_str!("prompt.md"), values)?;
+    let outcome = crew.open(Role::Planner, None, profile)?.ask_until(&prompt, &mut *toolbox, again, read).await?;
+    let kept = dir.internal("rejected-plan.md");
+    if outcome.is_err() {
+        write_atomic(&kept, last_answer)?;
+    }
+    let cure = format!("Try a stronger --planner-model, or correct {} and save its YAML as task.yaml.", kept.display());
+    replace_plan(dir, &no_plan(outcome, &cure)?)?;
+    amend::remember_prd(dir, &request.prd)
+}
+
+fn repository_prompt(
+    dir: &TaskDir,
+    store: &Store,
+    files: &Files,
+    request: &str,
+    settings: &Settings,
+) -> Result<String> {
+    let mut values = survey::describe(dir, store, files, request, settings)?;
+    values["names"] = json!(language::names());
+    template::render(include_str!("repository.md"), values)
+}
+
+fn declined(answer: &str) -> Option<String> {
+    let why = answer.trim().trim_start_matches('`').strip_prefix("CANNOT PLAN:")?;
+    Some(why.trim().trim_end_matches('`').to_owned())
+}
+
+/// The error for a planner that declined, or that never gave a valid answer.
+fn no_plan<T>(outcome: Result<Result<T, String>, String>, cure: &str) -> Result<T> {
+    let answer = outcome.map_err(|complaint| {
+        Exit::NeedsPerson.because(format!("the planner gave no valid plan in three answers. {complaint}"), cure)
+    })?;
+    answer.map_err(|why| {
+        Exit::BadInput
+            .because(format!("the planner made no plan: {}", clip(&why, 1000)), "Revise the PRD or the request.")
+    })
+}
+
+fn replace_plan(dir: &TaskDir, text: &str) -> Result<()> {
     if dir.plan().exists() {
         write_atomic(&dir.internal(&format!("task-{}.yaml", crate::journal::now_ms())), std::fs::read(dir.plan())?)?;
     }
@@ -78,7 +107,11 @@ pub async fn plan(dir: &TaskDir, request: &Request, crew: &Crew) -> Result<()> {
 /// The text of task.yaml, or what to tell the planner.
 fn accept(dir: &TaskDir, request: &Request, text: &str) -> Result<String, String> {
     let invalid = |problems: String| format!("The plan is not valid:\n{problems}");
-    let plan = Plan::parse(text).map_err(invalid)?;
+    let mut plan = Plan::parse(text).map_err(invalid)?;
+    if plan.task.repo.is_some() && request.repo.is_none() {
+        return Err(invalid("`repo` is for the user to set; leave it out.".into()));
+    }
+    plan.task.repo = request.repo.as_ref().map(|path| path.to_string_lossy().into_owned());
     // A PRD can steer the planner, so a plan must not be able to redirect the key or open the sandbox.
     let runtime = plan.runtime.as_ref();
     if runtime.is_some_and(|runtime| {
@@ -92,10 +125,12 @@ fn accept(dir: &TaskDir, request: &Request, text: &str) -> Result<String, String
     let ours = [
         ("name", request.name.clone()),
         ("owner", request.owner.clone()),
+        ("repo", plan.task.repo.clone()),
         ("source_prd", (!is_named_rightly).then(|| source.to_string_lossy().into_owned())),
     ];
     // The checks are at their strongest with the program's own runners.
-    if plan.task.commands != Default::default()
+    if request.repo.is_none()
+        && plan.task.commands != Default::default()
         && plan.modules.iter().all(|module| language::named(&module.language).is_some())
     {
         return Err(invalid("`commands` is only for other languages; leave it out.".into()));

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Project;
 use crate::language::Symbol;
+use crate::repo::Files;
 
 pub struct Digest {
     files: Vec<(String, Vec<Symbol>)>,
@@ -27,6 +28,21 @@ impl Digest {
             (file.0, symbols)
         });
         Ok(Self { files: files.filter(|(_, symbols)| !symbols.is_empty()).collect() })
+    }
+
+    /// Of files in an existing repository.
+    pub fn of_files(project: &Project, files: &Files) -> Result<Self> {
+        let languages = &project.spec.languages;
+        let sources = project.sources(files, |path| languages.is_source(path))?.into_iter();
+        let files = sources.map(|file| (languages.outline(&file).symbols, file.0));
+        let public =
+            files.map(|(symbols, path)| (path, Vec::from_iter(symbols.into_iter().filter(|symbol| symbol.is_public))));
+        Ok(Self { files: public.filter(|(_, symbols)| !symbols.is_empty()).collect() })
+    }
+
+    pub fn retain(&mut self, is_wanted: impl Fn(&str, &str) -> bool) {
+        self.files.iter_mut().for_each(|(path, symbols)| symbols.retain(|symbol| is_wanted(path, &symbol.name)));
+        self.files.retain(|(_, symbols)| !symbols.is_empty());
     }
 
     /// For each file the import line, then a line for each declaration.

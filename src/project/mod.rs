@@ -1,11 +1,17 @@
 //! What the stages share: the task as specified, its repository and journal, and the crew of agents.
 
+mod base;
 mod crew;
 pub mod digest;
+mod index;
+mod library;
 mod meter;
+mod outlines;
+mod revision;
 mod spec;
 pub mod validate;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,16 +19,24 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::sync::{Mutex, OnceCell};
 
+pub use base::Base;
 pub use crew::{Conversation, Crew, NoTools, Toolbox};
+pub use index::{DeadEnd, Index, Lack};
+pub use library::Library;
 pub use meter::Halt;
+pub use revision::{changed_declarations, used_among};
 pub use spec::Spec;
 
+use crate::base::text::fingerprint;
 use crate::config::Settings;
 use crate::journal::{Event, Journal, ModuleState};
-use crate::language::{Bench, Language, Source, Toolchain};
+use crate::language::{Bench, Existing, Installer, Language, Source, Toolchain};
 use crate::plan::Module;
 use crate::process::Sandbox;
-use crate::repo::{Files, Store};
+use crate::repo::{Files, Folder, Store};
+
+/// Of an AGENTS.md.
+pub const MAX_INSTRUCTION_BYTES: usize = 32_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct SuiteResult {
@@ -37,10 +51,13 @@ pub struct Project {
     pub settings: Settings,
     pub journal: Arc<Journal>,
     pub store: Store,
+    pub base: Base,
     pub sandbox: Sandbox,
+    earlier_specs: std::sync::Mutex<HashMap<String, Arc<Spec>>>,
+    pub taking_baseline: Mutex<()>,
     toolchains: OnceCell<Vec<(&'static dyn Language, Toolchain)>>,
-    /// The runs of several modules' tests together. Locked while one is under way.
-    pub suites: Mutex<Vec<(Files, SuiteResult)>>,
+    /// The last run of several modules' tests together that passed. Locked while one is under way.
+    pub last_suite: Mutex<Option<(Files, SuiteResult)>>,
 }
 
 impl Project {
@@ -48,7 +65,20 @@ impl Project {
         // What a killed run left behind.
         let _ = std::fs::remove_dir_all(spec.dir.internal("scratch"));
         let store = Store::open_bare(&spec.dir.internal("repo.git"))?;
-        Ok(Self { spec, settings, journal, store, sandbox, toolchains: OnceCell::new(), suites: Mutex::default() })
+        let base = Base::of(&spec, &store)?;
+        let (toolchains, earlier_specs, taking_baseline, last_suite) = Default::default();
+        Ok(Self {
+            spec,
+            settings,
+            journal,
+            store,
+            base,
+            sandbox,
+            toolchains,
+            earlier_specs,
+            taking_baseline,
+            last_suite,
+        })
     }
 
     /// A planned module, or a part of one.
@@ -60,13 +90,40 @@ impl Project {
         self.journal.view(|state| state.modules[id].clone())
     }
 
-    /// The code of all the green modules that `id` builds on.
+    /// The code of all the green modules that `id` builds on, and all of an existing repository that is not its own.
     pub fn upstream_files(&self, id: &str) -> Result<Files> {
-        let commits: Vec<String> = self.journal.view(|state| {
-            let green = state.upstream(id).filter(|module| module.is_green() && module.children.is_empty());
-            green.filter_map(|module| module.commit.clone()).collect()
+        self.files_beside(id, &[])
+    }
+
+    /// The same, with the work of these modules too.
+    pub fn files_beside(&self, id: &str, others: &[String]) -> Result<Files> {
+        let (modules, commits): (Vec<_>, Vec<_>) = self.journal.view(|state| {
+            let green = state.upstream(id).filter(|module| module.is_green()).map(|module| (module, &module.commit));
+            let landed = others
+                .iter()
+                .filter(|other| *other != id)
+                .filter_map(|other| state.modules.get(other))
+                .map(|module| (module, &module.landed));
+            let written = landed.chain(green).filter(|(module, _)| module.children.is_empty());
+            written.filter_map(|(module, commit)| Some((self.spec.module(module), commit.clone()?))).unzip()
         });
-        self.files_of(&commits)
+        Ok(self.base.with(
+            &self.spec,
+            modules.iter().chain([&self.module(id)]).map(Arc::as_ref),
+            self.files_of(&commits)?,
+        ))
+    }
+
+    /// With the shared files, as they would be merged.
+    pub fn complete(&self, mut files: Files) -> Result<Files> {
+        files.extend(self.scaffold(&files, &[])?);
+        Ok(files)
+    }
+
+    /// The earlier tests that the plan or the change under way names.
+    pub fn tests_that_may_break(&self) -> Vec<String> {
+        let planned = self.spec.plan.modules.iter().flat_map(|module| module.may_break.clone());
+        planned.chain(self.journal.view(|state| state.may_break.clone())).collect()
     }
 
     pub fn files_of(&self, commits: &[String]) -> Result<Files> {
@@ -91,9 +148,20 @@ impl Project {
 
     async fn prepare(&self) -> Result<Vec<(&'static dyn Language, Toolchain)>> {
         let time_limit = Duration::from_secs(self.settings.runtime.install_timeout_s.get());
-        let mut toolchains = Vec::new();
-        for (language, packages) in self.spec.languages.with_packages() {
-            toolchains.push((language, language.prepare(packages, &self.sandbox, time_limit).await?));
+        let (mut toolchains, languages) = (Vec::new(), &self.spec.languages);
+        // Only installers need it, and they see the machine's own temporary folder.
+        let copy = tempfile::tempdir()?;
+        let folder = Folder::create(copy.path())?;
+        self.store.export(&self.base.files, &folder)?;
+        let manifests =
+            self.base.files.iter().filter(|(path, _)| languages.is_reserved(path) || path.contains("requirements"));
+        let key = fingerprint(&format!("{:?}", manifests.collect::<Vec<_>>()));
+        let existing = self.base.exists().then_some(Existing { folder: &folder, key: &key });
+        for (language, packages) in languages.with_packages() {
+            toolchains.push((
+                language,
+                language.prepare(Installer { sandbox: &self.sandbox, packages, existing, time_limit }).await?,
+            ));
         }
         let all = toolchains.iter().map(|(_, toolchain)| toolchain);
         let is_installed =
@@ -101,7 +169,11 @@ impl Project {
         let tools = self.spec.plan.modules.iter().flat_map(|module| &module.environment.system_tools);
         let missing = tools.filter(|tool| which::which(tool).is_err() && !is_installed(tool));
         let missing = missing.map(|tool| format!("the program `{tool}` is not on PATH"));
-        for text in all.clone().flat_map(|toolchain| toolchain.risks.clone()).chain(missing) {
+        let unlisted =
+            Some(self.spec.plan.packages().join(", ")).filter(|names| self.base.exists() && !names.is_empty());
+        let unlisted = unlisted
+            .map(|names| format!("installed for the tests, but not added to the repository's manifests: {names}"));
+        for text in all.clone().flat_map(|toolchain| toolchain.risks.clone()).chain(missing).chain(unlisted) {
             if !self.journal.view(|state| state.risks.contains(&text)) {
                 self.journal.record(None, Event::Risk { text })?;
             }

@@ -10,9 +10,9 @@ use serde_json::json;
 use super::validate;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, fingerprint, slug};
+use crate::base::text::{bullets, fingerprint, one_line, slug};
 use crate::config::Settings;
-use crate::journal::{Event, ModuleState, Node, State};
+use crate::journal::{ModuleState, Node, State};
 use crate::language::{self, Language, Languages, Toolchain};
 use crate::plan::{self, Module, Pattern, Plan, Prd};
 use crate::repo::{Files, Folder, Ownership, Store, Worktree};
@@ -42,7 +42,14 @@ impl Spec {
         named.or_else(|| Prd::find(dir)).unwrap_or_else(|| dir.root().join("PRD.md"))
     }
 
-    pub fn new(dir: &TaskDir, mut plan: Plan, prd: Prd) -> Result<Self, Vec<String>> {
+    pub fn new(dir: &TaskDir, plan: Plan, prd: Prd) -> Result<Self, Vec<String>> {
+        let spec = Self::unchecked(dir, plan, prd);
+        let problems = validate::plan(&spec.plan, &spec.prd, &spec.languages);
+        if problems.is_empty() { Ok(spec) } else { Err(problems) }
+    }
+
+    /// For a plan that is only compared with another.
+    pub fn unchecked(dir: &TaskDir, mut plan: Plan, prd: Prd) -> Self {
         for module in plan.modules.iter_mut().filter(|module| module.owns.is_empty()) {
             let name =
                 Some(slug(&module.name)).filter(|name| name.starts_with(char::is_alphabetic) && module.name.is_ascii());
@@ -51,18 +58,18 @@ impl Spec {
             module.owns = usual.unwrap_or_else(|| vec![format!("{name}/")]).into_iter().map(Pattern::from).collect();
         }
         let languages = Languages::of(&plan);
-        let problems = validate::plan(&plan, &prd, &languages);
-        if !problems.is_empty() {
-            return Err(problems);
-        }
-        Ok(Self {
+        Self {
             dir: dir.clone(),
             common_requirements: prd.quote_rest(&plan.covered_titles()),
             by_id: plan.modules.iter().map(|module| (module.id.clone(), Arc::new(module.clone()))).collect(),
             plan,
             prd,
             languages,
-        })
+        }
+    }
+
+    pub fn planned(&self, id: &str) -> Option<&Module> {
+        self.by_id.get(id).map(Arc::as_ref)
     }
 
     pub fn module(&self, state: &ModuleState) -> Arc<Module> {
@@ -106,12 +113,16 @@ impl Spec {
         module.owns_path(path) && !self.languages.is_reserved(path)
     }
 
-    /// The event that tells the journal of this plan, unless it knows it already.
-    pub fn adoption(&self, state: &State, settings: &Settings) -> Option<Event> {
+    /// The modules to tell the journal of, unless it knows them already.
+    pub fn adoption(&self, state: &State, settings: &Settings) -> Option<Vec<Node>> {
+        Some(self.nodes(settings)).filter(|nodes| state.task != self.plan.task.name || !state.planned().eq(nodes))
+    }
+
+    pub fn nodes(&self, settings: &Settings) -> Vec<Node> {
         let task = &self.plan.task;
         let common = fingerprint(
             &json!([
-                self.common_requirements,
+                one_line(&self.common_requirements),
                 task.data_contract,
                 task.prediction_baseline.will_not_have,
                 task.commands
@@ -136,17 +147,16 @@ impl Spec {
                 ])
                 .to_string(),
             );
-            let fingerprint = fingerprint(&[common.as_str(), &entry_fingerprint, &self.prd.quote(covers)].concat());
+            let fingerprint =
+                fingerprint(&[common.as_str(), &entry_fingerprint, &one_line(&self.prd.quote(covers))].concat());
             Node { fingerprint, entry_fingerprint, ..Self::node(module, settings) }
         };
-        let modules: Vec<Node> = self.plan.graph().reading_order().into_iter().map(node).collect();
-        (state.task != task.name || !state.planned().eq(&modules))
-            .then(|| Event::PlanAdopted { task: task.name.clone(), modules })
+        self.plan.graph().reading_order().into_iter().map(node).collect()
     }
 
     /// For the commands that build nothing, and so must not act on an edit.
     pub fn require_as_built(&self, state: &State, settings: &Settings) -> Result<()> {
-        let Some(Event::PlanAdopted { modules, .. }) = self.adoption(state, settings) else { return Ok(()) };
+        let Some(modules) = self.adoption(state, settings) else { return Ok(()) };
         fn inputs<'a>(nodes: impl Iterator<Item = &'a Node>) -> BTreeSet<(&'a str, &'a str)> {
             nodes.map(|node| (node.id.as_str(), node.fingerprint.as_str())).collect()
         }

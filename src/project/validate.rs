@@ -129,7 +129,7 @@ fn for_its_language(module: &Module, languages: &Languages) -> Vec<String> {
         wrong.map(|name| format!("`{name}` is not a package name with an optional version")).collect();
     let test_paths: Vec<Pattern> = language.test_paths().iter().copied().map(Pattern::from).collect();
     let holds_tests = |owned: &Pattern| match owned.as_str() {
-        file if language.is_code(file) && !file.contains('*') => language.is_test(file),
+        file if language.is_code(file) && !file.contains('*') => languages.is_test(file),
         _ => test_paths.iter().any(|test| owned.meets(test)),
     };
     if module.automatic_items().next().is_some()

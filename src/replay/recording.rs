@@ -40,6 +40,7 @@ impl Recording {
 
     pub fn reply(&self, request: &Request) -> Reply {
         match (request.role.as_str(), self.modules.get(&request.module)) {
+            ("planner", _) if request.tools.iter().any(|tool| tool == "edit") => Reply::text("files: []"),
             ("planner", _) => Reply::text(format!("```yaml\n{}```", self.plan)),
             ("executor", Some(_)) if request.answers_tools => Reply::text("Done."),
             ("executor", Some(module)) => Reply::write(self.files.iter().filter(|(path, _)| module.owns_path(path))),

@@ -16,6 +16,8 @@ const BUILT: &str = "refs/autoknit/built";
 pub struct Change {
     pub message: String,
     pub files: Files,
+    /// Of an existing repository.
+    pub removed: Vec<String>,
 }
 
 pub struct Delivery {
@@ -88,25 +90,9 @@ impl Delivery {
     }
 
     fn join(&self, head: &str, built: &str) -> Result<String> {
-        let git = self.store.git();
-        let common = git.merge_base(head.parse()?, built.parse()?).map(|id| id.to_string()).unwrap_or_default();
-        if common == head || common == built {
-            return Ok(if common == head { built } else { head }.to_owned());
-        }
-        let (ours, theirs) = (git.find_commit(head.parse()?)?, git.find_commit(built.parse()?)?);
-        let mut index = git.merge_commits(&ours, &theirs, None)?;
-        if index.has_conflicts() {
-            let sides = index.conflicts()?.flatten().filter_map(|conflict| conflict.our.or(conflict.their));
-            let paths: Vec<_> = sides.map(|entry| String::from_utf8_lossy(&entry.path).into_owned()).collect();
-            return Err(self.conflict(
-                "commits",
-                &paths,
-                &format!("Run `git merge {BUILT}` there, resolve and commit"),
-            ));
-        }
-        let tree = git.find_tree(index.write_tree_to(&git)?)?;
-        let author = theirs.author();
-        Ok(git.commit(None, &author, &author, "Merge what autoknit built", &tree, &[&ours, &theirs])?.to_string())
+        let joined = super::join(&self.store.git(), head.parse()?, built.parse()?, "Merge what autoknit built")?;
+        let cure = format!("Run `git merge {BUILT}` there, resolve and commit");
+        joined.map(|commit| commit.to_string()).map_err(|paths| self.conflict("commits", &paths, &cure))
     }
 
     /// Touches only the paths that differ. A file that is already as wanted is no obstacle, so a checkout that was

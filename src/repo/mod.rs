@@ -1,6 +1,7 @@
 //! Git. The program makes every commit, from files that it has read itself, and never runs `git`.
 
 mod delivery;
+mod existing;
 mod folder;
 mod worktree;
 
@@ -13,6 +14,7 @@ use anyhow::Result;
 use git2::{FileMode, Oid, Repository, RepositoryInitOptions, Signature, TreeWalkMode, TreeWalkResult};
 
 pub use delivery::{Change, Delivery};
+pub use existing::{Branch, Existing};
 pub use folder::Folder;
 pub use worktree::{Ownership, Settled, Worktree};
 
@@ -81,6 +83,10 @@ impl Store {
         tree_files(&git.find_commit(commit.parse()?)?.tree()?)
     }
 
+    pub fn message(&self, commit: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.git().find_commit(commit.parse()?)?.message_bytes()).into_owned())
+    }
+
     /// The commits before `commit`, newest first.
     pub fn history(&self, commit: &str) -> Result<Vec<String>> {
         let git = self.git();
@@ -99,16 +105,16 @@ impl Store {
         {
             return Ok(parent.id().to_string());
         }
-        let author = Signature::now("autoknit", "autoknit@localhost")?;
+        let author = author()?;
         let message = message.replace('\0', "");
         Ok(git.commit(None, &author, &author, &message, &tree, &parents.iter().collect::<Vec<_>>())?.to_string())
     }
 
-    fn target(&self, reference: &str) -> Option<String> {
+    pub fn target(&self, reference: &str) -> Option<String> {
         self.git().refname_to_id(reference).ok().map(|id| id.to_string())
     }
 
-    fn point(&self, reference: &str, commit: &str) -> Result<()> {
+    pub fn point(&self, reference: &str, commit: &str) -> Result<()> {
         let git = self.git();
         clear_stale_lock(&git.path().join(format!("{reference}.lock")));
         git.reference(reference, commit.parse()?, true, "autoknit")?;
@@ -118,6 +124,27 @@ impl Store {
     pub fn export(&self, files: &Files, folder: &Folder) -> Result<()> {
         files.iter().try_for_each(|(path, blob)| folder.write(path, &self.read(*blob)?, blob.executable))
     }
+}
+
+fn author() -> Result<Signature<'static>> {
+    Ok(Signature::now("autoknit", "autoknit@localhost")?)
+}
+
+/// Merges two commits in memory. The inner error is the paths that conflict.
+fn join(git: &Repository, ours: Oid, theirs: Oid, message: &str) -> Result<Result<Oid, Vec<String>>> {
+    match git.merge_base(ours, theirs).ok() {
+        Some(common) if common == theirs => return Ok(Ok(ours)),
+        Some(common) if common == ours => return Ok(Ok(theirs)),
+        _ => {}
+    }
+    let (ours, theirs) = (git.find_commit(ours)?, git.find_commit(theirs)?);
+    let mut index = git.merge_commits(&ours, &theirs, None)?;
+    if index.has_conflicts() {
+        let sides = index.conflicts()?.flatten().filter_map(|conflict| conflict.our.or(conflict.their));
+        return Ok(Err(sides.map(|entry| String::from_utf8_lossy(&entry.path).into_owned()).collect()));
+    }
+    let (tree, author) = (git.find_tree(index.write_tree_to(git)?)?, author()?);
+    Ok(Ok(git.commit(None, &author, &author, message, &tree, &[&ours, &theirs])?))
 }
 
 fn tree_files(tree: &git2::Tree) -> Result<Files> {

@@ -15,6 +15,7 @@ pub use rules::{Policy, next};
 
 use crate::auditor::review::write_review;
 use crate::base::error::Exit;
+use crate::checks::Baseline;
 use crate::journal::{Event, ModuleState, Status, StopCause, now_ms};
 use crate::project::{Crew, Project};
 use crate::{executor, merge, planner};
@@ -27,12 +28,25 @@ pub fn cores() -> usize {
 pub async fn run(project: Arc<Project>, crew: Arc<Crew>, interrupt: &CancellationToken) -> Result<Exit> {
     let journal = &project.journal;
     planner::write_contracts(&project.spec)?;
-    if let Some(event) = journal.view(|state| project.spec.adoption(state, &project.settings)) {
-        journal.record(None, event)?;
+    if let Some(repository) = project.spec.repository()? {
+        repository.claim(&project.base.branch(&project.spec))?;
     }
+    if let Some(modules) = journal.view(|state| project.spec.adoption(state, &project.settings)) {
+        let (task, source) = (project.spec.plan.task.name.clone(), Some(project.spec.keep(&project.store)?));
+        journal.record(None, Event::PlanAdopted { task, modules, source })?;
+    }
+    planner::amend::remember_prd(&project.spec.dir, &project.spec.prd)?;
+    rework_outdated(&project)?;
+    planner::radius::Pending::begin(&project)?;
     let run_id = format!("run-{}-{:04x}", now_ms() / 1000, fastrand::u16(..));
     journal.record(None, Event::RunStarted { run_id, sandbox: project.sandbox.describe().to_owned() })?;
     take_up_hand_edits(&project)?;
+    // If the repository's tests cannot run, that is known before anything is paid for.
+    if project.base.exists()
+        && let Some(baseline) = interrupt.run_until_cancelled(Baseline::of(&project)).await
+    {
+        baseline.and_then(|baseline| baseline.record(&project)).map_err(|error| stopped(&project, error))?;
+    }
     let mut background = tokio::task::JoinSet::new();
     let service_failed = loop {
         let service_failed = driver::drive(&project, &crew, interrupt, &mut background).await?;
@@ -77,6 +91,9 @@ pub async fn run(project: Arc<Project>, crew: Arc<Crew>, interrupt: &Cancellatio
             Some(Err(error)) => return Err(stopped(&project, error)),
         },
     };
+    if matches!(status, Status::Complete | Status::NeedsConfirmation) {
+        planner::radius::outcome(&project)?.into_iter().try_for_each(|event| journal.record(None, event))?;
+    }
     journal.record(None, Event::RunEnded { status })?;
     Ok(exit)
 }
@@ -98,4 +115,20 @@ fn take_up_hand_edits(project: &Project) -> Result<()> {
         .into_iter()
         .filter_map(|(id, event)| Some((id, event?)))
         .try_for_each(|(id, event)| project.journal.record(Some(id), event))
+}
+
+/// A dependant goes back to its executor if it uses something that upstream's contracts have changed.
+fn rework_outdated(project: &Project) -> Result<()> {
+    let is_written =
+        |module: &&ModuleState| module.commit.is_some() && module.children.is_empty() && !module.plan_changed;
+    let ids: Vec<String> = project
+        .journal
+        .view(|state| state.modules.values().filter(is_written).map(|module| module.node.id.clone()).collect());
+    for id in ids {
+        let names = project.outdated_names(&id)?;
+        if !names.is_empty() && project.state(&id).hold.is_none_or(|hold| hold.choice.is_none()) {
+            project.journal.record(Some(&id), Event::Outdated { names })?;
+        }
+    }
+    Ok(())
 }

@@ -108,6 +108,19 @@ pub fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command}))
 }
 
+pub fn edits(edits: &[(&str, &str, &str)]) -> Reply {
+    let call = |(path, old, new): &(&str, &str, &str)| {
+        ("edit".to_owned(), json!({"file_path": path, "old_string": old, "new_string": new}))
+    };
+    Reply { calls: edits.iter().map(call).collect(), ..Reply::default() }
+}
+
+/// Passes each item that it is shown.
+pub fn pass_all(request: &Request) -> Reply {
+    let headings = request.prompt.lines().filter_map(|line| line.strip_prefix("## A")?.split_once('.'));
+    Reply::text(json!({"items": headings.map(|(number, _)| json!({"id": format!("A{number}"), "pass": true})).collect::<Vec<_>>()}).to_string())
+}
+
 pub fn refuse_a2(reason: &str, cause: &str) -> Reply {
     Reply::text(
         json!({"items": [{"id": "A1", "pass": true}, {"id": "A2", "pass": false, "reason": reason, "cause": cause}]})
@@ -202,7 +215,8 @@ impl Task {
         let dir = autoknit::base::task_dir::TaskDir::open(&task.root).unwrap();
         let (spec, journal) = (autoknit::project::Spec::load(&dir).unwrap(), Journal::open(&dir).unwrap());
         let store = autoknit::repo::Store::open_bare(&dir.internal("repo.git")).unwrap();
-        journal.record(None, journal.view(|state| spec.adoption(state, &Default::default())).unwrap()).unwrap();
+        let (name, modules) = (spec.plan.task.name.clone(), spec.nodes(&Default::default()));
+        journal.record(None, Event::PlanAdopted { task: name, modules, source: None }).unwrap();
         for module in spec.plan.graph().reading_order().into_iter().map(|index| &spec.plan.modules[index]) {
             let own = recording.files.iter().filter(|(path, _)| module.owns_path(path));
             let own = own.inspect(|(path, text)| task.write(&format!("modules/{}/{path}", module.id), text));

@@ -2,13 +2,16 @@
 
 mod budget;
 mod building;
+mod changing;
 mod confinement;
 mod conflicts;
 mod crashes;
 mod decisions;
 mod escalation;
 mod evidence;
+mod existing;
 mod fixture;
+mod health;
 mod languages;
 mod merging;
 mod planning;

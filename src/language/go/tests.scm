@@ -24,7 +24,7 @@
 [(return_statement) (continue_statement) (break_statement)] @exit
 
 ; A test compares values that earlier lines have made.
-([(short_var_declaration) (var_declaration) (assignment_statement)] @input (#not-match? @input "=\\s*func\\b"))
+([(short_var_declaration) (var_declaration) (const_declaration) (assignment_statement)] @input (#not-match? @input "=\\s*func\\b"))
 
 ; Assertions
 

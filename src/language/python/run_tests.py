@@ -35,6 +35,7 @@ class Plugin:
             signal.setitimer(signal.ITIMER_REAL, 0)
 
 
+sys.path[:0] = os.environ["PYTHONPATH"].split(os.pathsep)
 arguments, sys.argv[1:] = sys.argv[2:], []
 code = pytest.main(arguments, plugins=[Plugin()])
 sys.stdout.flush()

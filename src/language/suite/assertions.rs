@@ -139,8 +139,11 @@ impl<'t> Marks<'t> {
             descendants(part).find(is_body).map_or(part.end_byte(), |body| body.start_byte())
         };
         let first_body = header_end(guard);
-        let is_branch =
-            move |part: &Node| part.start_byte() > first_body && (part.kind().ends_with("_clause") || is_block(*part));
+        let is_branch = move |part: &Node| {
+            part.start_byte() > first_body
+                && (part.kind().ends_with("_clause")
+                    || is_block(*part) && guard.child_by_field_name("alternative") == Some(*part))
+        };
         [guard].into_iter().chain(children(guard).into_iter().filter(is_branch)).map(move |part| {
             (part.start_byte(), if is_block(part) { "else".into() } else { self.shown(part, header_end(part)) })
         })

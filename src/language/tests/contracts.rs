@@ -131,6 +131,10 @@ fn typescript_and_javascript() {
                 "export class A {\n size;\n constructor(n)\n add(x)\n}",
                 "export class A { constructor(n) { this.size = n; } add(x) { this.size += x; } }",
             ),
+            (
+                "export interface O { a: string }\nexport function f(n: number, o?: O): number;",
+                "export function f(n, o) { return n; }",
+            ),
             ("export function f(n)", "function f(n) { return n; }\nmodule.exports = { f };"),
         ],
         &[
@@ -296,8 +300,8 @@ fn no_scrap_of_code_makes_a_reader_panic() {
             let (file, language) = ((path.to_owned(), String::from_iter(letters)), language(path));
             let lines = file.1.lines().count() + 1;
             assert!(language.contract(path, &file.1).symbols.iter().all(|symbol| symbol.line <= lines));
-            assert!(language.hollow(&file).is_none_or(|hollow| hollow.len() > file.1.len()));
-            language.read_tests(&[&file], &mut Default::default());
+            assert!(language.hollow(&file, "").is_none_or(|hollow| hollow.len() > file.1.len()));
+            language.read_tests(&[&file], &|_| true, &mut Default::default());
             language.tampering(&file);
         }
     }

@@ -4,7 +4,7 @@ use crate::language::{Suite, TestCase};
 
 fn cases(path: &str, source: &str) -> Vec<TestCase> {
     let mut suite = Suite::default();
-    language(path).read_tests(&[&(path.into(), source.into())], &mut suite);
+    language(path).read_tests(&[&(path.into(), source.into())], &|_| true, &mut suite);
     suite.cases
 }
 
@@ -204,7 +204,7 @@ fn code_that_could_steer_the_runner_is_found() {
 
 #[test]
 fn every_shape_of_python_function_still_loads_and_then_does_nothing() {
-    let hollow = |source: &str| language("a.py").hollow(&("a.py".into(), source.into()));
+    let hollow = |source: &str| language("a.py").hollow(&("a.py".into(), source.into()), "");
     let source = "def a(): return 1\nclass C:\n\tdef b(self):\n\t\t'doc'\n\t\t# note\n\t\treturn 2\n\tdef c(self): 'doc'; return 3\n\
                   def d():\n    def inner(): return 4\n    yield inner()\nasync def e():\n    yield 5\nEARLY = a()\n";
     let script = format!(

@@ -3,10 +3,9 @@
 mod clashes;
 mod conflict;
 mod drift;
-mod outlines;
 mod wiring;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -15,8 +14,8 @@ pub use conflict::{Conflict, Kind, Side};
 pub use wiring::Wiring;
 
 use super::MergedModule;
-use crate::language::{Outline, Symbol};
-use crate::project::Spec;
+use crate::language::Symbol;
+use crate::project::{Base, Index, Spec};
 use crate::repo::{Files, Store};
 
 #[derive(Debug, Default, Serialize)]
@@ -53,22 +52,35 @@ pub struct Export {
     pub purpose: String,
 }
 
-/// A repository with its code read.
+/// A repository with its code read, and who owns it.
 struct Code<'a> {
     spec: &'a Spec,
-    store: &'a Store,
     modules: &'a [MergedModule],
-    files: &'a Files,
-    outlines: BTreeMap<&'a str, Outline>,
+    index: Index<'a>,
     owners: HashMap<&'a str, &'a MergedModule>,
 }
 
+impl<'a> std::ops::Deref for Code<'a> {
+    type Target = Index<'a>;
+
+    fn deref(&self) -> &Index<'a> {
+        &self.index
+    }
+}
+
 /// `files` includes the shared ones. With `keep`, what was parsed is cached for the next time.
-pub fn analyse(spec: &Spec, store: &Store, modules: &[MergedModule], files: &Files, keep: bool) -> Result<Analysis> {
+pub fn analyse(
+    spec: &Spec,
+    store: &Store,
+    base: &Base,
+    modules: &[MergedModule],
+    files: &Files,
+    keep: bool,
+) -> Result<Analysis> {
     let mut owners: HashMap<&str, &MergedModule> = HashMap::new();
     owners.extend(modules.iter().flat_map(|module| module.content.keys().map(move |path| (path.as_str(), module))));
     let shared = spec.scaffold(store, &modules.iter().flat_map(|module| module.content.clone()).collect(), &[], &[])?;
-    for path in files.keys().filter(|path| !shared.contains_key(*path)) {
+    for path in files.keys().filter(|path| !shared.contains_key(*path) && base.files.get(*path) != files.get(*path)) {
         if !owners.contains_key(path.as_str()) {
             owners.extend(
                 modules
@@ -78,13 +90,25 @@ pub fn analyse(spec: &Spec, store: &Store, modules: &[MergedModule], files: &Fil
             );
         }
     }
-    let code = Code { spec, store, modules, files, outlines: outlines::read(spec, store, files, keep)?, owners };
+    let code = Code { spec, modules, index: Index::new(&spec.dir, &spec.languages, store, files, keep)?, owners };
 
     let (wiring, mut conflicts) = wiring::read(&code);
     conflicts.extend(drift::find(&code, &shared)?);
     conflicts.extend(clashes::names(&code).into_iter().chain(clashes::logic(&code)));
+    // What an existing repository already had is not this task's to settle.
+    let is_old = |side: &Side| {
+        base.files.contains_key(&side.file)
+            && base.text(store, &side.file).contains(side.text.split('(').next().unwrap_or_default())
+    };
+    conflicts.retain(|conflict| {
+        let [own, other] = &conflict.sides;
+        conflict.kind == Kind::SignatureMismatch
+            || !(is_old(own) && (is_old(other) || other.module.is_none())
+                || base.exists() && conflict.module_refs.is_empty())
+    });
     conflicts.sort_by(|a, b| (a.kind, &a.file, a.line).cmp(&(b.kind, &b.file, b.line)));
-    let by_module = code.files_by_module();
+    let mut by_module = code.files_by_module();
+    by_module.entry(None).or_default().retain(|path| !base.files.contains_key(*path));
     let interfaces =
         modules.iter().map(|module| code.interface(module, &by_module[&Some(module.id.as_str())])).collect();
     Ok(Analysis { skeleton: code.skeleton(&by_module), interfaces, wiring, conflicts })
@@ -95,22 +119,12 @@ impl<'a> Code<'a> {
         self.owners.get(path).map(|module| module.id.as_str())
     }
 
-    fn text(&self, path: &str) -> String {
-        self.files.get(path).and_then(|blob| self.store.text(*blob).ok()).unwrap_or_default()
-    }
-
     fn side(&self, file: &str, line: usize, text: impl Into<String>) -> Side {
         Side { module: self.owner(file).map(String::from), file: file.to_owned(), line, text: text.into() }
     }
 
     fn declaration(&self, file: &str, symbol: &Symbol) -> Side {
         self.side(file, symbol.line, &symbol.signature)
-    }
-
-    /// The declarations of everything but tests.
-    fn symbols(&self) -> impl Iterator<Item = (&'a str, &Symbol)> {
-        let sources = self.outlines.iter().filter(|(path, _)| !self.spec.languages.is_for_tests(path));
-        sources.flat_map(|(path, outline)| outline.symbols.iter().map(move |symbol| (*path, symbol)))
     }
 
     fn files_by_module(&self) -> HashMap<Option<&'a str>, Vec<&'a str>> {

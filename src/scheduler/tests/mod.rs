@@ -20,7 +20,7 @@ fn policy(change: impl FnOnce(&mut Runtime)) -> Policy {
 }
 
 fn adopted(modules: Vec<Node>) -> Event {
-    Event::PlanAdopted { task: "t".into(), modules }
+    Event::PlanAdopted { task: "t".into(), modules, source: None }
 }
 
 fn started() -> Event {

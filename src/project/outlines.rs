@@ -1,4 +1,4 @@
-//! Parses every code file, on all cores, unless the last merge has done so.
+//! Parses every code file, on all cores, unless that has been done before.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::SystemTime;
@@ -7,24 +7,30 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::base::fs::write_atomic;
-use crate::language::Outline;
-use crate::project::Spec;
+use crate::base::task_dir::TaskDir;
+use crate::language::{Languages, Outline};
 use crate::repo::{Files, Store};
 
 /// Another build of the program may read code differently.
 type Cache<K, V> = (Option<SystemTime>, HashMap<K, V>);
 
-pub fn read<'a>(spec: &Spec, store: &Store, files: &'a Files, keep: bool) -> Result<BTreeMap<&'a str, Outline>> {
-    let path = spec.dir.internal("outlines.json");
+pub fn read<'a>(
+    dir: &TaskDir,
+    languages: &Languages,
+    store: &Store,
+    files: &'a Files,
+    keep: bool,
+) -> Result<BTreeMap<&'a str, Outline>> {
+    let path = dir.internal("outlines.json");
     let build = std::env::current_exe().and_then(|program| program.metadata()?.modified()).ok();
     let cache = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice::<Cache<String, Outline>>(&json).ok());
     let mut known = cache.filter(|(writer, _)| *writer == build).unwrap_or_default().1;
 
     let key = |path: &str| format!("{} {path}", files[path].key());
-    let code = files.keys().map(String::as_str).filter(|path| spec.languages.is_code(path));
+    let code = files.keys().map(String::as_str).filter(|path| languages.is_code(path));
     let wanted: Vec<_> = code.map(|path| (path, known.remove(&key(path)))).collect();
     let has_changed = !known.is_empty() || wanted.iter().any(|(_, outline)| outline.is_none());
-    let parse = |path: &str| anyhow::Ok(spec.languages.outline(&(path.to_owned(), store.text(files[path])?)));
+    let parse = |path: &str| anyhow::Ok(languages.outline(&(path.to_owned(), store.text(files[path])?)));
     let outlines = wanted
         .into_par_iter()
         .with_max_len(1)

@@ -1,0 +1,125 @@
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::options::{self, Place, RunFlags, command_for};
+use super::output::{Output, indented, lists, table};
+use super::repo::RepoFlag;
+use super::signals::unless_interrupted;
+use super::{plan_only, run};
+use crate::agent::Agent;
+use crate::base::error::Exit;
+use crate::base::fs::write_atomic;
+use crate::base::task_dir::TaskDir;
+use crate::base::text::thousands;
+use crate::config::Settings;
+use crate::journal::{Change, Journal, Radius};
+use crate::plan::Plan;
+use crate::planner::amend::{self, Amendment};
+use crate::planner::radius::{self, Pending};
+use crate::project::{Crew, Spec};
+use crate::repo::Store;
+
+const MAX_REQUEST_BYTES: usize = 20_000;
+
+/// Change what was built, or an existing repository, from one sentence
+///
+/// The planner amends task.yaml, and the blast radius is shown before any executor starts. Only the affected modules
+/// are reworked. Earlier tests must go on passing as they are, unless the change names them.
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to change, such as "add --dry-run to export"
+    request: String,
+    #[command(flatten)]
+    place: Place,
+    /// Amend the plan and show the blast radius. `autoknit run` then builds it
+    #[arg(long)]
+    plan_only: bool,
+    #[command(flatten)]
+    repo: RepoFlag,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> Result<Exit> {
+    let request = args.request.trim();
+    if request.is_empty() || request.len() > MAX_REQUEST_BYTES {
+        let cause = format!("a change is described in 1 to {MAX_REQUEST_BYTES} bytes");
+        return Err(Exit::BadInput.because(cause, "Say it in a sentence, or edit the PRD and run `autoknit run`."));
+    }
+    let (dir, shown) = args.repo.task_for_change(&args.place, request, output)?;
+    let change = unless_interrupted(interrupt, plan(args, request, &dir, output)).await?;
+    if args.plan_only {
+        let next = format!("Build it with `{}`.", command_for("run", &shown));
+        output.result(&json!({"task_dir": dir.root(), "change": change}), || describe(&change) + &next)?;
+        return Ok(Exit::Done);
+    }
+    output.note(&describe(&change));
+    let agent = |settings: &Settings| Ok(options::dsh(settings, &dir)? as Arc<dyn Agent>);
+    run::build(&dir, &shown, &args.flags.overrides(), agent, output, interrupt).await
+}
+
+async fn plan(args: &Args, request: &str, dir: &TaskDir, output: Output) -> Result<Change> {
+    let is_new = !dir.plan().exists() && dir.linked_repository().is_some();
+    let from_plan = if is_new { json!(null) } else { Plan::read(dir)?.settings };
+    let settings = Settings::load(dir.root(), from_plan, &args.flags.overrides())?;
+    let crew = Crew::new(options::dsh(&settings, dir)?, settings, Arc::new(Journal::open(dir)?));
+    let amendment = if is_new {
+        write_atomic(&dir.root().join("PRD.md"), format!("# Change\n\n{request}\n"))?;
+        plan_only::plan(dir, plan_only::request(dir, None)?, &crew, output).await?;
+        Amendment { before: Spec::load(dir)?, after: Spec::load(dir)?, expected: Default::default() }
+    } else {
+        plan_only::follow_the_prd(dir, &crew, output).await?;
+        amended(dir, Some(request), &crew, output).await?
+    };
+    let store = Store::open_bare(&dir.internal("repo.git"))?;
+    let change = crew.journal.view(|state| radius::forecast(request, &amendment, state, &store, &crew.settings))?;
+    Pending::add(&amendment, &change)?;
+    amendment.save().map(|()| change)
+}
+
+/// Asks the planner, and shows what it has made of task.yaml.
+pub async fn amended(dir: &TaskDir, request: Option<&str>, crew: &Crew, output: Output) -> Result<Amendment> {
+    let amendment = plan_only::with_progress(crew, output, amend::amend(dir, request, crew)).await?;
+    output.note(&match amendment.difference() {
+        same if same.is_empty() => "task.yaml needs no edit.\n".into(),
+        lines => format!("task.yaml changes like this. The old one is kept in .autoknit/.\n{}", indented(&lines)),
+    });
+    Ok(amendment)
+}
+
+fn describe(Change { forecast, .. }: &Change) -> String {
+    let Radius { modules, retested, files, symbols, tests, tokens } = forecast;
+    let reach = lists([
+        ("modules", modules),
+        ("re-tested", retested),
+        ("files", files),
+        ("symbols", symbols),
+        ("tests", tests),
+    ]);
+    format!(
+        "Blast radius\n{reach}Estimate: up to about {} billable tokens, plus the model's reasoning and any repairs.\n",
+        thousands(*tokens)
+    )
+}
+
+pub fn forecast_beside_actual(change: &Change) -> String {
+    let (forecast, Some(actual)) = (&change.forecast, &change.actual) else { return String::new() };
+    let counts = |radius: &Radius| {
+        [radius.modules.len(), radius.retested.len(), radius.files.len(), radius.symbols.len(), radius.tests.len()]
+            .map(|count| count as u64)
+            .into_iter()
+            .chain([radius.tokens])
+    };
+    let rows = ["modules", "re-tested", "files", "symbols", "tests", "tokens"]
+        .into_iter()
+        .zip(counts(forecast).zip(counts(actual)));
+    let rows = rows.map(|(label, (expected, real))| [label.to_owned(), thousands(expected), thousands(real)]);
+    let surprises = lists([
+        ("not forecast", &(&actual.files - &forecast.files)),
+        ("not touched", &(&forecast.files - &actual.files)),
+    ]);
+    format!("\n{}{surprises}", table(["the change", ">forecast", ">actual"], rows))
+}

@@ -1,0 +1,113 @@
+use anyhow::Result;
+
+use super::options::{ConfigFile, Place};
+use super::output::{Output, lists, table};
+use crate::base::error::Exit;
+use crate::base::text::{clip, count, one_line, thousands};
+use crate::config::Settings;
+use crate::health::{Delivery, Health, Impact, Topology, with_built};
+use crate::journal::Journal;
+use crate::project::Spec;
+
+/// Show the shape of the plan and the state of what was delivered, for no tokens
+///
+/// Of the plan: depth, hubs, sizes and uncovered sections. Of the delivery: dependencies, unused exports, density of
+/// tests and docs, and each PRD section's items, tests and results.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    place: Place,
+    /// Forecast what a change to this file, folder or declaration would reach
+    #[arg(long, value_name = "PATH|SYMBOL")]
+    impact: Option<String>,
+    #[command(flatten)]
+    file: ConfigFile,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<Exit> {
+    let dir = args.place.open()?;
+    let (spec, state) = (Spec::load(&dir)?, Journal::read(&dir)?);
+    let settings = Settings::load(dir.root(), spec.plan.settings.clone(), &args.file.with(serde_json::Value::Null))?;
+    let has_landed = state.modules.values().any(|module| module.landed.is_some());
+    let as_built = if has_landed { spec.require_as_built(&state, &settings) } else { Ok(()) };
+    if let Some(target) = &args.impact {
+        let impact = as_built.and_then(|()| with_built(&spec, &state, |built| Impact::of(built, target)))?;
+        output.result(&impact, || describe_impact(&impact))?;
+        return Ok(Exit::Done);
+    }
+    let delivery = (has_landed && as_built.is_ok()).then(|| with_built(&spec, &state, |built| Ok(Delivery::of(built))));
+    let health = Health { plan: Topology::of(&spec), delivery: delivery.transpose()? };
+    let unbuilt = as_built
+        .map_or_else(|error| format!("\nThe delivery is not shown: {error}."), |()| "\nNothing is built yet.".into());
+    output.result(&health, || {
+        describe_plan(&health.plan) + &health.delivery.as_ref().map_or(unbuilt, describe_delivery)
+    })?;
+    Ok(Exit::Done)
+}
+
+fn describe_plan(plan: &Topology) -> String {
+    let hubs: Vec<String> = plan.hubs.iter().map(|hub| format!("{} ({} dependants)", hub.id, hub.dependants)).collect();
+    let findings = lists([
+        ("hubs", &hubs),
+        ("too large", &plan.too_large),
+        ("too small", &plan.too_small),
+        ("no contract", &plan.without_contract),
+        ("uncovered", &plan.uncovered_sections),
+    ]);
+    format!("Plan: {}, {} deep and {} wide\n{findings}", count(plan.modules, "module"), plan.depth, plan.width)
+}
+
+fn describe_delivery(delivery: &Delivery) -> String {
+    let rows = delivery.modules.iter().map(|module| {
+        [
+            module.id.clone(),
+            one_line(&module.name),
+            module.source_lines.to_string(),
+            module.tests.to_string(),
+            format!("{:.2}", module.test_density),
+            format!("{:.0}%", 100.0 * module.doc_density),
+            Vec::from_iter(module.real_dependencies.iter().map(String::as_str)).join(", "),
+        ]
+    });
+    let mut text = format!(
+        "\n{}",
+        table(["id", "module", ">lines", ">tests", ">test density", ">documented", "imports from"], rows)
+    );
+    for module in &delivery.modules {
+        let [unused, undeclared] =
+            [&module.unused_dependencies, &module.undeclared_dependencies].map(|ids| Vec::from_iter(ids.clone()));
+        let findings = lists([
+            ("declared, not imported", &unused),
+            ("imported, not declared", &undeclared),
+            ("unused exports", &module.unused_exports),
+        ]);
+        text.extend((!findings.is_empty()).then(|| format!("\n{}\n{findings}", module.id)));
+    }
+    for section in &delivery.trace {
+        let remark = if section.items.is_empty() { ": no module covers it" } else { "" };
+        text += &format!("\n{}{remark}\n", section.section.as_deref().unwrap_or("(no section)"));
+        for item in &section.items {
+            let tests: Vec<&str> =
+                item.tests.iter().map(|test| test.split_once("::").map_or(test.as_str(), |(_, name)| name)).collect();
+            text += &format!("  {} {:<3} {:<9} {}\n", item.module, item.id, item.result, one_line(&item.text));
+            text.extend((!tests.is_empty()).then(|| format!("      {}\n", clip(&tests.join(", "), 300))));
+        }
+    }
+    text
+}
+
+fn describe_impact(impact: &Impact) -> String {
+    let reach = lists([
+        ("declared in", &impact.defined_in),
+        ("used by", &impact.direct),
+        ("in", &impact.symbols),
+        ("then", &impact.indirect),
+        ("tests", &impact.tests),
+        ("modules", &impact.modules),
+        ("re-tested", &impact.retested),
+    ]);
+    let cost = (impact.estimated_tokens > 0).then(|| {
+        format!("Reworking those modules would take up to about {} tokens.", thousands(impact.estimated_tokens))
+    });
+    format!("{}\n{reach}{}", impact.target, cost.unwrap_or_default())
+}

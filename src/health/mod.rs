@@ -1,0 +1,55 @@
+//! The shape of a plan and the state of what was delivered, for no tokens.
+
+mod delivery;
+mod impact;
+mod topology;
+
+use anyhow::Result;
+use serde::Serialize;
+
+pub use delivery::Delivery;
+pub use impact::Impact;
+pub use topology::Topology;
+
+use crate::journal::State;
+use crate::merge::{self, MergedModule};
+use crate::project::{Base, Index, Spec};
+use crate::repo::Store;
+
+#[derive(Serialize)]
+pub struct Health {
+    pub plan: Topology,
+    /// None until a module has landed, and while an edit of the plan is not built.
+    pub delivery: Option<Delivery>,
+}
+
+/// What has landed, read.
+pub struct Built<'a> {
+    spec: &'a Spec,
+    state: &'a State,
+    modules: &'a [MergedModule],
+    index: Index<'a>,
+}
+
+pub fn with_built<T>(spec: &Spec, state: &State, look: impl FnOnce(&Built) -> Result<T>) -> Result<T> {
+    let has_landed = state.modules.values().any(|module| module.landed.is_some());
+    if !has_landed && spec.plan.task.repo.is_none() {
+        return Err(merge::nothing_to_merge());
+    }
+    let store = Store::open_bare(&spec.dir.internal("repo.git"))?;
+    let base = Base::of(spec, &store)?;
+    let modules = if has_landed { merge::survey(spec, state, &store)?.modules } else { Vec::new() };
+    let files = merge::assembled(spec, &store, &base, &modules)?;
+    look(&Built {
+        spec,
+        state,
+        modules: &modules,
+        index: Index::new(&spec.dir, &spec.languages, &store, &files, false)?,
+    })
+}
+
+impl Built<'_> {
+    fn owner(&self, path: &str) -> Option<&MergedModule> {
+        self.modules.iter().find(|module| module.content.contains_key(path))
+    }
+}

@@ -1,0 +1,161 @@
+//! Changes a plan in place, for a request or an edit of the PRD. All else in task.yaml stays to the byte.
+
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{declined, no_plan, replace_plan, repository_prompt};
+use crate::agent::{Profile, Tool, tools};
+use crate::base::fs::write_atomic;
+use crate::base::task_dir::TaskDir;
+use crate::base::text::{bullets, diff, fenced_block, one_line};
+use crate::base::{template, yaml};
+use crate::config::Role;
+use crate::plan::{Plan, Prd};
+use crate::project::{Base, Crew, Library, Spec, Toolbox};
+use crate::repo::{Files, Store};
+
+const AGAIN: &str = "Correct that, with `edit` if task.yaml is at fault, and answer with the forecast.";
+
+/// The planner's forecast.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Expected {
+    pub files: Vec<String>,
+    pub symbols: Vec<String>,
+    pub may_break: Vec<String>,
+}
+
+pub struct Amendment {
+    pub before: Spec,
+    pub after: Spec,
+    pub expected: Expected,
+}
+
+impl Amendment {
+    pub fn difference(&self) -> String {
+        diff(&self.before.plan.text, &self.after.plan.text, 2)
+    }
+
+    /// The old task.yaml is kept under .autoknit/.
+    pub fn save(&self) -> Result<()> {
+        if self.after.plan.text != self.before.plan.text {
+            replace_plan(&self.after.dir, &self.after.plan.text)?;
+        }
+        remember_prd(&self.after.dir, &self.after.prd)
+    }
+}
+
+/// Notes that the plan is in line with this PRD.
+pub fn remember_prd(dir: &TaskDir, prd: &Prd) -> Result<()> {
+    write_atomic(&dir.internal("planned-prd.md"), &prd.text)
+}
+
+/// How the PRD differs from the one that the plan was made for, if in more than its spacing.
+pub fn prd_edit(dir: &TaskDir, plan: &Plan) -> Result<Option<String>> {
+    let (path, Ok(planned)) = (Spec::prd_path(dir, plan), std::fs::read_to_string(dir.internal("planned-prd.md")))
+    else {
+        return Ok(None);
+    };
+    let now = path.exists().then(|| Prd::read(&path)).transpose()?;
+    Ok(now.filter(|now| one_line(&now.text) != one_line(&planned)).map(|now| diff(&planned, &now.text, 3)))
+}
+
+/// Without a `request`, the PRD's edit is the reason. Nothing is saved.
+pub async fn amend(dir: &TaskDir, request: Option<&str>, crew: &Crew) -> Result<Amendment> {
+    let plan = Plan::read(dir)?;
+    let (edit, prd_path) = (prd_edit(dir, &plan)?, Spec::prd_path(dir, &plan));
+    let prd = if prd_path.exists() { Prd::read(&prd_path)? } else { Prd::default() };
+    let (before, store) = (Spec::unchecked(dir, plan, prd), Store::open_bare(&dir.internal("repo.git"))?);
+    let mut files = built_files(&before, &store, crew)?;
+    let topic = request.or(edit.as_deref()).unwrap_or_default();
+    let repository =
+        before.plan.task.repo.as_ref().map(|_| repository_prompt(dir, &store, &files, topic, &crew.settings));
+    let values =
+        json!({"repository": repository.transpose()?, "plan": before.plan.text, "request": request, "prd_edit": edit});
+    files.insert("PRD.md".into(), store.add(before.prd.text.as_bytes())?);
+
+    let profile = Profile {
+        route: crew.settings.models.route(Role::Planner),
+        system_prompt: include_str!("amend_system.md"),
+        tools: &[Tool::Edit, Tool::Read, Tool::Search],
+    };
+    let draft = std::sync::Mutex::new(before.plan.text.clone());
+    let mut desk = Desk { library: Library { store: &store, files }, draft: &draft };
+    let read = |answer: &str| match declined(answer) {
+        Some(why) => Ok(Err(why)),
+        None => accept(&before, &draft.lock().expect("no edit panics"), answer, request.is_some()).map(Ok),
+    };
+    let prompt = template::render(include_str!("amend_prompt.md"), values)?;
+    let outcome = crew.open(Role::Planner, None, profile)?.ask_until(&prompt, &mut desk, AGAIN, read).await?;
+    let (after, expected) = no_plan(outcome, "Try a stronger --planner-model, or edit task.yaml yourself.")?;
+    Ok(Amendment { before, after, expected })
+}
+
+fn built_files(spec: &Spec, store: &Store, crew: &Crew) -> Result<Files> {
+    let landed: Vec<String> =
+        crew.journal.view(|state| state.modules.values().filter_map(|module| module.landed.clone()).collect());
+    let mut files = Base::of(spec, store)?.files;
+    landed.iter().try_for_each(|commit| store.files(commit).map(|own| files.extend(own)))?;
+    Ok(files)
+}
+
+/// A whole plan is an answer too.
+fn accept(before: &Spec, draft: &str, answer: &str, must_change: bool) -> Result<(Spec, Expected), String> {
+    let whole =
+        Some(fenced_block(answer, "modules:")).filter(|block| block.lines().any(|line| line.starts_with("modules:")));
+    let forecast = || {
+        yaml::parse(&fenced_block(answer, "files"))
+            .map_err(|error| format!("The forecast is not the YAML asked for: {error}"))
+    };
+    let expected: Expected = if whole.is_some() { Expected::default() } else { forecast()? };
+    let invalid = |problems: String| format!("task.yaml is not valid now:\n{problems}");
+    let mut plan = Plan::parse(whole.as_deref().unwrap_or(draft)).map_err(invalid)?;
+    plan.task.repo = plan.task.repo.or_else(|| before.dir.linked_repository());
+    // A request or PRD can steer the planner, so it must not reach the settings or what runs the tests.
+    let guarded =
+        |plan: &Plan| json!([plan.settings, plan.task.commands, plan.task.repo, plan.task.source_prd, plan.task.name]);
+    if guarded(&plan) != guarded(&before.plan) {
+        return Err(
+            "Leave `runtime`, `budget`, and the task's `name`, `commands`, `repo` and `source_prd` as they were."
+                .into(),
+        );
+    }
+    let after = Spec::new(&before.dir, plan, Prd::parse(before.prd.text.clone()))
+        .map_err(|problems| invalid(bullets(&problems)))?;
+    let has_owner = |file: &&String| {
+        [before, &after].iter().any(|spec| spec.plan.modules.iter().any(|module| spec.may_deliver(module, file)))
+    };
+    let is_shared = |file: &&String| after.languages.is_reserved(file) || *file == "task.yaml";
+    if let Some(file) = expected.files.iter().find(|file| !has_owner(file) && !is_shared(file)) {
+        return Err(format!("No module owns {file}."));
+    }
+    let files: Vec<String> = expected.files.iter().filter(has_owner).cloned().collect();
+    if must_change && files.is_empty() && after.plan.text == before.plan.text {
+        return Err("Nothing would change: task.yaml is as it was, and the forecast names no file.".into());
+    }
+    Ok((after, Expected { files, ..expected }))
+}
+
+struct Desk<'a> {
+    library: Library<'a>,
+    draft: &'a std::sync::Mutex<String>,
+}
+
+#[async_trait]
+impl Toolbox for Desk<'_> {
+    async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
+        let is_plan = input["file_path"].as_str().is_some_and(|path| path.trim_start_matches("./") == "task.yaml");
+        ensure!(is_plan || name != "edit", "only task.yaml can be edited");
+        if !is_plan {
+            return self.library.call(name, input).await;
+        }
+        let mut draft = self.draft.lock().expect("no edit panics");
+        if name != "edit" {
+            return Ok(tools::excerpt(draft.as_bytes(), input));
+        }
+        *draft = tools::edited(&draft, "task.yaml", input)?;
+        Ok("ok\n".into())
+    }
+}

@@ -1,0 +1,207 @@
+//! How far a change is expected to reach, and how far it did.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::amend::Amendment;
+use crate::base::fs::write_json;
+use crate::base::task_dir::TaskDir;
+use crate::base::text::{estimate_tokens, one_line};
+use crate::config::Settings;
+use crate::journal::{Change, Event, Radius, State};
+use crate::plan::Module;
+use crate::project::{Base, Project, Spec, changed_declarations, used_among};
+use crate::repo::{Files, Store};
+
+/// A role's instructions, the task book's frame, a few edits and their audit.
+const TOKENS_PER_MODULE: u64 = 2400;
+const TOKENS_PER_NEW_LINE: u64 = 22;
+
+/// Reworking a module whose code has this size. It is less where the provider still has its session cached.
+pub fn tokens_to_rework(module: &Module, code_bytes: usize) -> u64 {
+    let work = if code_bytes == 0 { module.lines() * TOKENS_PER_NEW_LINE } else { estimate_tokens(code_bytes) };
+    TOKENS_PER_MODULE + work + estimate_tokens(module.contract.values().map(String::len).sum())
+}
+
+pub fn forecast(
+    request: &str,
+    amendment: &Amendment,
+    state: &State,
+    store: &Store,
+    settings: &Settings,
+) -> Result<Change> {
+    let Amendment { before, after, expected } = amendment;
+    let (base, graph) = (Base::of(after, store)?, after.plan.graph());
+    let nodes = |spec: &Spec| -> BTreeMap<String, String> {
+        spec.nodes(settings).into_iter().map(|node| (node.id, node.fingerprint)).collect()
+    };
+    let (old, new) = (nodes(before), nodes(after));
+    let mut radius = Radius {
+        files: expected.files.iter().cloned().collect(),
+        symbols: expected.symbols.iter().cloned().collect(),
+        ..Radius::default()
+    };
+    let mut may_break = expected.may_break.clone();
+    for (index, module) in after.plan.modules.iter().enumerate() {
+        let mut files = base.share(after, module);
+        for commit in state
+            .modules
+            .get(&module.id)
+            .into_iter()
+            .flat_map(|_| state.parts(&module.id))
+            .filter_map(|part| part.landed.as_ref())
+        {
+            files.extend(store.files(commit)?);
+        }
+        let code =
+            files.iter().map(|(path, blob)| Ok((path.clone(), store.text(*blob)?))).collect::<Result<Vec<_>>>()?;
+        let outdated =
+            used_among(&changed_declarations(before, after, &module.id), code.iter().map(|(_, text)| text.as_str()));
+        let is_named = expected.files.iter().any(|file| module.owns_path(file));
+        let is_built = state.modules.contains_key(&module.id);
+        if is_built && old.get(&module.id) == new.get(&module.id) && outdated.is_empty() && !is_named {
+            continue;
+        }
+        radius.modules.insert(module.id.clone());
+        radius
+            .retested
+            .extend(graph.downstream(index).into_iter().map(|dependant| after.plan.modules[dependant].id.clone()));
+        radius.tokens += tokens_to_rework(module, code.iter().map(|(_, text)| text.len()).sum());
+        if expected.files.is_empty() {
+            radius.files.extend(module.owns.iter().map(|path| path.as_str().to_owned()));
+            radius.symbols.extend(
+                module
+                    .contract
+                    .iter()
+                    .flat_map(|(file, text)| after.languages.contract(file, text).symbols)
+                    .map(|symbol| symbol.name),
+            );
+        }
+        let earlier = before.planned(&module.id).filter(|_| is_built).map_or(&[][..], |earlier| &earlier.acceptance);
+        let reworded: Vec<&String> =
+            earlier.iter().filter(|item| !module.acceptance.contains(item)).map(|item| &item.id).collect();
+        // A test cannot stay as it is if it calls something whose signature is another.
+        let resigned = resigned(before, after, module);
+        let calls = |source: &str| crate::base::text::words(source).any(|word| resigned.contains(word));
+        let tests = after.languages.read_tests(&code).cases.into_iter();
+        may_break.extend(
+            tests
+                .filter(|test| test.items.iter().any(|item| reworded.contains(&item)) || calls(&test.source))
+                .map(|test| format!("{}::{}", test.file, test.name)),
+        );
+        may_break.extend(module.may_break.iter().cloned());
+        radius.tests.extend(
+            module
+                .automatic_items()
+                .filter(|item| !earlier.contains(item))
+                .map(|item| format!("for {} {}", module.id, item.id)),
+        );
+    }
+    for gone in before.plan.modules.iter().filter(|module| after.planned(&module.id).is_none()) {
+        radius.modules.insert(gone.id.clone());
+    }
+    radius.retested = &radius.retested - &radius.modules;
+    radius.tests.extend(may_break.iter().cloned());
+    Ok(Change { request: request.to_owned(), forecast: radius, may_break, actual: None })
+}
+
+/// The names, in the module's contract or upstream's, whose old callers may no longer work.
+fn resigned(before: &Spec, after: &Spec, module: &Module) -> BTreeSet<String> {
+    let contracts = |spec: &Spec| -> BTreeMap<String, String> {
+        spec.upstream(&module.id)
+            .into_iter()
+            .chain(spec.planned(&module.id))
+            .flat_map(|module| module.contract.clone())
+            .collect()
+    };
+    let now = contracts(after);
+    let of_file = |(file, text): (String, String)| {
+        let kept = now.get(&file).map(|text| after.languages.contract(&file, text).symbols).unwrap_or_default();
+        let lost = before.languages.contract(&file, &text).symbols.into_iter();
+        lost.filter(move |old| !kept.iter().any(|new| new.name == old.name && new.serves_callers_of(old)))
+            .map(|symbol| symbol.own_name().to_owned())
+    };
+    contracts(before).into_iter().filter(|(file, text)| now.get(file) != Some(text)).flat_map(of_file).collect()
+}
+
+/// Changes that are planned and not yet begun, each with the fingerprint of the task.yaml that it replaced.
+pub struct Pending;
+
+impl Pending {
+    fn load(dir: &TaskDir) -> Vec<(Option<String>, Change)> {
+        std::fs::read(dir.internal("changes.json"))
+            .ok()
+            .and_then(|json| serde_json::from_slice(&json).ok())
+            .unwrap_or_default()
+    }
+
+    pub fn add(amendment: &Amendment, change: &Change) -> Result<()> {
+        let Amendment { before, after, .. } = amendment;
+        let replaced = (before.plan.text != after.plan.text).then(|| crate::base::text::fingerprint(&before.plan.text));
+        write_json(
+            &after.dir.internal("changes.json"),
+            &[Self::load(&after.dir), vec![(replaced, change.clone())]].concat(),
+        )
+    }
+
+    /// Tells the journal of them. One whose task.yaml the user has put back is dropped, with all after it.
+    pub fn begin(project: &Project) -> Result<()> {
+        let (dir, present) = (&project.spec.dir, Some(crate::base::text::fingerprint(&project.spec.plan.text)));
+        for (_, change) in Self::load(dir).into_iter().take_while(|(replaced, _)| *replaced != present) {
+            project.journal.record(None, Event::ChangeBegun(change))?;
+        }
+        let _ = std::fs::remove_file(dir.internal("changes.json"));
+        Ok(())
+    }
+}
+
+/// The event that ends the change under way, if there is one.
+pub fn outcome(project: &Project) -> Result<Option<Event>> {
+    let Some(start) = project.journal.view(|state| state.change_start.clone()) else { return Ok(None) };
+    let (modules, spent) = project
+        .journal
+        .view(|state| (state.modules.values().cloned().collect::<Vec<_>>(), state.tokens.total.billable_tokens));
+    let mut old = project.base.files.clone();
+    old.extend(project.files_of(&start.commits)?);
+    let entries: Vec<_> = modules.iter().map(|module| project.module(&module.node.id)).collect();
+    let landed: Vec<String> = modules.iter().filter_map(|module| module.landed.clone()).collect();
+    let new = project.base.with(&project.spec, entries.iter().map(AsRef::as_ref), project.files_of(&landed)?);
+
+    let files: BTreeSet<String> =
+        old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).cloned().collect();
+    let languages = &project.spec.languages;
+    let pieces = |tree: &Files| {
+        let code = project.sources(tree, |path| files.contains(path))?;
+        let sources = code.iter().filter(|(path, _)| languages.is_source(path));
+        let symbols = sources.flat_map(|file| languages.outline(file).symbols).filter(|symbol| !symbol.is_member());
+        let symbols: BTreeSet<_> = symbols.map(|symbol| (symbol.name, one_line(&symbol.source))).collect();
+        let tests = languages
+            .read_tests(&code)
+            .cases
+            .into_iter()
+            .map(|test| (format!("{}::{}", test.file, test.name), one_line(&test.source)));
+        anyhow::Ok([symbols, tests.collect()])
+    };
+    let (before, now) = (pieces(&old)?, pieces(&new)?);
+    let [symbols, tests] = [0, 1].map(|kind| (&before[kind] ^ &now[kind]).into_iter().map(|(name, _)| name).collect());
+    let is_changed = |index: &usize| files.iter().any(|path| entries[*index].owns_path(path));
+    let changed: BTreeSet<String> =
+        (0..modules.len()).filter(is_changed).map(|index| modules[index].family.clone()).collect();
+    let retested = project.journal.view(|state| {
+        let below = changed
+            .iter()
+            .filter_map(|id| state.modules.get_index_of(id))
+            .flat_map(|index| state.graph.downstream(index));
+        below.map(|index| state.modules[index].family.clone()).collect::<BTreeSet<_>>()
+    });
+    let actual = Radius {
+        retested: &retested - &changed,
+        modules: changed,
+        files,
+        symbols,
+        tests,
+        tokens: spent - start.tokens,
+    };
+    Ok(Some(Event::ChangeDone { actual }))
+}

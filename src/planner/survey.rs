@@ -1,0 +1,29 @@
+//! What the planner is told of an existing repository.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::map;
+use crate::base::task_dir::TaskDir;
+use crate::base::text::clip;
+use crate::config::Settings;
+use crate::language::Languages;
+use crate::project::{Index, MAX_INSTRUCTION_BYTES};
+use crate::repo::{Files, Store};
+
+const MAX_MANIFEST_BYTES: usize = 3000;
+
+pub fn describe(dir: &TaskDir, store: &Store, files: &Files, request: &str, settings: &Settings) -> Result<Value> {
+    let languages = Languages::of_any_repository();
+    let index = Index::new(dir, &languages, store, files, true)?;
+    let is_manifest = |path: &&String| {
+        !path.contains('/') && languages.is_reserved(path) && !path.contains("lock") && !path.ends_with(".sum")
+    };
+    let manifests =
+        files.keys().filter(is_manifest).map(|path| [path.clone(), clip(&index.text(path), MAX_MANIFEST_BYTES)]);
+    Ok(json!({
+        "map": map::draw(&index, request, settings.runtime.map_tokens),
+        "manifests": manifests.take(5).collect::<Vec<_>>(),
+        "instructions": clip(&index.text("AGENTS.md"), MAX_INSTRUCTION_BYTES),
+    }))
+}

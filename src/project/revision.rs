@@ -1,0 +1,137 @@
+//! Earlier versions of the plan and PRD, and what has changed in them for one module.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use indexmap::IndexMap;
+
+use super::{Project, Spec};
+use crate::base::text::{diff, one_line, words};
+use crate::base::yaml;
+use crate::language::Symbol;
+use crate::plan::{Module, Plan, Prd};
+use crate::repo::Store;
+
+const PLANS: &str = "refs/autoknit/plans";
+
+impl Spec {
+    /// Commits task.yaml and the PRD as they are.
+    pub fn keep(&self, store: &Store) -> Result<String> {
+        let texts = [("task.yaml", &self.plan.text), ("PRD.md", &self.prd.text)];
+        let files = texts
+            .into_iter()
+            .map(|(name, text)| Ok((name.to_owned(), store.add(text.as_bytes())?)))
+            .collect::<Result<_>>()?;
+        let commit = store.commit(&files, store.target(PLANS).as_deref().as_slice(), "Adopt the plan\n")?;
+        store.point(PLANS, &commit).map(|()| commit)
+    }
+
+    pub fn upstream(&self, id: &str) -> Vec<&Module> {
+        let position = self.plan.modules.iter().position(|module| module.id == id);
+        position
+            .into_iter()
+            .flat_map(|index| self.plan.graph().upstream(index))
+            .map(|index| &self.plan.modules[index])
+            .collect()
+    }
+
+    /// All that a module is built from, by heading.
+    fn brief(&self, id: &str) -> Result<IndexMap<String, String>> {
+        let (Some(module), task) = (self.planned(id), &self.plan.task) else { return Ok(IndexMap::new()) };
+        let lines = |lines: Vec<String>| lines.join("\n");
+        let item = |item: &crate::plan::Item| {
+            format!("{}. {}{}", item.id, item.text, if item.is_manual() { " (no test)" } else { "" })
+        };
+        let parts = [
+            ("Objective", module.objective.clone()),
+            ("Paths that you may write", lines(module.owns.iter().map(|path| path.as_str().to_owned()).collect())),
+            (
+                "Rules",
+                lines(
+                    [module.boundaries.clone(), module.interfaces.iter().map(ToString::to_string).collect()].concat(),
+                ),
+            ),
+            ("Out of scope", lines(task.prediction_baseline.will_not_have.clone())),
+            ("Data that modules share", task.data_contract.as_ref().map(yaml::render).transpose()?.unwrap_or_default()),
+            ("PRD", format!("{}\n{}", self.common_requirements, self.prd.quote(&module.covers))),
+            ("Acceptance", lines(module.acceptance.iter().map(item).collect())),
+        ];
+        let upstream = self
+            .upstream(id)
+            .into_iter()
+            .flat_map(|up| &up.contract)
+            .map(|(file, text)| (format!("Upstream's contract for {file}"), text.clone()));
+        let own = module.contract.iter().map(|(file, text)| (format!("Your contract for {file}"), text.clone()));
+        Ok(upstream.chain(own).chain(parts.map(|(title, text)| (title.to_owned(), text))).collect())
+    }
+}
+
+impl Project {
+    /// The plan and PRD of a commit that `keep` made. None if they are the present ones.
+    pub fn earlier_spec(&self, source: Option<&String>) -> Result<Option<Arc<Spec>>> {
+        let Some(source) = source.filter(|source| self.journal.view(|state| state.source.as_ref() != Some(source)))
+        else {
+            return Ok(None);
+        };
+        let mut known = self.earlier_specs.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        if !known.contains_key(source) {
+            let files = self.store.files(source)?;
+            let plan = Plan::parse(&self.store.text(files["task.yaml"])?).map_err(|error| anyhow!(error))?;
+            let spec = Spec::unchecked(&self.spec.dir, plan, Prd::parse(self.store.text(files["PRD.md"])?));
+            known.insert(source.clone(), Arc::new(spec));
+        }
+        Ok(Some(Arc::clone(&known[source])))
+    }
+
+    /// Since its executor's last turn: each heading with the lines that differ.
+    pub fn news_for(&self, id: &str) -> Result<Vec<(String, String)>> {
+        let state = self.state(id);
+        let Some(earlier) = self.earlier_spec(state.told.as_ref())? else { return Ok(Vec::new()) };
+        let (old, new) = (earlier.brief(&state.family)?, self.spec.brief(&state.family)?);
+        let titles = new.keys().chain(old.keys().filter(|title| !new.contains_key(*title)));
+        let news = titles.filter(|_| !old.is_empty()).filter_map(|title| {
+            let [before, now] = [&old, &new].map(|brief| brief.get(title).map_or("", String::as_str));
+            let context = if title == "Acceptance" { 0 } else { 2 };
+            (one_line(before) != one_line(now)).then(|| (title.clone(), diff(before, now, context)))
+        });
+        Ok(news.collect())
+    }
+
+    /// What the module's code names, and upstream's contracts have changed or dropped since it was written.
+    pub fn outdated_names(&self, id: &str) -> Result<Vec<String>> {
+        let state = self.state(id);
+        let Some(earlier) = self.earlier_spec(state.told.as_ref())? else { return Ok(Vec::new()) };
+        let changed = changed_declarations(&earlier, &self.spec, &state.family);
+        let code = self.sources(&self.files_of(state.commit.as_slice())?, |_| !changed.is_empty())?;
+        Ok(used_among(&changed, code.iter().map(|(_, text)| text.as_str())))
+    }
+}
+
+/// The declarations upstream of `id` that `new` has changed or dropped.
+pub fn changed_declarations(old: &Spec, new: &Spec, id: &str) -> Vec<Symbol> {
+    let now: IndexMap<&String, &String> = new.upstream(id).into_iter().flat_map(|up| &up.contract).collect();
+    let contracts =
+        old.upstream(id).into_iter().flat_map(|up| &up.contract).filter(|(file, text)| now.get(file) != Some(text));
+    let of_file = |(file, text): (&String, &String)| {
+        let kept = now.get(file).map(|text| new.languages.contract(file, text).symbols).unwrap_or_default();
+        let is_kept = |old: &Symbol| {
+            kept.iter()
+                .any(|new| new.name == old.name && new.facets == old.facets && new.documentation == old.documentation)
+        };
+        old.languages.contract(file, text).symbols.into_iter().filter(|symbol| !is_kept(symbol)).collect::<Vec<_>>()
+    };
+    contracts.flat_map(of_file).collect()
+}
+
+/// A constructor or operator is used by naming its type.
+pub fn used_among<'a>(symbols: &[Symbol], texts: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let named: HashSet<&str> = texts.flat_map(words).collect();
+    let is_used = |symbol: &&Symbol| match symbol.own_name() {
+        name if name.starts_with("__") || name == "constructor" => {
+            symbol.name.split('.').next().is_some_and(|owner| named.contains(owner))
+        }
+        name => named.contains(name),
+    };
+    symbols.iter().filter(is_used).map(|symbol| symbol.name.clone()).collect()
+}
