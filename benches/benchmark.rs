@@ -1,5 +1,7 @@
-//! `cargo bench -- [tokens] [makespan] [repairs] [scale] [merge] [corpus] [live]`. docs/benchmark.md has the method and the figures.
+//! `cargo bench -- [tokens] [makespan] [repairs] [scale] [merge] [changes] [corpus] [live]`. docs/benchmark.md has the method and the figures.
 
+#[path = "benchmark/changing.rs"]
+mod changing;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/e2e/fixture.rs"]
 mod fixture;
@@ -15,12 +17,13 @@ const TOKENS_A_SECOND: f64 = 200.0;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let sections: [(&str, fn()); 7] = [
+    let sections: [(&str, fn()); 8] = [
         ("tokens", tokens),
         ("makespan", makespan),
         ("repairs", repairs),
         ("scale", scale),
         ("merge", merging::speed),
+        ("changes", changing::all),
         ("corpus", merging::corpus),
         ("live", live),
     ];

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Instant;
 
+use autoknit::base::task_dir::TaskDir;
 use autoknit::project::Spec;
 use autoknit::repo::Folder;
 
@@ -15,7 +16,7 @@ pub fn speed() {
     let example = Recording::example().unwrap();
     let plan: Value = autoknit::base::yaml::parse(&example.plan).unwrap();
     let lines: usize = example.files.values().map(|text| text.lines().count()).sum();
-    println!("    lines  first time  after a merge");
+    println!("    lines  first time  after a merge  its map");
     for copies in [10_000, 100_000, 1_000_000].map(|wanted: usize| wanted.div_ceil(lines)) {
         let rename = |text: &str, copy: usize| {
             text.replace("ledger", &format!("ledger{copy}")).replace("tests/", &format!("tests/{copy}/"))
@@ -34,10 +35,24 @@ pub fn speed() {
             command.args(["merge", "--dry-run"]);
             median_ms(command, 5)
         };
-        let first_time = dry_run();
+        let (first_time, map) = (dry_run(), map_ms(&task));
         remember_outlines(&task);
-        println!("{:>9} {first_time:>8.0} ms {:>11.0} ms", copies * lines, dry_run());
+        println!("{:>9} {first_time:>8.0} ms {:>11.0} ms {map:>8.0} ms", copies * lines, dry_run());
     }
+}
+
+/// The planner's map of the same files, with nothing cached.
+fn map_ms(task: &Task) -> f64 {
+    let dir = TaskDir::open(&task.root).unwrap();
+    let (spec, store) =
+        (Spec::load(&dir).unwrap(), autoknit::repo::Store::open_bare(&dir.internal("repo.git")).unwrap());
+    let state = autoknit::journal::Journal::read(&dir).unwrap();
+    let files =
+        state.modules.values().flat_map(|module| store.files(module.landed.as_ref().unwrap()).unwrap()).collect();
+    let start = Instant::now();
+    let index = autoknit::project::Index::new(&dir, &spec.languages, &store, &files, false).unwrap();
+    has(&autoknit::planner::map::draw(&index, "add a budget report", 6000), "def budget_report");
+    start.elapsed().as_secs_f64() * 1000.0
 }
 
 /// What a merge does before it runs the tests.
@@ -64,7 +79,7 @@ pub fn corpus() {
         json!({"id": format!("m{index}"), "name": "part", "objective": "Work.", "language": language, "owns": owns, "acceptance": acceptance, "environment": {"packages": packages}})
     };
     let probe = landed(vec![module((0, &[]))], BTreeMap::new());
-    let languages = Spec::load(&autoknit::base::task_dir::TaskDir::open(&probe.root).unwrap()).unwrap().languages;
+    let languages = Spec::load(&TaskDir::open(&probe.root).unwrap()).unwrap().languages;
     let is_litter = |path: &str| {
         path.match_indices('/').any(|(end, _)| languages.is_litter(&path[..end])) || languages.is_litter(path)
     };

@@ -48,7 +48,12 @@ impl Baseline {
         let tests = test_code(project, &project.base.files)?;
         let (suite, run) = Trial::new(project, &project.base.files)?.run_all(&tests, &[], 1).await?;
         let passes = run.results.iter().any(|result| result.outcome == Outcome::Passed);
-        let failure = || run.errors.first().or(run.results.first().map(|result| &result.detail)).cloned();
+        let failure = || {
+            run.errors
+                .first()
+                .cloned()
+                .or(run.results.first().map(|result| format!("{}: {}", result.file, result.detail)))
+        };
         let is_testless = suite.cases.is_empty() && run.results.is_empty();
         if let Some(why) = run
             .fault

@@ -101,7 +101,8 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
     let owes_source =
         module.owns.iter().any(|path| path.meets(&Pattern::from("src/")) && !languages.is_for_tests(path.as_str()));
     let before = project.base.share(&project.spec, module);
-    if !has_content(owes_source) || project.base.exists() && *own == before {
+    let is_empty = if before.is_empty() { !has_content(owes_source) } else { *own == before };
+    if is_empty {
         evidence.findings.push("no code was delivered: write the files with the `write` tool".into());
         return Ok(evidence);
     }

@@ -90,7 +90,7 @@ pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Re
     let failures = run.results.iter().filter(|result| result.outcome != Outcome::Passed);
     let failed = failures.map(|result| {
         let case = suite.cases.iter().find(|test| case(result) == (&test.file, &test.name));
-        (result.file.clone(), case.map_or(1, |case| case.line))
+        (result.file.clone(), case.map_or(1, |case| case.line), result.name.clone() + &result.variant)
     });
     let result = SuiteResult { passed: passes(&run), findings: super::shortened(findings), failed: failed.collect() };
     if result.findings.is_empty() {

@@ -16,7 +16,7 @@ use crate::base::task_dir::TaskDir;
 use crate::base::text::thousands;
 use crate::config::Settings;
 use crate::journal::{Change, Journal, Radius};
-use crate::plan::Plan;
+use crate::plan::{Plan, Prd};
 use crate::planner::amend::{self, Amendment};
 use crate::planner::radius::{self, Pending};
 use crate::project::{Crew, Spec};
@@ -67,7 +67,14 @@ async fn plan(args: &Args, request: &str, dir: &TaskDir, output: Output) -> Resu
     let settings = Settings::load(dir.root(), from_plan, &args.flags.overrides())?;
     let crew = Crew::new(options::dsh(&settings, dir)?, settings, Arc::new(Journal::open(dir)?));
     let amendment = if is_new {
-        write_atomic(&dir.root().join("PRD.md"), format!("# Change\n\n{request}\n"))?;
+        let prd = format!("# Change\n\n{request}\n");
+        if Prd::find(dir).is_some_and(|path| !Prd::read(&path).is_ok_and(|known| known.text == prd)) {
+            return Err(Exit::BadInput.because(
+                "this task's PRD has no plan yet",
+                "Plan it with `autoknit plan-only`, or make the change in another folder.",
+            ));
+        }
+        write_atomic(&dir.root().join("PRD.md"), prd)?;
         plan_only::plan(dir, plan_only::request(dir, None)?, &crew, output).await?;
         Amendment { before: Spec::load(dir)?, after: Spec::load(dir)?, expected: Default::default() }
     } else {

@@ -31,7 +31,8 @@ impl RepoFlag {
             return link(dir, place.dir.clone(), &repository, output);
         }
         let source = super::plan_only::request(&dir, prd)?;
-        let path = elsewhere(&repository, &source.prd_path.to_string_lossy(), "prd");
+        // Once the checkout has moved on, the PRD there is another job.
+        let path = elsewhere(&repository, &format!("{}{}", source.prd_path.display(), repository.head()?), "prd");
         if !Prd::read(&path.join("PRD.md")).is_ok_and(|copy| copy.text == source.prd.text) {
             write_atomic(&path.join("PRD.md"), source.prd.text)?;
         }
@@ -82,7 +83,9 @@ fn link(dir: TaskDir, shown: PathBuf, repository: &Existing, output: Output) -> 
         return Err(Exit::BadInput.because(cause, "Leave out --repo, or use a new task directory."));
     }
     dir.link_repository(&repository.root)?;
-    output.note(&format!("The task directory is {}.", shown.display()));
+    if shown.starts_with(config::home()) {
+        output.note(&format!("The task directory is {}, so that your checkout stays clean.", shown.display()));
+    }
     let uncommitted = repository.uncommitted()?.len();
     if uncommitted > 0 {
         output.note(&format!(

@@ -94,19 +94,15 @@ pub fn restore(project: &Project, id: &str) -> Result<Event> {
     let state = project.state(id);
     let mut wanted = project.files_of(&state.seeds)?;
     wanted.retain(|path, _| project.spec.may_deliver(&module, path));
-    // A part has its share of an existing repository, even where its parent had not begun.
-    wanted.extend(
-        present
-            .own
-            .clone()
-            .into_iter()
-            .filter(|(path, _)| {
-                state.commit.is_none() && !wanted.contains_key(path) && project.base.files.contains_key(path)
-            })
-            .collect::<Files>(),
-    );
+    // Files that are as the existing repository had them give way to any work on them.
+    let (untouched, own): (Files, Files) =
+        present.own.clone().into_iter().partition(|(path, blob)| project.base.files.get(path) == Some(blob));
+    wanted.retain(|path, blob| project.base.files.get(path) != Some(blob) || !state.seeds_only_add);
     if state.seeds_only_add {
-        wanted.extend(present.own.clone());
+        wanted.extend(own);
+    }
+    if state.seeds_only_add || state.commit.is_none() {
+        wanted = untouched.into_iter().chain(wanted).collect();
     }
     workplace.worktree.replace(&present.own, &wanted)?;
     Ok(Event::Restored { commit: workplace.worktree.commit(&wanted, &format!("{id}: restore earlier work"))? })

@@ -56,7 +56,7 @@ pub fn task_book(project: &Project, module: &Module, state: &ModuleState, writte
             "is_untouched": *written == project.base.share(spec, module),
             "instructions": instructions(project, module),
             "existing": existing_code(project, module, written)?,
-            "pinned": pinned(project, module, state),
+            "pinned": pinned(project, state)?,
             "is_part": state.depth > 0 && state.commit.is_none(),
             "reasons": state.refusal.as_ref().map(|refusal| &refusal.reasons),
             "guidance": state.guidance,
@@ -94,10 +94,18 @@ fn rules(project: &Project, module: &Module) -> Result<String> {
 }
 
 /// The earlier tests that it may change, if all others must stay.
-fn pinned(project: &Project, module: &Module, state: &ModuleState) -> Option<Vec<String>> {
-    let mut named = project.tests_that_may_break();
-    named.retain(|test| test.split_once("::").is_none_or(|(file, _)| !file.contains('.') || module.owns_path(file)));
-    (state.pinned.is_some() || project.base.exists()).then_some(named)
+fn pinned(project: &Project, state: &ModuleState) -> Result<Option<Vec<String>>> {
+    let earlier =
+        state.pinned.as_ref().map_or(Ok(project.base.share(&project.spec, &project.spec.module(state))), |commit| {
+            project.store.files(commit)
+        })?;
+    let tests = project.sources(&earlier, |path| project.spec.languages.is_test(path))?;
+    let is_its_own = |name: &String| {
+        let last = name.rsplit("::").next().unwrap_or(name);
+        tests.iter().any(|(path, text)| name.starts_with(path) || !name.contains('/') && text.contains(last))
+    };
+    let named = project.tests_that_may_break().into_iter().filter(is_its_own);
+    Ok((state.pinned.is_some() || project.base.exists()).then(|| named.collect()))
 }
 
 /// The repository's AGENTS.md files that lie at or above the module's paths.
@@ -147,10 +155,10 @@ pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Res
             "undone": refusal.map(|_| &state.undone),
             "reasons": refusal.map(|refusal| &refusal.reasons),
             "by_auditor": refusal.is_some_and(|refusal| refusal.by_auditor),
-            "upstream": upstream_news(project, module, false)?,
+            "upstream": (refusal.is_some() || !state.plan_changed).then(|| upstream_news(project, module, false)).transpose()?,
             "guidance": &state.guidance[state.guidance.len() - state.new_guidance..],
             "news": project.news_for(&module.id)?,
-            "pinned": pinned(project, module, state).filter(|_| state.plan_changed),
+            "pinned": pinned(project, state)?.filter(|_| state.plan_changed),
         }),
     )?;
     Ok(if prompt.trim().is_empty() { "Finish the module.\n".into() } else { prompt })

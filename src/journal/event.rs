@@ -33,9 +33,9 @@ pub enum Event {
         #[serde(default)]
         source: Option<String>,
     },
-    /// The modules of its forecast are reworked, and earlier tests are held as they are until it is done.
+    /// The modules that it asks are reworked, and earlier tests are held as they are until it is done.
     #[serde(rename = "change.start")]
-    ChangeBegun(Change),
+    ChangeBegun(Box<Change>),
     #[serde(rename = "change.done")]
     ChangeDone { actual: Radius },
     /// Whatever was running before is over.
@@ -256,6 +256,8 @@ pub struct Merge {
 pub struct Change {
     pub request: String,
     pub forecast: Radius,
+    /// The modules that are told the request. Others in the forecast only follow upstream.
+    pub asked: Vec<String>,
     /// The earlier tests that it names.
     pub may_break: Vec<String>,
     pub actual: Option<Radius>,

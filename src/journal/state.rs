@@ -161,7 +161,7 @@ impl State {
         for index in 0..self.modules.len() {
             let module = &mut self.modules[index];
             // For a module that is not yet written, the plan says it all.
-            if change.forecast.modules.contains(&module.family) && module.work().is_some() {
+            if change.asked.contains(&module.family) && module.work().is_some() {
                 module.rework_for_a_new_plan();
                 module.instruct(&change.request);
                 self.reopen_downstream(index);

@@ -24,7 +24,9 @@ pub async fn run_tests(bench: &Bench<'_>, script: &str, commands: &Commands, ord
     let results = attribute(cases.collect(), order);
     let ending = bench.local(&output.summary());
     let errors = match (results.is_empty(), results.iter().any(|result| result.outcome == super::Outcome::Failed)) {
-        (true, _) => vec![format!("the test command wrote no JUnit report with a test in it: {ending}")],
+        (true, _) => vec![format!(
+            "the test command wrote no JUnit report with a test in it, to $AUTOKNIT_REPORT or `commands.report`: {ending}"
+        )],
         (false, false) if !output.succeeded() => vec![format!("the test command failed, though no test did: {ending}")],
         _ => Vec::new(),
     };

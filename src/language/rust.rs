@@ -20,13 +20,14 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
     final fn for if impl in let loop macro match mod move mut override priv pub ref return self static struct super \
     trait true try type typeof unsafe unsized use virtual where while yield build deps examples incremental";
 /// Returns the type's default, or `Ok` of one. For any other type, a function can only panic.
-const NOTHING: &str = "struct Of<T>(::core::marker::PhantomData<T>); \
+/// `extern crate` reaches `core` in every edition.
+const NOTHING: &str = "extern crate core as hollow_core; struct Of<T>(hollow_core::marker::PhantomData<T>); \
     trait Plain<T> { fn nothing(&self) -> T; } \
-    impl<T: ::core::default::Default> Plain<T> for Of<T> { fn nothing(&self) -> T { T::default() } } \
+    impl<T: hollow_core::default::Default> Plain<T> for Of<T> { fn nothing(&self) -> T { T::default() } } \
     trait Fallible<T> { fn nothing(&self) -> T; } \
-    impl<T: ::core::default::Default, E> Fallible<::core::result::Result<T, E>> for Of<::core::result::Result<T, E>> { \
-    fn nothing(&self) -> ::core::result::Result<T, E> { ::core::result::Result::Ok(T::default()) } } \
-    trait Other<T> { fn nothing(&self) -> T { ::core::panic!() } } \
+    impl<T: hollow_core::default::Default, E> Fallible<hollow_core::result::Result<T, E>> for Of<hollow_core::result::Result<T, E>> { \
+    fn nothing(&self) -> hollow_core::result::Result<T, E> { hollow_core::result::Result::Ok(T::default()) } } \
+    trait Other<T> { fn nothing(&self) -> T { hollow_core::panic!() } } \
     impl<T> Other<T> for &Of<T> {}";
 
 static GRAMMAR: Grammar = Grammar::new(
@@ -264,10 +265,10 @@ impl Reading for Rust {
         let guard = match returns {
             None => "if true { return; }; ".to_owned(),
             Some(kind) if kind == "!" || words(&kind).any(|word| word == "impl") => {
-                "if true { ::core::panic!() }; ".to_owned()
+                "if true { extern crate core as hollow_core; hollow_core::panic!() }; ".to_owned()
             }
             Some(kind) => format!(
-                "#[allow(warnings)] let () = if true {{ {NOTHING} return (&Of::<{kind}>(::core::marker::PhantomData)).nothing(); }}; "
+                "#[allow(warnings)] let () = if true {{ {NOTHING} return (&Of::<{kind}>(hollow_core::marker::PhantomData)).nothing(); }}; "
             ),
         };
         Vec::from_iter(first.map(|first| (first.start_byte(), guard)))

@@ -217,13 +217,22 @@ pub async fn merge_into(project: &Project, report: &Report, branch: &str) -> Res
     if target != report.commit && target != tip {
         let suite = async |commit: &str| {
             let files = repository()?.import(commit, &project.store)?;
-            anyhow::Ok(checks::whole_suite(project, &files, report.modules.len()).await?.findings)
+            checks::whole_suite(project, &files, report.modules.len()).await
         };
-        let findings = suite(&target).await?;
-        let findings = if findings.is_empty() { findings } else { checks::novel(findings, &suite(&tip).await?) };
-        if !findings.is_empty() {
+        let joined = suite(&target).await?;
+        let findings = &joined.findings;
+        let is_new = !findings.is_empty() && {
+            let alone = suite(&tip).await?;
+            let failed_alone = |(file, _, name): &(String, usize, String)| {
+                alone.failed.iter().any(|old| old.0 == *file && old.2 == *name)
+            };
+            joined.passed == 0
+                || !joined.failed.iter().all(failed_alone)
+                || !checks::novel(findings.clone(), &alone.findings).is_empty()
+        };
+        if is_new {
             let cause =
-                format!("{branch} has moved on, and tests fail when the two are joined:\n{}", bullets(&findings));
+                format!("{branch} has moved on, and tests fail when the two are joined:\n{}", bullets(findings));
             return Err(Exit::NeedsPerson.because(cause, "Merge by hand, and correct them. Nothing was changed."));
         }
     }

@@ -1,7 +1,7 @@
 //! Turns a PRD into task.yaml and contracts/.
 
 pub mod amend;
-mod map;
+pub mod map;
 pub mod radius;
 pub mod splitter;
 mod summary;

@@ -32,6 +32,9 @@ pub fn forecast(
     settings: &Settings,
 ) -> Result<Change> {
     let Amendment { before, after, expected } = amendment;
+    // Edits that are not built yet will be built with it.
+    let adopted = state.source.as_ref().map(|source| Spec::kept(&after.dir, store, source)).transpose()?;
+    let before = adopted.as_ref().unwrap_or(before);
     let (base, graph) = (Base::of(after, store)?, after.plan.graph());
     let nodes = |spec: &Spec| -> BTreeMap<String, String> {
         spec.nodes(settings).into_iter().map(|node| (node.id, node.fingerprint)).collect()
@@ -42,7 +45,7 @@ pub fn forecast(
         symbols: expected.symbols.iter().cloned().collect(),
         ..Radius::default()
     };
-    let mut may_break = expected.may_break.clone();
+    let (mut may_break, mut asked) = (expected.may_break.clone(), Vec::new());
     for (index, module) in after.plan.modules.iter().enumerate() {
         let mut files = base.share(after, module);
         for commit in state
@@ -60,7 +63,9 @@ pub fn forecast(
             used_among(&changed_declarations(before, after, &module.id), code.iter().map(|(_, text)| text.as_str()));
         let is_named = expected.files.iter().any(|file| module.owns_path(file));
         let is_built = state.modules.contains_key(&module.id);
-        if is_built && old.get(&module.id) == new.get(&module.id) && outdated.is_empty() && !is_named {
+        if !is_built || old.get(&module.id) != new.get(&module.id) || is_named {
+            asked.push(module.id.clone());
+        } else if outdated.is_empty() {
             continue;
         }
         radius.modules.insert(module.id.clone());
@@ -103,7 +108,7 @@ pub fn forecast(
     }
     radius.retested = &radius.retested - &radius.modules;
     radius.tests.extend(may_break.iter().cloned());
-    Ok(Change { request: request.to_owned(), forecast: radius, may_break, actual: None })
+    Ok(Change { request: request.to_owned(), forecast: radius, asked, may_break, actual: None })
 }
 
 /// The names, in the module's contract or upstream's, whose old callers may no longer work.
@@ -149,7 +154,7 @@ impl Pending {
     pub fn begin(project: &Project) -> Result<()> {
         let (dir, present) = (&project.spec.dir, Some(crate::base::text::fingerprint(&project.spec.plan.text)));
         for (_, change) in Self::load(dir).into_iter().take_while(|(replaced, _)| *replaced != present) {
-            project.journal.record(None, Event::ChangeBegun(change))?;
+            project.journal.record(None, Event::ChangeBegun(Box::new(change)))?;
         }
         let _ = std::fs::remove_file(dir.internal("changes.json"));
         Ok(())

@@ -42,8 +42,8 @@ pub const MAX_INSTRUCTION_BYTES: usize = 32_000;
 pub struct SuiteResult {
     pub passed: usize,
     pub findings: Vec<String>,
-    /// The file and line of each test that did not pass.
-    pub failed: Vec<(String, usize)>,
+    /// The file, line and name of each test that did not pass.
+    pub failed: Vec<(String, usize, String)>,
 }
 
 pub struct Project {

@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 
 use super::{Project, Spec};
+use crate::base::task_dir::TaskDir;
 use crate::base::text::{diff, one_line, words};
 use crate::base::yaml;
 use crate::language::Symbol;
@@ -25,6 +26,12 @@ impl Spec {
             .collect::<Result<_>>()?;
         let commit = store.commit(&files, store.target(PLANS).as_deref().as_slice(), "Adopt the plan\n")?;
         store.point(PLANS, &commit).map(|()| commit)
+    }
+
+    pub fn kept(dir: &TaskDir, store: &Store, commit: &str) -> Result<Self> {
+        let files = store.files(commit)?;
+        let plan = Plan::parse(&store.text(files["task.yaml"])?).map_err(|error| anyhow!(error))?;
+        Ok(Self::unchecked(dir, plan, Prd::parse(store.text(files["PRD.md"])?)))
     }
 
     pub fn upstream(&self, id: &str) -> Vec<&Module> {
@@ -76,9 +83,7 @@ impl Project {
         };
         let mut known = self.earlier_specs.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         if !known.contains_key(source) {
-            let files = self.store.files(source)?;
-            let plan = Plan::parse(&self.store.text(files["task.yaml"])?).map_err(|error| anyhow!(error))?;
-            let spec = Spec::unchecked(&self.spec.dir, plan, Prd::parse(self.store.text(files["PRD.md"])?));
+            let spec = Spec::kept(&self.spec.dir, &self.store, source)?;
             known.insert(source.clone(), Arc::new(spec));
         }
         Ok(Some(Arc::clone(&known[source])))

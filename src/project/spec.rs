@@ -110,7 +110,13 @@ impl Spec {
     }
 
     pub fn may_deliver(&self, module: &Module, path: &str) -> bool {
-        module.owns_path(path) && !self.languages.is_reserved(path)
+        let is_in_litter = || {
+            path.match_indices('/')
+                .map(|(end, _)| &path[..end])
+                .chain([path])
+                .any(|part| self.languages.is_litter(part))
+        };
+        module.owns_path(path) && !self.languages.is_reserved(path) && !is_in_litter()
     }
 
     /// The modules to tell the journal of, unless it knows them already.

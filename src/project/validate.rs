@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::base::text::clip;
 use crate::language::{self, Languages};
-use crate::plan::{Commands, Graph, Module, Pattern, Plan, Prd, overlaps};
+use crate::plan::{Graph, Module, Pattern, Plan, Prd, overlaps};
 
 const MAX_MODULES: usize = 2000;
 const MAX_ITEMS: usize = 200;
@@ -43,12 +43,9 @@ pub fn plan(plan: &Plan, prd: &Prd, languages: &Languages) -> Vec<String> {
         );
     }
     problems.extend(modules(&plan.modules.iter().collect::<Vec<_>>(), 0, languages));
-    let Commands { test, report, .. } = &plan.task.commands;
-    let tells_of_a_report = test.as_ref().is_none_or(|test| test.contains("AUTOKNIT_REPORT") || report.is_some());
-    problems.extend((!tells_of_a_report).then(|| {
-        "task.commands.test must write JUnit XML to \"$AUTOKNIT_REPORT\", or `report` must say where it does".into()
-    }));
-    problems.extend(report.iter().filter_map(|path| Some(format!("task.commands.report {}", path.fault()?))));
+    problems.extend(
+        plan.task.commands.report.iter().filter_map(|path| Some(format!("task.commands.report {}", path.fault()?))),
+    );
     if problems.len() > MAX_PROBLEMS {
         let more = format!("and {} more", problems.len() - MAX_PROBLEMS);
         problems.splice(MAX_PROBLEMS.., [more]);

@@ -6,6 +6,7 @@ use anyhow::Result;
 use git2::build::{CheckoutBuilder, TreeUpdateBuilder};
 use git2::{Oid, Repository, RepositoryState, StatusOptions};
 
+use super::folder::MAX_FILE_BYTES;
 use super::{Change, Files, Store, author, join, tree_files};
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
@@ -51,13 +52,15 @@ impl Existing {
         commit.parse().is_ok_and(|id| self.git.find_commit(id).is_ok())
     }
 
-    /// Copies a commit's files into `store`. Links and submodules are left out.
+    /// Copies a commit's files into `store`. Links, submodules and very large files are left out.
     pub fn import(&self, commit: &str, store: &Store) -> Result<Files> {
-        let files = tree_files(&self.git.find_commit(commit.parse()?)?.tree()?)?;
+        let mut files = tree_files(&self.git.find_commit(commit.parse()?)?.tree()?)?;
         if files.len() > MAX_FILES {
             let cause = format!("{} has more than {MAX_FILES} files", self.root.display());
             return Err(Exit::BadInput.because(cause, "Work in a repository that holds only the part concerned."));
         }
+        let objects = self.git.odb()?;
+        files.retain(|_, blob| objects.read_header(blob.id).is_ok_and(|(size, _)| size as u64 <= MAX_FILE_BYTES));
         for blob in files.values() {
             if !store.holds(*blob)? {
                 store.add(self.git.find_blob(blob.id)?.content())?;
@@ -248,8 +251,14 @@ impl Existing {
         let linked = common.join("worktrees").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let wanted = format!("refs/heads/{branch}");
         let has_it = |git: &Repository| {
-            !git.is_bare()
-                && git.find_reference("HEAD").is_ok_and(|head| head.symbolic_target_bytes() == Some(wanted.as_bytes()))
+            // During a rebase HEAD is detached, and the branch is named here.
+            let rebased = ["rebase-merge", "rebase-apply"]
+                .map(|folder| std::fs::read_to_string(git.path().join(folder).join("head-name")).unwrap_or_default());
+            rebased.iter().any(|name| name.trim() == wanted)
+                || !git.is_bare()
+                    && git
+                        .find_reference("HEAD")
+                        .is_ok_and(|head| head.symbolic_target_bytes() == Some(wanted.as_bytes()))
         };
         Ok([common.to_owned()].into_iter().chain(linked).filter_map(|path| Repository::open(path).ok()).find(has_it))
     }

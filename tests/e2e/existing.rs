@@ -133,6 +133,26 @@ fn a_branch_that_has_moved_on_is_tested_with_the_result_first() {
 }
 
 #[test]
+fn a_renamed_module_keeps_its_edits_and_a_branch_in_a_rebase_is_not_moved() {
+    let task = calculator(Task::scripted(project([right()]), |request| match request.role.as_str() {
+        "auditor" => Some(pass_all(request)),
+        _ => (request.module == "renamed").then(|| Reply::text("Nothing to change.")),
+    }));
+    task.run("run --repo ../repo").exits(0);
+    task.edit("task.yaml", "id: double", "id: renamed");
+    task.run("run").exits(0);
+    has(&task.git("../repo", "show autoknit/doubler:calc/core.py"), "def double");
+
+    let rebase = task
+        .command("git")
+        .args("-c user.name=u -c user.email=u@localhost rebase --root --exec false".split(' '))
+        .current_dir(task.path("../repo"))
+        .spawn();
+    Outcome::of(rebase.unwrap()).exits(1);
+    task.run("merge --into main").exits(3).says("rebase is under way");
+}
+
+#[test]
 fn a_sentence_is_enough_from_inside_the_repository() {
     let task = calculator(Task::new(project([right()]))).own_home();
     let before = checkout(&task);
@@ -180,8 +200,7 @@ fn the_map_keeps_to_its_budget_and_puts_first_what_the_request_is_about() {
 #[test]
 fn a_crate_and_a_go_module_keep_their_own_manifests() {
     let lib = "/// ```\n/// assert_eq!(doubler::one(), 1);\n/// ```\npub fn one() -> i32 { 1 }\n";
-    let rust =
-        [("Cargo.toml", "[package]\nname = \"doubler\"\nedition = \"2021\"\n[workspace]\n"), ("src/lib.rs", lib)];
+    let rust = [("Cargo.toml", "[package]\nname = \"doubler\"\n[workspace]\n"), ("src/lib.rs", lib)];
     let go = [
         ("go.mod", "module example.org/doubler\n\ngo 1.22\n"),
         (

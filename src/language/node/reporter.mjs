@@ -11,7 +11,7 @@ export default async function* report(events) {
     if (type === "test:start") titles.splice(data.nesting, Infinity, data.name);
     if (type !== "test:pass" && type !== "test:fail") continue;
     const error = data.details.error;
-    const isFile = data.nesting === 0 && data.file?.endsWith(data.name) && /\.[cm]?js$/.test(data.name);
+    const isFile = data.nesting === 0 && data.file?.endsWith(data.name) && /\.[cm]?[jt]sx?$/.test(data.name);
     const isSkipped = Boolean(data.skip || data.todo);
     const saysNothingNew = error?.failureType === "subtestsFailed" || (!error && !isSkipped && (isFile || data.details.type === "suite"));
     if (saysNothingNew) continue;
