@@ -51,7 +51,7 @@ fn map_ms(task: &Task) -> f64 {
         state.modules.values().flat_map(|module| store.files(module.landed.as_ref().unwrap()).unwrap()).collect();
     let start = Instant::now();
     let index = autoknit::project::Index::new(&dir, &spec.languages, &store, &files, false).unwrap();
-    has(&autoknit::planner::map::draw(&index, "add a budget report", 6000), "def budget_report");
+    has(&autoknit::planner::map::draw(&index, "add a budget report", 6000), "class Budget");
     start.elapsed().as_secs_f64() * 1000.0
 }
 

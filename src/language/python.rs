@@ -97,11 +97,13 @@ impl Layout for Python {
         let sources = tree.under("src").filter(|path| self.is_code(path));
         let packages: BTreeSet<&str> =
             sources.flat_map(|path| path.match_indices('/').skip(1).map(|(end, _)| &path[..end])).collect();
+        // Importing it must not run it, and `main` must need no argument.
         let has_main = |package: &&&str| {
-            let path = format!("{package}/__main__.py");
-            let outline = (self as &dyn Language).outline(&path, &(tree.read)(&path));
-            let needs_nothing = |main: &Symbol| main.signature.contains("()") || main.signature.contains('=');
-            outline.symbols.iter().any(|symbol| symbol.name == "main" && needs_nothing(symbol))
+            let source = (tree.read)(&format!("{package}/__main__.py"));
+            let binds = |line: &str| {
+                line.starts_with("def main(") || line.starts_with("from ") && words(line).last() == Some("main")
+            };
+            source.lines().any(binds) && source.contains("__name__") && source.contains("main()")
         };
         let commands = packages
             .iter()

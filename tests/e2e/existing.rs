@@ -33,6 +33,7 @@ fn calculator(task: Task) -> Task {
         &[
             ("calc/__init__.py", ""),
             ("calc/core.py", CORE),
+            ("calc/extra.py", "def triple(n):\n    return n * 3\n"),
             ("calc/old.py", "UNUSED = 1\n"),
             ("calc/util.py", "def same(value):\n    'Gives it back.'\n    return value\n"),
             ("tests/test_core.py", OLD_TESTS),
@@ -51,7 +52,8 @@ fn checkout(task: &Task) -> [String; 4] {
 
 #[test]
 fn the_result_is_a_branch_and_the_checkout_is_untouched_until_it_is_asked_for() {
-    let task = calculator(Task::scripted(project([right()]), |request| match (request.role.as_str(), request.turns) {
+    let recording = project([right().with("uses", json!(["calc/extra.py"]))]);
+    let task = calculator(Task::scripted(recording, |request| match (request.role.as_str(), request.turns) {
         ("planner", 0) => Some(Reply::call("search", json!({"text": "same(a)"}))),
         ("executor", 1) => Some(bash("rm calc/old.py")),
         _ => None,
@@ -72,7 +74,7 @@ fn the_result_is_a_branch_and_the_checkout_is_untouched_until_it_is_asked_for() 
     );
     has(&task.tool_results(), "calc/core.py:5: return same(a) + b");
     task.run("run").exits(0).says("1 test failed in the repository").says("the branch autoknit/doubler");
-    for words in ["Never use tabs.", "def same(value) — Gives it back.", "def someday():"] {
+    for words in ["Never use tabs.", "def same(value) — Gives it back.", "def triple(n)", "def someday():"] {
         has(&task.prompts("executor", "double")[0].latest, words);
     }
     lacks(&task.prompts("auditor", "double")[0].latest, "add(1, 2)");

@@ -162,7 +162,7 @@ fn wrong_typescript_never_lands() {
 }
 
 #[test]
-fn javascript_runs_under_vitest_where_it_is_declared() {
+fn both_run_under_vitest_where_it_is_declared() {
     let with_vitest = |part: Part| {
         let part = part.test_with(
             "import { test } from 'node:test';\nimport assert from 'node:assert/strict';",
@@ -176,18 +176,38 @@ fn javascript_runs_under_vitest_where_it_is_declared() {
     let core = with_vitest(core).tests(|tests| {
         tests + "describe('A1', () => { test.each([5, 6])('of %i', (n) => { expect(core(n)).toBe(n * 2); }); });\n"
     });
-    let recording = project([core.needing(&["vitest", "is-number@7"]), with_vitest(JAVASCRIPT.wrong("late"))]);
+    let recording = project([core.needing(&["vitest", "is-number@7"]), with_vitest(TYPESCRIPT.wrong("late"))]);
     let task = Task::scripted(recording, |request| {
-        (asks(request, "late") && request.turns > 0).then(|| Reply::write([JAVASCRIPT.right("late").files.remove(0)]))
+        (asks(request, "late") && request.turns > 0).then(|| Reply::write([TYPESCRIPT.right("late").files.remove(0)]))
     });
     lands_proven(&task, 6);
     has(&task.prompts("executor", "late")[0].latest, "Use vitest.");
     has(
         &task.prompts("executor", "late")[1].latest,
-        "tests/late.test.js::A2 negative failed:\n  AssertionError: expected 6 to be -6",
+        "tests/late.test.ts::A2 negative failed:\n  AssertionError: expected 6 to be -6",
     );
     has(&task.read("merged/package.json"), "\"dependencies\": {\n    \"is-number\": \"^7");
     in_a_clone(&task, "npm install; NO_COLOR=1 npm test").says("6 passed");
+}
+
+#[test]
+fn javascript_is_built_into_a_package() {
+    let shapes = "class Base { constructor() { this.by = 2; } }\nexport class Scale extends Base { constructor() { super(); this.ready = true; } }\nconst scale = new Scale();\nexport";
+    let core = JAVASCRIPT.part("core", "return n * scale.by").source_with("export", shapes);
+    let task = Task::new(project([core.file("src/index.js", "export { core } from './core.js';\n")]));
+    lands_proven(&task, 2);
+    in_a_clone(
+        &task,
+        "npm test; node --input-type=module -e \"import { core } from 'doubler'; console.log(core(21))\"",
+    )
+    .says("pass 2")
+    .says("42");
+}
+
+#[test]
+fn every_toolchain_works_under_landlock_too() {
+    let task = Task::new(project([TYPESCRIPT.right("a"), RUST.right("b"), GO.right("c")]));
+    task.env("AUTOKNIT_SANDBOX", "landlock").run("run").exits(0).says("Landlock").says("its 6 tests pass");
 }
 
 #[test]

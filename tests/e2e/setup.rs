@@ -16,6 +16,7 @@ fn the_demo_needs_no_key_and_leaves_a_program_that_works() {
     )
     .exits(0);
 
+    has(&task.read("autoknit-demo/merged/pyproject.toml"), "\"ledger\" = \"ledger.__main__:main\"");
     let tokens = task.json("token autoknit-demo");
     let built =
         tokens["billable_tokens"].as_f64().unwrap() - tokens["by_role"]["planner"]["billable_tokens"].as_f64().unwrap();
