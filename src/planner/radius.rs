@@ -14,8 +14,8 @@ use crate::plan::Module;
 use crate::project::{Base, Project, Spec, changed_declarations, used_among};
 use crate::repo::{Files, Store};
 
-/// A role's instructions, the task book's frame, a few edits and their audit.
-const TOKENS_PER_MODULE: u64 = 2400;
+/// The roles' instructions, the task book, a few edits and their audit.
+const TOKENS_PER_MODULE: u64 = 5000;
 const TOKENS_PER_NEW_LINE: u64 = 22;
 
 /// Reworking a module whose code has this size. It is less where the provider still has its session cached.

@@ -210,7 +210,12 @@ fn a_crate_and_a_go_module_keep_their_own_manifests() {
             "package old\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) { t.Fail() }\n\nfunc TestFine(t *testing.T) {}\n",
         ),
     ];
-    let with_lib = |lib: &str| RUST.right("twice").file("src/lib.rs", &format!("{lib}pub mod twice;\n"));
+    // With no edition in its manifest, the crate is of the oldest.
+    let with_lib = |lib: &str| {
+        RUST.right("twice")
+            .tests(|tests| format!("extern crate doubler;\n{tests}"))
+            .file("src/lib.rs", &format!("{lib}pub mod twice;\n"))
+    };
     for (part, files, code, words) in [
         (with_lib(lib), &rust, 0, "where 3 tests pass"),
         (with_lib(&lib.replace("{ 1 }", "{ 2 }")), &rust, 3, "doc-tests failed"),

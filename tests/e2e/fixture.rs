@@ -197,7 +197,8 @@ impl Task {
         mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static,
     ) -> Self {
         // Not under /tmp, which bubblewrap replaces: a write that escaped must be seen to.
-        let outside = tempfile::tempdir_in(cache()).unwrap();
+        let outside =
+            tempfile::tempdir_in(if cache().starts_with("/tmp") { Path::new("/var/tmp") } else { cache() }).unwrap();
         let root = outside.path().join("task");
         let files = [("PRD.md", recording.prd.clone()), ("task.yaml", recording.plan.clone())];
         let model =
