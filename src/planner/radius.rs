@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::amend::Amendment;
+use crate::base::error::Exit;
 use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
-use crate::base::text::{estimate_tokens, one_line};
+use crate::base::text::{estimate_tokens, fingerprint, one_line, words};
 use crate::config::Settings;
-use crate::journal::{Change, Event, Radius, State};
+use crate::journal::{Change, Event, FORMAT_VERSION, Radius, State};
 use crate::plan::Module;
 use crate::project::{Base, Project, Spec, changed_declarations, used_among};
 use crate::repo::{Files, Store};
@@ -88,7 +90,7 @@ pub fn forecast(
             earlier.iter().filter(|item| !module.acceptance.contains(item)).map(|item| &item.id).collect();
         // A test cannot stay as it is if it calls something whose signature is another.
         let resigned = resigned(before, after, module);
-        let calls = |source: &str| crate::base::text::words(source).any(|word| resigned.contains(word));
+        let calls = |source: &str| words(source).any(|word| resigned.contains(word));
         let tests = after.languages.read_tests(&code).cases.into_iter();
         may_break.extend(
             tests
@@ -131,29 +133,37 @@ fn resigned(before: &Spec, after: &Spec, module: &Module) -> BTreeSet<String> {
 }
 
 /// Changes that are planned and not yet begun, each with the fingerprint of the task.yaml that it replaced.
-pub struct Pending;
+#[derive(Serialize, Deserialize)]
+pub struct Pending {
+    /// The journal's, whose events these become.
+    v: u32,
+    changes: Vec<(Option<String>, Change)>,
+}
 
 impl Pending {
-    fn load(dir: &TaskDir) -> Vec<(Option<String>, Change)> {
-        std::fs::read(dir.internal("changes.json"))
-            .ok()
-            .and_then(|json| serde_json::from_slice(&json).ok())
-            .unwrap_or_default()
+    fn load(dir: &TaskDir) -> Result<Vec<(Option<String>, Change)>> {
+        let path = dir.internal("changes.json");
+        let Ok(json) = std::fs::read(&path) else { return Ok(Vec::new()) };
+        let pending = serde_json::from_slice(&json).ok().filter(|pending: &Self| pending.v <= FORMAT_VERSION);
+        let cause = format!("{} is damaged, or a newer autoknit wrote it", path.display());
+        Ok(pending
+            .ok_or_else(|| {
+                Exit::BadInput.because(cause, "Upgrade autoknit, or delete it and ask for the change again.")
+            })?
+            .changes)
     }
 
     pub fn add(amendment: &Amendment, change: &Change) -> Result<()> {
         let Amendment { before, after, .. } = amendment;
-        let replaced = (before.plan.text != after.plan.text).then(|| crate::base::text::fingerprint(&before.plan.text));
-        write_json(
-            &after.dir.internal("changes.json"),
-            &[Self::load(&after.dir), vec![(replaced, change.clone())]].concat(),
-        )
+        let replaced = (before.plan.text != after.plan.text).then(|| fingerprint(&before.plan.text));
+        let changes = [Self::load(&after.dir)?, vec![(replaced, change.clone())]].concat();
+        write_json(&after.dir.internal("changes.json"), &Self { v: FORMAT_VERSION, changes })
     }
 
     /// Tells the journal of them. One whose task.yaml the user has put back is dropped, with all after it.
     pub fn begin(project: &Project) -> Result<()> {
-        let (dir, present) = (&project.spec.dir, Some(crate::base::text::fingerprint(&project.spec.plan.text)));
-        for (_, change) in Self::load(dir).into_iter().take_while(|(replaced, _)| *replaced != present) {
+        let (dir, present) = (&project.spec.dir, Some(fingerprint(&project.spec.plan.text)));
+        for (_, change) in Self::load(dir)?.into_iter().take_while(|(replaced, _)| *replaced != present) {
             project.journal.record(None, Event::ChangeBegun(Box::new(change)))?;
         }
         let _ = std::fs::remove_file(dir.internal("changes.json"));

@@ -124,6 +124,7 @@ impl Spec {
         Some(self.nodes(settings)).filter(|nodes| state.task != self.plan.task.name || !state.planned().eq(nodes))
     }
 
+    /// Journals hold these fingerprints. Computing them another way would rework every stored task.
     pub fn nodes(&self, settings: &Settings) -> Vec<Node> {
         let task = &self.plan.task;
         let common = fingerprint(
