@@ -47,7 +47,7 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
 fn edit_note(dir: &TaskDir) -> &'static str {
     let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
     let last_edit = modified(&dir.plan()).max(Prd::find(dir).and_then(|prd| modified(&prd)));
-    let is_newer = dir.internal("repo.git").exists() && last_edit > modified(&Journal::path(dir));
+    let is_newer = dir.internal("repo.git").exists() && last_edit >= modified(&Journal::path(dir));
     if is_newer { "\ntask.yaml or the PRD has been edited since. The next run builds the change." } else { "" }
 }
 

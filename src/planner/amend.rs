@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{declined, no_plan, replace_plan, repository_prompt};
 use crate::agent::{Profile, Tool, tools};
 use crate::base::fs::write_atomic;
+use crate::base::secret::redact;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, diff, fenced_block, one_line};
 use crate::base::{template, yaml};
@@ -49,7 +50,7 @@ impl Amendment {
 
 /// Notes that the plan is in line with this PRD.
 pub fn remember_prd(dir: &TaskDir, prd: &Prd) -> Result<()> {
-    write_atomic(&dir.internal("planned-prd.md"), &prd.text)
+    write_atomic(&dir.internal("planned-prd.md"), redact(&prd.text).as_bytes())
 }
 
 /// How the PRD differs from the one that the plan was made for, if in more than its spacing.
@@ -59,7 +60,8 @@ pub fn prd_edit(dir: &TaskDir, plan: &Plan) -> Result<Option<String>> {
         return Ok(None);
     };
     let now = path.exists().then(|| Prd::read(&path)).transpose()?;
-    Ok(now.filter(|now| one_line(&now.text) != one_line(&planned)).map(|now| diff(&planned, &now.text, 3)))
+    let now = now.map(|now| redact(&now.text).into_owned());
+    Ok(now.filter(|now| one_line(now) != one_line(&planned)).map(|now| diff(&planned, &now, 3)))
 }
 
 /// Without a `request`, the PRD's edit is the reason. Nothing is saved.
@@ -74,7 +76,7 @@ pub async fn amend(dir: &TaskDir, request: Option<&str>, crew: &Crew) -> Result<
         before.plan.task.repo.as_ref().map(|_| repository_prompt(dir, &store, &files, topic, &crew.settings));
     let values =
         json!({"repository": repository.transpose()?, "plan": before.plan.text, "request": request, "prd_edit": edit});
-    files.insert("PRD.md".into(), store.add(before.prd.text.as_bytes())?);
+    files.insert("PRD.md".into(), store.add(redact(&before.prd.text).as_bytes())?);
 
     let profile = Profile {
         route: crew.settings.models.route(Role::Planner),

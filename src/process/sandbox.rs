@@ -110,8 +110,14 @@ fn bubblewrap_arguments(program: &Path, command: &Command, writable: &[PathBuf],
     if !command.reads_private_files {
         // Sockets stay usable on a read-only mount, and /tmp and /run are where other programs keep theirs.
         add("--tmpfs /tmp --tmpfs /run --ro-bind-try /run/current-system /run/current-system", &[]);
-        for path in command.readable.iter().filter(|path| path.starts_with("/tmp") || path.starts_with("/run")) {
-            add("--ro-bind-try", &[path, path]);
+        let hidden_by_that = |path: &PathBuf| path.starts_with("/tmp") || path.starts_with("/run");
+        // A link from elsewhere may lead there too.
+        let visible = command
+            .readable
+            .iter()
+            .filter_map(|path| Some(path.clone()).filter(hidden_by_that).or_else(|| path.canonicalize().ok()));
+        for path in visible.filter(hidden_by_that) {
+            add("--ro-bind-try", &[&path, &path]);
         }
     }
     match (command.network, Path::new("/etc/resolv.conf").canonicalize()) {

@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 
 use super::{Project, Spec};
+use crate::base::secret::redact;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{diff, one_line, words};
 use crate::base::yaml;
@@ -22,7 +23,7 @@ impl Spec {
         let texts = [("task.yaml", &self.plan.text), ("PRD.md", &self.prd.text)];
         let files = texts
             .into_iter()
-            .map(|(name, text)| Ok((name.to_owned(), store.add(text.as_bytes())?)))
+            .map(|(name, text)| Ok((name.to_owned(), store.add(redact(text).as_bytes())?)))
             .collect::<Result<_>>()?;
         let commit = store.commit(&files, store.target(PLANS).as_deref().as_slice(), "Adopt the plan\n")?;
         store.point(PLANS, &commit).map(|()| commit)
