@@ -9,7 +9,6 @@ use super::output::{Output, indented, lists, table};
 use super::repo::RepoFlag;
 use super::signals::unless_interrupted;
 use super::{plan_only, run};
-use crate::agent::Agent;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
@@ -57,7 +56,7 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
         return Ok(Exit::Done);
     }
     output.note(&describe(&change));
-    let agent = |settings: &Settings| Ok(options::dsh(settings, &dir)? as Arc<dyn Agent>);
+    let agent = |settings: &Settings| options::agent(settings, &dir);
     run::build(&dir, &shown, &args.flags.overrides(), agent, output, interrupt).await
 }
 
@@ -65,7 +64,7 @@ async fn plan(args: &Args, request: &str, dir: &TaskDir, output: Output) -> Resu
     let is_new = !dir.plan().exists() && dir.linked_repository().is_some();
     let from_plan = if is_new { json!(null) } else { Plan::read(dir)?.settings };
     let settings = Settings::load(dir.root(), from_plan, &args.flags.overrides())?;
-    let crew = Crew::new(options::dsh(&settings, dir)?, settings, Arc::new(Journal::open(dir)?));
+    let crew = Crew::new(options::agent(&settings, dir)?, settings, Arc::new(Journal::open(dir)?));
     let amendment = if is_new {
         let prd = format!("# Change\n\n{request}\n");
         if Prd::find(dir).is_some_and(|path| !Prd::read(&path).is_ok_and(|known| known.text == prd)) {

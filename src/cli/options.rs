@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::agent::Agent;
 use crate::agent::dsh::{Dsh, install};
 use crate::base::task_dir::TaskDir;
 use crate::config::{ApiKey, Overrides, Settings};
@@ -99,7 +100,7 @@ impl RunFlags {
     }
 }
 
-pub fn dsh(settings: &Settings, dir: &TaskDir) -> Result<Arc<Dsh>> {
+pub fn agent(settings: &Settings, dir: &TaskDir) -> Result<Arc<dyn Agent>> {
     let program = install::locate(settings)?;
     Ok(Arc::new(Dsh::new(program, ApiKey::find(settings)?.value, settings, dir.internal("dsh"))))
 }

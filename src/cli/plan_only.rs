@@ -51,7 +51,7 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
         ));
     };
     let settings = Settings::load(dir.root(), plan.settings, &args.flags.overrides())?;
-    let crew = Crew::new(options::dsh(&settings, &dir)?, settings, Arc::new(Journal::open(&dir)?));
+    let crew = Crew::new(options::agent(&settings, &dir)?, settings, Arc::new(Journal::open(&dir)?));
     follow_the_prd(&dir, &crew, output).await?;
     summary::show(&dir, &shown, output)
 }
@@ -89,7 +89,7 @@ pub async fn plan_and_show(
     output: Output,
 ) -> Result<Exit> {
     let settings = Settings::load(dir.root(), Value::Null, &flags.overrides())?;
-    let agent = options::dsh(&settings, dir)?;
+    let agent = options::agent(&settings, dir)?;
     let journal = Arc::new(Journal::open(dir)?);
     plan(dir, request, &Crew::new(agent, settings, journal), output).await?;
     summary::show(dir, shown_dir, output)

@@ -45,7 +45,7 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
     if args.resume && Journal::read(&dir)?.status == Status::NotStarted {
         return Err(Exit::BadInput.because("there is no run to resume here", "Start one with `autoknit run`."));
     }
-    let agent = |settings: &Settings| Ok(options::dsh(settings, &dir)? as Arc<dyn Agent>);
+    let agent = |settings: &Settings| options::agent(settings, &dir);
     build(&dir, &shown, &args.flags.overrides(), agent, output, interrupt).await
 }
 

@@ -1,6 +1,7 @@
 //! Settings, and their defaults.
 
 mod credentials;
+mod harness;
 mod layers;
 mod models;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 pub use credentials::{ApiKey, private_paths};
+pub use harness::{HarnessSettings, Intensity, Tier};
 pub use layers::{Overrides, home, variable};
 pub use models::{Effort, Models, Role, Route};
 
@@ -20,6 +22,7 @@ pub struct Settings {
     pub runtime: Runtime,
     pub budget: Budget,
     pub dsh: DshSettings,
+    pub harness: HarnessSettings,
     /// The settings files that were read.
     #[serde(skip)]
     pub sources: Vec<PathBuf>,

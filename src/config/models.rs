@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::layers;
+use super::{Tier, layers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,6 +40,13 @@ pub struct Models {
     /// The executor's last resort.
     #[serde(deserialize_with = "name_or_table")]
     stronger: ModelChoice,
+    /// A harness's three tiers.
+    #[serde(deserialize_with = "name_or_table")]
+    haiku: ModelChoice,
+    #[serde(deserialize_with = "name_or_table")]
+    sonnet: ModelChoice,
+    #[serde(deserialize_with = "name_or_table")]
+    opus: ModelChoice,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -51,7 +58,7 @@ struct ModelChoice {
     reasoning_effort: Option<Effort>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Effort {
     Off,
@@ -91,8 +98,27 @@ impl Models {
         self.stronger.over(Route { model: "deepseek-v4-pro".into(), ..self.route(Role::Executor) })
     }
 
+    pub fn tier_route(&self, tier: Tier, effort: Effort) -> Route {
+        let executor = Route { effort, ..self.route(Role::Executor) };
+        match tier {
+            Tier::Inherit => executor,
+            Tier::Haiku => self.haiku.over(executor),
+            Tier::Sonnet => self.sonnet.over(executor),
+            Tier::Opus => self.opus.over(Route { effort, ..self.stronger_route() }),
+        }
+    }
+
     pub fn names_a_server(&self) -> bool {
-        let choices = [&self.planner, &self.executor, &self.auditor, &self.split, &self.stronger];
+        let choices = [
+            &self.planner,
+            &self.executor,
+            &self.auditor,
+            &self.split,
+            &self.stronger,
+            &self.haiku,
+            &self.sonnet,
+            &self.opus,
+        ];
         choices.iter().any(|choice| choice.base_url.is_some())
     }
 }

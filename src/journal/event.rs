@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Role;
-use crate::plan::Module;
+use crate::plan::{Module, Pattern};
 
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// One line of dispatch.jsonl.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,7 +40,12 @@ pub enum Event {
     ChangeDone { actual: Radius },
     /// Whatever was running before is over.
     #[serde(rename = "run.start")]
-    RunStarted { run_id: String, sandbox: String },
+    RunStarted {
+        run_id: String,
+        sandbox: String,
+        #[serde(default)]
+        max_tokens: Option<u64>,
+    },
     /// Something that the plan relies on is missing, and the run goes on without it.
     #[serde(rename = "run.risk")]
     Risk { text: String },
@@ -66,6 +71,12 @@ pub enum Event {
         #[serde(flatten)]
         usage: Usage,
     },
+    /// A turn of an agent that reports no usage.
+    #[serde(rename = "agent.unmetered")]
+    Unmetered { role: Role, model: String },
+    /// A specialist of a team has the module.
+    #[serde(rename = "agent.assigned")]
+    Assigned { team: String, specialist: String },
     #[serde(rename = "agent.backoff")]
     BackedOff { delay_ms: u64, reason: String },
     #[serde(rename = "agent.crash")]
@@ -83,6 +94,10 @@ pub enum Event {
     Checked { findings: Vec<String>, proven: usize },
     #[serde(rename = "auditor.round")]
     Audited { refusals: Vec<Problem> },
+
+    /// A team's sprint contract, for a module or a whole run. `of` is a fingerprint of what was judged.
+    #[serde(rename = "contract.scored")]
+    Scored { of: String, scores: Vec<Score> },
 
     /// The first block is written, and the same session goes on to the rest.
     #[serde(rename = "module.final_block")]
@@ -135,6 +150,32 @@ pub struct Node {
     /// Id and text.
     pub manual_items: Vec<(String, String)>,
     pub max_rounds: Option<usize>,
+    /// The paths that it writes in place. Turns whose claims meet never run at once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub claims: Vec<Pattern>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    pub dimension: String,
+    /// From 0 to 1. None when it could not be read.
+    pub score: Option<f64>,
+    pub threshold: f64,
+    pub must_pass: bool,
+    pub by_command: bool,
+    pub reason: String,
+    /// The step that the reviewer holds responsible.
+    pub step: Option<String>,
+}
+
+impl Score {
+    pub fn is_met(&self) -> bool {
+        self.score.is_some_and(|score| score >= self.threshold)
+    }
+
+    pub fn refuses(&self) -> bool {
+        self.score.is_none() || self.must_pass && !self.is_met()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

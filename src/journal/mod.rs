@@ -3,6 +3,7 @@
 mod event;
 pub mod inbox;
 mod module_state;
+mod replay;
 mod snapshot;
 mod state;
 mod tokens;
@@ -17,6 +18,7 @@ use anyhow::{Context, Result};
 
 pub use event::*;
 pub use module_state::{Climb, Hold, ModuleState, Refusal, Stage};
+pub use replay::Replay;
 pub use snapshot::{ModuleView, Snapshot};
 pub use state::State;
 pub use tokens::{Account, Tokens};
@@ -41,26 +43,24 @@ struct Log {
     listener: Option<Listener>,
 }
 
-#[derive(Default)]
-struct Replay {
-    state: State,
-    entries: u64,
-    /// The length of the whole lines.
-    bytes: u64,
-}
-
 impl Journal {
     pub fn path(dir: &TaskDir) -> PathBuf {
         dir.internal("dispatch.jsonl")
     }
 
     pub fn read(dir: &TaskDir) -> Result<State> {
-        Ok(replay(dir)?.state)
+        Ok(Replay::of(dir)?.state)
     }
 
     /// The accounts of what happened at or after `since_ms`.
     pub fn tokens_since(dir: &TaskDir, since_ms: u64) -> Result<Tokens> {
-        Ok(replay_from(dir, since_ms)?.state.tokens)
+        let mut since = State::default();
+        Replay::default().catch_up(dir, |entry, _| {
+            if entry.ts >= since_ms {
+                since.apply(entry.module.as_deref(), &entry.event);
+            }
+        })?;
+        Ok(since.tokens)
     }
 
     pub fn is_in_use(dir: &TaskDir) -> bool {
@@ -90,7 +90,7 @@ impl Journal {
             Err(TryLockError::WouldBlock) => return Ok(None),
             locked => locked?,
         }
-        let replay = replay(dir)?;
+        let replay = Replay::of(dir)?;
         let file = File::options().create(true).append(true).open(&path)?;
         file.set_len(replay.bytes)?;
         let journal = Self { dir: dir.clone(), log: Mutex::new(Log { file, replay, listener: None }), _lock: lock };
@@ -138,49 +138,6 @@ impl Drop for Journal {
             let _ = write_atomic(&self.dir.internal("snapshot.json"), secret::redact(&json).as_bytes());
         }
     }
-}
-
-impl Replay {
-    fn add(&mut self, entry: &Entry, line_bytes: usize) {
-        self.state.apply(entry.module.as_deref(), &entry.event);
-        self.entries += 1;
-        self.bytes += line_bytes as u64;
-    }
-}
-
-fn replay(dir: &TaskDir) -> Result<Replay> {
-    replay_from(dir, 0)
-}
-
-/// A last line that is cut short never happened. Damage anywhere else is an error.
-fn replay_from(dir: &TaskDir, since_ms: u64) -> Result<Replay> {
-    #[derive(serde::Deserialize)]
-    struct Version {
-        v: u32,
-    }
-    let path = Journal::path(dir);
-    let bytes = if path.exists() { fs::read(&path)? } else { Vec::new() };
-    let mut replay = Replay::default();
-    for line in bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.ends_with(b"\n")) {
-        let is_last = replay.bytes as usize + line.len() == bytes.len();
-        match serde_json::from_slice::<Entry>(line) {
-            Ok(entry) if entry.ts < since_ms => replay.bytes += line.len() as u64,
-            Ok(entry) if entry.v <= FORMAT_VERSION => replay.add(&entry, line.len()),
-            _ if serde_json::from_slice(line).is_ok_and(|Version { v }| v > FORMAT_VERSION) => {
-                return Err(
-                    Exit::BadInput.because(format!("a newer autoknit wrote {}", path.display()), "Upgrade autoknit.")
-                );
-            }
-            _ if is_last => break,
-            _ => {
-                return Err(Exit::BadInput.because(
-                    format!("line {} of {} is damaged", replay.entries + 1, path.display()),
-                    "Delete that line and all after it. The code is kept, and the next run carries on from there.",
-                ));
-            }
-        }
-    }
-    Ok(replay)
 }
 
 pub fn now_ms() -> u64 {

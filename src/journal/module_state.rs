@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Cause, Choice, Event, Job, Node, Problem, Rung};
+use super::{Cause, Choice, Event, Job, Node, Problem, Rung, Score};
 use crate::config::Role;
 use crate::plan::{Module, Pattern};
 
@@ -97,6 +97,9 @@ pub struct ModuleState {
     /// The auditor's refusals for `commit`, or none. A commit is judged once.
     pub verdict: Option<Vec<Problem>>,
 
+    pub specialist: Option<String>,
+    pub scores: Vec<Score>,
+
     pub session: Option<String>,
     pub session_steps: usize,
     /// Model steps of a turn that has not ended.
@@ -158,7 +161,9 @@ impl ModuleState {
             Event::SessionOpened { role: Role::Executor, session } => {
                 (self.session, self.session_steps, self.turn_steps) = (Some(session.clone()), 0, 0);
             }
-            Event::Used { role: Role::Executor, .. } => {
+            Event::Assigned { specialist, .. } => self.specialist = Some(specialist.clone()),
+            Event::Scored { scores, .. } => self.scores.clone_from(scores),
+            Event::Used { role: Role::Executor, .. } | Event::Unmetered { role: Role::Executor, .. } => {
                 self.session_steps += 1;
                 self.turn_steps += 1;
             }

@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Change, Choice, FORMAT_VERSION, Job, Journal, Merge, ModuleState, Problem, Stage, State, Status, Stop, Tokens,
+    Change, Choice, FORMAT_VERSION, Job, Journal, Merge, ModuleState, Problem, Score, Stage, State, Status, Stop,
+    Tokens,
 };
 use crate::base::task_dir::TaskDir;
 
@@ -22,6 +23,8 @@ pub struct Snapshot {
     pub modules: Vec<ModuleView>,
     pub merge: Option<Merge>,
     pub change: Option<Change>,
+    /// Of a harness run's sprint contract.
+    pub scores: Vec<Score>,
     pub tokens: Tokens,
 }
 
@@ -37,6 +40,8 @@ pub struct ModuleView {
     /// Why it waits for a person.
     pub problem: Option<Problem>,
     pub manual_items: Vec<ManualItem>,
+    pub specialist: Option<String>,
+    pub scores: Vec<Score>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -74,6 +79,8 @@ impl Snapshot {
             rounds: usize::from(module.commit.is_some()) + module.climb.extra_rounds,
             billable_tokens: state.tokens.billable(&module.node.id),
             problem: module.hold.as_ref().map(|hold| hold.problem.clone()),
+            specialist: module.specialist.clone(),
+            scores: module.scores.clone(),
             manual_items: (module.node.manual_items.iter().filter(|_| module.children.is_empty()))
                 .map(|(id, text)| ManualItem { id: id.clone(), text: text.clone(), ticked: module.ticked.contains(id) })
                 .collect(),
@@ -90,6 +97,7 @@ impl Snapshot {
             modules: state.modules.values().map(view).collect(),
             merge: state.merge.clone(),
             change: state.change.clone(),
+            scores: state.scored.clone().map(|(_, scores)| scores).unwrap_or_default(),
             tokens: state.tokens.clone(),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Change, Child, Choice, Event, Job, Merge, ModuleState, Node, Stage, Status, Stop, Tokens};
+use super::{Change, Child, Choice, Event, Job, Merge, ModuleState, Node, Score, Stage, Status, Stop, Tokens};
 use crate::plan::Graph;
 
 #[derive(Clone, Debug, Default)]
@@ -24,7 +24,11 @@ pub struct State {
     /// The most agents at once, after the service has asked for less.
     pub throttle: Option<usize>,
     pub tokens: Tokens,
+    /// The budget of the latest run.
+    pub max_tokens: Option<u64>,
     pub budget_warned: bool,
+    /// A harness run's latest scores, with the fingerprint of what was judged.
+    pub scored: Option<(String, Vec<Score>)>,
     pub merge: Option<Merge>,
     pub approved_commit: Option<String>,
     /// The commit of the adopted plan and PRD.
@@ -57,7 +61,11 @@ impl State {
                 (self.change_start, self.may_break) = (None, Vec::new());
                 self.modules.values_mut().for_each(|module| module.pinned = None);
             }
-            Event::RunStarted { run_id, sandbox } => self.start_run(run_id, sandbox),
+            Event::RunStarted { run_id, sandbox, max_tokens } => {
+                self.max_tokens = *max_tokens;
+                self.start_run(run_id, sandbox);
+            }
+            Event::Scored { of, scores } if module.is_none() => self.scored = Some((of.clone(), scores.clone())),
             Event::Risk { text } => self.risks.push(text.clone()),
             Event::Stopped(stop) => _ = self.stop.get_or_insert_with(|| stop.clone()),
             Event::RunEnded { status } => self.status = *status,
@@ -72,6 +80,7 @@ impl State {
             }
             Event::SessionOpened { role, .. } => self.tokens.add_session(*role, module),
             Event::Used { role, usage, .. } => self.tokens.add_call(*role, module, *usage),
+            Event::Unmetered { role, .. } => self.tokens.add_unmetered_turn(*role, module),
             Event::BackedOff { .. } => {
                 let half = (self.running(Job::needs_agent) / 2).max(1);
                 self.throttle = Some(self.throttle.map_or(half, |limit| limit.min(half)));

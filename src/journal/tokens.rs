@@ -16,6 +16,8 @@ pub struct Account {
     pub billable_tokens: u64,
     pub calls: u64,
     pub sessions: u64,
+    /// Turns whose tokens are unknown.
+    pub unmetered_turns: u64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -35,6 +37,10 @@ impl Tokens {
             account.billable_tokens += usage.input + usage.output;
             account.calls += 1;
         }
+    }
+
+    pub fn add_unmetered_turn(&mut self, role: Role, module: Option<&str>) {
+        self.accounts(role, module).for_each(|account| account.unmetered_turns += 1);
     }
 
     pub fn add_session(&mut self, role: Role, module: Option<&str>) {

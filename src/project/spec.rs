@@ -192,6 +192,7 @@ impl Spec {
             automatic_items: module.automatic_items().count(),
             manual_items: manual.map(|item| (item.id.clone(), item.text.clone())).collect(),
             max_rounds: module.max_rounds_override,
+            claims: Vec::new(),
         }
     }
 }

@@ -39,7 +39,14 @@ pub async fn run(project: Arc<Project>, crew: Arc<Crew>, interrupt: &Cancellatio
     rework_outdated(&project)?;
     planner::radius::Pending::begin(&project)?;
     let run_id = format!("run-{}-{:04x}", now_ms() / 1000, fastrand::u16(..));
-    journal.record(None, Event::RunStarted { run_id, sandbox: project.sandbox.describe().to_owned() })?;
+    journal.record(
+        None,
+        Event::RunStarted {
+            run_id,
+            sandbox: project.sandbox.describe().to_owned(),
+            max_tokens: Some(project.settings.budget.max_tokens),
+        },
+    )?;
     take_up_hand_edits(&project)?;
     // If the repository's tests cannot run, that is known before anything is paid for.
     if project.base.exists()

@@ -95,7 +95,7 @@ fn a_torn_journal_line_and_a_lost_snapshot_cost_nothing() {
 
     task.write(".autoknit/dispatch.jsonl", journal.replacen("job.start", "job.st", 1));
     task.run("run").exits(1).says("line 3 of");
-    task.write(".autoknit/dispatch.jsonl", journal + "{\"v\":2}\n");
+    task.write(".autoknit/dispatch.jsonl", journal + "{\"v\":99}\n");
     task.run("status").exits(1).says("newer autoknit");
 }
 

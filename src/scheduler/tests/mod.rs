@@ -24,7 +24,7 @@ fn adopted(modules: Vec<Node>) -> Event {
 }
 
 fn started() -> Event {
-    Event::RunStarted { run_id: "r".into(), sandbox: String::new() }
+    Event::RunStarted { run_id: "r".into(), sandbox: String::new(), max_tokens: None }
 }
 
 fn written(commit: &str) -> Event {
