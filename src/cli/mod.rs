@@ -1,14 +1,17 @@
 //! The command line: a file for each command, and all the printing.
 
 mod change;
+mod dashboard;
 mod decide;
 mod demo;
 mod doctor;
+mod harness;
 mod health;
 mod merge;
 mod new;
 mod options;
 mod output;
+mod panel;
 mod plan_only;
 mod progress;
 mod repo;
@@ -65,6 +68,9 @@ enum Command {
     Verify(verify::Args),
     Health(health::Args),
     Token(token::Args),
+    Harness(harness::Args),
+    Dashboard(dashboard::Args),
+    Panel(panel::Args),
     Doctor(doctor::Args),
     Demo(demo::Args),
 }
@@ -115,6 +121,11 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
         Some(Command::Doctor(args)) => interruptible(doctor::run(&args, output)),
         Some(Command::Run(args)) => with_signals(async |interrupt| run::run(&args, output, &interrupt).await),
         Some(Command::Change(args)) => with_signals(async |interrupt| change::run(&args, output, &interrupt).await),
+        Some(Command::Harness(args)) => with_signals(async |interrupt| harness::run(&args, output, &interrupt).await),
+        Some(Command::Dashboard(args)) => {
+            with_signals(async |interrupt| dashboard::run(&args, output, &interrupt).await)
+        }
+        Some(Command::Panel(args)) => interruptible(panel::run(&args, output)),
         Some(Command::Demo(args)) => with_signals(async |interrupt| demo::run(&args, output, &interrupt).await),
     }
 }

@@ -1,17 +1,21 @@
 //! The built binary, driving the real dsh against a scripted model on loopback.
 
+mod agents;
 mod budget;
 mod building;
 mod changing;
 mod confinement;
 mod conflicts;
 mod crashes;
+mod dashboard;
 mod decisions;
 mod escalation;
 mod evidence;
 mod existing;
 mod fixture;
+mod harness;
 mod health;
+mod interfaces;
 mod languages;
 mod merging;
 mod planning;

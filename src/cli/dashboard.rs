@@ -1,0 +1,10 @@
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(
+    _: &Args,
+    _: crate::cli::output::Output,
+    _: &tokio_util::sync::CancellationToken,
+) -> anyhow::Result<crate::base::error::Exit> {
+    anyhow::bail!("not built")
+}

@@ -1,0 +1,1 @@
+//! Specialist teams.
