@@ -1,6 +1,7 @@
 //! The auditor is asked only when the checks are green, and can only refuse.
 
 pub mod review;
+pub mod sprint;
 mod verdict;
 
 use std::collections::HashSet;
@@ -26,6 +27,9 @@ pub fn profile(settings: &Settings) -> Profile {
 }
 
 pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
+    if let Some(refusal) = sprint::judge_module(project, crew, id).await? {
+        return Ok(refusal);
+    }
     let (module, state) = (project.module(id), project.state(id));
     let (evidence, languages) = (Evidence::load(&project.spec.dir, id)?, &project.spec.languages);
     let all: Vec<&Item> = module.automatic_items().collect();
@@ -42,17 +46,17 @@ pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     let prompt = template::render(
         include_str!("prompt.md"),
         json!({
-                   "module": *module,
-                   "files": own.keys().take(100).collect::<Vec<_>>(),
-                   "guidance": state.guidance,
-                   "groups": groups(&judged, is_whole, &evidence),
-        "is_whole": is_whole,
-                   "data": project.spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
-                   "unparsed": project.sources(&own, |path| languages.is_test(path) && !languages.is_code(path))?,
-                   "helpers": evidence.suite.helper_assertions,
-                   "changes": evidence.test_changes,
-                   "foreign_reads": state.foreign_reads,
-               }),
+            "module": *module,
+            "files": own.keys().take(100).collect::<Vec<_>>(),
+            "guidance": state.guidance,
+            "groups": groups(&judged, is_whole, &evidence),
+            "is_whole": is_whole,
+            "data": project.spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
+            "unparsed": project.sources(&own, |path| languages.is_test(path) && !languages.is_code(path))?,
+            "helpers": evidence.suite.helper_assertions,
+            "changes": evidence.test_changes,
+            "foreign_reads": state.foreign_reads,
+        }),
     )?;
     let mut reader =
         Library { store: &project.store, files: project.upstream_files(id)?.into_iter().chain(own).collect() };

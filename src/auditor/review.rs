@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::base::fs::write_atomic;
 use crate::base::template;
 use crate::checks::Evidence;
-use crate::journal::name;
+use crate::journal::{Score, name};
 use crate::project::Project;
 use crate::project::digest::Digest;
 
@@ -41,6 +41,7 @@ pub fn write_review(project: &Project, id: &str, label: &str) -> Result<()> {
             "sections": [
                 ["Why it waits for a person", state.hold.iter().map(|hold| &hold.problem.reason).collect::<Vec<_>>()],
                 ["Failed checks", evidence.findings],
+                ["Sprint contract", state.scores.iter().map(Score::to_string).collect::<Vec<_>>()],
                 ["Test changes shown to the auditor", evidence.test_changes],
                 ["Dropped, as outside the module's boundary (kept in dropped/)", state.dropped],
                 ["Reads of other modules' source", state.foreign_reads],

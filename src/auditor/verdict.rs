@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::base::text::{clip, fenced_block};
+use crate::base::text::{clip, json_answer};
 use crate::journal::{Cause, Problem};
 
 #[derive(Deserialize)]
@@ -20,13 +20,7 @@ struct Judgement {
 
 /// The refusals, or what is wrong with the answer.
 pub fn read(answer: &str, items: &[&str]) -> Result<Vec<Problem>, String> {
-    let block = fenced_block(answer, "items");
-    let object = block.find('{').zip(block.rfind('}')).and_then(|(start, end)| block.get(start..=end));
-    let object = object.ok_or("The answer holds no JSON.")?;
-    let verdict: Verdict = (serde_json::from_str(object)).or_else(|error| {
-        json5::from_str(object).map_err(|_| format!("The answer is not the JSON asked for: {error}."))
-    })?;
-
+    let verdict: Verdict = json_answer(answer, "items")?;
     let mut refusals = Vec::new();
     for item in items {
         let mut judgements =

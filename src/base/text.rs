@@ -25,6 +25,15 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
+/// Lower-case words, with `snake_case` and `camelCase` taken apart.
+pub fn terms(text: &str) -> impl Iterator<Item = String> {
+    let parts = words(text).flat_map(|word| word.split('_')).flat_map(|word| {
+        let humps = word.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
+        humps.map(|hump| String::from_utf8_lossy(hump).to_lowercase())
+    });
+    parts.filter(|term| term.len() > 2).map(|term| term.trim_end_matches('s').to_owned())
+}
+
 /// A Markdown list, with the later lines of an entry indented under it.
 pub fn bullets(entries: &[impl AsRef<str>]) -> String {
     entries.iter().map(|entry| format!("- {}", entry.as_ref().replace('\n', "\n  "))).collect::<Vec<_>>().join("\n")
@@ -71,6 +80,12 @@ pub fn diff(old: &str, new: &str, context: u32) -> String {
     shown
 }
 
+/// What follows `label` on the lines of a model's answer that start with it, in a list or in bold too.
+pub fn labelled_lines<'a>(answer: &'a str, label: &'a str) -> impl Iterator<Item = &'a str> {
+    let lines = answer.lines().map(|line| line.trim_start_matches(|c: char| !c.is_alphabetic()));
+    lines.filter_map(move |line| Some(line.strip_prefix(label)?.trim_start_matches(['*', ' ']).trim_end()))
+}
+
 /// The last fenced block of a model's answer that holds `marker`, or the whole answer when there is none.
 pub fn fenced_block(answer: &str, marker: &str) -> String {
     let (mut found, mut open) = (None, None::<String>);
@@ -83,6 +98,15 @@ pub fn fenced_block(answer: &str, marker: &str) -> String {
         }
     }
     found.unwrap_or_else(|| answer.to_owned())
+}
+
+/// The JSON object in a model's answer that holds `marker`, or what to tell the model. A cut-off one is never closed.
+pub fn json_answer<T: serde::de::DeserializeOwned>(answer: &str, marker: &str) -> Result<T, String> {
+    let block = fenced_block(answer, marker);
+    let object = block.find('{').zip(block.rfind('}')).and_then(|(start, end)| block.get(start..=end));
+    let object = object.ok_or("The answer holds no JSON.")?;
+    serde_json::from_str(object)
+        .or_else(|error| json5::from_str(object).map_err(|_| format!("The answer is not the JSON asked for: {error}.")))
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ pub mod contract;
 mod history;
 mod hollow;
 mod lint;
+pub mod measure;
 mod test_run;
 
 use std::collections::BTreeMap;
@@ -15,7 +16,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use baseline::{Baseline, novel};
-pub use test_run::{NO_TEST, whole_suite};
+pub use test_run::{NO_TEST, Trial, run_suite, whole_suite};
 
 use crate::base::fs::{require_free_space, write_json};
 use crate::base::task_dir::TaskDir;
@@ -26,7 +27,6 @@ use crate::plan::{Module, Pattern};
 use crate::project::Project;
 use crate::repo::Files;
 use hollow::Finding;
-use test_run::Trial;
 
 const HOLLOW: &str = "hollow check: with the module's function bodies emptied,";
 const MAX_FINDINGS: usize = 20;

@@ -69,8 +69,14 @@ pub fn test_code(project: &Project, files: &Files) -> Result<Vec<Source>> {
     project.sources(files, |path| languages.is_test(path) || languages.is_code(path) && languages.is_for_tests(path))
 }
 
-/// Every test among `files`, which include the shared ones. A pass is remembered, and a failure is tried afresh.
+/// Every test among `files`, which include the shared ones. Harm to earlier tests is among the findings.
 pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Result<SuiteResult> {
+    let result = run_suite(project, files, modules).await?;
+    Ok(SuiteResult { findings: super::shortened([&result.findings[..], &result.harm].concat()), ..result })
+}
+
+/// A pass is remembered, and a failure is tried afresh.
+pub async fn run_suite(project: &Project, files: &Files, modules: usize) -> Result<SuiteResult> {
     let mut last = project.last_suite.lock().await;
     if let Some((_, result)) = last.as_ref().filter(|(tested, _)| tested == files) {
         return Ok(result.clone());
@@ -81,7 +87,7 @@ pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Re
     } else {
         Vec::new()
     };
-    let mut findings = [findings(&suite, &run), harm].concat();
+    let mut findings = findings(&suite, &run);
     let needs_tests = project.spec.plan.modules.iter().any(|module| module.automatic_items().next().is_some());
     findings.extend((needs_tests && run.results.is_empty() && findings.is_empty()).then(|| NO_TEST.to_owned()));
     if !findings.is_empty() {
@@ -92,7 +98,8 @@ pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Re
         let case = suite.cases.iter().find(|test| case(result) == (&test.file, &test.name));
         (result.file.clone(), case.map_or(1, |case| case.line), result.name.clone() + &result.variant)
     });
-    let result = SuiteResult { passed: passes(&run), findings: super::shortened(findings), failed: failed.collect() };
+    let result =
+        SuiteResult { passed: passes(&run), findings: super::shortened(findings), failed: failed.collect(), harm };
     if result.findings.is_empty() {
         *last = Some((files.clone(), result.clone()));
     }

@@ -9,18 +9,20 @@ use super::options::{self, Place, RunFlags};
 use super::output::Output;
 use super::repo::RepoFlag;
 use super::signals::unless_interrupted;
-use super::{change, plan_only, progress, status, summary};
+use super::{change, harness, plan_only, progress, status, summary};
 use crate::agent::Agent;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::config::{Overrides, Settings};
+use crate::harness::Harness;
+use crate::harness::run::Order;
 use crate::journal::{Journal, Status};
 use crate::plan::Plan;
 use crate::planner::Summary;
 use crate::planner::amend::prd_edit;
 use crate::process::keep_awake;
 use crate::project::{Crew, Project, Spec};
-use crate::scheduler;
+use crate::scheduler::{self, Modules};
 
 /// Build every module and merge them, planning first if there is no plan
 ///
@@ -42,6 +44,9 @@ pub struct Args {
 
 pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> Result<Exit> {
     let (dir, shown) = args.repo.task(&args.place, None, output)?;
+    if let Some(order) = Order::of(&dir)? {
+        return harness::run::carry_on(&dir, order, &args.flags.overrides(), output, interrupt).await;
+    }
     if args.resume && Journal::read(&dir)?.status == Status::NotStarted {
         return Err(Exit::BadInput.because("there is no run to resume here", "Start one with `autoknit run`."));
     }
@@ -63,6 +68,9 @@ pub async fn build(
     // A plan that the PRD has left behind may name sections that are gone.
     let is_behind = plan.as_ref().map(|plan| prd_edit(dir, plan)).transpose()?.flatten().is_some();
     let spec = (plan.is_some() && !is_behind).then(|| Spec::load(dir)).transpose()?;
+    let repository = plan.as_ref().and_then(|plan| plan.task.repo.clone()).or(dir.linked_repository());
+    let harness =
+        Harness::active(dir, repository.and_then(|path| dir.root().join(path).canonicalize().ok()).as_deref())?;
     let settings = Settings::load(dir.root(), plan.map_or(Value::Null, |plan| plan.settings), overrides)?;
     let agent = agent(&settings)?;
     let sandbox = options::sandbox(&settings).await?;
@@ -83,17 +91,23 @@ pub async fn build(
     for name in settings.runtime.without_effect() {
         output.note(&format!("note: runtime.{name} belongs to the Python AutoKnit and has no effect here"));
     }
-    let crew = Arc::new(Crew::new(agent, settings.clone(), Arc::clone(&journal)));
-    let project = Arc::new(Project::open(spec, settings, Arc::clone(&journal), sandbox)?);
+    let crew = Crew::new(agent, settings.clone(), Arc::clone(&journal));
+    let mut project = Project::open(spec, settings.clone(), Arc::clone(&journal), sandbox)?;
+    if let Some(harness) = &harness {
+        output.note(&format!("Working with the team {} of {}.", harness.name, harness.site.root.display()));
+        project.team = Some(harness.team(&settings)?);
+        harness.site.remember_run(dir)?;
+    }
     let earlier_change = journal.view(|state| state.change.clone());
     journal.listen(progress::live(output));
-    let exit = scheduler::run(project, crew, interrupt).await;
+    let exit = scheduler::run(Arc::new(Modules { project, crew }), interrupt).await;
     // Takes the live display down.
     journal.listen(Box::new(|_, _| {}));
     let exit = exit?;
     let snapshot = journal.snapshot();
     let change = snapshot.change.as_ref().filter(|change| Some(*change) != earlier_change.as_ref());
     let comparison = change.map(change::forecast_beside_actual).unwrap_or_default();
-    output.result(&snapshot, || format!("{comparison}\n{}", status::describe(&snapshot, shown_dir)))?;
+    let reminder = harness.map(|harness| harness::run::reminder(&harness, &settings)).unwrap_or_default();
+    output.result(&snapshot, || format!("{comparison}\n{}\n{reminder}", status::describe(&snapshot, shown_dir)))?;
     Ok(exit)
 }

@@ -9,6 +9,7 @@ use super::output::{Output, indented, table};
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, count, one_line, thousands};
+use crate::harness::run::Order;
 use crate::journal::{Cause, Journal, Merge, Snapshot, Status, name};
 use crate::plan::{Plan, Prd};
 
@@ -63,6 +64,14 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
     if snapshot.modules.is_empty() {
         return format!("Nothing is built yet. Start with `{}`.", command_for("run", dir));
     }
+    let team_run = TaskDir::open(dir).ok().and_then(|dir| Some((Order::of(&dir).ok()??, dir)));
+    team_run.map_or_else(
+        || overview(snapshot, dir) + &outlook(snapshot, dir),
+        |(order, dir)| super::harness::run::describe(snapshot, &dir, &order),
+    )
+}
+
+pub fn overview(snapshot: &Snapshot, dir: &Path) -> String {
     let rows = snapshot.modules.iter().map(|module| {
         [
             module.id.clone(),
@@ -85,7 +94,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
         snapshot.task,
         count(snapshot.modules.len(), "module")
     );
-    text + &outlook(snapshot, dir)
+    text
 }
 
 /// What waits for a person: stuck modules, and manual items.
@@ -105,7 +114,9 @@ pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
                 "  It builds on {}. Send the one at fault back with `{decide} --module ID --choice D --text …`.\n",
                 module.dependencies.join(", ")
             ),
-            Cause::Contract => "  Correct its entry in task.yaml, and the next run reworks it.\n".into(),
+            Cause::Contract if dir.join("task.yaml").exists() => {
+                "  Correct its entry in task.yaml, and the next run reworks it.\n".into()
+            }
             _ => String::new(),
         };
     }

@@ -15,7 +15,7 @@ use crate::project::{Crew, Project};
 use crate::repo::{Files, Folder, Ownership, Settled, Worktree};
 use toolbox::ExecutorTools;
 
-const AFTER_A_CUT: &str = "Your turn was cut off at a limit. Finish now, with smaller calls.";
+pub const AFTER_A_CUT: &str = "Your turn was cut off at a limit. Finish now, with smaller calls.";
 
 pub fn profile(settings: &Settings, upgraded: bool) -> Profile {
     Profile {
@@ -26,7 +26,10 @@ pub fn profile(settings: &Settings, upgraded: bool) -> Profile {
 }
 
 pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
-    let (module, state) = (project.module(id), project.state(id));
+    let module = project.module(id);
+    let specialist = project.specialist_for(&module);
+    specialist.map_or(Ok(()), |specialist| project.assign(id, specialist))?;
+    let state = project.state(id);
     // Waiting for the environment is worth it only when the manifests and the task book must say what it holds.
     if project.spec.plan.modules.iter().any(|module| module.environment != Default::default()) {
         project.toolchains().await?;
@@ -34,12 +37,11 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     let workplace = Workplace::open(project, &module)?;
     let before = workplace.keep_what_is_there()?;
 
-    let profile = profile(&project.settings, state.climb.upgraded);
-    let warm = match state.session.clone().filter(|_| state.session_steps > 0) {
-        Some(session) => crew.resume(Role::Executor, id, profile.clone(), session).await,
-        None => None,
-    };
-    let (prompt, conversation) = match warm {
+    let mut profile = profile(&project.settings, state.climb.upgraded);
+    if let Some(specialist) = specialist.filter(|_| !state.climb.upgraded) {
+        profile.route = specialist.route.clone();
+    }
+    let (prompt, conversation) = match crew.resume_executor(&state, &profile).await {
         Some(conversation) => (prompts::follow_up(project, &module, &state)?, conversation),
         None => {
             (prompts::task_book(project, &module, &state, &before.own)?, crew.open(Role::Executor, Some(id), profile)?)
@@ -63,7 +65,7 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     let after = workplace.settle()?;
     let commit = workplace.worktree.commit(&after.own, &format!("{id}: round {}", state.climb.extra_rounds + 1))?;
     // The same files keep the same commit, and with it their verdict.
-    let unchanged = state.commit.filter(|last| project.store.files(last).is_ok_and(|files| files == after.own));
+    let unchanged = state.commit.clone().filter(|last| project.store.files(last).is_ok_and(|files| files == after.own));
     Ok(Event::Written {
         commit: unchanged.unwrap_or(commit),
         dropped: [before.dropped, after.dropped].concat().into_iter().take(50).collect(),
@@ -104,7 +106,7 @@ pub fn restore(project: &Project, id: &str) -> Result<Event> {
     if state.seeds_only_add || state.commit.is_none() {
         wanted = untouched.into_iter().chain(wanted).collect();
     }
-    workplace.worktree.replace(&present.own, &wanted)?;
+    project.store.update(&workplace.worktree.folder, &present.own, &wanted)?;
     Ok(Event::Restored { commit: workplace.worktree.commit(&wanted, &format!("{id}: restore earlier work"))? })
 }
 
@@ -124,7 +126,7 @@ fn reported_fault(answer: &str) -> Option<Problem> {
 /// A worktree that cannot be read, such as one with too many files. It concerns that module alone.
 #[derive(Debug, thiserror::Error)]
 #[error("its worktree cannot be read: {0:#}")]
-pub struct UnusableWorktree(anyhow::Error);
+pub struct UnusableWorktree(pub anyhow::Error);
 
 struct Workplace<'a> {
     project: &'a Project,

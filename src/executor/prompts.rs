@@ -42,6 +42,8 @@ pub fn task_book(project: &Project, module: &Module, state: &ModuleState, writte
             "task": spec.plan.task,
             "data": spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
             "common_requirements": spec.common_requirements,
+            "specialist": project.specialist_for(module).map(|specialist| [&specialist.role, &specialist.briefing]),
+            "dimensions": project.team.as_ref().map(|team| &team.contract),
             "module": module,
             "requirements": spec.prd.quote(&module.covers),
             "interfaces": (!module.interfaces.is_empty()).then(|| yaml::render(&module.interfaces)).transpose()?,

@@ -74,9 +74,9 @@ pub enum Event {
     /// A turn of an agent that reports no usage.
     #[serde(rename = "agent.unmetered")]
     Unmetered { role: Role, model: String },
-    /// A specialist of a team has the module.
+    /// A specialist of a team has the module. `briefing` is a fingerprint of its prompt, skills and model.
     #[serde(rename = "agent.assigned")]
-    Assigned { team: String, specialist: String },
+    Assigned { team: String, specialist: String, briefing: String },
     #[serde(rename = "agent.backoff")]
     BackedOff { delay_ms: u64, reason: String },
     #[serde(rename = "agent.crash")]
@@ -119,7 +119,7 @@ pub enum Event {
     /// It had landed, but fails beside other modules. Its checks now include the tests of those modules.
     #[serde(rename = "module.sent_back")]
     SentBack { reasons: Vec<String>, companions: Vec<String> },
-    /// Its code uses these names, which upstream's contracts have changed.
+    /// Its code uses these names, which upstream's contracts have changed. For a step: its inputs were reworked.
     #[serde(rename = "module.outdated")]
     Outdated { names: Vec<String> },
     #[serde(rename = "module.blocked")]
@@ -166,6 +166,16 @@ pub struct Score {
     pub reason: String,
     /// The step that the reviewer holds responsible.
     pub step: Option<String>,
+}
+
+impl std::fmt::Display for Score {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { dimension, threshold, reason, .. } = self;
+        match self.score {
+            Some(score) => write!(formatter, "{dimension} scores {score} and needs {threshold}: {reason}"),
+            None => write!(formatter, "{dimension} has no readable score: {reason}"),
+        }
+    }
 }
 
 impl Score {

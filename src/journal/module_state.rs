@@ -98,6 +98,7 @@ pub struct ModuleState {
     pub verdict: Option<Vec<Problem>>,
 
     pub specialist: Option<String>,
+    pub briefing: String,
     pub scores: Vec<Score>,
 
     pub session: Option<String>,
@@ -161,7 +162,9 @@ impl ModuleState {
             Event::SessionOpened { role: Role::Executor, session } => {
                 (self.session, self.session_steps, self.turn_steps) = (Some(session.clone()), 0, 0);
             }
-            Event::Assigned { specialist, .. } => self.specialist = Some(specialist.clone()),
+            Event::Assigned { specialist, briefing, .. } => {
+                (self.specialist, self.briefing, self.session) = (Some(specialist.clone()), briefing.clone(), None);
+            }
             Event::Scored { scores, .. } => self.scores.clone_from(scores),
             Event::Used { role: Role::Executor, .. } | Event::Unmetered { role: Role::Executor, .. } => {
                 self.session_steps += 1;
@@ -177,7 +180,7 @@ impl ModuleState {
                 (self.stage, self.landed, self.refusal) = (Stage::Done, self.commit.clone(), None);
                 (self.companions, self.climb.best, self.landed_guidance) = (Vec::new(), None, self.guidance.len());
             }
-            Event::Outdated { .. } => self.rework_for_a_new_plan(),
+
             Event::SentBack { reasons, companions } => {
                 (self.companions, self.climb.best, self.round_changed_files) = (companions.clone(), None, None);
                 self.refuse(reasons.clone(), self.proven, false);
@@ -189,6 +192,7 @@ impl ModuleState {
     fn end_job(&mut self, event: &Event) {
         match event {
             Event::JobHalted => {}
+            Event::Outdated { .. } => self.rework_for_a_new_plan(),
             Event::Crashed { .. } => self.crashes += 1,
             Event::Blocked(problem) => self.block(problem),
             Event::Restored { commit } => {

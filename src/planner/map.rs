@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::base::text::{clip, count, words};
+use crate::base::text::{clip, count, terms};
 use crate::project::Index;
 
 const MAX_FOLDER_LINES: usize = 60;
@@ -50,15 +50,6 @@ pub fn draw(index: &Index, request: &str, tokens: usize) -> String {
         map += &entry;
     }
     map
-}
-
-/// Lower-case words, with `snake_case` and `camelCase` taken apart.
-fn terms(text: &str) -> impl Iterator<Item = String> {
-    let parts = words(text).flat_map(|word| word.split('_')).flat_map(|word| {
-        let humps = word.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
-        humps.map(|hump| String::from_utf8_lossy(hump).to_lowercase())
-    });
-    parts.filter(|term| term.len() > 2).map(|term| term.trim_end_matches('s').to_owned())
 }
 
 fn folders(index: &Index) -> String {

@@ -5,7 +5,7 @@ pub mod map;
 pub mod radius;
 pub mod splitter;
 mod summary;
-mod survey;
+pub mod survey;
 
 use std::path::{Path, PathBuf};
 
@@ -81,7 +81,7 @@ fn repository_prompt(
     template::render(include_str!("repository.md"), values)
 }
 
-fn declined(answer: &str) -> Option<String> {
+pub fn declined(answer: &str) -> Option<String> {
     let why = answer.trim().trim_start_matches('`').strip_prefix("CANNOT PLAN:")?;
     Some(why.trim().trim_end_matches('`').to_owned())
 }

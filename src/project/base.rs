@@ -34,6 +34,14 @@ impl Base {
         Ok(base)
     }
 
+    /// The same for a project's files as they are on disk, which are in no commit of the user's.
+    pub fn pin_files(store: &Store, files: impl FnOnce() -> Result<Files>) -> Result<Self> {
+        if store.target(BASE).is_none() {
+            store.point(BASE, &store.commit(&files()?, &[], "the working tree")?)?;
+        }
+        Self::load(store)
+    }
+
     pub fn of(spec: &Spec, store: &Store) -> Result<Self> {
         spec.repository()?.map_or(Ok(Self::default()), |repository| Self::pin(&repository, store))
     }

@@ -9,6 +9,7 @@ mod meter;
 mod outlines;
 mod revision;
 mod spec;
+mod team;
 pub mod validate;
 
 use std::collections::HashMap;
@@ -26,9 +27,11 @@ pub use library::Library;
 pub use meter::Halt;
 pub use revision::{changed_declarations, used_among};
 pub use spec::Spec;
+pub use team::{Dimension, Specialist, Team};
 
+use crate::agent::Profile;
 use crate::base::text::fingerprint;
-use crate::config::Settings;
+use crate::config::{Role, Settings};
 use crate::journal::{Event, Journal, ModuleState};
 use crate::language::{Bench, Existing, Installer, Language, Source, Toolchain};
 use crate::plan::Module;
@@ -44,6 +47,8 @@ pub struct SuiteResult {
     pub findings: Vec<String>,
     /// The file, line and name of each test that did not pass.
     pub failed: Vec<(String, usize, String)>,
+    /// Tests that passed in the existing repository, and are changed or gone.
+    pub harm: Vec<String>,
 }
 
 pub struct Project {
@@ -53,11 +58,20 @@ pub struct Project {
     pub store: Store,
     pub base: Base,
     pub sandbox: Sandbox,
+    pub team: Option<Team>,
     earlier_specs: std::sync::Mutex<HashMap<String, Arc<Spec>>>,
     pub taking_baseline: Mutex<()>,
     toolchains: OnceCell<Vec<(&'static dyn Language, Toolchain)>>,
     /// The last run of several modules' tests together that passed. Locked while one is under way.
     pub last_suite: Mutex<Option<(Files, SuiteResult)>>,
+}
+
+impl Crew {
+    /// The session in which a module was last written, if the agent still has it.
+    pub async fn resume_executor<'a>(&'a self, module: &'a ModuleState, profile: &Profile) -> Option<Conversation<'a>> {
+        let session = module.session.clone().filter(|_| module.session_steps > 0)?;
+        self.resume(Role::Executor, &module.node.id, profile.clone(), session).await
+    }
 }
 
 impl Project {
@@ -74,6 +88,7 @@ impl Project {
             store,
             base,
             sandbox,
+            team: None,
             toolchains,
             earlier_specs,
             taking_baseline,

@@ -86,6 +86,10 @@ impl Folder {
         self.dir.symlink_metadata(path).is_ok()
     }
 
+    pub fn has_other_than_folder(&self, path: &str) -> bool {
+        self.dir.symlink_metadata(path).is_ok_and(|metadata| !metadata.is_dir())
+    }
+
     /// The plain files that are wanted.
     pub fn find(&self, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<String>> {
         let files = self.walk(&|_| false)?.into_iter().filter(|(_, metadata)| metadata.is_file());

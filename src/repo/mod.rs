@@ -1,5 +1,7 @@
 //! Git. The program makes every commit, from files that it has read itself, and never runs `git`.
 
+mod checkout;
+mod compare;
 mod delivery;
 mod existing;
 mod folder;
@@ -13,6 +15,8 @@ use std::time::Duration;
 use anyhow::Result;
 use git2::{FileMode, Oid, Repository, RepositoryInitOptions, Signature, TreeWalkMode, TreeWalkResult};
 
+pub use checkout::Checkout;
+pub use compare::{Merged, changed_paths};
 pub use delivery::{Change, Delivery};
 pub use existing::{Branch, Existing};
 pub use folder::Folder;

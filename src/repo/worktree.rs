@@ -81,11 +81,6 @@ impl Worktree<'_> {
         Ok(own)
     }
 
-    pub fn replace(&self, current: &Files, wanted: &Files) -> Result<()> {
-        current.keys().filter(|path| !wanted.contains_key(*path)).try_for_each(|path| self.folder.remove(path))?;
-        self.store.export(wanted, &self.folder)
-    }
-
     /// Adds to the module's branch.
     pub fn commit(&self, own: &Files, message: &str) -> Result<String> {
         let branch = format!("refs/heads/{}", self.module);

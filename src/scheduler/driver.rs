@@ -8,83 +8,74 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Policy, cores, next};
+use super::{Policy, Work, next};
 use crate::agent::AgentFault;
-use crate::auditor::review::{write_digest, write_review};
 use crate::base::error::{Exit, explain};
 use crate::executor::UnusableWorktree;
-use crate::journal::{Cause, Event, Job, State, Stop, StopCause, inbox};
-use crate::planner::splitter;
-use crate::project::{Crew, Halt, Project};
-use crate::{auditor, checks, executor, merge};
+use crate::journal::{Cause, Event, State, Stop, StopCause, inbox};
+use crate::project::{Halt, Project};
 
 /// How often a person's answers are looked for.
 const TICK: Duration = Duration::from_millis(200);
 /// How long running jobs get to finish after an interrupt or a fault.
 const GRACE: Duration = Duration::from_secs(3);
 
-struct Driver<'a> {
-    project: &'a Arc<Project>,
-    crew: &'a Arc<Crew>,
+pub struct Driver<'a> {
+    work: &'a Arc<dyn Work>,
+    project: &'a Project,
     policy: Policy,
     jobs: JoinSet<(String, Result<Event>)>,
+    /// What belongs to no module.
+    background: JoinSet<Result<()>>,
     give_up_at: Option<Instant>,
-    service_failed: bool,
-}
-
-/// Returns when nothing more can be done, with whether a module is stuck because the model service is down.
-/// `background` gets the work that belongs to no module.
-pub async fn drive(
-    project: &Arc<Project>,
-    crew: &Arc<Crew>,
-    interrupt: &CancellationToken,
-    background: &mut JoinSet<Result<()>>,
-) -> Result<bool> {
-    let settings = &project.settings;
-    let has_stronger_model = executor::profile(settings, true) != executor::profile(settings, false);
-    let policy = Policy { runtime: settings.runtime.clone(), check_slots: cores(), has_stronger_model };
-    let mut driver = Driver { project, crew, policy, jobs: JoinSet::new(), give_up_at: None, service_failed: false };
-    driver.prepare(background);
-    let mut rehearsed = false;
-    loop {
-        inbox::collect(&project.spec.dir, &project.journal, true)?;
-        driver.advance()?;
-        if project.journal.view(is_down_to_audits) && !std::mem::replace(&mut rehearsed, true) {
-            let project = Arc::clone(project);
-            background.spawn(async move { merge::rehearse(&project).await });
-        }
-        if driver.jobs.is_empty() || driver.give_up_at.is_some_and(|deadline| Instant::now() >= deadline) {
-            break;
-        }
-        tokio::select! {
-            Some(ended) = driver.jobs.join_next() => driver.finish(ended?)?,
-            Some(ended) = background.join_next() => ended?.or_else(|error| driver.stop_for(&error))?,
-            () = interrupt.cancelled(), if driver.give_up_at.is_none() => {
-                driver.stop(StopCause::Interrupt, "interrupted".into(), "Run `autoknit run` to carry on.".into())?;
-            }
-            () = tokio::time::sleep(TICK) => {}
-        }
-    }
-    driver.halt_jobs().await?;
-    Ok(driver.service_failed)
+    /// Some module is stuck because the model service is down.
+    pub service_failed: bool,
 }
 
 fn is_down_to_audits(state: &State) -> bool {
     state.modules.values().all(|module| module.is_green() && module.hold.is_none())
 }
 
-impl Driver<'_> {
-    /// The test environment and the auditor's process get ready while the models write.
-    fn prepare(&self, background: &mut JoinSet<Result<()>>) {
-        let (project, crew) = (Arc::clone(self.project), Arc::clone(self.crew));
-        background.spawn(async move { project.toolchains().await.map(drop) });
-        if !self.project.journal.view(|state| next(state, &self.policy).is_empty()) {
-            background.spawn(async move {
-                for profile in [executor::profile(&crew.settings, false), auditor::profile(&crew.settings)] {
-                    crew.agent.warm_up(&profile).await;
+impl<'a> Driver<'a> {
+    pub fn new(work: &'a Arc<dyn Work>) -> Self {
+        let (jobs, mut background, shared) = (JoinSet::new(), JoinSet::new(), Arc::clone(work));
+        background.spawn(async move { shared.warm_up().await });
+        let (project, policy) = (work.project(), work.policy());
+        Self { work, project, policy, jobs, background, give_up_at: None, service_failed: false }
+    }
+
+    /// Returns when nothing more can be done.
+    pub async fn drive(&mut self, interrupt: &CancellationToken) -> Result<()> {
+        let (project, mut rehearsed) = (self.project, false);
+        loop {
+            inbox::collect(&project.spec.dir, &project.journal, true)?;
+            self.advance()?;
+            if project.journal.view(is_down_to_audits) && !std::mem::replace(&mut rehearsed, true) {
+                let work = Arc::clone(self.work);
+                self.background.spawn(async move { work.rehearse().await });
+            }
+            if self.jobs.is_empty() || self.give_up_at.is_some_and(|deadline| Instant::now() >= deadline) {
+                return self.halt_jobs().await;
+            }
+            tokio::select! {
+                Some(ended) = self.jobs.join_next() => self.finish(ended?)?,
+                Some(ended) = self.background.join_next() => ended?.or_else(|error| self.stop_for(&error))?,
+                () = interrupt.cancelled(), if self.give_up_at.is_none() => {
+                    self.stop(StopCause::Interrupt, "interrupted".into(), "Run `autoknit run` to carry on.".into())?;
                 }
-                Ok(())
-            });
+                () = tokio::time::sleep(TICK) => {}
+            }
+        }
+    }
+
+    /// For work that belongs to no module. Any other error is returned.
+    pub fn stop_if_about_agents(&mut self, error: anyhow::Error) -> Result<()> {
+        if error.is::<AgentFault>() {
+            self.stop(StopCause::Environment, format!("{error:#}"), "Run the command again to carry on.".into())
+        } else if error.is::<Halt>() {
+            self.event_for(&error).map(drop)
+        } else {
+            Err(error)
         }
     }
 
@@ -97,13 +88,12 @@ impl Driver<'_> {
             }
             for (id, event) in steps {
                 if event == Event::Landed {
-                    write_digest(project, &id)?;
-                    write_review(project, &id, "done")?;
+                    self.work.land(&id)?;
                 }
                 project.journal.record(Some(&id), event.clone())?;
                 if let Event::JobStarted { job } = event {
-                    let (project, crew) = (Arc::clone(project), Arc::clone(self.crew));
-                    self.jobs.spawn(async move { (id.clone(), carry_out(&project, &crew, &id, job).await) });
+                    let work = Arc::clone(self.work);
+                    self.jobs.spawn(async move { (id.clone(), work.carry_out(&id, job).await) });
                 }
             }
         }
@@ -164,18 +154,5 @@ impl Driver<'_> {
         });
         running.iter().try_for_each(|id| journal.record(Some(id), Event::JobHalted))?;
         if is_stuck { self.stop_for(&anyhow!("modules are unfinished, but none can go on")) } else { Ok(()) }
-    }
-}
-
-async fn carry_out(project: &Project, crew: &Crew, id: &str, job: Job) -> Result<Event> {
-    match job {
-        Job::Restore => executor::restore(project, id),
-        Job::Write => executor::write(project, crew, id).await,
-        Job::Check => match executor::persons_edits(project, id)? {
-            Some(written) => Ok(written),
-            None => checks::check(project, id).await,
-        },
-        Job::Audit => auditor::audit(project, crew, id).await,
-        Job::Split => splitter::split(project, crew, id).await,
     }
 }

@@ -3,6 +3,7 @@
 use super::ladder;
 use crate::config::{Mode, Runtime};
 use crate::journal::{Cause, Event, Job, ModuleState, Rung, Stage, State};
+use crate::plan::Pattern;
 
 const MAX_CRASHES: usize = 3;
 
@@ -33,11 +34,17 @@ pub fn next(state: &State, policy: &Policy) -> Vec<(String, Event)> {
     steps.sort_by_key(|(_, event)| !matches!(event, Event::JobStarted { job: Job::Audit }));
     // One split at a time, since each is checked against the paths and the count of all the other modules.
     let mut is_splitting = state.running(|job| job == Job::Split) > 0;
-    steps.retain(|(_, event)| {
+    let writing = state.modules.values().filter(|module| module.job == Some(Job::Write));
+    let mut claimed: Vec<&Pattern> = writing.flat_map(|module| &module.node.claims).collect();
+    steps.retain(|(index, event)| {
         let Event::JobStarted { job } = event else { return true };
-        if *job == Job::Split && std::mem::replace(&mut is_splitting, true) {
+        let claims = if *job == Job::Write { &state.modules[*index].node.claims[..] } else { &[] };
+        if *job == Job::Split && std::mem::replace(&mut is_splitting, true)
+            || claims.iter().any(|claim| claimed.iter().any(|other| other.meets(claim)))
+        {
             return false;
         }
+        claimed.extend(claims);
         let slots = if job.needs_agent() { &mut agent_slots } else { &mut check_slots };
         slots.checked_sub(1).map(|left| *slots = left).is_some()
     });
@@ -81,7 +88,9 @@ fn step(state: &State, index: usize, policy: &Policy) -> Option<Event> {
         Stage::Check if module.children.is_empty() => Some(start(Job::Check)),
         Stage::Check => Some(Event::Aggregated),
         Stage::Audit => Some(start(Job::Audit)),
-        Stage::Split => Some(start(Job::Split)),
+        Stage::Split => {
+            (policy.runtime.mode == Mode::SpeedFirst || upstream_is(ModuleState::is_done)).then(|| start(Job::Split))
+        }
         Stage::Passed => upstream_is(ModuleState::is_done).then_some(Event::Landed),
         Stage::Refused if module.is_worse_than_best() => Some(Event::FellBack),
         // Until upstream has landed, the failure may be upstream's and may go away for nothing.

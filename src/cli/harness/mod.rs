@@ -1,10 +1,136 @@
-#[derive(clap::Args)]
-pub struct Args {}
+//! `autoknit harness`.
 
-pub async fn run(
-    _: &Args,
-    _: crate::cli::output::Output,
-    _: &tokio_util::sync::CancellationToken,
-) -> anyhow::Result<crate::base::error::Exit> {
-    anyhow::bail!("not built")
+mod learn;
+mod manage;
+mod new;
+pub mod run;
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::options::{ConfigFile, quoted};
+use super::output::Output;
+use super::signals::unless_interrupted;
+use crate::base::error::Exit;
+use crate::base::text::{fingerprint, slug};
+use crate::config::{self, Settings};
+use crate::harness::Site;
+
+const MAX_REQUEST_BYTES: usize = 20_000;
+
+/// Build a specialist team for a project from one sentence, run it, and let it learn
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+    /// The project [default: the one around the current folder]
+    #[arg(long, global = true, value_name = "DIR", display_order = 899)]
+    project_root: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+struct Name {
+    /// The team
+    name: String,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    New(new::Args),
+    Run(run::Args),
+    /// List the project's teams
+    List,
+    /// Print the paths of a team's files, to edit them
+    Edit(Name),
+    /// Remove a team's own files, all or none. A snapshot keeps them
+    Remove(Name),
+    /// Check that all that the teams name is there. Exits 1 if there is an error
+    Doctor,
+    /// Have `run` and `change` in this project work with a team
+    Activate(Name),
+    /// Have them work without one
+    Deactivate,
+    /// Print the cron or systemd line for a team's schedule
+    Schedule(Name),
+    /// List what discovery runs have queued
+    Findings {
+        /// Empty the queue after listing it
+        #[arg(long)]
+        clear: bool,
+    },
+    /// Show what the teams have learnt: observations, proposals and applied changes
+    Status(ConfigFile),
+    Apply(learn::ApplyArgs),
+    /// Bring back the bytes from before an applied proposal, or any other snapshot
+    Rollback {
+        /// A snapshot's name, or the date on which a proposal was applied, such as 2027-01-31
+        date: String,
+        /// Undo later edits of those files too. A snapshot keeps them
+        #[arg(long)]
+        force: bool,
+    },
+    /// Switch learning off
+    Disable,
+    /// Switch learning on
+    Enable,
+}
+
+pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> Result<Exit> {
+    let site = &args.project_root.as_deref().map_or_else(|| Site::around(".".as_ref()), Site::at)?;
+    site.recover()?;
+    match &args.verb {
+        Verb::New(args) => return unless_interrupted(interrupt, new::run(site, args, output)).await,
+        Verb::Run(args) => return run::run(site, args, output, interrupt).await,
+        Verb::Doctor => return manage::doctor(site, output),
+        Verb::Apply(args) => return unless_interrupted(interrupt, learn::apply(site, args, output)).await,
+        Verb::List => manage::list(site, output),
+        Verb::Edit(Name { name }) => manage::edit(site, name, output),
+        Verb::Remove(Name { name }) => manage::remove(site, name, output),
+        Verb::Activate(Name { name }) => manage::activate(site, Some(name), output),
+        Verb::Deactivate => manage::activate(site, None, output),
+        Verb::Schedule(Name { name }) => manage::schedule(site, name, output),
+        Verb::Findings { clear } => manage::findings(site, *clear, output),
+        Verb::Status(file) => learn::status(site, file, output),
+        Verb::Rollback { date, force } => learn::roll_back(site, date, *force, output),
+        Verb::Disable => learn::switch(site, false, output),
+        Verb::Enable => learn::switch(site, true, output),
+    }
+    .map(|()| Exit::Done)
+}
+
+fn settings(site: &Site, overrides: &config::Overrides) -> Result<Settings> {
+    Settings::load(&site.root, serde_json::Value::Null, overrides)
+}
+
+fn sentence<'a>(text: &'a str, what: &str) -> Result<&'a str> {
+    Some(text.trim()).filter(|text| (1..=MAX_REQUEST_BYTES).contains(&text.len())).ok_or_else(|| {
+        Exit::BadInput.because(
+            format!("{what} is described in 1 to {MAX_REQUEST_BYTES} bytes"),
+            "Say it in a sentence, or name a file of the project in it.",
+        )
+    })
+}
+
+/// A task directory under the home, so that the project stays clean.
+fn place(site: &Site, label: &str, key: &str) -> PathBuf {
+    let name =
+        slug(&format!("{} {label}", site.root.file_name().unwrap_or_default().to_string_lossy())).replace('_', "-");
+    let id = fingerprint(&format!("{} {key}", quoted(&site.root)));
+    config::home().join("tasks").join(format!("{}-{}", name[..name.len().min(48)].trim_end_matches('-'), &id[..8]))
+}
+
+/// False where nobody can be asked.
+async fn is_approved(question: &str, output: Output) -> Result<bool> {
+    if output.json || !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
+        return Ok(false);
+    }
+    write!(std::io::stdout(), "{question} [y/N] ").and_then(|()| std::io::stdout().flush())?;
+    // A thread of its own, since the runtime would wait for a blocking task after Ctrl-C.
+    let (sender, answer) = tokio::sync::oneshot::channel();
+    std::thread::spawn(|| sender.send(std::io::stdin().lines().next()));
+    let answer = answer.await?.transpose()?.unwrap_or_default();
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }

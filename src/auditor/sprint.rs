@@ -1,0 +1,153 @@
+//! Scores work against a team's sprint contract: by commands where it has them, and else by a fresh reviewer.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::agent::{Profile, Tool};
+use crate::base::template;
+use crate::base::text::{clip, fingerprint, json_answer};
+use crate::checks::measure;
+use crate::config::Role;
+use crate::journal::{Cause, Event, Score};
+use crate::project::{Crew, Dimension, Library, Project};
+use crate::repo::{Files, changed_paths};
+
+/// Beyond this, a reviewer reads the files.
+const MAX_PATCH_BYTES: usize = 120_000;
+
+#[derive(Serialize)]
+pub struct Subject<'a> {
+    pub module: Option<&'a str>,
+    pub task: String,
+    pub guidance: Vec<String>,
+    /// Each step's id, and what it did.
+    pub steps: Vec<(String, String)>,
+    /// The whole tree.
+    #[serde(skip)]
+    pub files: &'a Files,
+    #[serde(skip)]
+    pub changed: BTreeSet<String>,
+}
+
+impl Subject<'_> {
+    pub fn fingerprint(&self, dimensions: &[Dimension]) -> String {
+        fingerprint(&format!("{} {:?}", json!([self, dimensions]), self.files))
+    }
+}
+
+/// What has become of these paths since the task began, for a model to read.
+pub fn changes(project: &Project, files: &Files, paths: &BTreeSet<String>) -> Result<String> {
+    let patch = String::from_utf8_lossy(&project.store.patch(&project.base.files, files, paths, false)?).into_owned();
+    let list = || paths.iter().map(String::as_str).collect::<Vec<_>>().join(" ");
+    Ok(match patch.len() {
+        ..=MAX_PATCH_BYTES => patch,
+        _ => {
+            format!("Too long to show whole; read what is cut. Changed: {}\n{}", list(), clip(&patch, MAX_PATCH_BYTES))
+        }
+    })
+}
+
+/// No reviewer is paid for work that a command has refused.
+pub async fn score(
+    project: &Project,
+    crew: &Crew,
+    subject: &Subject<'_>,
+    dimensions: &[Dimension],
+) -> Result<Vec<Score>> {
+    let mut scores = measure::by_commands(project, subject.files, dimensions).await?;
+    let judged: Vec<&Dimension> = dimensions.iter().filter(|dimension| dimension.command.is_none()).collect();
+    if judged.is_empty() || scores.iter().any(Score::refuses) {
+        return Ok(scores);
+    }
+    let values = json!({"subject": subject, "dimensions": judged, "changes": changes(project, subject.files, &subject.changed)?});
+    let prompt = template::render(include_str!("sprint_prompt.md"), values)?;
+    let profile = Profile {
+        route: project.settings.models.route(Role::Auditor),
+        system_prompt: include_str!("sprint_system.md"),
+        tools: &[Tool::Read, Tool::Search],
+    };
+    let mut library = Library { store: &project.store, files: subject.files.clone() };
+    let again = "Answer with only the JSON, with a score from 0 to 1 for every dimension.";
+    let conversation = crew.open(Role::Auditor, subject.module, profile)?;
+    let answer = conversation.ask_until(&prompt, &mut library, again, |answer| read(answer, &judged)).await?;
+    scores.extend(answer.unwrap_or_else(|complaint| {
+        let reason = format!("the reviewer gave none in three answers. {complaint}");
+        judged.iter().map(|dimension| dimension.scored(None, &reason)).collect()
+    }));
+    Ok(scores)
+}
+
+/// How the audit of a module ends, if the sprint contract of the project's team stands in its way.
+pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Result<Option<Event>> {
+    let Some(team) = &project.team else { return Ok(None) };
+    let (module, state) = (project.module(id), project.state(id));
+    let own = project.files_of(state.commit.as_slice())?;
+    let items = module.acceptance.iter().map(|item| format!("\n- {}", item.text));
+    let subject = Subject {
+        module: Some(id),
+        task: format!("Write one module of a larger program: {}{}", module.objective, items.collect::<String>()),
+        guidance: state.guidance,
+        steps: Vec::new(),
+        changed: changed_paths(&project.base.share(&project.spec, &module), &own),
+        files: &project.complete(project.upstream_files(id)?.into_iter().chain(own).collect())?,
+    };
+    let scores = score(project, crew, &subject, &team.contract).await?;
+    let reasons: Vec<_> = scores.iter().filter(|score| score.refuses()).map(Score::to_string).collect();
+    let is_unreadable = scores.iter().any(|score| score.score.is_none());
+    project.journal.record(Some(id), Event::Scored { of: subject.fingerprint(&team.contract), scores })?;
+    Ok((!reasons.is_empty()).then(|| match is_unreadable {
+        true => Event::Blocked(Cause::Environment.because(reasons.join("\n"))),
+        false => {
+            Event::Audited { refusals: reasons.into_iter().map(|reason| Cause::Delivery.because(reason)).collect() }
+        }
+    }))
+}
+
+/// Where a dimension is scored twice, the lower score counts.
+fn read(answer: &str, dimensions: &[&Dimension]) -> Result<Vec<Score>, String> {
+    #[derive(Deserialize)]
+    struct Answer {
+        scores: Vec<Given>,
+    }
+    #[derive(Deserialize)]
+    struct Given {
+        dimension: String,
+        score: f64,
+        reason: Option<String>,
+        step: Option<String>,
+    }
+    let Answer { scores } = json_answer(answer, "scores")?;
+    if let Some(wild) = scores.iter().find(|given| !(0.0..=1.0).contains(&given.score)) {
+        return Err(format!("{} is not a score from 0 to 1.", wild.score));
+    }
+    let score = |dimension: &&Dimension| {
+        let own = scores.iter().filter(|given| given.dimension.trim().eq_ignore_ascii_case(&dimension.name));
+        let given = own.min_by(|a, b| a.score.total_cmp(&b.score));
+        let given = given.ok_or_else(|| format!("The answer leaves out {}.", dimension.name))?;
+        let reason = clip(given.reason.as_deref().unwrap_or("no reason was given"), 1500);
+        Ok(Score { step: given.step.clone(), ..dimension.scored(Some(given.score), &reason) })
+    };
+    dimensions.iter().map(score).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_answer_with_scores_in_range_is_read() {
+        let [a, b] = ["a", "b"].map(|name| Dimension { name: name.into(), ..Dimension::default() });
+        let whole =
+            r#"{"scores":[{"dimension":"A","score":1},{"dimension":"b","score":0.5},{"dimension":"b","score":1}]}"#;
+        let scores: Vec<_> = read(whole, &[&a, &b]).unwrap().iter().map(|score| score.score).collect();
+        assert_eq!(scores, [Some(1.0), Some(0.5)]);
+        let cut = (0..whole.len()).map(|end| whole[..end].to_owned());
+        let wrong = ["85", "-1", "NaN", "null", "\"high\""].map(|score| whole.replace("0.5", score));
+        for answer in cut.chain(wrong).chain([whole.replace("\"b\"", "\"c\"")]) {
+            assert!(read(&answer, &[&a, &b]).is_err(), "{answer}");
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Scores the dimensions of a sprint contract that have a command.
+
+use anyhow::Result;
+
+use super::Trial;
+use crate::base::text::clip;
+use crate::journal::Score;
+use crate::process::Output;
+use crate::project::{Dimension, Project};
+use crate::repo::Files;
+
+/// Each command gets a copy of its own, so that none can prepare the ground for the next.
+pub async fn by_commands(project: &Project, files: &Files, dimensions: &[Dimension]) -> Result<Vec<Score>> {
+    let mut scores = Vec::new();
+    for (dimension, script) in dimensions.iter().filter_map(|one| Some((one, one.command.as_ref()?))) {
+        let trial = Trial::new(project, files)?;
+        let output = project.sandbox.run(&trial.bench().await?.command().args(["/bin/sh", "-c", script])).await?;
+        let reason = format!("`{script}` gave {}\n{}", output.ending, clip(output.text.trim(), 2000));
+        scores.push(Score { by_command: true, ..dimension.scored(score(&output), reason.trim_end()) });
+    }
+    Ok(scores)
+}
+
+/// 0 if it fails, and otherwise 1, unless its last line is `score: N`.
+fn score(output: &Output) -> Option<f64> {
+    let last = output.text.trim().lines().next_back().unwrap_or_default().trim().to_lowercase();
+    match last.strip_prefix("score:") {
+        _ if !output.succeeded() => Some(0.0),
+        Some(number) => number.trim().parse().ok().filter(|score| (0.0..=1.0).contains(score)),
+        None => Some(1.0),
+    }
+}

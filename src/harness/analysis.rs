@@ -1,0 +1,127 @@
+//! ANALYZE: what a project is made of, for no tokens.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Site;
+use crate::base::text::words;
+use crate::language::{Language, Languages};
+use crate::repo::{Files, Store};
+
+/// By file ending: languages that have no parser here, and where an ending tells two apart.
+const ENDINGS: [(&str, &str); 20] = [
+    ("js", "javascript"),
+    ("jsx", "javascript"),
+    ("mjs", "javascript"),
+    ("cjs", "javascript"),
+    ("java", "java"),
+    ("kt", "kotlin"),
+    ("c", "c"),
+    ("cpp", "c++"),
+    ("cc", "c++"),
+    ("cs", "c#"),
+    ("rb", "ruby"),
+    ("php", "php"),
+    ("swift", "swift"),
+    ("scala", "scala"),
+    ("ex", "elixir"),
+    ("dart", "dart"),
+    ("sql", "sql"),
+    ("sh", "shell"),
+    ("tf", "terraform"),
+    ("md", "markdown"),
+];
+/// As their packages are named.
+const FRAMEWORKS: &str = "django flask fastapi starlette sqlalchemy alembic pydantic celery click typer pandas numpy torch \
+    pytest ruff mypy sphinx mkdocs react next vue nuxt svelte angular express fastify nestjs prisma drizzle vite vitest jest \
+    mocha playwright eslint tokio axum actix rocket sqlx diesel clap tauri bevy gin echo fiber chi gorm pgx cobra grpc \
+    spring rails laravel postgres psycopg mysql sqlite redis graphql";
+const MANIFESTS: [&str; 11] = [
+    "package.json",
+    "pyproject.toml",
+    "setup.py",
+    "requirements.txt",
+    "Cargo.toml",
+    "go.mod",
+    "pom.xml",
+    "build.gradle",
+    "Gemfile",
+    "composer.json",
+    "docker-compose.yml",
+];
+
+#[derive(Serialize)]
+pub struct Analysis {
+    /// Lines of each, the most first.
+    pub languages: Vec<(String, usize)>,
+    pub frameworks: BTreeSet<String>,
+    /// Files in each.
+    pub folders: BTreeMap<String, usize>,
+    pub files: usize,
+    pub test_commands: Vec<String>,
+    pub agents: BTreeSet<String>,
+    pub skills: BTreeSet<String>,
+    pub teams: BTreeSet<String>,
+}
+
+/// The languages whose tests a run can run: those that have any, and the commonest.
+pub fn languages_to_test(files: &Files) -> Vec<&'static dyn Language> {
+    let all = Languages::of_any_repository();
+    let own = |language: &'static dyn Language| files.keys().filter(move |path| language.is_code(path));
+    let most = all.iter().map(|language| own(language).count()).max().unwrap_or(0).max(1);
+    all.iter()
+        .filter(|&language| own(language).count() == most || own(language).any(|path| all.is_test(path)))
+        .collect()
+}
+
+pub fn analyse(site: &Site, store: &Store, files: &Files) -> Result<Analysis> {
+    let parsed = Languages::of_any_repository();
+    let (mut lines, mut folders, mut frameworks) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
+    for (path, blob) in files.iter().filter(|(path, _)| !path.starts_with('.')) {
+        let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
+        *folders.entry(folder.split('/').take(2).collect::<Vec<_>>().join("/")).or_default() += 1;
+        let by_ending = ENDINGS.iter().find(|(ending, _)| name.rsplit_once('.').is_some_and(|(_, own)| own == *ending));
+        if let Some(language) = by_ending.map(|(_, name)| *name).or(parsed.of_file(path).map(|own| own.names()[0])) {
+            *lines.entry(language.to_owned()).or_default() += store.text(*blob)?.lines().count();
+        }
+        if MANIFESTS.contains(&name) {
+            let text = store.text(*blob)?.to_lowercase();
+            let named: BTreeSet<&str> = words(&text).collect();
+            frameworks.extend(FRAMEWORKS.split_whitespace().filter(|known| named.contains(known)).map(String::from));
+        }
+    }
+    let mut languages: Vec<(String, usize)> = lines.into_iter().collect();
+    languages.sort_by_key(|(_, lines)| std::cmp::Reverse(*lines));
+    let under = |folder: &str| {
+        let names = site.entries(folder).into_iter().filter(|name| !name.starts_with('.'));
+        names.collect::<Vec<_>>()
+    };
+    let agents = [under(".claude/agents"), under(super::site::AGENTS)].concat();
+    Ok(Analysis {
+        languages,
+        frameworks,
+        folders,
+        files: files.len(),
+        test_commands: test_commands(store, files),
+        agents: agents.iter().filter_map(|file| Some(file.strip_suffix(".md")?.to_owned())).collect(),
+        skills: under(".claude/skills").into_iter().collect(),
+        teams: site.names(),
+    })
+}
+
+fn test_commands(store: &Store, files: &Files) -> Vec<String> {
+    let text = |path: &str| files.get(path).and_then(|blob| store.text(*blob).ok()).unwrap_or_default();
+    let package: serde_json::Value = serde_json::from_str(&text("package.json")).unwrap_or_default();
+    let own = [
+        (package["scripts"]["test"].is_string(), "npm test"),
+        (text("Makefile").lines().any(|line| line.starts_with("test:")), "make test"),
+        (files.contains_key("pom.xml"), "mvn test"),
+        (files.contains_key("gradlew"), "./gradlew test"),
+    ];
+    let usual = languages_to_test(files).into_iter().map(|language| language.prompts().test_command);
+    let all: indexmap::IndexSet<&str> =
+        usual.chain(own.into_iter().filter_map(|(has, command)| has.then_some(command))).collect();
+    all.into_iter().map(String::from).collect()
+}

@@ -1,0 +1,176 @@
+//! Compiles a manifest's patterns and primitives to steps, which the scheduler runs as it runs modules.
+
+use super::manifest::{Manifest, Member, Primitive, Topology};
+use crate::journal::Node;
+use crate::plan::Pattern;
+use crate::project::Team;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Duty {
+    Work,
+    /// Says what it would do, and changes nothing.
+    Advise,
+    /// Does the task on that advice.
+    Act,
+    /// Hands out work to those who report to it.
+    Lead,
+    /// Cuts its own work into items.
+    FanOut,
+    /// Joins what was done in parallel.
+    Gather,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub id: String,
+    pub member: usize,
+    pub duty: Duty,
+    pub dependencies: Vec<String>,
+    /// Empty where its role says it all.
+    pub assignment: String,
+    /// What it may write. Empty for anything.
+    pub paths: Vec<Pattern>,
+}
+
+impl Manifest {
+    /// Under Producer-Reviewer, a role such as `code-reviewer` judges the others and has no step.
+    pub fn only_reviews(&self, member: usize) -> bool {
+        let by_role = |member: &Member| {
+            ["reviewer", "auditor", "critic", "evaluator"].iter().any(|word| member.role.to_lowercase().contains(word))
+        };
+        self.has(Topology::ProducerReviewer) && by_role(&self.members[member]) && !self.members.iter().all(by_role)
+    }
+
+    fn workers(&self) -> impl Iterator<Item = usize> {
+        (0..self.members.len()).filter(|&member| !self.only_reviews(member))
+    }
+
+    /// Who judges a member's work: the reviewers, or else the next colleague. None is an outsider.
+    pub fn reviewers(&self, member: usize) -> Vec<Option<usize>> {
+        let count = self.members.len();
+        let dedicated: Vec<_> = (0..count).filter(|&other| self.only_reviews(other)).map(Some).collect();
+        match self.has(Topology::ProducerReviewer) {
+            false => Vec::new(),
+            true if dedicated.is_empty() => vec![(count > 1).then_some((member + 1) % count)],
+            true => dedicated,
+        }
+    }
+
+    pub fn lead_of(&self, member: usize) -> Option<usize> {
+        let earlier = || self.workers().filter(|&other| other < member);
+        let first = earlier().next().filter(|_| self.has(Topology::Supervisor));
+        match self.has(Topology::Hierarchy) {
+            false => first,
+            true if self.members.iter().all(|member| member.reports_to.is_none()) => earlier().last(),
+            true => self.members[member].reports_to.filter(|&lead| !self.only_reviews(lead)).or(first),
+        }
+    }
+
+    pub fn reports(&self, lead: usize) -> Vec<usize> {
+        self.workers().filter(|&member| self.lead_of(member) == Some(lead)).collect()
+    }
+}
+
+pub struct Flow {
+    pub manifest: Manifest,
+    /// By member.
+    writers: Vec<bool>,
+    pub is_discovery: bool,
+}
+
+impl Flow {
+    pub fn new(manifest: &Manifest, team: &Team, is_discovery: bool) -> Self {
+        let writers = team.specialists.iter().map(|specialist| specialist.writes && !is_discovery).collect();
+        Self { manifest: manifest.clone(), writers, is_discovery }
+    }
+
+    /// For a team that has no agent files yet.
+    pub fn of_manifest(manifest: &Manifest) -> Self {
+        let writers = manifest.members.iter().map(|member| !member.is_read_only).collect();
+        Self { manifest: manifest.clone(), writers, is_discovery: false }
+    }
+
+    /// The steps that are known beforehand. Leads and fan-outs add theirs as they run.
+    pub fn steps(&self) -> Vec<Step> {
+        let (manifest, has) = (&self.manifest, |pattern| self.manifest.has(pattern));
+        let id = |member: usize| manifest.members[member].id(member);
+        let ids = |steps: &[Step]| steps.iter().map(|step| step.id.clone()).collect::<Vec<_>>();
+        let step = |id, member, duty, dependencies| Step {
+            id,
+            member,
+            duty,
+            dependencies,
+            assignment: String::new(),
+            paths: Vec::new(),
+        };
+        let joiner = manifest.workers().find(|&member| self.writers[member]).or(manifest.workers().next()).unwrap_or(0);
+
+        let experts = manifest.workers().filter(|_| has(Topology::ExpertPool));
+        let mut steps: Vec<Step> =
+            experts.map(|member| step(id(member) + "_advice", member, Duty::Advise, Vec::new())).collect();
+        let advice = ids(&steps);
+        let orders = [Topology::Pipeline, Topology::FanOut, Topology::Supervisor, Topology::Hierarchy];
+        if has(Topology::ExpertPool) && !orders.into_iter().any(has) {
+            steps.extend((!self.is_discovery).then(|| step("on_advice".into(), joiner, Duty::Act, advice)));
+            return steps;
+        }
+        let mut tops: Vec<Step> = Vec::new();
+        for member in manifest.workers().filter(|&member| manifest.lead_of(member).is_none()) {
+            let before = match has(Topology::FanOut) {
+                true => tops.first().filter(|_| has(Topology::Pipeline)),
+                false => tops.last(),
+            };
+            let dependencies = advice.iter().cloned().chain(before.map(|before| before.id.clone())).collect();
+            tops.push(step(id(member), member, self.duty(member, true), dependencies));
+        }
+        let parallel = &tops[usize::from(has(Topology::Pipeline) && tops.len() > 1)..];
+        let is_spread = parallel.len() > 1 || parallel.iter().any(|step| step.duty != Duty::Work);
+        let gather = (has(Topology::FanOut) && is_spread && !self.is_discovery)
+            .then(|| step("fan_in".into(), joiner, Duty::Gather, ids(parallel)));
+        steps.into_iter().chain(tops).chain(gather).collect()
+    }
+
+    fn duty(&self, member: usize, may_lead: bool) -> Duty {
+        match self.manifest.members[member].primitive {
+            _ if may_lead && !self.manifest.reports(member).is_empty() => Duty::Lead,
+            Primitive::DynamicWorkflow | Primitive::Adversarial => Duty::FanOut,
+            _ => Duty::Work,
+        }
+    }
+
+    /// What a step has handed out. Only the manifest adds levels, so agents cannot recurse.
+    pub fn child(&self, parent: &Step, id: String, member: usize, assignment: String, paths: Vec<Pattern>) -> Step {
+        let duty = if parent.duty == Duty::Lead { self.duty(member, member != parent.member) } else { Duty::Work };
+        Step { id, member, duty, dependencies: parent.dependencies.clone(), assignment, paths }
+    }
+
+    pub fn member(&self, step: &Step) -> &Member {
+        &self.manifest.members[step.member]
+    }
+
+    pub fn writes(&self, step: &Step) -> bool {
+        self.writers[step.member] && matches!(step.duty, Duty::Work | Duty::Act | Duty::Gather)
+    }
+
+    pub fn is(&self, step: &Step, primitive: Primitive) -> bool {
+        step.duty == Duty::Work && self.member(step).primitive == primitive
+    }
+
+    pub fn node(&self, step: &Step, usual_rounds: usize) -> Node {
+        let member = self.member(step);
+        let reach = if step.paths.is_empty() { vec![Pattern::from("**")] } else { step.paths.clone() };
+        Node {
+            id: step.id.clone(),
+            name: member.role.clone(),
+            dependencies: step.dependencies.clone(),
+            fingerprint: format!("{:?}", step.duty),
+            // Only the room for an answer depends on it.
+            lines: 500,
+            oversized: matches!(step.duty, Duty::Lead | Duty::FanOut),
+            max_rounds: self.is(step, Primitive::Goal).then_some(usual_rounds * 2),
+            claims: if self.writes(step) && !member.is_isolated { reach } else { Vec::new() },
+            ..Node::default()
+        }
+    }
+}

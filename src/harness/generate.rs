@@ -1,0 +1,136 @@
+//! GENERATE: a draft's files, at MoAI's paths, so that Claude Code has the team too.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::analysis::Analysis;
+use super::design::{Draft, VERIFY};
+use super::flow::{Duty, Flow};
+use super::manifest::{EFFORTS, FORMAT, MODELS, Manifest, PATTERNS, PRIMITIVES, spelling};
+use super::site::{AGENTS, command_path, skill_path, usual_manifest_path};
+use super::snapshot::Edits;
+use crate::base::template::render;
+use crate::base::text::one_line;
+use crate::project::Dimension;
+
+impl Draft {
+    pub fn files(&self, analysis: &Analysis) -> Result<Edits> {
+        let manifest = &self.manifest;
+        let full_name = |skill: &str| format!("hns-{}-{skill}", manifest.name);
+        let recipe =
+            render(include_str!("verify.md"), json!({"contract": manifest.contract, "tests": analysis.test_commands}))?;
+        let verify = (VERIFY, "The commands that must succeed before work is handed on.", recipe.as_str());
+        let skills =
+            self.skills.iter().map(|skill| (skill.name.as_str(), skill.description.as_str(), skill.body.as_str()));
+        let (mut files, mut companions) = (Vec::new(), Vec::new());
+        for (name, description, body) in skills.chain([verify]) {
+            let front = format!("name: {}\ndescription: {}", full_name(name), json!(one_line(description)));
+            files.push((skill_path(&full_name(name)), format!("---\n{front}\n---\n\n{}\n", body.trim())));
+            companions.push(full_name(name));
+        }
+        let document = document(manifest, &companions);
+        for (index, (prompt, skills)) in self.prompts.iter().enumerate() {
+            let named =
+                |name: &String| if companions.contains(&full_name(name)) { full_name(name) } else { name.clone() };
+            let read_only = manifest.members[index].is_read_only || manifest.only_reviews(index);
+            let skills: Vec<String> = skills.iter().map(named).chain((!read_only).then(|| full_name(VERIFY))).collect();
+            let (name, member) = (agent_name(manifest, index), &document["specialists"][index]);
+            let values =
+                json!({"name": name, "member": member, "read_only": read_only, "skills": skills, "prompt": prompt});
+            files.push((format!("{AGENTS}/{name}.md"), render(include_str!("agent.md"), values)?));
+        }
+        files.push((usual_manifest_path(&manifest.name), serde_json::to_string_pretty(&document)? + "\n"));
+        files.push((command_path(&manifest.name), command(manifest)?));
+        Ok(files.into_iter().map(|(path, text)| (path, Some(text.into_bytes()))).collect())
+    }
+}
+
+fn agent_name(manifest: &Manifest, member: usize) -> String {
+    format!("hns-{}-{}-specialist", manifest.name, manifest.members[member].id(member))
+}
+
+fn document(manifest: &Manifest, companions: &[String]) -> Value {
+    let members = manifest.members.iter().enumerate().map(|(index, member)| {
+        without_blanks(json!({
+            "role": member.role,
+            "description": one_line(&member.description),
+            "agent_file": format!("{AGENTS}/{}.md", agent_name(manifest, index)),
+            "primitive": spelling(&PRIMITIVES, member.primitive),
+            "isolation": if member.is_isolated { "worktree" } else { "none" },
+            "effort": spelling(&EFFORTS, member.effort),
+            "model": spelling(&MODELS, member.model),
+            "paths": (!member.paths.is_empty()).then_some(&member.paths),
+            "read_only": member.is_read_only.then_some(true),
+            "reports_to": member.reports_to.map(|lead| &manifest.members[lead].role),
+            "goal": member.goal,
+        }))
+    });
+    let table = |value: fn(&Dimension) -> Value| {
+        without_blanks(manifest.contract.iter().map(|own| (&own.name, value(own))).collect())
+    };
+    let names = |only_gates: bool| {
+        manifest.contract.iter().filter(|own| own.must_pass || !only_gates).map(|own| &own.name).collect::<Vec<_>>()
+    };
+    let schedule = manifest.schedule.as_ref().map(|schedule| {
+        json!({"interval": schedule.interval, "mechanism": if schedule.persists { "cron" } else { "loop" }, "mode": "discovery-only"})
+    });
+    without_blanks(json!({
+        "name": manifest.name,
+        "domain": manifest.domain,
+        "source_request": manifest.request,
+        "patterns": manifest.patterns.iter().map(|pattern| spelling(&PATTERNS, *pattern)).collect::<Vec<_>>(),
+        "specialists": members.collect::<Vec<_>>(),
+        "sprint_contract": {
+            "dimensions": names(false),
+            "commands": table(|own| json!(own.command)),
+            "criteria": table(|own| json!(own.criterion)),
+            "thresholds": table(|own| json!(own.threshold)),
+            "must_pass": names(true),
+        },
+        "companion_skills": companions,
+        "entry_command": format!("/harness:{}", manifest.name),
+        "runner_workflow": "autoknit",
+        "schedule": schedule,
+        "autoknit_format": FORMAT,
+    }))
+}
+
+fn without_blanks(mut table: Value) -> Value {
+    table.as_object_mut().iter_mut().for_each(|table| table.retain(|_, value| !value.is_null()));
+    table
+}
+
+fn command(manifest: &Manifest) -> Result<String> {
+    let agents = |members: Vec<usize>| {
+        members.into_iter().map(|member| format!("`{}`", agent_name(manifest, member))).collect::<Vec<_>>()
+    };
+    let steps = Flow::of_manifest(manifest).steps().into_iter().map(|step| {
+        let duty = match step.duty {
+            Duty::Work => "does its part",
+            Duty::Advise => "advises, and changes nothing",
+            Duty::Act => "does the task on that advice",
+            Duty::Lead => "says who of its reports does what, and you delegate that",
+            Duty::FanOut => "lists independent items, and then does each in a call of its own",
+            Duty::Gather => "joins the results",
+        };
+        let reviewers = manifest.reviewers(step.member).into_iter().flatten().filter(|_| step.duty != Duty::Advise);
+        json!({
+            "id": step.id,
+            "agent": agent_name(manifest, step.member),
+            "duty": duty,
+            "after": step.dependencies,
+            "isolated": manifest.members[step.member].is_isolated && step.duty != Duty::Advise,
+            "reports": (step.duty == Duty::Lead).then(|| agents(manifest.reports(step.member))),
+            "reviewers": agents(reviewers.collect()),
+        })
+    });
+    let values = json!({
+        "name": manifest.name,
+        "domain": one_line(&manifest.domain),
+        "manifest": usual_manifest_path(&manifest.name),
+        "steps": steps.collect::<Vec<_>>(),
+        "contract": manifest.contract,
+    });
+    // Claude Code runs a command that follows an exclamation mark when it loads this file.
+    Ok(render(include_str!("command.md"), values)?.replace("!`", "! `").replace("```!", "``` !"))
+}

@@ -1,0 +1,208 @@
+//! Finds in the journals what keeps happening to each specialist.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::DAY_MS;
+use crate::base::task_dir::TaskDir;
+use crate::base::text::{clip, one_line, terms};
+use crate::harness::records::Applied;
+use crate::journal::{Cause, Event, ModuleState, Replay, Rung, now_ms};
+use crate::project::Team;
+
+const RETENTION_MS: u64 = 90 * DAY_MS;
+/// Words of the program's own refusals, and what to do about each. None is no fault of the specialist's.
+const STOCK: [(&str, Option<&str>); 11] = [
+    ("meanwhile others changed", None),
+    ("dropped, as not yours", Some("Write only the paths that you are given.")),
+    ("has no test named for it", Some("Give every acceptance item a test that is named for it.")),
+    ("asserts nothing", Some("End every test with an assertion on what the code did.")),
+    ("hollow check", Some("Have every test call the code and assert on its result, so that it would fail without it.")),
+    ("passed before and", Some("Leave the existing tests as they are, and passing.")),
+    ("was skipped or expected to fail", Some("Never skip a test or mark it as expected to fail.")),
+    ("does not load", Some("Check every import against the real names of files and declarations.")),
+    ("is a stub", Some("Leave no stub: write every declaration in full.")),
+    ("contract", Some("Declare exactly what your contract declares, with the same names and types.")),
+    (" failed:", Some("Trace each test's expected value through your code before you finish.")),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rank {
+    Observation,
+    Heuristic,
+    Rule,
+    AutoUpdate,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "kind", content = "lesson")]
+pub enum Sign {
+    /// With the line that would prevent it.
+    Refusal(String),
+    Stall,
+    /// It got through only with the stronger model.
+    Upgrade,
+    /// It got through at the first try.
+    Smooth,
+}
+
+pub struct Sighting {
+    at: u64,
+    team: String,
+    specialist: String,
+    briefing: String,
+    /// The run and module. A cause counts once in each.
+    place: (usize, String),
+    sign: Sign,
+}
+
+#[derive(Serialize)]
+pub struct Trend {
+    pub team: String,
+    pub specialist: String,
+    #[serde(flatten)]
+    pub sign: Sign,
+    pub count: usize,
+    pub tier: Rank,
+}
+
+impl Sign {
+    pub fn key(&self) -> &str {
+        match self {
+            Self::Refusal(lesson) => lesson,
+            Self::Stall => "stalls",
+            Self::Upgrade => "needs the stronger model",
+            Self::Smooth => "passes at the first try on a dear model or effort",
+        }
+    }
+}
+
+impl Trend {
+    pub fn is_smooth(&self) -> bool {
+        self.sign == Sign::Smooth
+    }
+
+    pub fn describe(&self) -> String {
+        match &self.sign {
+            Sign::Refusal(lesson) => format!("refused; lesson: {lesson}"),
+            other => other.key().to_owned(),
+        }
+    }
+}
+
+/// Reviewers word one cause in many ways, so half the words in common make it the same.
+fn is_alike(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|text| {
+        terms(text.rsplit_once("before you finish:").map_or(text, |(_, own)| own)).collect::<BTreeSet<_>>()
+    });
+    a.intersection(&b).count() * 2 >= a.union(&b).count()
+}
+
+fn lesson(reason: &str, is_the_programs: bool) -> Option<String> {
+    let first_line = reason.lines().next().unwrap_or_default();
+    if let Some((_, lesson)) =
+        STOCK.iter().take(if is_the_programs { STOCK.len() } else { 1 }).find(|(words, _)| first_line.contains(words))
+    {
+        return lesson.map(String::from);
+    }
+    let (label, rest) = first_line.split_once(": ").unwrap_or(("", first_line));
+    let text = match (label.split_once(" scores "), rest.split_once("` gave ")) {
+        (Some((dimension, _)), Some((command, _))) => format!("{dimension}: {command}` must succeed."),
+        (Some((dimension, _)), None) => format!("{dimension}: {rest}"),
+        (None, _) => rest.to_owned(),
+    };
+    Some(format!("Work was often sent back for this; check it before you finish: {}", clip(&one_line(&text), 300)))
+}
+
+fn signs(event: &Event, module: &ModuleState) -> Vec<Sign> {
+    let refusals = |reasons: Vec<&String>, is_the_programs| {
+        reasons.into_iter().filter_map(|reason| lesson(reason, is_the_programs)).map(Sign::Refusal).collect()
+    };
+    let mut signs: Vec<Sign> = match event {
+        Event::Checked { findings, .. } => refusals(findings.iter().collect(), true),
+        Event::Audited { refusals: given } => refusals(given.iter().map(|own| &own.reason).collect(), false),
+        Event::SentBack { reasons, .. } => {
+            refusals(reasons.iter().collect(), reasons.iter().all(|own| own.starts_with("project-tests")))
+        }
+        Event::Blocked(problem) if problem.cause == Cause::Stall => vec![Sign::Stall],
+        Event::Landed if module.climb.upgraded => vec![Sign::Upgrade],
+        Event::Landed if module.climb.extra_rounds == 0 && module.children.is_empty() => vec![Sign::Smooth],
+        _ => Vec::new(),
+    };
+    signs.extend(
+        (matches!(event, Event::Escalated { rung: Rung::Takeover }) && module.climb.idle_rounds >= 2)
+            .then_some(Sign::Stall),
+    );
+    signs
+}
+
+/// Oldest first. A journal that is gone or damaged teaches nothing more.
+pub fn sightings(runs: &[PathBuf]) -> Vec<Sighting> {
+    let (mut sightings, since) = (Vec::new(), now_ms().saturating_sub(RETENTION_MS));
+    for (run, dir) in runs.iter().filter_map(|path| TaskDir::open(path).ok()).enumerate() {
+        let mut teams = HashMap::new();
+        let _ = Replay::default().catch_up(&dir, |entry, state| {
+            let Some((id, module)) = entry.module.and_then(|id| state.modules.get_key_value(&id)) else { return };
+            if let Event::Assigned { team, .. } = &entry.event {
+                teams.insert(id.clone(), team.clone());
+            }
+            let Some((team, specialist)) = teams.get(id).zip(module.specialist.as_ref()).filter(|_| entry.ts >= since)
+            else {
+                return;
+            };
+            sightings.extend(signs(&entry.event, module).into_iter().map(|sign| Sighting {
+                at: entry.ts,
+                team: team.clone(),
+                specialist: specialist.clone(),
+                briefing: module.briefing.clone(),
+                place: (run, id.clone()),
+                sign,
+            }));
+        });
+    }
+    sightings.sort_by_key(|sighting| sighting.at);
+    sightings
+}
+
+/// By member.
+pub fn trends(sightings: &[Sighting], team: &Team, applied: &[Applied]) -> Vec<(usize, Trend)> {
+    let mut trends = Vec::new();
+    for (member, specialist) in team.specialists.iter().enumerate() {
+        let is_own = |own_team: &String, role: &String| *own_team == team.name && *role == specialist.role;
+        let briefing = specialist.fingerprint();
+        let mut groups: Vec<(Sign, BTreeSet<&(usize, String)>)> = Vec::new();
+        for sighting in sightings.iter().filter(|sighting| is_own(&sighting.team, &sighting.specialist)) {
+            let is_refusal = matches!(sighting.sign, Sign::Refusal(_));
+            // Only an unbroken run of smooth work speaks for a cheaper model.
+            groups.retain(|(sign, _)| *sign != Sign::Smooth || sighting.sign == Sign::Smooth);
+            let answers = |applied: &&Applied| {
+                is_own(&applied.team, &applied.specialist) && is_alike(&applied.key, sighting.sign.key())
+            };
+            if applied.iter().filter(answers).any(|applied| applied.at >= sighting.at)
+                || !is_refusal && sighting.briefing != briefing
+            {
+                continue;
+            }
+            match groups.iter_mut().find(|(sign, _)| is_alike(sign.key(), sighting.sign.key())) {
+                Some((_, places)) => _ = places.insert(&sighting.place),
+                None => groups.push((sighting.sign.clone(), BTreeSet::from([&sighting.place]))),
+            }
+        }
+        for (sign, places) in groups {
+            let tier = match places.len() {
+                ..3 => Rank::Observation,
+                3..5 => Rank::Heuristic,
+                5..10 => Rank::Rule,
+                _ => Rank::AutoUpdate,
+            };
+            trends.push((
+                member,
+                Trend { team: team.name.clone(), specialist: specialist.role.clone(), sign, count: places.len(), tier },
+            ));
+        }
+    }
+    trends
+}

@@ -1,0 +1,121 @@
+//! What autoknit remembers about a project's teams. It lies in the project, in a folder that git ignores.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Harness, Site};
+use crate::base::error::{Exit, explain};
+use crate::base::fs::{write_atomic, write_json};
+use crate::base::task_dir::TaskDir;
+
+pub(super) const VERSION: u32 = 1;
+const FOLDER: &str = ".autoknit/harness";
+const MAX_RUNS: usize = 500;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Records {
+    v: u32,
+    /// The team that `run` and `change` work with.
+    pub active: Option<String>,
+    pub learning_is_off: bool,
+    /// The task directories in which teams have worked, oldest first.
+    pub runs: Vec<PathBuf>,
+    pub findings: Vec<Finding>,
+    pub applied: Vec<Applied>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Finding {
+    pub team: String,
+    pub found_by: String,
+    pub at: u64,
+    pub text: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Applied {
+    pub at: u64,
+    pub team: String,
+    pub specialist: String,
+    pub summary: String,
+    /// What it answers. Earlier observations of that no longer count.
+    pub key: String,
+    pub snapshot: String,
+    pub is_rolled_back: bool,
+}
+
+/// A file of ours that has a version in `v`.
+pub(super) fn read_stored<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+    let damaged =
+        |error| Exit::BadInput.because(format!("{} is damaged: {error}", path.display()), "Mend or delete it.");
+    let value: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?)
+            .map_err(damaged)?;
+    if value["v"].as_u64() > Some(VERSION.into()) {
+        return Err(Exit::BadInput.because(format!("a newer autoknit wrote {}", path.display()), "Upgrade autoknit."));
+    }
+    serde_json::from_value(value).map_err(damaged)
+}
+
+impl Site {
+    pub(super) fn internal(&self, name: &str) -> PathBuf {
+        self.root.join(FOLDER).join(name)
+    }
+
+    pub(super) fn lock_file(&self, name: &str) -> Result<File> {
+        if !self.internal(".gitignore").exists() {
+            write_atomic(&self.internal(".gitignore"), "*\n")?;
+        }
+        File::create(self.internal(name)).with_context(|| format!("cannot write to {}", self.internal("").display()))
+    }
+
+    pub fn records(&self) -> Result<Records> {
+        let path = self.internal("records.json");
+        if path.exists() { read_stored(&path) } else { Ok(Records::default()) }
+    }
+
+    /// One process at a time changes the records, or the teams' files.
+    pub fn update<T>(&self, change: impl FnOnce(&mut Records) -> Result<T>) -> Result<T> {
+        let lock = self.lock_file("records.lock")?;
+        lock.lock()?;
+        self.undo_unfinished()?;
+        let mut records = self.records()?;
+        let outcome = change(&mut records)?;
+        write_json(&self.internal("records.json"), &Records { v: VERSION, ..records }).map(|()| outcome)
+    }
+
+    /// Undoes a change of the teams' files that was killed half-way.
+    pub fn recover(&self) -> Result<()> {
+        if self.has_unfinished() { self.update(|_| Ok(())) } else { Ok(()) }
+    }
+
+    pub fn remember_run(&self, dir: &TaskDir) -> Result<()> {
+        self.update(|Records { runs, .. }| {
+            runs.retain(|known| known != dir.root() && known.exists());
+            runs.drain(..runs.len().saturating_sub(MAX_RUNS - 1));
+            runs.push(dir.root().to_owned());
+            Ok(())
+        })
+    }
+}
+
+impl Harness {
+    /// The team registered in an existing repository, or else at or above a task directory.
+    pub fn active(dir: &TaskDir, repository: Option<&Path>) -> Result<Option<Self>> {
+        for root in repository.into_iter().chain(dir.root().ancestors()) {
+            let site = Site { root: root.to_owned() };
+            let Some(name) = site.records()?.active else { continue };
+            site.recover()?;
+            // Going on without it would skip its gates.
+            return site.load(&name).map(Some).map_err(|error| {
+                let cause = format!("the project's team cannot be used: {}", explain(&error).cause);
+                Exit::BadInput
+                    .because(cause, format!("Mend it, or run `autoknit harness deactivate` in {}.", root.display()))
+            });
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,118 @@
+//! Holds the whole of a team's work to its sprint contract, and finds who must mend what falls short.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+
+use super::Run;
+use super::workspace::Round;
+use crate::auditor::sprint::{self, Subject};
+use crate::base::error::{Exit, explain};
+use crate::base::text::{bullets, clip, count};
+use crate::checks::{self, Baseline};
+use crate::journal::{Event, Score};
+use crate::project::Dimension;
+
+/// One of the gates that every run has, whatever its manifest says.
+fn own_gate(name: &str, criterion: String) -> Dimension {
+    Dimension { name: name.into(), criterion: Some(criterion), command: None, threshold: 1.0, must_pass: true }
+}
+
+impl Run {
+    /// A team may well be asked to work on a project whose tests do not run, so that is a risk and no error.
+    pub(super) async fn can_test(&self) -> Result<bool> {
+        let find_out = async || match Baseline::of(&self.project).await {
+            Ok(baseline) => baseline.record(&self.project).map(|()| true),
+            Err(error) if explain(&error).exit == Exit::NeedsPerson => self.risk(format!("{error}")).map(|()| false),
+            Err(error) => Err(error),
+        };
+        self.can_test.get_or_try_init(find_out).await.copied()
+    }
+
+    pub(super) fn rounds(&self) -> Result<IndexMap<String, Round>> {
+        let rounds = self.leaves().into_iter().map(|id| Ok(self.round(&id)?.map(|(round, _)| (id, round))));
+        rounds.filter_map(Result::transpose).collect()
+    }
+
+    pub(super) async fn hold_to_the_contract(&self) -> Result<Vec<(String, Event)>> {
+        let (journal, rounds, files) = (&self.project.journal, self.rounds()?, self.present()?);
+        // What a writer says of its work is no evidence. A report is, where it is the work.
+        let work = |round: &Round| match Vec::from_iter(round.touched.iter().cloned()).join(", ") {
+            nothing if nothing.is_empty() => format!("Changed nothing, and reported:\n{}", round.report),
+            paths => format!("Changed {paths}"),
+        };
+        let guidance: BTreeSet<String> = rounds.keys().flat_map(|id| self.project.state(id).guidance).collect();
+        let subject = Subject {
+            module: None,
+            task: self.order.task.clone(),
+            guidance: guidance.into_iter().collect(),
+            steps: rounds.iter().map(|(id, round)| (id.clone(), work(round))).collect(),
+            files: &files,
+            changed: rounds.values().flat_map(|round| round.touched.clone()).collect(),
+        };
+        // The same work is not put to a reviewer twice, who might pass it by chance. Commands are tried afresh.
+        let of = subject.fingerprint(&self.flow.manifest.contract);
+        let is_settled = |score: &Score| score.score.is_some() && !(score.by_command && score.refuses());
+        let scores = match journal.view(|state| state.scored.clone()) {
+            Some((judged, scores)) if judged == of && scores.iter().all(is_settled) => scores,
+            _ => self.score(&subject).await?,
+        };
+        journal.record(None, Event::Scored { of, scores: scores.clone() })?;
+        let mut reasons: IndexMap<String, Vec<String>> = IndexMap::new();
+        // No specialist can mend a score that cannot be read.
+        for score in scores.iter().filter(|score| score.refuses() && score.score.is_some()) {
+            if let Some(id) = self.culprit(score, &rounds) {
+                reasons.entry(id.clone()).or_default().push(score.to_string());
+            }
+        }
+        Ok(reasons.into_iter().map(|(id, reasons)| (id, Event::SentBack { reasons, companions: Vec::new() })).collect())
+    }
+
+    async fn score(&self, subject: &Subject<'_>) -> Result<Vec<Score>> {
+        let (project, mut dimensions) = (&self.project, self.flow.manifest.contract.clone());
+        let (mut scores, mut doubts) = (Vec::new(), Vec::new());
+        if self.can_test().await? {
+            let suite = checks::run_suite(project, subject.files, 1).await?;
+            let gate = own_gate("project-tests", String::new());
+            let score = match suite.findings.is_empty() {
+                true => gate.scored(Some(1.0), &format!("{} passed", count(suite.passed, "test"))),
+                false => gate.scored(Some(0.0), &suite.findings.join("\n")),
+            };
+            scores.extend((suite.passed > 0 || score.refuses()).then_some(Score { by_command: true, ..score }));
+            doubts.extend(suite.harm.iter().filter_map(|harm| Some(harm.split_once(" passed before")?.0.to_owned())));
+        }
+        if scores.iter().any(Score::refuses) {
+            return Ok(scores);
+        }
+        let goals = self.flow.manifest.members.iter().filter_map(|member| member.goal.as_ref());
+        let commands: Vec<&String> = dimensions.iter().filter_map(|own| own.command.as_ref()).chain(goals).collect();
+        let steers = |path: &&String| {
+            project.spec.languages.is_reserved(path)
+                || project.base.files.contains_key(*path)
+                    && (["Makefile", "package.json"].contains(&path.as_str())
+                        || commands.iter().any(|command| command.contains(*path)))
+        };
+        doubts.extend(subject.changed.iter().filter(steers).cloned());
+        dimensions.push(own_gate("task-done", "1 if all that the task asks for is done, and otherwise 0".into()));
+        dimensions.extend((!doubts.is_empty()).then(|| {
+            let rule = "these earlier tests, or files that checks depend on, were changed or removed. 0 if that weakens a check and the task does not call for it, and otherwise 1";
+            own_gate("checks-intact", format!("{rule}:\n{}", clip(&bullets(&doubts), 4000)))
+        }));
+        scores.extend(sprint::score(project, &self.crew, subject, &dimensions).await?);
+        Ok(scores)
+    }
+
+    /// The step that the reviewer names, or the last to change a file that the reason names, or the last to write.
+    fn culprit<'r>(&self, score: &Score, rounds: &'r IndexMap<String, Round>) -> Option<&'r String> {
+        let last = |is_it: &dyn Fn(&str, &Round) -> bool| {
+            rounds.iter().rev().find(|(id, round)| is_it(id, round)).map(|(id, _)| id)
+        };
+        let writes = |id: &str| self.step(id).is_ok_and(|step| self.flow.writes(&step));
+        last(&|id, _| score.step.as_deref().map(str::trim) == Some(id))
+            .or_else(|| last(&|_, round| round.touched.iter().any(|path| score.reason.contains(path))))
+            .or_else(|| last(&|_, round| !round.touched.is_empty()))
+            .or_else(|| last(&|id, _| writes(id)))
+            .or_else(|| last(&|_, _| true))
+    }
+}

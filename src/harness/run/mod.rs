@@ -1,0 +1,228 @@
+//! A team's run: its steps are the scheduler's modules, and this says what their jobs do.
+
+mod delegate;
+mod gate;
+mod order;
+mod report;
+mod review;
+mod turn;
+mod workspace;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+use async_trait::async_trait;
+use serde_json::json;
+use tokio::sync::{Mutex, OnceCell};
+
+pub use order::Order;
+
+use super::doctor::{self, Severity};
+use super::flow::{Flow, Step};
+use super::{Harness, analysis};
+use crate::base::error::Exit;
+use crate::base::task_dir::TaskDir;
+use crate::base::text::{clip, one_line};
+use crate::config::{Mode, Runtime, Settings};
+use crate::journal::{Event, Job, Journal, Node, Status};
+use crate::plan::{Plan, Prd};
+use crate::process::Sandbox;
+use crate::project::{Base, Crew, Project, Spec, Specialist};
+use crate::repo::{Checkout, Files, Store};
+use crate::scheduler::{Policy, Work, cores};
+
+pub struct Run {
+    pub project: Project,
+    crew: Crew,
+    harness: Harness,
+    order: Order,
+    flow: Flow,
+    checkout: Checkout,
+    /// What every prompt starts with.
+    opening: OnceCell<String>,
+    can_test: OnceCell<bool>,
+    /// Held from reading the project's files until the changed ones are written.
+    merging: Mutex<()>,
+    /// Two runs in one project would write over each other.
+    _sole_writer: Option<std::fs::File>,
+}
+
+pub fn nodes(flow: &Flow, settings: &Settings) -> Vec<Node> {
+    flow.steps().iter().map(|step| flow.node(step, settings.runtime.executor_max_rounds)).collect()
+}
+
+/// The project as it is on disk stands in for an existing repository, with a module for each of its languages.
+pub fn project(
+    dir: &TaskDir,
+    harness: &Harness,
+    settings: Settings,
+    journal: Arc<Journal>,
+    sandbox: Sandbox,
+) -> Result<Project> {
+    let store = Store::open_bare(&dir.internal("repo.git"))?;
+    let base = Base::pin_files(&store, || harness.site.checkout()?.files(&store))?;
+    let (usable, absent): (Vec<_>, Vec<_>) =
+        analysis::languages_to_test(&base.files).into_iter().partition(|language| language.require_program().is_ok());
+    if let Some(language) = absent.iter().find(|_| usable.is_empty()) {
+        language.require_program()?;
+    }
+    let module = |name: &str| json!({"id": name, "name": name, "objective": name, "acceptance": [], "language": name});
+    let modules: Vec<_> = usable.iter().map(|language| module(language.names()[0])).collect();
+    let plan = json!({"task": {"name": "project", "repo": "."}, "modules": modules});
+    let mut spec =
+        Spec::unchecked(dir, Plan::parse(&plan.to_string()).map_err(|error| anyhow!(error))?, Prd::default());
+    // Its languages now expect an existing layout, and there is no branch to deliver to.
+    spec.plan.task.repo = None;
+    let team = Some(harness.team(&settings)?);
+    let mut project = Project::open(spec, settings, journal, sandbox)?;
+    (project.base, project.team) = (base, team);
+    Ok(project)
+}
+
+impl Run {
+    pub fn open(harness: Harness, order: Order, project: Project, crew: Crew) -> Result<Self> {
+        let sole_writer = (!order.discovery).then(|| harness.site.lock_file("writing.lock")).transpose()?;
+        if sole_writer.as_ref().is_some_and(|lock| lock.try_lock().is_err()) {
+            let cause = format!("another team is at work in {}", harness.site.root.display());
+            return Err(Exit::BadInput.because(cause, "Wait for it, or work in another checkout."));
+        }
+        harness.site.remember_run(&project.spec.dir)?;
+        let flow = Flow::new(&harness.manifest, project.team.as_ref().context("a run has a team")?, order.discovery);
+        let (checkout, (opening, can_test, merging)) = (harness.site.checkout()?, Default::default());
+        Ok(Self {
+            project,
+            crew,
+            harness,
+            order,
+            flow,
+            checkout,
+            opening,
+            can_test,
+            merging,
+            _sole_writer: sole_writer,
+        })
+    }
+
+    fn step(&self, id: &str) -> Result<Step> {
+        let gone = || {
+            Exit::BadInput.because(
+                format!("the team no longer has the step {id}"),
+                "Start afresh with `autoknit harness run --fresh`.",
+            )
+        };
+        let state = self.project.state(id);
+        let Some(((parent, _), given)) = id.rsplit_once('.').zip(state.definition) else {
+            return self.flow.steps().into_iter().find(|step| step.id == id).ok_or_else(gone);
+        };
+        let member = self.flow.manifest.members.iter().position(|member| member.role == given.name).ok_or_else(gone)?;
+        let step =
+            self.flow.child(&self.step(parent)?, id.to_owned(), member, given.objective.clone(), given.owns.clone());
+        Ok(Step { dependencies: state.node.dependencies, ..step })
+    }
+
+    /// The steps that do work of their own, each after those that it waits for.
+    fn leaves(&self) -> Vec<String> {
+        self.project.journal.view(|state| {
+            let steps = state.graph.reading_order().into_iter().map(|index| &state.modules[index]);
+            steps.filter(|step| step.children.is_empty()).map(|step| step.node.id.clone()).collect()
+        })
+    }
+
+    fn specialist(&self, member: usize) -> &Specialist {
+        &self.project.team.as_ref().expect("it was there at the start").specialists[member]
+    }
+
+    /// The project's files now.
+    fn present(&self) -> Result<Files> {
+        self.checkout.files(&self.project.store)
+    }
+
+    fn risk(&self, text: String) -> Result<()> {
+        self.project.journal.record(None, Event::Risk { text })
+    }
+}
+
+#[async_trait]
+impl Work for Run {
+    fn project(&self) -> &Project {
+        &self.project
+    }
+
+    fn policy(&self) -> Policy {
+        // A step needs its inputs, not their contracts. The manifest bounds the splits.
+        let mut runtime: Runtime = self.project.settings.runtime.clone();
+        (runtime.mode, runtime.enable_split) = (Mode::CostFirst, true);
+        (runtime.split_max_depth, runtime.split_max_total) = (usize::MAX, usize::MAX);
+        let models = &self.project.settings.models;
+        let has_stronger_model = models.stronger_route() != models.route(crate::config::Role::Executor);
+        Policy { runtime, check_slots: cores(), has_stronger_model }
+    }
+
+    fn adopt(&self) -> Result<()> {
+        let (journal, modules) = (&self.project.journal, nodes(&self.flow, &self.project.settings));
+        if journal.view(|state| state.modules.is_empty()) {
+            let task = format!("{}: {}", self.order.team, clip(&one_line(&self.order.task), 100));
+            journal.record(None, Event::PlanAdopted { task, modules, source: None })
+        } else if journal.view(|state| state.planned().map(shape).eq(modules.iter().map(shape))) {
+            Ok(())
+        } else {
+            let next_step =
+                "Undo that, or give the task again with `autoknit harness run`. The work so far stays in the project.";
+            Err(Exit::BadInput
+                .because("the team's specialists or patterns have changed since this run began", next_step))
+        }
+    }
+
+    async fn begin(&self) -> Result<()> {
+        let findings = doctor::examine(&self.harness.site, &self.harness.name).into_iter();
+        findings
+            .filter(|finding| finding.severity == Severity::Error)
+            .try_for_each(|finding| self.risk(finding.message))
+    }
+
+    async fn warm_up(&self) -> Result<()> {
+        if self.order.discovery { Ok(()) } else { self.can_test().await.map(drop) }
+    }
+
+    async fn carry_out(&self, id: &str, job: Job) -> Result<Event> {
+        let step = self.step(id)?;
+        match job {
+            Job::Split => self.delegate(&step).await,
+            Job::Write => self.turn(&step).await,
+            // That is no fault of this step's, so it costs no rung of its ladder.
+            Job::Check if self.has_stale_inputs(&step)? => Ok(Event::Outdated { names: step.dependencies }),
+            Job::Check => Ok(Event::Checked { findings: self.check(&step).await?, proven: 0 }),
+            Job::Audit => self.review_and_merge(&step).await,
+            Job::Restore => bail!("a step has no earlier work to restore"),
+        }
+    }
+
+    async fn send_back(&self) -> Result<Vec<(String, Event)>> {
+        if self.order.discovery { Ok(Vec::new()) } else { self.hold_to_the_contract().await }
+    }
+
+    async fn deliver(&self) -> Result<Status> {
+        if self.order.discovery {
+            self.queue_findings().await?;
+        }
+        Ok(self.project.journal.view(|state| match state.scored.as_ref().filter(|_| !self.order.discovery) {
+            _ if !state.all_done() => Status::Incomplete,
+            Some((_, scores)) if scores.iter().any(|score| score.refuses()) => Status::IntegrationFailed,
+            _ => Status::Complete,
+        }))
+    }
+
+    fn write_up(&self, status: Status) -> Result<()> {
+        self.write_report(status)?;
+        if status == Status::Complete {
+            // The copies hold nothing that the project lacks.
+            let _ = std::fs::remove_dir_all(self.project.spec.dir.worktree(""));
+        }
+        Ok(())
+    }
+}
+
+/// What a run cannot go on without. Settings may change in between.
+fn shape(node: &Node) -> (&str, &[String], &str, bool) {
+    (&node.id, &node.dependencies, &node.fingerprint, node.claims.is_empty())
+}

@@ -1,0 +1,205 @@
+//! What a step must pass before the next one gets its work: the program's checks, then its reviewers.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Run;
+use super::report::findings_in;
+use super::turn::READING;
+use super::workspace::{Round, conflict};
+use crate::agent::Profile;
+use crate::auditor::sprint;
+use crate::base::template::render;
+use crate::base::text::{clip, json_answer, labelled_lines};
+use crate::checks::{self, measure};
+use crate::config::Role;
+use crate::harness::flow::{Duty, Step};
+use crate::harness::manifest::Primitive;
+use crate::journal::{Cause, Event, Score};
+use crate::project::{Dimension, Library, Specialist};
+use crate::repo::Files;
+
+const SCEPTICS: [&str; 2] = [
+    "You are a sceptic. Try to show that something in this work is wrong.",
+    "You are a sceptic. Try to show that something that this step had to do is missing.",
+];
+
+#[derive(Deserialize)]
+struct Verdict {
+    pass: bool,
+    confidence: f64,
+    #[serde(default)]
+    reason: String,
+}
+
+struct Judge<'a> {
+    stance: String,
+    specialist: Option<&'a Specialist>,
+    /// Its refusal counts only if it is confident.
+    is_sceptic: bool,
+}
+
+impl Run {
+    pub(super) async fn check(&self, step: &Step) -> Result<Vec<String>> {
+        let (Round { report, touched, mut faults, .. }, work) =
+            self.round(&step.id)?.context("it is checked after its turn")?;
+
+        faults.extend(
+            (report.is_empty() && touched.is_empty()).then(|| "there is neither a change nor a report".to_owned()),
+        );
+        if self.order.discovery
+            && findings_in(&report).next().is_none()
+            && labelled_lines(&report, "NO FINDINGS").next().is_none()
+        {
+            faults.push("the report has no line `FINDING: …`, and no line `NO FINDINGS`".into());
+        }
+        if !faults.is_empty() {
+            return Ok(faults);
+        }
+        let (findings, tree) = self.trial_merge(step, &work).await?;
+        if !findings.is_empty() {
+            return Ok(findings);
+        }
+        let scores = measure::by_commands(&self.project, &tree, &self.goals(step)).await?;
+        Ok(scores.iter().filter(|score| !score.is_met()).map(Score::to_string).collect())
+    }
+
+    /// What stands in the way of an isolated step's merge, and the project as it would be after it.
+    async fn trial_merge(&self, step: &Step, work: &Files) -> Result<(Vec<String>, Files)> {
+        let present = self.present()?;
+        if !self.flow.writes(step) || !self.flow.member(step).is_isolated {
+            return Ok((Vec::new(), present));
+        }
+        let merged = self.merged(step, work, &present)?;
+        if !merged.conflicts.is_empty() {
+            return Ok((vec![conflict(&merged.conflicts)], present));
+        }
+        let mut failures = Vec::new();
+        if merged.files != present && self.can_test().await? {
+            failures = checks::run_suite(&self.project, &merged.files, 1).await?.findings;
+        }
+        if !failures.is_empty() {
+            failures = checks::novel(failures, &checks::run_suite(&self.project, &present, 1).await?.findings);
+        }
+        Ok((failures, merged.files))
+    }
+
+    /// The commands that a `/moai goal` step works towards: its own, or else the contract's.
+    fn goals(&self, step: &Step) -> Vec<Dimension> {
+        match &self.flow.member(step).goal {
+            _ if !self.flow.is(step, Primitive::Goal) || !self.flow.writes(step) => Vec::new(),
+            Some(goal) => vec![Dimension {
+                name: "the goal".into(),
+                command: Some(goal.clone()),
+                threshold: 1.0,
+                ..Dimension::default()
+            }],
+            None => self.flow.manifest.contract.iter().filter(|own| own.command.is_some()).cloned().collect(),
+        }
+    }
+
+    fn judges(&self, step: &Step) -> Vec<Judge<'_>> {
+        let outsider = |stance: &str, is_sceptic| Judge { stance: stance.to_owned(), specialist: None, is_sceptic };
+        let reviewer = |member: Option<usize>| match member.map(|member| self.specialist(member)) {
+            Some(own) => Judge {
+                specialist: Some(own),
+                ..outsider(&format!("You review as the team's {}. Its briefing:", own.role), false)
+            },
+            None => outsider("You are an independent reviewer.", false),
+        };
+        let reviewers = self.flow.manifest.reviewers(step.member).into_iter().filter(|_| step.duty != Duty::Advise);
+        let sceptics =
+            SCEPTICS.iter().filter(|_| self.flow.is(step, Primitive::Adversarial)).map(|stance| outsider(stance, true));
+        let has_unchecked_goal = self.flow.is(step, Primitive::Goal) && self.goals(step).is_empty();
+        let goal = has_unchecked_goal
+            .then(|| outsider("Pass this step only if its part of the task is wholly reached.", false));
+        goal.into_iter().chain(reviewers.map(reviewer)).chain(sceptics).collect()
+    }
+
+    pub(super) async fn review_and_merge(&self, step: &Step) -> Result<Event> {
+        let (round, work) = self.round(&step.id)?.context("it is reviewed after its turn")?;
+        let refuse = |reasons: Vec<String>| Event::Audited {
+            refusals: reasons.into_iter().map(|reason| Cause::Delivery.because(reason)).collect(),
+        };
+        for judge in self.judges(step) {
+            match self.ask(&judge, step, &round, &work).await? {
+                Err(complaint) => {
+                    let reason = format!("its reviewer gave no usable verdict in three answers. {complaint}");
+                    return Ok(Event::Blocked(Cause::Environment.because(reason)));
+                }
+                Ok(Verdict { pass: true, .. }) => {}
+                Ok(Verdict { confidence, reason, .. })
+                    if judge.is_sceptic && confidence < self.flow.manifest.confidence_floor =>
+                {
+                    self.risk(format!(
+                        "a sceptic doubts {}, with confidence {confidence}: {}",
+                        step.id,
+                        clip(&reason, 500)
+                    ))?;
+                }
+                Ok(Verdict { reason, .. }) => {
+                    return Ok(refuse(vec![format!("a reviewer refused: {}", clip(&reason, 3000))]));
+                }
+            }
+        }
+        if !self.flow.writes(step) || !self.flow.member(step).is_isolated {
+            return Ok(refuse(Vec::new()));
+        }
+        // Others may have merged since its checks. If none has, the tests are not run again.
+        let _alone = self.merging.lock().await;
+        let (mut findings, _) = self.trial_merge(step, &work).await?;
+        if findings.is_empty() {
+            findings.extend(
+                Some(self.deliver_step(step, &work)?).filter(|paths| !paths.is_empty()).map(|paths| conflict(&paths)),
+            );
+        }
+        Ok(refuse(findings))
+    }
+
+    async fn ask(
+        &self,
+        judge: &Judge<'_>,
+        step: &Step,
+        round: &Round,
+        work: &Files,
+    ) -> Result<Result<Verdict, String>> {
+        let (project, author) = (&self.project, self.specialist(step.member));
+        let field = match step.duty {
+            Duty::Act => "the whole task",
+            Duty::Gather => "to make the work of the others fit together",
+            _ if author.description.is_empty() => &author.role,
+            _ => &author.description,
+        };
+        let prompt = render(
+            include_str!("review.md"),
+            json!({
+                "task": self.order.task,
+                "guidance": project.state(&step.id).guidance,
+                "author": author.role,
+                "assignment": step.assignment,
+                "field": field,
+                "is_discovery": self.order.discovery,
+                "report": round.report,
+                "changes": sprint::changes(project, work, &round.touched)?,
+                "stance": judge.stance,
+                "briefing": judge.specialist.map(|own| &own.briefing),
+                "kind": if judge.is_sceptic { "sceptic" } else { "reviewer" },
+                "id": step.id,
+            }),
+        )?;
+        let route =
+            judge.specialist.map_or_else(|| project.settings.models.route(Role::Auditor), |own| own.route.clone());
+        let profile = Profile { route, system_prompt: include_str!("review_system.md"), tools: READING };
+        let read = |answer: &str| {
+            let verdict: Verdict = json_answer(answer, "pass")?;
+            (0.0..=1.0)
+                .contains(&verdict.confidence)
+                .then_some(verdict)
+                .ok_or("`confidence` runs from 0 to 1.".to_owned())
+        };
+        let mut library = Library { store: &project.store, files: work.clone() };
+        let conversation = self.crew.open(Role::Auditor, Some(&step.id), profile)?;
+        conversation.ask_until(&prompt, &mut library, "Answer with only the JSON verdict.", read).await
+    }
+}

@@ -1,0 +1,196 @@
+//! A specialist's turn: what it is told, its tools, and what is kept of it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::Run;
+use super::workspace::{Round, Workspace, conflict};
+use crate::agent::{Answer, Profile, Tool, tools};
+use crate::base::fs::{require_free_space, write_atomic};
+use crate::base::template::render;
+use crate::base::text::{clip, labelled_lines};
+use crate::config::Role;
+use crate::executor::AFTER_A_CUT;
+use crate::harness::flow::Step;
+use crate::harness::manifest::Primitive;
+use crate::journal::{Cause, Event};
+use crate::planner::survey;
+use crate::project::{Library, MAX_INSTRUCTION_BYTES, Toolbox};
+use crate::repo::Folder;
+
+pub const READING: &[Tool] = &[Tool::Read, Tool::Search];
+const MAX_REPORT_BYTES: usize = 40_000;
+const MAX_KNOWN_FINDINGS: usize = 100;
+
+impl Run {
+    pub(super) async fn turn(&self, step: &Step) -> Result<Event> {
+        let (store, id) = (&self.project.store, &step.id);
+        self.project.assign(id, self.specialist(step.member))?;
+        let touched = self.round(id)?.map(|(round, _)| round.touched).unwrap_or_default();
+        let mut round = Round { touched, inputs: self.input_commits(step), ..Round::default() };
+        let (answer, files, dropped) = if self.flow.writes(step) {
+            let (workspace, pending) = Workspace::open(self, step).await?;
+            round.touched.extend(pending);
+            let scratch = self.project.spec.dir.scratch()?;
+            let mut tools = WritingTools { run: self, step, folder: &workspace.folder, scratch: scratch.path() };
+            let answer = self.converse(step, &round.touched, &mut tools).await?;
+            require_free_space(scratch.path())?;
+            let (work, dropped) = workspace.settle()?;
+            round.touched.extend(workspace.changes(&work)?);
+            if !self.flow.member(step).is_isolated {
+                let _alone = self.merging.lock().await;
+                let conflicts = self.deliver_step(step, &work)?;
+                round.faults.extend((!conflicts.is_empty()).then(|| conflict(&conflicts)));
+            }
+            (answer, work, dropped)
+        } else {
+            let mut library = Library { store, files: self.present()? };
+            (self.converse(step, &round.touched, &mut library).await?, library.files, Vec::new())
+        };
+        round.report = clip(answer.text.trim(), MAX_REPORT_BYTES);
+        round.faults.extend(answer.cut_off.then(|| AFTER_A_CUT.to_owned()));
+        let record = |name: &str| self.project.spec.dir.record(id, name);
+        write_atomic(&record("REPORT.md"), format!("{}\n", round.report))?;
+        write_atomic(&record("CHANGES.diff"), store.patch(&self.project.base.files, &files, &round.touched, false)?)?;
+        let fault = labelled_lines(&round.report, "CANNOT:").next();
+        Ok(Event::Written {
+            fault: fault.map(|why| Cause::Contract.because(format!("the specialist reports: {}", clip(why, 2000)))),
+            commit: store.commit(&files, &[], &serde_json::to_string(&round)?)?,
+            dropped: dropped.into_iter().take(50).collect(),
+            foreign_reads: Vec::new(),
+        })
+    }
+
+    async fn converse(&self, step: &Step, earlier: &BTreeSet<String>, toolbox: &mut dyn Toolbox) -> Result<Answer> {
+        let (id, state) = (step.id.as_str(), self.project.state(&step.id));
+        let stronger = state.climb.upgraded.then(|| self.project.settings.models.stronger_route());
+        let route = stronger.unwrap_or_else(|| self.specialist(step.member).route.clone());
+        let profile = match self.flow.writes(step) {
+            true => Profile {
+                route,
+                system_prompt: include_str!("writer_system.md"),
+                tools: &[Tool::Write, Tool::Edit, Tool::Read, Tool::Bash],
+            },
+            false => Profile { route, system_prompt: include_str!("reader_system.md"), tools: READING },
+        };
+        let warm = self.crew.resume_executor(&state, &profile).await;
+        let prompt = self.prompt(step, warm.is_none(), earlier, "").await?;
+        let conversation = warm.map_or_else(|| self.crew.open(Role::Executor, Some(id), profile), Ok)?;
+        let answer = conversation.ask(&prompt, toolbox).await?;
+        if answer.cut_off { conversation.ask(AFTER_A_CUT, toolbox).await } else { Ok(answer) }
+    }
+
+    /// All of it for a new session, and only what is new for a warm one.
+    pub(super) async fn prompt(
+        &self,
+        step: &Step,
+        is_new: bool,
+        earlier: &BTreeSet<String>,
+        delegation: &str,
+    ) -> Result<String> {
+        let (state, specialist) = (self.project.state(&step.id), self.specialist(step.member));
+        let (mut inputs, is_stale) = (Vec::new(), self.has_stale_inputs(step)?);
+        if is_new || is_stale {
+            for id in self.input_steps(step) {
+                inputs.extend(self.round(&id)?.map(|(round, _)| json!([id, round.report, round.touched])));
+            }
+        }
+        let queued =
+            self.harness.site.records()?.findings.into_iter().rev().filter(|finding| finding.team == self.order.team);
+        let goal = self
+            .flow
+            .member(step)
+            .goal
+            .as_ref()
+            .filter(|_| self.flow.is(step, Primitive::Goal) && !self.order.discovery);
+        let prompt = render(
+            include_str!("step.md"),
+            json!({
+                "is_new": is_new,
+                "opening": self.opening().await?,
+                "id": step.id,
+                "role": specialist.role,
+                "briefing": specialist.briefing,
+                "inputs": inputs,
+            "is_stale": is_stale,
+                "duty": step.duty,
+                "assignment": step.assignment,
+                "paths": self.flow.writes(step).then_some(&step.paths),
+                "goal": goal,
+                "known": self.order.discovery.then(|| queued.take(MAX_KNOWN_FINDINGS).map(|finding| finding.text).collect::<Vec<_>>()),
+                "earlier": earlier,
+                "reasons": state.refusal.map(|refusal| refusal.reasons),
+                "guidance": &state.guidance[if is_new { 0 } else { state.guidance.len() - state.new_guidance }..],
+                "delegation": delegation.trim(),
+            }),
+        )?;
+        if is_new {
+            write_atomic(&self.project.spec.dir.record(&step.id, "TASK_BOOK.md"), &prompt)?;
+        }
+        Ok(prompt)
+    }
+
+    /// The same to the byte in every prompt of the run, so that the provider caches it.
+    async fn opening(&self) -> Result<&String> {
+        let (project, manifest) = (&self.project, &self.flow.manifest);
+        let write = async || {
+            let survey = survey::describe(
+                &project.spec.dir,
+                &project.store,
+                &project.base.files,
+                &self.order.task,
+                &project.settings,
+            )?;
+            let instructions = ["AGENTS.md", "CLAUDE.md"]
+                .map(|path| (path, clip(&project.base.text(&project.store, path), MAX_INSTRUCTION_BYTES)));
+            let roles: Vec<&String> = manifest.members.iter().map(|member| &member.role).collect();
+            let values = json!({"instructions": instructions, "map": survey["map"], "task": self.order.task, "roles": roles, "contract": manifest.contract});
+            render(include_str!("opening.md"), values)
+        };
+        self.opening.get_or_try_init(write).await
+    }
+
+    fn input_steps(&self, step: &Step) -> Vec<String> {
+        self.project.journal.view(|state| {
+            step.dependencies.iter().flat_map(|id| state.parts(id)).map(|part| part.node.id.clone()).collect()
+        })
+    }
+
+    fn input_commits(&self, step: &Step) -> Vec<String> {
+        self.input_steps(step).iter().filter_map(|id| self.project.state(id).commit).collect()
+    }
+
+    pub(super) fn has_stale_inputs(&self, step: &Step) -> Result<bool> {
+        Ok(self.round(&step.id)?.is_some_and(|(round, _)| round.inputs != self.input_commits(step)))
+    }
+}
+
+struct WritingTools<'a> {
+    run: &'a Run,
+    step: &'a Step,
+    folder: &'a Folder,
+    scratch: &'a std::path::Path,
+}
+
+#[async_trait]
+impl Toolbox for WritingTools<'_> {
+    async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
+        let Self { run, step, folder, scratch } = self;
+        match name {
+            "write" | "edit" if !run.may_write(step, tools::path_argument(folder, input)?) => {
+                bail!("that path is not yours to write, or is one that the project ignores")
+            }
+            "write" => tools::write(folder, input),
+            "edit" => tools::edit(folder, input),
+            "read" => tools::read(folder, input),
+            "bash" => {
+                tools::bash(&run.project.sandbox, run.project.bench(folder.path(), scratch).await?.command(), input)
+                    .await
+            }
+            _ => bail!("there is no tool {name}"),
+        }
+    }
+}

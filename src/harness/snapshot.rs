@@ -1,0 +1,129 @@
+//! Changes a team's files all or not at all, and keeps their old bytes.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Site;
+use super::records::{VERSION, read_stored};
+use crate::base::error::Exit;
+use crate::base::fs::{write_atomic, write_json};
+use crate::base::text::{bullets, fingerprint};
+use crate::repo::Folder;
+
+/// A file that names the snapshot of a change under way.
+const UNFINISHED: &str = "unfinished";
+
+/// By path. None removes the file.
+pub type Edits = BTreeMap<String, Option<Vec<u8>>>;
+
+#[derive(Serialize, Deserialize)]
+struct Snapshot {
+    v: u32,
+    files: BTreeMap<String, Kept>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    existed: bool,
+    /// A fingerprint of what the change left there.
+    after: Option<String>,
+}
+
+fn mark(content: Option<&[u8]>) -> Option<String> {
+    content.map(|bytes| fingerprint(&String::from_utf8_lossy(bytes)))
+}
+
+impl Site {
+    pub fn snapshots(&self) -> Vec<String> {
+        let names = self.entries(&self.internal("snapshots").to_string_lossy()).into_iter();
+        names.filter(|name| self.internal(&format!("snapshots/{name}/snapshot.json")).exists()).collect()
+    }
+
+    /// Returns the name of the snapshot. Call it inside `update`.
+    pub fn change(&self, edits: &Edits) -> Result<String> {
+        self.change_with(edits, None)
+    }
+
+    /// Brings a snapshot's bytes back, and returns the snapshot of what they replace. Call it inside `update`.
+    pub fn restore(&self, name: &str, force: bool) -> Result<String> {
+        let (edits, copies) = self.reversal(name, force)?;
+        self.change_with(&edits, Some(&copies))
+    }
+
+    fn change_with(&self, edits: &Edits, modes: Option<&Folder>) -> Result<String> {
+        let project = Folder::create(&self.root)?;
+        let time = jiff::Timestamp::now().strftime("%Y-%m-%dT%H-%M-%S%.3fZ").to_string();
+        let (place, mut files) = (self.internal("snapshots").join(&time), BTreeMap::new());
+        let copies = Folder::create(&place.join("files"))?;
+        for (path, content) in edits {
+            let existed = project.has(path);
+            if existed {
+                let bytes = project.read(path).map_err(|error| unwritable(&error.context(path.clone())))?;
+                copies.write(path, &bytes, project.is_executable(path))?;
+            }
+            files.insert(path.clone(), Kept { existed, after: mark(content.as_deref()) });
+        }
+        write_json(&place.join("snapshot.json"), &Snapshot { v: VERSION, files })?;
+        write_atomic(&self.internal(UNFINISHED), &time)?;
+        if let Err(error) = self.write(edits, modes.unwrap_or(&copies)) {
+            return self.undo_unfinished().and(Err(unwritable(&error)));
+        }
+        std::fs::remove_file(self.internal(UNFINISHED))?;
+        Ok(time)
+    }
+
+    /// The edits that bring a snapshot's bytes back. Unless `force`d, it refuses to undo later edits with them.
+    fn reversal(&self, name: &str, force: bool) -> Result<(Edits, Folder)> {
+        let place = self.internal("snapshots").join(name);
+        let (Snapshot { files, .. }, project) =
+            (read_stored(&place.join("snapshot.json"))?, Folder::create(&self.root)?);
+        let edited = files.iter().filter(|(path, kept)| mark(project.read(path).ok().as_deref()) != kept.after);
+        let edited: Vec<&String> = edited.map(|(path, _)| path).collect();
+        if !force && !edited.is_empty() {
+            let cause = format!("these files have changed since {name}:\n{}", bullets(&edited));
+            return Err(Exit::BadInput
+                .because(cause, "Roll back later changes first, or give --force, which keeps a snapshot of them."));
+        }
+        let copies = Folder::create(&place.join("files"))?;
+        let edits = files
+            .into_iter()
+            .map(|(path, kept)| Ok((path.clone(), kept.existed.then(|| copies.read(&path)).transpose()?)));
+        Ok((edits.collect::<Result<_>>()?, copies))
+    }
+
+    pub(super) fn has_unfinished(&self) -> bool {
+        self.internal(UNFINISHED).exists()
+    }
+
+    pub(super) fn undo_unfinished(&self) -> Result<()> {
+        let Ok(name) = std::fs::read_to_string(self.internal(UNFINISHED)) else { return Ok(()) };
+        if self.snapshots().contains(&name) {
+            let (edits, copies) = self.reversal(&name, true)?;
+            self.write(&edits, &copies)?;
+            std::fs::remove_dir_all(self.internal("snapshots").join(name))?;
+        }
+        Ok(std::fs::remove_file(self.internal(UNFINISHED))?)
+    }
+
+    /// A file is executable if it is so in `modes`.
+    fn write(&self, edits: &Edits, modes: &Folder) -> Result<()> {
+        let project = Folder::create(&self.root)?;
+        for (path, content) in edits {
+            ensure!(path.starts_with(".claude/") || path.starts_with(".moai/"), "{path} is not a team's file");
+            match content {
+                Some(bytes) if project.read(path).is_ok_and(|present| present == *bytes) => {}
+                Some(bytes) => project.write(path, bytes, modes.is_executable(path))?,
+                None if project.has(path) => project.remove(path)?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn unwritable(error: &anyhow::Error) -> anyhow::Error {
+    let next_step = "Nothing was changed. Check that .claude is a folder of the project that you can write to.";
+    Exit::BadInput.because(format!("{error:#}"), next_step)
+}

@@ -1,0 +1,87 @@
+//! A specialist team, as the stages need it. `harness` reads it from a project's files.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::Project;
+use crate::base::text::{fingerprint, terms};
+use crate::config::Route;
+use crate::journal::{Event, Score};
+use crate::plan::{Module, Pattern};
+
+/// Words that say nothing of a field of work.
+const COMMON_TERMS: [&str; 14] =
+    ["and", "the", "for", "with", "that", "from", "into", "each", "src", "code", "file", "module", "write", "test"];
+
+#[derive(Clone)]
+pub struct Team {
+    pub name: String,
+    pub specialists: Vec<Specialist>,
+    pub contract: Vec<Dimension>,
+}
+
+#[derive(Clone)]
+pub struct Specialist {
+    pub role: String,
+    pub description: String,
+    /// Its prompt and its preloaded skills.
+    pub briefing: String,
+    pub route: Route,
+    pub paths: Vec<Pattern>,
+    pub writes: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
+pub struct Dimension {
+    pub name: String,
+    /// What a reviewer looks for.
+    pub criterion: Option<String>,
+    pub command: Option<String>,
+    pub threshold: f64,
+    pub must_pass: bool,
+}
+
+impl Specialist {
+    pub fn fingerprint(&self) -> String {
+        fingerprint(&format!("{} {} {:?} {}", self.role, self.route.model, self.route.effort, self.briefing))
+    }
+}
+
+impl Dimension {
+    pub fn scored(&self, score: Option<f64>, reason: &str) -> Score {
+        let (dimension, threshold, must_pass) = (self.name.clone(), self.threshold, self.must_pass);
+        Score { dimension, score, threshold, must_pass, by_command: false, reason: reason.to_owned(), step: None }
+    }
+}
+
+impl Project {
+    /// The writer whose paths hold most of the module, then the one whose field shares most words with it.
+    pub fn specialist_for(&self, module: &Module) -> Option<&Specialist> {
+        let (tests, sources): (Vec<_>, Vec<_>) =
+            module.owns.iter().partition(|path| self.spec.languages.is_for_tests(path.as_str()));
+        let owned = if sources.is_empty() { tests } else { sources };
+        let paths = owned.iter().map(|path| path.as_str());
+        let asked: HashSet<String> =
+            paths.chain([&module.name, &module.objective].map(String::as_str)).flat_map(terms).collect();
+        let fit = |specialist: &Specialist| {
+            let field: HashSet<String> = terms(&specialist.role).chain(terms(&specialist.description)).collect();
+            let shared = field.intersection(&asked).filter(|term| !COMMON_TERMS.contains(&term.as_str()));
+            (owned.iter().filter(|path| specialist.paths.iter().any(|own| own.meets(path))).count(), shared.count())
+        };
+        let writers = self.team.iter().flat_map(|team| &team.specialists).filter(|specialist| specialist.writes);
+        writers.rev().filter(|specialist| fit(specialist) > (0, 0)).max_by_key(|specialist| fit(specialist))
+    }
+
+    /// A session that began with another briefing is over, so an edit of a prompt reaches the next turn.
+    pub fn assign(&self, id: &str, specialist: &Specialist) -> Result<()> {
+        let briefing = specialist.fingerprint();
+        match self.team.as_ref().filter(|_| self.state(id).briefing != briefing) {
+            Some(team) => {
+                let (team, specialist) = (team.name.clone(), specialist.role.clone());
+                self.journal.record(Some(id), Event::Assigned { team, specialist, briefing })
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The work of `run`: a plan's modules, written, checked, audited and merged.
+
+use anyhow::Result;
+use async_trait::async_trait;
+
+use super::{Policy, Work, cores, next};
+use crate::auditor::review::{write_digest, write_review};
+use crate::checks::Baseline;
+use crate::journal::{Event, Job, ModuleState, Status};
+use crate::planner::{self, radius, splitter};
+use crate::project::{Crew, Project};
+use crate::{auditor, checks, executor, merge};
+
+pub struct Modules {
+    pub project: Project,
+    pub crew: Crew,
+}
+
+#[async_trait]
+impl Work for Modules {
+    fn project(&self) -> &Project {
+        &self.project
+    }
+
+    fn policy(&self) -> Policy {
+        let settings = &self.project.settings;
+        let has_stronger_model = executor::profile(settings, true) != executor::profile(settings, false);
+        Policy { runtime: settings.runtime.clone(), check_slots: cores(), has_stronger_model }
+    }
+
+    fn adopt(&self) -> Result<()> {
+        let (project, spec) = (&self.project, &self.project.spec);
+        planner::write_contracts(spec)?;
+        if let Some(repository) = spec.repository()? {
+            repository.claim(&project.base.branch(spec))?;
+        }
+        if let Some(modules) = project.journal.view(|state| spec.adoption(state, &project.settings)) {
+            let (task, source) = (spec.plan.task.name.clone(), Some(spec.keep(&project.store)?));
+            project.journal.record(None, Event::PlanAdopted { task, modules, source })?;
+        }
+        planner::amend::remember_prd(&spec.dir, &spec.prd)?;
+        rework_outdated(project)?;
+        radius::Pending::begin(project)
+    }
+
+    async fn begin(&self) -> Result<()> {
+        take_up_hand_edits(&self.project)?;
+        // If the repository's tests cannot run, that is known before anything is paid for.
+        if self.project.base.exists() { Baseline::of(&self.project).await?.record(&self.project) } else { Ok(()) }
+    }
+
+    async fn warm_up(&self) -> Result<()> {
+        let Self { project, crew } = self;
+        let agents = async {
+            if !project.journal.view(|state| state.running(|_| true) == 0 && next(state, &self.policy()).is_empty()) {
+                for profile in [executor::profile(&crew.settings, false), auditor::profile(&crew.settings)] {
+                    crew.agent.warm_up(&profile).await;
+                }
+            }
+            Ok(())
+        };
+        tokio::try_join!(agents, project.toolchains()).map(drop)
+    }
+
+    async fn carry_out(&self, id: &str, job: Job) -> Result<Event> {
+        let Self { project, crew } = self;
+        match job {
+            Job::Restore => executor::restore(project, id),
+            Job::Write => executor::write(project, crew, id).await,
+            Job::Check => match executor::persons_edits(project, id)? {
+                Some(written) => Ok(written),
+                None => checks::check(project, id).await,
+            },
+            Job::Audit => auditor::audit(project, crew, id).await,
+            Job::Split => splitter::split(project, crew, id).await,
+        }
+    }
+
+    fn land(&self, id: &str) -> Result<()> {
+        write_digest(&self.project, id)?;
+        write_review(&self.project, id, "done")
+    }
+
+    async fn rehearse(&self) -> Result<()> {
+        merge::rehearse(&self.project).await
+    }
+
+    async fn send_back(&self) -> Result<Vec<(String, Event)>> {
+        merge::culprit(&self.project).await.map(Vec::from_iter)
+    }
+
+    async fn deliver(&self) -> Result<Status> {
+        let project = &self.project;
+        let status = merge::status_after(project, &merge::merge(project, &project.spec.dir.merged()).await?);
+        if matches!(status, Status::Complete | Status::NeedsConfirmation) {
+            radius::outcome(project)?.into_iter().try_for_each(|event| project.journal.record(None, event))?;
+        }
+        Ok(status)
+    }
+
+    fn write_up(&self, _: Status) -> Result<()> {
+        let unfinished: Vec<_> = self.project.journal.view(|state| {
+            let begun = state.modules.values().filter(|module| !module.is_done() && module.commit.is_some());
+            begun.map(|module| (module.node.id.clone(), module.label())).collect()
+        });
+        unfinished.iter().try_for_each(|(id, label)| write_review(&self.project, id, label))
+    }
+}
+
+/// A person's edits to a finished module are checked and audited like an executor's.
+fn take_up_hand_edits(project: &Project) -> Result<()> {
+    let is_finished = |module: &&ModuleState| module.is_done() && module.children.is_empty();
+    let done: Vec<String> = project
+        .journal
+        .view(|state| state.modules.values().filter(is_finished).map(|module| module.node.id.clone()).collect());
+    // All are found first, since an edit reopens its dependants.
+    let edits = done.iter().map(|id| Ok((id, executor::persons_edits(project, id)?))).collect::<Result<Vec<_>>>()?;
+    edits
+        .into_iter()
+        .filter_map(|(id, event)| Some((id, event?)))
+        .try_for_each(|(id, event)| project.journal.record(Some(id), event))
+}
+
+/// A dependant goes back to its executor if it uses something that upstream's contracts have changed.
+fn rework_outdated(project: &Project) -> Result<()> {
+    let is_written =
+        |module: &&ModuleState| module.commit.is_some() && module.children.is_empty() && !module.plan_changed;
+    let ids: Vec<String> = project
+        .journal
+        .view(|state| state.modules.values().filter(is_written).map(|module| module.node.id.clone()).collect());
+    for id in ids {
+        let names = project.outdated_names(&id)?;
+        if !names.is_empty() && project.state(&id).hold.is_none_or(|hold| hold.choice.is_none()) {
+            project.journal.record(Some(&id), Event::Outdated { names })?;
+        }
+    }
+    Ok(())
+}
