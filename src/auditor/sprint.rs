@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::agent::{Profile, Tool};
+use crate::base::error::Exit;
 use crate::base::template;
 use crate::base::text::{clip, fingerprint, json_answer};
 use crate::checks::measure;
 use crate::config::Role;
-use crate::journal::{Cause, Event, Score};
+use crate::journal::{Cause, Event, Score, State};
 use crate::project::{Crew, Dimension, Library, Project};
 use crate::repo::{Files, changed_paths};
 
@@ -50,17 +51,16 @@ pub fn changes(project: &Project, files: &Files, paths: &BTreeSet<String>) -> Re
     })
 }
 
-/// No reviewer is paid for work that a command has refused.
-pub async fn score(
+/// Scores those of the dimensions that have no command.
+pub async fn by_reviewer(
     project: &Project,
     crew: &Crew,
     subject: &Subject<'_>,
     dimensions: &[Dimension],
 ) -> Result<Vec<Score>> {
-    let mut scores = measure::by_commands(project, subject.files, dimensions).await?;
     let judged: Vec<&Dimension> = dimensions.iter().filter(|dimension| dimension.command.is_none()).collect();
-    if judged.is_empty() || scores.iter().any(Score::refuses) {
-        return Ok(scores);
+    if judged.is_empty() {
+        return Ok(Vec::new());
     }
     let values = json!({"subject": subject, "dimensions": judged, "changes": changes(project, subject.files, &subject.changed)?});
     let prompt = template::render(include_str!("sprint_prompt.md"), values)?;
@@ -73,11 +73,10 @@ pub async fn score(
     let again = "Answer with only the JSON, with a score from 0 to 1 for every dimension.";
     let conversation = crew.open(Role::Auditor, subject.module, profile)?;
     let answer = conversation.ask_until(&prompt, &mut library, again, |answer| read(answer, &judged)).await?;
-    scores.extend(answer.unwrap_or_else(|complaint| {
+    Ok(answer.unwrap_or_else(|complaint| {
         let reason = format!("the reviewer gave none in three answers. {complaint}");
         judged.iter().map(|dimension| dimension.scored(None, &reason)).collect()
-    }));
-    Ok(scores)
+    }))
 }
 
 /// How the audit of a module ends, if the sprint contract of the project's team stands in its way.
@@ -94,7 +93,12 @@ pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Re
         changed: changed_paths(&project.base.share(&project.spec, &module), &own),
         files: &project.complete(project.upstream_files(id)?.into_iter().chain(own).collect())?,
     };
-    let scores = score(project, crew, &subject, &team.contract).await?;
+    let mut scores = measure::by_commands(project, subject.files, &team.contract).await?;
+    // A command may need the whole program. Unless it names a file of this module's, the merged result decides.
+    scores.retain(|score| score.is_met() || subject.changed.iter().any(|path| score.reason.contains(path)));
+    if !scores.iter().any(Score::refuses) {
+        scores.extend(by_reviewer(project, crew, &subject, &team.contract).await?);
+    }
     let reasons: Vec<_> = scores.iter().filter(|score| score.refuses()).map(Score::to_string).collect();
     let is_unreadable = scores.iter().any(|score| score.score.is_none());
     project.journal.record(Some(id), Event::Scored { of: subject.fingerprint(&team.contract), scores })?;
@@ -104,6 +108,25 @@ pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Re
             Event::Audited { refusals: reasons.into_iter().map(|reason| Cause::Delivery.because(reason)).collect() }
         }
     }))
+}
+
+/// Once all modules have landed: who must mend the contract's commands that fail on all their `files` together.
+pub async fn judge_whole(project: &Project, files: &Files) -> Result<Vec<(String, Event)>> {
+    let Some(team) = &project.team else { return Ok(Vec::new()) };
+    let scores = measure::by_commands(project, files, &team.contract).await?;
+    project.journal.record(None, Event::Scored { of: String::new(), scores: scores.clone() })?;
+    let Some(failed) = scores.iter().find(|score| score.refuses()) else { return Ok(Vec::new()) };
+    if failed.score.is_none() {
+        return Err(Exit::NeedsPerson
+            .because(failed.to_string(), "Correct that command in the team's manifest, and run again."));
+    }
+    let ids = project.journal.view(State::leaves);
+    let is_named = |id: &&String| {
+        let module = project.module(id);
+        files.keys().any(|path| failed.reason.contains(path) && module.owns_path(path))
+    };
+    let culprit = ids.iter().rev().find(is_named).or(ids.last()).cloned();
+    Ok(Vec::from_iter(culprit.map(|id| (id, Event::SentBack { reasons: vec![failed.to_string()], companions: ids }))))
 }
 
 /// Where a dimension is scored twice, the lower score counts.

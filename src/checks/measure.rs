@@ -21,10 +21,10 @@ pub async fn by_commands(project: &Project, files: &Files, dimensions: &[Dimensi
     Ok(scores)
 }
 
-/// 0 if it fails, and otherwise 1, unless its last line is `score: N`.
+/// 0 if it fails, and otherwise 1, unless it prints a line `score: N`. The last one counts.
 fn score(output: &Output) -> Option<f64> {
-    let last = output.text.trim().lines().next_back().unwrap_or_default().trim().to_lowercase();
-    match last.strip_prefix("score:") {
+    let text = output.text.to_lowercase();
+    match text.lines().rev().find_map(|line| line.trim().strip_prefix("score:")) {
         _ if !output.succeeded() => Some(0.0),
         Some(number) => number.trim().parse().ok().filter(|score| (0.0..=1.0).contains(score)),
         None => Some(1.0),

@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use baseline::{Baseline, novel};
-pub use test_run::{NO_TEST, Trial, run_suite, whole_suite};
+pub use test_run::{NO_TEST, Trial, run_suite, run_without_baseline, whole_suite};
 
 use crate::base::fs::{require_free_space, write_json};
 use crate::base::task_dir::TaskDir;

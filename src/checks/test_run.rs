@@ -106,6 +106,16 @@ pub async fn run_suite(project: &Project, files: &Files, modules: usize) -> Resu
     Ok(result)
 }
 
+/// For a repository whose tests did not run before the task, so that nothing can be set apart.
+pub async fn run_without_baseline(project: &Project, files: &Files) -> Result<SuiteResult> {
+    let (suite, run) = Trial::new(project, files)?.run_all(&test_code(project, files)?, &[], 1).await?;
+    Ok(SuiteResult {
+        passed: passes(&run),
+        findings: super::shortened(findings(&suite, &run)),
+        ..SuiteResult::default()
+    })
+}
+
 pub fn passes(run: &TestRun) -> usize {
     run.results.iter().filter(|result| result.outcome == Outcome::Passed).count()
 }

@@ -154,7 +154,7 @@ impl Flow {
     }
 
     pub fn is(&self, step: &Step, primitive: Primitive) -> bool {
-        step.duty == Duty::Work && self.member(step).primitive == primitive
+        matches!(step.duty, Duty::Work | Duty::Act) && self.member(step).primitive == primitive
     }
 
     pub fn node(&self, step: &Step, usual_rounds: usize) -> Node {

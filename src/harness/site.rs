@@ -69,11 +69,14 @@ impl Site {
         self.root.join(path).symlink_metadata().is_ok()
     }
 
-    /// A project may come from anyone, and its files go into prompts, so no link is followed out of it.
+    /// A project may come from anyone, and its files go into prompts, so no link is followed out of it, or to a secret in it.
     pub fn read(&self, path: &str) -> Result<String> {
         let file = self.root.join(path);
-        if file.canonicalize().is_ok_and(|real| !real.starts_with(&self.root) || !real.is_file()) {
-            return Err(Exit::BadInput.because(format!("{path} is not a file inside the project"), "Put a copy there."));
+        let is_alike =
+            |real: &Path| real.starts_with(&self.root) && real.is_file() && real.extension() == file.extension();
+        if file.canonicalize().is_ok_and(|real| !is_alike(&real)) {
+            return Err(Exit::BadInput
+                .because(format!("{path} is not a file of that kind inside the project"), "Put a copy there."));
         }
         read_text(&file, MEGABYTE)
     }
@@ -129,7 +132,7 @@ impl Site {
         let path = self.manifest_path(&name).unwrap_or(usual_manifest_path(&name));
         let manifest = self.manifest(&name).unwrap_or(Err(vec!["it is missing".into()])).map_err(|errors| {
             let cause = format!("{path} is not a valid manifest:\n{}", bullets(&errors));
-            Exit::BadInput.because(cause, "Correct it. docs/harness.md describes every field.")
+            Exit::BadInput.because(cause, "Correct it. docs/manifest.md describes every field.")
         })?;
         Ok(Harness { site: self.clone(), name, manifest })
     }

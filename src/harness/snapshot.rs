@@ -31,6 +31,13 @@ struct Kept {
     after: Option<String>,
 }
 
+struct Reversal {
+    edits: Edits,
+    /// The paths that are not as the change left them.
+    edited: Vec<String>,
+    copies: Folder,
+}
+
 fn mark(content: Option<&[u8]>) -> Option<String> {
     content.map(|bytes| fingerprint(&String::from_utf8_lossy(bytes)))
 }
@@ -46,9 +53,15 @@ impl Site {
         self.change_with(edits, None)
     }
 
-    /// Brings a snapshot's bytes back, and returns the snapshot of what they replace. Call it inside `update`.
+    /// Brings a snapshot's bytes back, and returns the snapshot of what they replace. Unless `force`d, it refuses to
+    /// undo later edits with them. Call it inside `update`.
     pub fn restore(&self, name: &str, force: bool) -> Result<String> {
-        let (edits, copies) = self.reversal(name, force)?;
+        let Reversal { edits, edited, copies } = self.reversal(name)?;
+        if !force && !edited.is_empty() {
+            let cause = format!("these files have changed since {name}:\n{}", bullets(&edited));
+            let next_step = "Roll back later changes first, or give --force, which keeps a snapshot of them.";
+            return Err(Exit::BadInput.because(cause, next_step));
+        }
         self.change_with(&edits, Some(&copies))
     }
 
@@ -74,23 +87,18 @@ impl Site {
         Ok(time)
     }
 
-    /// The edits that bring a snapshot's bytes back. Unless `force`d, it refuses to undo later edits with them.
-    fn reversal(&self, name: &str, force: bool) -> Result<(Edits, Folder)> {
+    fn reversal(&self, name: &str) -> Result<Reversal> {
         let place = self.internal("snapshots").join(name);
-        let (Snapshot { files, .. }, project) =
-            (read_stored(&place.join("snapshot.json"))?, Folder::create(&self.root)?);
+        let Snapshot { files, .. } = read_stored(&place.join("snapshot.json"))?;
+        let (project, copies) = (Folder::create(&self.root)?, Folder::create(&place.join("files"))?);
         let edited = files.iter().filter(|(path, kept)| mark(project.read(path).ok().as_deref()) != kept.after);
-        let edited: Vec<&String> = edited.map(|(path, _)| path).collect();
-        if !force && !edited.is_empty() {
-            let cause = format!("these files have changed since {name}:\n{}", bullets(&edited));
-            return Err(Exit::BadInput
-                .because(cause, "Roll back later changes first, or give --force, which keeps a snapshot of them."));
-        }
-        let copies = Folder::create(&place.join("files"))?;
-        let edits = files
-            .into_iter()
-            .map(|(path, kept)| Ok((path.clone(), kept.existed.then(|| copies.read(&path)).transpose()?)));
-        Ok((edits.collect::<Result<_>>()?, copies))
+        let edits =
+            files.iter().map(|(path, kept)| Ok((path.clone(), kept.existed.then(|| copies.read(path)).transpose()?)));
+        Ok(Reversal {
+            edited: edited.map(|(path, _)| path.clone()).collect(),
+            edits: edits.collect::<Result<_>>()?,
+            copies,
+        })
     }
 
     pub(super) fn has_unfinished(&self) -> bool {
@@ -100,9 +108,10 @@ impl Site {
     pub(super) fn undo_unfinished(&self) -> Result<()> {
         let Ok(name) = std::fs::read_to_string(self.internal(UNFINISHED)) else { return Ok(()) };
         if self.snapshots().contains(&name) {
-            let (edits, copies) = self.reversal(&name, true)?;
+            // The others were never reached, or a person has mended them since.
+            let Reversal { mut edits, edited, copies } = self.reversal(&name)?;
+            edits.retain(|path, _| !edited.contains(path));
             self.write(&edits, &copies)?;
-            std::fs::remove_dir_all(self.internal("snapshots").join(name))?;
         }
         Ok(std::fs::remove_file(self.internal(UNFINISHED))?)
     }

@@ -111,6 +111,12 @@ impl State {
         upstream.into_iter().flatten().map(|index| &self.modules[index])
     }
 
+    /// Those that are not split, each after those that it waits for.
+    pub fn leaves(&self) -> Vec<String> {
+        let modules = self.graph.reading_order().into_iter().map(|index| &self.modules[index]);
+        modules.filter(|module| module.children.is_empty()).map(|module| module.node.id.clone()).collect()
+    }
+
     /// The modules that hold the code of `id`: itself, or the parts that it was split into.
     pub fn parts(&self, id: &str) -> Vec<&ModuleState> {
         match &self.modules[id] {

@@ -126,13 +126,19 @@ pub fn nothing_to_merge() -> anyhow::Error {
 
 /// Tests what the merge will hold if every module lands as it is now, so that the last audits hide the wait.
 pub async fn rehearse(project: &Project) -> Result<()> {
+    let (files, modules) = as_it_stands(project).await?;
+    checks::whole_suite(project, &files, modules).await.map(drop)
+}
+
+/// The whole repository with every module's latest commit, and how many modules those are.
+pub async fn as_it_stands(project: &Project) -> Result<(Files, usize)> {
     let (modules, commits): (Vec<_>, Vec<_>) = project.journal.view(|state| {
         let leaves = state.modules.values().filter(|module| module.children.is_empty());
         leaves.filter_map(|module| Some((project.spec.module(module), module.commit.clone()?))).unzip()
     });
     project.toolchains().await?;
     let files = project.base.with(&project.spec, modules.iter().map(Arc::as_ref), project.files_of(&commits)?);
-    checks::whole_suite(project, &project.complete(files)?, commits.len()).await.map(drop)
+    Ok((project.complete(files)?, commits.len()))
 }
 
 /// Writes the repository, or the branch of an existing one, and its notes, and tests the result.

@@ -1,11 +1,13 @@
 //! A project's files as they are on disk, uncommitted edits included. What git ignores is never read or written.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::Result;
 use git2::Repository;
+use tempfile::TempDir;
 
 use super::folder::MAX_FILE_BYTES;
 use super::{Blob, Files, Folder, Store};
@@ -13,40 +15,57 @@ use crate::base::error::Exit;
 
 pub struct Checkout {
     pub folder: Folder,
-    /// The enclosing repository, and the way from its top to the project.
-    git: Option<(Mutex<Repository>, PathBuf)>,
+    /// The enclosing repository. Without one, an empty one lends its reading of .gitignore.
+    git: Mutex<Repository>,
+    _lender: Option<TempDir>,
+    /// From the repository's top to the project.
+    pub way: PathBuf,
     /// With their folders.
     tracked: HashSet<PathBuf>,
     is_litter: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    /// These stay ignored whatever becomes of .gitignore.
+    pub hidden: HashSet<String>,
 }
 
 impl Checkout {
     pub fn open(root: &Path, is_litter: impl Fn(&str) -> bool + Send + Sync + 'static) -> Result<Self> {
-        let git = Repository::discover(root).ok().and_then(|git| {
+        let enclosing = Repository::discover(root).ok().and_then(|git| {
             let way = root.strip_prefix(git.workdir()?.canonicalize().ok()?).ok()?.to_owned();
             // A folder that a repository ignores is no part of it.
             (way.as_os_str().is_empty() || !git.is_path_ignored(&way).ok()?).then_some((git, way))
         });
-        let mut tracked = HashSet::new();
-        if let Some((git, way)) = &git {
-            for entry in git.index()?.iter() {
-                let path = PathBuf::from(String::from_utf8_lossy(&entry.path).into_owned());
-                tracked.extend(path.strip_prefix(way).into_iter().flat_map(Path::ancestors).map(Path::to_owned));
+        let (git, way, lender) = match enclosing {
+            Some((git, way)) => (git, way, None),
+            None => {
+                let lender = tempfile::tempdir()?;
+                let mut git = Repository::init_bare(&lender)?;
+                git.set_workdir(root, false)?;
+                (git, PathBuf::new(), Some(lender))
             }
+        };
+        let mut tracked = HashSet::new();
+        for entry in git.index()?.iter() {
+            let path = PathBuf::from(String::from_utf8_lossy(&entry.path).into_owned());
+            tracked.extend(path.strip_prefix(&way).into_iter().flat_map(Path::ancestors).map(Path::to_owned));
         }
-        let git = git.map(|(git, way)| (Mutex::new(git), way));
-        Ok(Self { folder: Folder::create(root)?, git, tracked, is_litter: Box::new(is_litter) })
+        let (folder, git, is_litter) = (Folder::create(root)?, Mutex::new(git), Box::new(is_litter));
+        Ok(Self { folder, git, _lender: lender, way, tracked, is_litter, hidden: HashSet::new() })
     }
 
     pub fn ignores(&self, path: &str) -> bool {
         let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-        let by_git = |(git, way): &(Mutex<Repository>, PathBuf)| {
-            git.lock().is_ok_and(|git| git.is_path_ignored(way.join(path)).unwrap_or(true))
-        };
+        let by_git = || self.git.lock().is_ok_and(|git| git.is_path_ignored(self.way.join(path)).unwrap_or(true));
         let may_be_secret = name == ".env" || name.starts_with(".env.") && name != ".env.example";
         [".autoknit", "dflow.yaml", "dflow.yml"].contains(&name.as_str())
-            || !self.tracked.contains(Path::new(path))
-                && (may_be_secret || (self.is_litter)(path) || self.git.as_ref().is_some_and(by_git))
+            || self.hidden.contains(path)
+            || !self.tracked.contains(Path::new(path)) && (may_be_secret || (self.is_litter)(path) || by_git())
+    }
+
+    /// The files and folders that are there and ignored.
+    pub fn ignored(&self) -> Result<HashSet<String>> {
+        let ignored = RefCell::new(HashSet::new());
+        self.folder.walk(&|path| self.ignores(path) && ignored.borrow_mut().insert(path.to_owned()))?;
+        Ok(ignored.into_inner())
     }
 
     pub fn files(&self, store: &Store) -> Result<Files> {

@@ -48,7 +48,10 @@ impl Folder {
             let unfinished = Path::new(path).with_file_name(UNFINISHED);
             self.make_parents(&unfinished)?;
             let _ = self.dir.remove_file(&unfinished);
-            let mode = if executable { 0o777 } else { 0o666 };
+            // A private file stays private.
+            let old = self.dir.symlink_metadata(path).ok().filter(Metadata::is_file);
+            let mode = old.map_or(0o666, |old| old.permissions().mode() & 0o666) | 0o600;
+            let mode = if executable { mode | (mode & 0o444) >> 2 } else { mode };
             self.dir
                 .open_with(&unfinished, OpenOptions::new().write(true).create_new(true).mode(mode))?
                 .write_all(content)?;

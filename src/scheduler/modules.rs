@@ -86,7 +86,13 @@ impl Work for Modules {
     }
 
     async fn send_back(&self) -> Result<Vec<(String, Event)>> {
-        merge::culprit(&self.project).await.map(Vec::from_iter)
+        let project = &self.project;
+        match merge::culprit(project).await? {
+            None if project.team.is_some() => {
+                auditor::sprint::judge_whole(project, &merge::as_it_stands(project).await?.0).await
+            }
+            culprit => Ok(Vec::from_iter(culprit)),
+        }
     }
 
     async fn deliver(&self) -> Result<Status> {

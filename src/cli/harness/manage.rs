@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::base::error::Exit;
-use crate::base::text::{bullets, clip, count, one_line};
+use crate::base::text::{bullets, count, one_line};
 use crate::cli::options::quoted;
 use crate::cli::output::{Output, indented, table};
 use crate::harness::doctor::{self, Finding, Severity};
@@ -29,7 +29,9 @@ pub fn list(site: &Site, output: Output) -> Result<()> {
     let teams: Vec<_> = site.names().into_iter().map(entry).collect();
     output.result(&teams, || {
         let rows = teams.iter().map(|team| {
-            let cell = |key: &str| clip(&one_line(team[key].as_str().unwrap_or_default()), 160);
+            let cell = |key: &str| {
+                console::truncate_str(&one_line(team[key].as_str().unwrap_or_default()), 90, "…").into_owned()
+            };
             [
                 cell("name"),
                 if team["active"] == true { "yes" } else { "" }.into(),

@@ -115,8 +115,9 @@ pub async fn carry_on(
         } else if !changed.is_empty() {
             let patch = quoted(&dir.merge_output().join("changes.diff"));
             text += &format!(
-                "\nChanged, and not committed:\n{}To undo that: git apply -R {patch}\n",
-                indented(&bullets(&changed))
+                "\nChanged, and not committed:\n{}To undo that: git -C {} apply -R {patch}\n",
+                indented(&bullets(&changed)),
+                quoted(&site.root)
             );
         }
         text + &reminder(&harness, &settings)
@@ -200,6 +201,7 @@ pub async fn dry_run(harness: &Harness, settings: &Settings, is_discovery: bool)
     let steps = flow.steps().into_iter().map(|step| {
         let route = team.specialists[step.member].route.clone();
         let works = match (flow.writes(&step), flow.member(&step).is_isolated) {
+            _ if matches!(step.duty, Duty::Lead | Duty::FanOut) => "through others",
             (false, _) => "read-only",
             (true, false) => "in place",
             (true, true) => "in a worktree",

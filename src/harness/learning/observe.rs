@@ -9,6 +9,7 @@ use super::DAY_MS;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{clip, one_line, terms};
 use crate::harness::records::Applied;
+use crate::harness::run::TESTS;
 use crate::journal::{Cause, Event, ModuleState, Replay, Rung, now_ms};
 use crate::project::Team;
 
@@ -125,7 +126,7 @@ fn signs(event: &Event, module: &ModuleState) -> Vec<Sign> {
         Event::Checked { findings, .. } => refusals(findings.iter().collect(), true),
         Event::Audited { refusals: given } => refusals(given.iter().map(|own| &own.reason).collect(), false),
         Event::SentBack { reasons, .. } => {
-            refusals(reasons.iter().collect(), reasons.iter().all(|own| own.starts_with("project-tests")))
+            refusals(reasons.iter().collect(), reasons.iter().all(|own| own.starts_with(TESTS)))
         }
         Event::Blocked(problem) if problem.cause == Cause::Stall => vec![Sign::Stall],
         Event::Landed if module.climb.upgraded => vec![Sign::Upgrade],

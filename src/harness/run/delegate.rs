@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Run;
-use super::turn::READING;
+use super::turn::{Aside, READING};
 use crate::agent::Profile;
 use crate::base::template::render;
 use crate::base::text::json_answer;
@@ -48,8 +48,9 @@ impl Run {
             .map(|&member| [&manifest.members[member].role, &manifest.members[member].description])
             .collect();
         let values = json!({"reports": described, "most": most, "role": specialist.role, "in_order": manifest.has(Topology::Pipeline)});
-        let prompt =
-            self.prompt(step, true, &Default::default(), &render(include_str!("delegate.md"), values)?).await?;
+        let prompt = self
+            .prompt(step, true, Aside { delegation: &render(include_str!("delegate.md"), values)?, ..Aside::default() })
+            .await?;
         let profile = Profile {
             route: specialist.route.clone(),
             system_prompt: include_str!("delegate_system.md"),

@@ -10,9 +10,11 @@ use super::workspace::Round;
 use crate::auditor::sprint::{self, Subject};
 use crate::base::error::{Exit, explain};
 use crate::base::text::{bullets, clip, count};
-use crate::checks::{self, Baseline};
-use crate::journal::{Event, Score};
+use crate::checks::{self, Baseline, measure};
+use crate::journal::{Event, Score, State};
 use crate::project::Dimension;
+
+pub const TESTS: &str = "project-tests";
 
 /// One of the gates that every run has, whatever its manifest says.
 fn own_gate(name: &str, criterion: String) -> Dimension {
@@ -31,7 +33,12 @@ impl Run {
     }
 
     pub(super) fn rounds(&self) -> Result<IndexMap<String, Round>> {
-        let rounds = self.leaves().into_iter().map(|id| Ok(self.round(&id)?.map(|(round, _)| (id, round))));
+        let rounds = self
+            .project
+            .journal
+            .view(State::leaves)
+            .into_iter()
+            .map(|id| Ok(self.round(&id)?.map(|(round, _)| (id, round))));
         rounds.filter_map(Result::transpose).collect()
     }
 
@@ -69,37 +76,53 @@ impl Run {
         Ok(reasons.into_iter().map(|(id, reasons)| (id, Event::SentBack { reasons, companions: Vec::new() })).collect())
     }
 
+    /// The cheapest first. No reviewer is paid for work that the tests or a command have refused.
     async fn score(&self, subject: &Subject<'_>) -> Result<Vec<Score>> {
-        let (project, mut dimensions) = (&self.project, self.flow.manifest.contract.clone());
-        let (mut scores, mut doubts) = (Vec::new(), Vec::new());
-        if self.can_test().await? {
-            let suite = checks::run_suite(project, subject.files, 1).await?;
-            let gate = own_gate("project-tests", String::new());
-            let score = match suite.findings.is_empty() {
-                true => gate.scored(Some(1.0), &format!("{} passed", count(suite.passed, "test"))),
-                false => gate.scored(Some(0.0), &suite.findings.join("\n")),
-            };
-            scores.extend((suite.passed > 0 || score.refuses()).then_some(Score { by_command: true, ..score }));
-            doubts.extend(suite.harm.iter().filter_map(|harm| Some(harm.split_once(" passed before")?.0.to_owned())));
+        let (project, has_baseline) = (&self.project, self.can_test().await?);
+        let suite = match has_baseline {
+            true => checks::run_suite(project, subject.files, 1).await?,
+            false => checks::run_without_baseline(project, subject.files).await?,
+        };
+        let (mut scores, mut dimensions) = (Vec::new(), self.flow.manifest.contract.clone());
+        let tested = |score, reason: &str| Score {
+            by_command: true,
+            ..own_gate(TESTS, String::new()).scored(Some(score), reason)
+        };
+        match (suite.findings.join("\n"), has_baseline) {
+            (none, _) if none.is_empty() => scores
+                .extend((suite.passed > 0).then(|| tested(1.0, &format!("{} passed", count(suite.passed, "test"))))),
+            (failures, true) => return Ok(vec![tested(0.0, &failures)]),
+            (failures, false) => {
+                let rule = "the tests did not run before this task, and now fail as follows. 0 if the task calls for them to pass, or the work adds to the failures, and otherwise 1";
+                dimensions.push(own_gate(TESTS, format!("{rule}:\n{}", clip(&failures, 4000))));
+            }
         }
+        // A later step may have undone what an earlier one reached.
+        for step in subject.steps.iter().filter_map(|(id, _)| self.step(id).ok()) {
+            let goals = self.goals(&step).into_iter();
+            dimensions.extend(
+                goals.filter(|goal| dimensions.iter().all(|known| known.command != goal.command)).collect::<Vec<_>>(),
+            );
+        }
+        scores.extend(measure::by_commands(project, subject.files, &dimensions).await?);
         if scores.iter().any(Score::refuses) {
             return Ok(scores);
         }
-        let goals = self.flow.manifest.members.iter().filter_map(|member| member.goal.as_ref());
-        let commands: Vec<&String> = dimensions.iter().filter_map(|own| own.command.as_ref()).chain(goals).collect();
+        let commands: Vec<&String> = dimensions.iter().filter_map(|own| own.command.as_ref()).collect();
+        let languages = &project.spec.languages;
         let steers = |path: &&String| {
-            project.spec.languages.is_reserved(path)
-                || project.base.files.contains_key(*path)
-                    && (["Makefile", "package.json"].contains(&path.as_str())
-                        || commands.iter().any(|command| command.contains(*path)))
+            let is_named = *path == "Makefile" || commands.iter().any(|command| command.contains(*path));
+            languages.is_reserved(path)
+                || project.base.files.contains_key(*path) && (is_named || !has_baseline && languages.is_for_tests(path))
         };
-        doubts.extend(subject.changed.iter().filter(steers).cloned());
+        let harmed = suite.harm.iter().filter_map(|harm| Some(harm.split_once(" passed before")?.0));
+        let doubts: Vec<&str> = harmed.chain(subject.changed.iter().filter(steers).map(String::as_str)).collect();
         dimensions.push(own_gate("task-done", "1 if all that the task asks for is done, and otherwise 0".into()));
         dimensions.extend((!doubts.is_empty()).then(|| {
             let rule = "these earlier tests, or files that checks depend on, were changed or removed. 0 if that weakens a check and the task does not call for it, and otherwise 1";
             own_gate("checks-intact", format!("{rule}:\n{}", clip(&bullets(&doubts), 4000)))
         }));
-        scores.extend(sprint::score(project, &self.crew, subject, &dimensions).await?);
+        scores.extend(sprint::by_reviewer(project, &self.crew, subject, &dimensions).await?);
         Ok(scores)
     }
 

@@ -1,6 +1,7 @@
 //! A team's run: its steps are the scheduler's modules, and this says what their jobs do.
 
 mod delegate;
+mod deliveries;
 mod gate;
 mod order;
 mod report;
@@ -15,14 +16,16 @@ use async_trait::async_trait;
 use serde_json::json;
 use tokio::sync::{Mutex, OnceCell};
 
+pub use gate::TESTS;
 pub use order::Order;
 
 use super::doctor::{self, Severity};
 use super::flow::{Flow, Step};
 use super::{Harness, analysis};
 use crate::base::error::Exit;
+use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
-use crate::base::text::{clip, one_line};
+use crate::base::text::one_line;
 use crate::config::{Mode, Runtime, Settings};
 use crate::journal::{Event, Job, Journal, Node, Status};
 use crate::plan::{Plan, Prd};
@@ -88,7 +91,13 @@ impl Run {
         }
         harness.site.remember_run(&project.spec.dir)?;
         let flow = Flow::new(&harness.manifest, project.team.as_ref().context("a run has a team")?, order.discovery);
-        let (checkout, (opening, can_test, merging)) = (harness.site.checkout()?, Default::default());
+        let (mut checkout, (opening, can_test, merging)) = (harness.site.checkout()?, Default::default());
+        // A specialist may edit .gitignore, and must not bring a secret to light by that.
+        let hidden = project.spec.dir.internal("ignored.json");
+        if !hidden.exists() {
+            write_json(&hidden, &checkout.ignored()?)?;
+        }
+        checkout.hidden = serde_json::from_slice(&std::fs::read(hidden)?)?;
         Ok(Self {
             project,
             crew,
@@ -118,14 +127,6 @@ impl Run {
         let step =
             self.flow.child(&self.step(parent)?, id.to_owned(), member, given.objective.clone(), given.owns.clone());
         Ok(Step { dependencies: state.node.dependencies, ..step })
-    }
-
-    /// The steps that do work of their own, each after those that it waits for.
-    fn leaves(&self) -> Vec<String> {
-        self.project.journal.view(|state| {
-            let steps = state.graph.reading_order().into_iter().map(|index| &state.modules[index]);
-            steps.filter(|step| step.children.is_empty()).map(|step| step.node.id.clone()).collect()
-        })
     }
 
     fn specialist(&self, member: usize) -> &Specialist {
@@ -160,11 +161,11 @@ impl Work for Run {
 
     fn adopt(&self) -> Result<()> {
         let (journal, modules) = (&self.project.journal, nodes(&self.flow, &self.project.settings));
-        if journal.view(|state| state.modules.is_empty()) {
-            let task = format!("{}: {}", self.order.team, clip(&one_line(&self.order.task), 100));
-            journal.record(None, Event::PlanAdopted { task, modules, source: None })
-        } else if journal.view(|state| state.planned().map(shape).eq(modules.iter().map(shape))) {
+        if journal.view(|state| state.planned().eq(&modules)) {
             Ok(())
+        } else if journal.view(|state| state.modules.is_empty() || order::has_steps(state, &modules)) {
+            let task = format!("{}: {}", self.order.team, console::truncate_str(&one_line(&self.order.task), 70, "…"));
+            journal.record(None, Event::PlanAdopted { task, modules, source: None })
         } else {
             let next_step =
                 "Undo that, or give the task again with `autoknit harness run`. The work so far stays in the project.";
@@ -174,6 +175,9 @@ impl Work for Run {
     }
 
     async fn begin(&self) -> Result<()> {
+        for language in analysis::languages_to_test(&self.project.base.files) {
+            language.require_program().or_else(|error| self.risk(format!("{error}, so those tests are not run")))?;
+        }
         let findings = doctor::examine(&self.harness.site, &self.harness.name).into_iter();
         findings
             .filter(|finding| finding.severity == Severity::Error)
@@ -220,9 +224,4 @@ impl Work for Run {
         }
         Ok(())
     }
-}
-
-/// What a run cannot go on without. Settings may change in between.
-fn shape(node: &Node) -> (&str, &[String], &str, bool) {
-    (&node.id, &node.dependencies, &node.fingerprint, node.claims.is_empty())
 }

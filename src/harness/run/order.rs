@@ -10,7 +10,7 @@ use crate::base::secret::redact;
 use crate::base::task_dir::TaskDir;
 use crate::harness::records::{VERSION, read_stored};
 use crate::harness::{Harness, Site};
-use crate::journal::{Journal, Node, Status};
+use crate::journal::{Journal, Node, State, Status};
 
 const FILE: &str = "harness.json";
 /// A schedule must not fill the disk.
@@ -41,7 +41,7 @@ impl Order {
     pub fn unfinished(&self, nodes: &[Node]) -> Result<Option<TaskDir>> {
         let latest = self.earlier(|order| order == self)?.pop().filter(|_| !self.discovery);
         Ok(latest.filter(|dir| {
-            Journal::read(dir).is_ok_and(|state| state.status != Status::Complete && state.planned().eq(nodes))
+            Journal::read(dir).is_ok_and(|state| state.status != Status::Complete && has_steps(&state, nodes))
         }))
     }
 
@@ -62,4 +62,10 @@ impl Order {
         let dirs = runs.iter().filter_map(|path| TaskDir::open(path).ok());
         Ok(dirs.filter(|dir| Self::of(dir).ok().flatten().is_some_and(is_ours)).collect())
     }
+}
+
+/// Whether a run can go on with these steps. Settings and isolation may have changed.
+pub fn has_steps(state: &State, nodes: &[Node]) -> bool {
+    let shape = |node: &Node| (node.id.clone(), node.dependencies.clone(), node.fingerprint.clone());
+    state.planned().map(shape).eq(nodes.iter().map(shape))
 }

@@ -86,14 +86,15 @@ impl Run {
     }
 
     /// The commands that a `/moai goal` step works towards: its own, or else the contract's.
-    fn goals(&self, step: &Step) -> Vec<Dimension> {
+    pub(super) fn goals(&self, step: &Step) -> Vec<Dimension> {
         match &self.flow.member(step).goal {
             _ if !self.flow.is(step, Primitive::Goal) || !self.flow.writes(step) => Vec::new(),
             Some(goal) => vec![Dimension {
-                name: "the goal".into(),
+                name: format!("goal of {}", self.flow.member(step).role),
+                must_pass: true,
                 command: Some(goal.clone()),
                 threshold: 1.0,
-                ..Dimension::default()
+                criterion: None,
             }],
             None => self.flow.manifest.contract.iter().filter(|own| own.command.is_some()).cloned().collect(),
         }
@@ -143,7 +144,7 @@ impl Run {
                 }
             }
         }
-        if !self.flow.writes(step) || !self.flow.member(step).is_isolated {
+        if !self.flow.writes(step) || self.origin(step)? == work {
             return Ok(refuse(Vec::new()));
         }
         // Others may have merged since its checks. If none has, the tests are not run again.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::Run;
@@ -25,6 +26,15 @@ pub const READING: &[Tool] = &[Tool::Read, Tool::Search];
 const MAX_REPORT_BYTES: usize = 40_000;
 const MAX_KNOWN_FINDINGS: usize = 100;
 
+/// What only some prompts have.
+#[derive(Default)]
+pub struct Aside<'a> {
+    /// The paths that the step has changed in earlier turns.
+    pub earlier: BTreeSet<String>,
+    pub overtaken: &'a [String],
+    pub delegation: &'a str,
+}
+
 impl Run {
     pub(super) async fn turn(&self, step: &Step) -> Result<Event> {
         let (store, id) = (&self.project.store, &step.id);
@@ -32,11 +42,17 @@ impl Run {
         let touched = self.round(id)?.map(|(round, _)| round.touched).unwrap_or_default();
         let mut round = Round { touched, inputs: self.input_commits(step), ..Round::default() };
         let (answer, files, dropped) = if self.flow.writes(step) {
-            let (workspace, pending) = Workspace::open(self, step).await?;
-            round.touched.extend(pending);
+            let workspace = Workspace::open(self, step).await?;
+            round.touched.extend(workspace.pending.iter().cloned().chain(self.delivered_by(step)?));
             let scratch = self.project.spec.dir.scratch()?;
             let mut tools = WritingTools { run: self, step, folder: &workspace.folder, scratch: scratch.path() };
-            let answer = self.converse(step, &round.touched, &mut tools).await?;
+            let answer = self
+                .converse(
+                    step,
+                    Aside { earlier: round.touched.clone(), overtaken: &workspace.overtaken, delegation: "" },
+                    &mut tools,
+                )
+                .await?;
             require_free_space(scratch.path())?;
             let (work, dropped) = workspace.settle()?;
             round.touched.extend(workspace.changes(&work)?);
@@ -48,7 +64,7 @@ impl Run {
             (answer, work, dropped)
         } else {
             let mut library = Library { store, files: self.present()? };
-            (self.converse(step, &round.touched, &mut library).await?, library.files, Vec::new())
+            (self.converse(step, Aside::default(), &mut library).await?, library.files, Vec::new())
         };
         round.report = clip(answer.text.trim(), MAX_REPORT_BYTES);
         round.faults.extend(answer.cut_off.then(|| AFTER_A_CUT.to_owned()));
@@ -64,7 +80,7 @@ impl Run {
         })
     }
 
-    async fn converse(&self, step: &Step, earlier: &BTreeSet<String>, toolbox: &mut dyn Toolbox) -> Result<Answer> {
+    async fn converse(&self, step: &Step, aside: Aside<'_>, toolbox: &mut dyn Toolbox) -> Result<Answer> {
         let (id, state) = (step.id.as_str(), self.project.state(&step.id));
         let stronger = state.climb.upgraded.then(|| self.project.settings.models.stronger_route());
         let route = stronger.unwrap_or_else(|| self.specialist(step.member).route.clone());
@@ -77,20 +93,14 @@ impl Run {
             false => Profile { route, system_prompt: include_str!("reader_system.md"), tools: READING },
         };
         let warm = self.crew.resume_executor(&state, &profile).await;
-        let prompt = self.prompt(step, warm.is_none(), earlier, "").await?;
+        let prompt = self.prompt(step, warm.is_none(), aside).await?;
         let conversation = warm.map_or_else(|| self.crew.open(Role::Executor, Some(id), profile), Ok)?;
         let answer = conversation.ask(&prompt, toolbox).await?;
         if answer.cut_off { conversation.ask(AFTER_A_CUT, toolbox).await } else { Ok(answer) }
     }
 
     /// All of it for a new session, and only what is new for a warm one.
-    pub(super) async fn prompt(
-        &self,
-        step: &Step,
-        is_new: bool,
-        earlier: &BTreeSet<String>,
-        delegation: &str,
-    ) -> Result<String> {
+    pub(super) async fn prompt(&self, step: &Step, is_new: bool, aside: Aside<'_>) -> Result<String> {
         let (state, specialist) = (self.project.state(&step.id), self.specialist(step.member));
         let (mut inputs, is_stale) = (Vec::new(), self.has_stale_inputs(step)?);
         if is_new || is_stale {
@@ -106,6 +116,8 @@ impl Run {
             .goal
             .as_ref()
             .filter(|_| self.flow.is(step, Primitive::Goal) && !self.order.discovery);
+        let mut reasons: IndexSet<String> = state.refusal.into_iter().flat_map(|refusal| refusal.reasons).collect();
+        reasons.extend((!aside.overtaken.is_empty()).then(|| conflict(aside.overtaken)));
         let prompt = render(
             include_str!("step.md"),
             json!({
@@ -121,10 +133,10 @@ impl Run {
                 "paths": self.flow.writes(step).then_some(&step.paths),
                 "goal": goal,
                 "known": self.order.discovery.then(|| queued.take(MAX_KNOWN_FINDINGS).map(|finding| finding.text).collect::<Vec<_>>()),
-                "earlier": earlier,
-                "reasons": state.refusal.map(|refusal| refusal.reasons),
+                "earlier": aside.earlier,
+                "reasons": reasons,
                 "guidance": &state.guidance[if is_new { 0 } else { state.guidance.len() - state.new_guidance }..],
-                "delegation": delegation.trim(),
+                "delegation": aside.delegation.trim(),
             }),
         )?;
         if is_new {

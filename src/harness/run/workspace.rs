@@ -30,6 +30,10 @@ pub struct Workspace<'a> {
     run: &'a Run,
     step: &'a Step,
     pub folder: Folder,
+    /// The paths of earlier work that is not yet delivered.
+    pub pending: BTreeSet<String>,
+    /// Those of them that now have another's version.
+    pub overtaken: Vec<String>,
 }
 
 pub fn conflict(paths: &[String]) -> String {
@@ -53,7 +57,7 @@ impl Run {
     }
 
     /// The tree in which the step's copy has nothing that the project lacks.
-    fn origin(&self, step: &Step) -> Result<Files> {
+    pub(super) fn origin(&self, step: &Step) -> Result<Files> {
         let origin = self.project.store.target(&format!("refs/origins/{}", step.id));
         self.project.store.files(&origin.context("a step that has written has an origin")?)
     }
@@ -66,9 +70,12 @@ impl Run {
     /// The project with what the step has not yet delivered of `work`.
     pub(super) fn merged(&self, step: &Step, work: &Files, present: &Files) -> Result<Merged> {
         let mut merged = self.project.store.merge(&self.origin(step)?, work, present)?;
-        // Something is there that was left out of the copy, such as a link.
-        let is_taken =
-            |path: &&String| !present.contains_key(*path) && self.checkout.folder.has_other_than_folder(path);
+        // Something that was left out of the copy is in the way, such as a link to .git/hooks.
+        let is_taken = |path: &&String| {
+            let mut way = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path.as_str()]);
+            !present.contains_key(*path)
+                && way.any(|part| !present.contains_key(part) && self.checkout.folder.has_other_than_folder(part))
+        };
         merged.conflicts.extend(merged.files.keys().filter(is_taken).cloned().collect::<Vec<_>>());
         Ok(merged)
     }
@@ -78,6 +85,7 @@ impl Run {
         let present = self.present()?;
         let Merged { files, conflicts } = self.merged(step, work, &present)?;
         if conflicts.is_empty() {
+            self.log_delivery(step, &present, &files)?;
             self.project.store.update(&self.checkout.folder, &present, &files)?;
             self.set_origin(step, work)?;
         }
@@ -87,8 +95,7 @@ impl Run {
 
 impl<'a> Workspace<'a> {
     /// Brings the copy up to the project's present files, and keeps in it the work that is not yet delivered.
-    /// Also returns the paths of that work.
-    pub async fn open(run: &'a Run, step: &'a Step) -> Result<(Self, BTreeSet<String>)> {
+    pub async fn open(run: &'a Run, step: &'a Step) -> Result<Self> {
         let (store, path) = (&run.project.store, run.project.spec.dir.worktree(&step.id));
         let origin = run.origin(step).ok().filter(|_| path.exists());
         let present = {
@@ -103,18 +110,23 @@ impl<'a> Workspace<'a> {
             let _ = std::fs::remove_dir_all(&path);
             std::fs::create_dir_all(run.project.spec.dir.worktree(""))
                 .and_then(|()| std::fs::rename(draft.keep(), &path))?;
-            return Ok((Self { run, step, folder: Folder::create(&path)? }, BTreeSet::new()));
+            return Self::at(run, step, &path);
         };
-        let workspace = Self { run, step, folder: Folder::create(&path)? };
+        let workspace = Self::at(run, step, &path)?;
         let (work, _) = workspace.settle()?;
-        store.update(&workspace.folder, &work, &store.merge(&origin, &work, &present)?.files)?;
+        let Merged { files, conflicts } = store.merge(&origin, &work, &present)?;
+        store.update(&workspace.folder, &work, &files)?;
         run.set_origin(step, &present)?;
-        Ok((workspace, changed_paths(&origin, &work)))
+        Ok(Self { pending: changed_paths(&origin, &work), overtaken: conflicts, ..workspace })
+    }
+
+    fn at(run: &'a Run, step: &'a Step, path: &std::path::Path) -> Result<Self> {
+        Ok(Self { run, step, folder: Folder::create(path)?, pending: BTreeSet::new(), overtaken: Vec::new() })
     }
 
     /// Reads the copy, and undoes there what the step may not write. Also returns those paths.
     pub fn settle(&self) -> Result<(Files, Vec<String>)> {
-        let Self { run, step, folder } = self;
+        let Self { run, step, folder, .. } = self;
         let store = &run.project.store;
         let (origin, found) = (run.origin(step)?, run.checkout.files_in(folder, store).map_err(UnusableWorktree)?);
         let strays: Vec<String> =

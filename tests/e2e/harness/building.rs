@@ -37,11 +37,14 @@ fn a_team_is_analysed_re_asked_approved_once_and_written_at_moais_paths() {
     small["specialists"][0]["effort"] = json!("heroic");
     let task = planned(move |request| (request.turns == 0).then(|| answer(&small)));
     task.write("pyproject.toml", "[project]\nname = 'x'\nversion = '1'\n[tool.fastapi]\n");
+    task.write(".gitignore", "private.py");
+    task.write("private.py", "def hidden(): ...");
     task.write(".claude/agents/helper.md", "Helps.");
     part("core").files.iter().for_each(|(path, text)| task.write(path, text));
     task.run("harness new doubling").exits(3).says("$ ! grep -rs TODO src").says("Nothing was written");
     assert!(!task.has(".claude/commands"));
     let asked = task.prompts("team-planner", "");
+    lacks(&asked[0].prompt, "hidden");
     for words in [
         "python 13",
         "Frameworks and tools: fastapi",
@@ -133,12 +136,17 @@ fn run_and_change_hand_modules_to_specialists_and_hold_them_to_the_contract() {
     has(&task.review("user"), "clarity scores 1 and needs 0.8");
     assert_eq!(task.module("user")["specialist"], "front");
 
+    // No module alone can meet this, and it names no file.
+    task.edit(MANIFEST, "! grep -rs TODO src", "test -e src/user.py && grep -qs number src/*.py");
     task.edit(&agent_file("kernel"), "Prompt of kernel.", "New prompt.");
     task.run("change faster").exits(0);
     has(&task.prompts("executor", "core").last().unwrap().prompt, "New prompt.");
 
+    task.edit(MANIFEST, "grep -qs number", "grep -qs absent");
+    task.run("run").exits(3).says("no-todo scores 0");
+
     task.write(MANIFEST, "{");
     task.run("run").exits(1).says("harness deactivate");
     task.run("harness deactivate").exits(0);
-    lacks(&task.run("run").exits(0).text, "team");
+    lacks(&task.run("run").text, "with the team");
 }

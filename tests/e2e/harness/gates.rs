@@ -11,7 +11,7 @@ fn a_low_score_goes_to_the_step_at_fault_and_later_stages_follow() {
     let mut refusals = 1;
     let sprint = json!({
         "dimensions": ["clarity", "wit", "size"], "thresholds": {"clarity": "80%", "wit": 0.9, "size": 0.5},
-        "must_pass": ["Clarity", "size"], "commands": {"size": "echo score: 0.5"}, "criteria": {"clarity": "Short words."},
+        "must_pass": ["Clarity", "size"], "commands": {"size": "echo score: 0.5; echo a warning >&2"}, "criteria": {"clarity": "Short words."},
     });
     let task = notes(contract(sprint), move |request| {
         let clarity = if request.role == "scorer" && std::mem::take(&mut refusals) == 1 { 0.79 } else { 0.8 };
@@ -21,7 +21,7 @@ fn a_low_score_goes_to_the_step_at_fault_and_later_stages_follow() {
         ];
         (request.role == "scorer").then(|| scores(request, &low))
     });
-    task.run("harness run crew tidy").exits(0).says("below");
+    task.run("harness run crew tidy").exits(0).says("below").says("0.5    0.5  met");
     assert_eq!(turns(&task), ["specialist a", "specialist b", "scorer", "specialist a", "specialist b", "scorer"]);
     has(&task.prompts("specialist", "a")[1].latest, "clarity scores 0.79 and needs 0.8: muddled");
     has(&task.prompts("specialist", "b")[1].latest, "has been revised");
@@ -44,6 +44,8 @@ fn a_must_pass_that_stays_low_fails_the_run_and_a_person_can_steer_it() {
     task.run(&format!("status {dir}")).says("FAILED").says("The task is not done");
     assert_eq!((tidy(&task, 3)["task_dir"].as_str(), turns(&task).len()), (Some(dir), asked));
 
+    task.write(MANIFEST, task.read(MANIFEST).replace("\"none\"", "\"worktree\""));
+    assert_eq!(tidy(&task, 3)["task_dir"], dir);
     Outcome::of(task.command(BINARY).args(["decide", dir, "-c", "D", "-t", "Say ready."]).spawn().unwrap()).exits(0);
     task.run(&format!("run {dir}")).exits(0);
     assert_ne!(task.json("harness run crew tidy --max-tokens 10")["task_dir"], dir);
@@ -100,6 +102,23 @@ fn changing_what_a_check_depends_on_is_put_to_the_reviewer() {
     task.write("check.sh", "false");
     has(&tidy(&task, 3)["modules"][0]["problem"].to_string(), "gutted");
     has(&first_prompt(&task, "scorer", ""), "- tests/test_core.py::test_a2_negative\n- check.sh");
+}
+
+#[test]
+fn tests_that_did_not_run_before_are_still_run_and_a_goal_must_hold_to_the_end() {
+    let goal = with(member("a"), json!({"primitive": "/moai goal", "goal": "test -e a.txt"}));
+    let task = notes(manifest(&["Pipeline"], &[goal, member("b")]), |request| {
+        match (request.module.as_str(), request.turns) {
+            ("b", 0) => Some(bash("rm a.txt")),
+            ("b", 2) => Some(bash("touch a.txt")),
+            _ => None,
+        }
+    });
+    part("core").body("return 0").files.iter().for_each(|(path, text)| task.write(path, text));
+    let result = tidy(&task, 0);
+    has(&task.prompts("specialist", "b")[1].latest, "goal of a scores 0");
+    has(&result["risks"].to_string(), "own tests do not run here");
+    has(&first_prompt(&task, "scorer", ""), "test_a1_positive failed");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Where steps write, and that the user's files are safe.
 
+use std::os::unix::fs::PermissionsExt;
+
 use super::*;
 
 #[test]
@@ -8,9 +10,11 @@ fn writers_in_place_take_turns_see_uncommitted_work_and_reach_nothing_private() 
         match (request.module.as_str(), request.turns) {
             ("a", 0) => Some(bash(
                 "cat draft.txt secret.key .env; rm -rf build .claude notes.txt; mkdir -p .git/hooks; echo x > .git/hooks/pre-commit; \
-             echo 'runtime: {sandbox: off}' > dflow.yaml; echo {} > .mcp.json; echo new > a.txt; chmod +x a.txt",
+             echo 'runtime: {sandbox: off}' > dflow.yaml; echo {} > .mcp.json; echo new > a.txt; chmod +x a.txt; : > .gitignore",
             )),
             ("b", 0) => Some(Reply::write([(MANIFEST, "{}"), ("build/out", "x"), ("../escape", "x")])),
+            ("b", 1) => Some(bash("cat secret.key; mkdir hooks; echo x > hooks/pre-commit")),
+            ("b", 3) => Some(bash("rm -r hooks")),
             _ => None,
         }
     });
@@ -23,15 +27,14 @@ fn writers_in_place_take_turns_see_uncommitted_work_and_reach_nothing_private() 
     ] {
         task.write(path, text);
     }
+    std::os::unix::fs::symlink(".git/hooks", task.path("hooks")).unwrap();
     let result = tidy(&task, 0);
     assert!(!overlapped(&result, "a", "b"));
     let said = task.tool_results();
     ["unsaved words", "not yours to write", "outside the repository"].iter().for_each(|words| has(&said, words));
     task.model.requests().iter().for_each(|request| lacks(&request.prompt, "hush-"));
-    assert_eq!(
-        task.git(".", "status --porcelain"),
-        " D notes.txt\n?? .env\n?? .gitignore\n?? a.txt\n?? draft.txt\n?? fan_in.txt\n"
-    );
+    assert_eq!(result["changed"], json!([".gitignore", "a.txt", "fan_in.txt", "notes.txt"]));
+    assert!(task.has(MANIFEST) && !task.has("dflow.yaml") && !task.has(".mcp.json"));
     assert_eq!(task.read("build/out"), "dear");
     assert!(!task.has(".git/hooks/pre-commit"));
     task.git(".", &format!("apply -R {}/merge-output/changes.diff", result["task_dir"].as_str().unwrap()));
@@ -74,8 +77,14 @@ fn an_edit_that_the_user_makes_meanwhile_is_never_overwritten() {
             _ => None,
         });
     project.set(task.root.clone()).unwrap();
-    tidy(&task, 0);
+    std::fs::set_permissions(task.path("notes.txt"), PermissionsExt::from_mode(0o600)).unwrap();
+    // The project is a folder of a larger repository.
+    std::fs::rename(task.path(".git"), task.path("../.git")).unwrap();
+    let result = tidy(&task, 0);
     assert_eq!([task.read("notes.txt"), task.read("more.txt")], ["mine\ntheirs\n", "kept\n"]);
+    assert_eq!(task.path("notes.txt").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    task.git(".", &format!("apply -R {}/merge-output/changes.diff", result["task_dir"].as_str().unwrap()));
+    assert_eq!((task.read("notes.txt"), task.has("more.txt")), ("mine\n".into(), false));
 }
 
 #[test]

@@ -72,11 +72,8 @@ fn a_lone_manifest_of_two_runs_as_it_is_saved_and_doctor_names_what_is_missing()
         .exits(1)
         .says("hns-docs-translator-specialist.md is missing")
         .says("hns-docs-verify/SKILL.md is missing");
-    doctor
-        .says("has model haiku; the manifest's opus counts")
-        .says("not a file inside the project")
-        .says("only MoAI needs it");
-    task.run("harness run docs tidy").exits(1).says("not a file inside the project");
+    doctor.says("has model haiku; the manifest's opus counts").says("inside the project").says("only MoAI needs it");
+    task.run("harness run docs tidy").exits(1).says("inside the project");
 
     task.write(".claude/skills/hns-docs-rules/SKILL.md", "Keep to the rules.");
     task.run("harness run /harness:Docs tidy").exits(0).says("known risk: .claude/agents/harness/hns-docs-translator");
@@ -134,6 +131,7 @@ fn remove_takes_only_that_teams_files_and_can_be_undone() {
     // As a kill in the middle of the removal would leave it.
     task.write(".autoknit/harness/unfinished", snapshot);
     std::fs::remove_file(task.path(MANIFEST)).unwrap();
+    task.write(&agent_file("a"), "mended by hand");
     task.run("harness list").exits(0);
-    assert_eq!(task.git(".", "status --porcelain"), "");
+    assert_eq!(task.git(".", "diff --name-only"), agent_file("a") + "\n");
 }
