@@ -12,7 +12,7 @@ use super::Baseline;
 use crate::base::fs::require_free_space;
 use crate::base::text::clip;
 use crate::language::{Bench, Order, Outcome, Source, Suite, TestResult, TestRun};
-use crate::project::{Project, SuiteResult};
+use crate::project::{FailedTest, Project, SuiteResult};
 use crate::repo::{Files, Folder};
 
 pub const NO_TEST: &str = "no test was run";
@@ -96,7 +96,11 @@ pub async fn run_suite(project: &Project, files: &Files, modules: usize) -> Resu
     let failures = run.results.iter().filter(|result| result.outcome != Outcome::Passed);
     let failed = failures.map(|result| {
         let case = suite.cases.iter().find(|test| case(result) == (&test.file, &test.name));
-        (result.file.clone(), case.map_or(1, |case| case.line), result.name.clone() + &result.variant)
+        FailedTest {
+            file: result.file.clone(),
+            line: case.map_or(1, |case| case.line),
+            name: result.name.clone() + &result.variant,
+        }
     });
     let result =
         SuiteResult { passed: passes(&run), findings: super::shortened(findings), failed: failed.collect(), harm };

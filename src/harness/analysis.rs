@@ -112,7 +112,7 @@ pub fn analyse(site: &Site, store: &Store, files: &Files) -> Result<Analysis> {
 }
 
 fn test_commands(store: &Store, files: &Files) -> Vec<String> {
-    let text = |path: &str| files.get(path).and_then(|blob| store.text(*blob).ok()).unwrap_or_default();
+    let text = |path: &str| store.text_at(files, path);
     let package: serde_json::Value = serde_json::from_str(&text("package.json")).unwrap_or_default();
     let own = [
         (package["scripts"]["test"].is_string(), "npm test"),

@@ -17,6 +17,7 @@ const COMMANDS: &str = ".claude/commands/harness";
 pub(super) const AGENTS: &str = ".claude/agents/harness";
 /// Where MoAI's own description puts the manifest of a project's only team.
 const LONE_MANIFEST: &str = ".moai/harness/manifest.json";
+const UNNAMED: &str = "unnamed";
 
 #[derive(Clone)]
 pub struct Site {
@@ -98,9 +99,7 @@ impl Site {
     fn lone_name(&self) -> Option<String> {
         let text = self.has(LONE_MANIFEST).then(|| self.read(LONE_MANIFEST).unwrap_or_default())?;
         let manifest: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
-        Some(
-            manifest["name"].as_str().map(str::trim).filter(|name| is_plain_name(name)).unwrap_or("unnamed").to_owned(),
-        )
+        Some(manifest["name"].as_str().map(str::trim).filter(|name| is_plain_name(name)).unwrap_or(UNNAMED).to_owned())
     }
 
     pub fn manifest_path(&self, name: &str) -> Option<String> {
@@ -112,6 +111,10 @@ impl Site {
     pub fn find(&self, typed: &str) -> Result<String> {
         let (names, typed) = (self.names(), typed.trim().trim_start_matches("/harness:"));
         let found = names.get(typed).or_else(|| names.iter().find(|name| name.eq_ignore_ascii_case(typed)));
+        // A manifest too broken to have a name may be the one that is meant, so its errors are the answer.
+        if found.is_none() && names.contains(UNNAMED) && is_plain_name(typed) {
+            self.load(UNNAMED)?;
+        }
         found.cloned().ok_or_else(|| {
             let next_step = match Vec::from_iter(names).join(", ") {
                 none if none.is_empty() => "Make one with `autoknit harness new \"a team for …\"`.".into(),

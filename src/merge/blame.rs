@@ -48,7 +48,7 @@ pub async fn find<'a>(project: &Project, modules: &'a [MergedModule]) -> Result<
     let (count, result) =
         shortest_failing(project, modules, count.max(1) - 1, Some(last)).await?.unwrap_or((0, result));
     let owner = |file: &str| modules.iter().find(|module| module.content.contains_key(file));
-    let victim = result.failed.first().and_then(|(file, ..)| owner(file));
+    let victim = result.failed.first().and_then(|test| owner(&test.file));
     // Whoever's tests fail is the victim. The other has disturbed them.
     let (at_fault, other) = match (count.checked_sub(1).map(|index| &modules[index]), victim) {
         (Some(earlier), Some(victim)) if victim.id == last.id => (earlier, Some(last)),
@@ -93,10 +93,11 @@ async fn shortest_failing(
 impl Blame<'_> {
     pub fn conflict(&self) -> Conflict {
         let side = |module: &MergedModule, text: &str| {
-            let failed = self.result.failed.iter().find(|(file, ..)| module.content.contains_key(file));
-            let (file, line, _) = failed
-                .cloned()
-                .unwrap_or_else(|| (module.files.first().cloned().unwrap_or_default(), 1, String::new()));
+            let failed = self.result.failed.iter().find(|test| module.content.contains_key(&test.file));
+            let (file, line) = failed.map_or_else(
+                || (module.files.first().cloned().unwrap_or_default(), 1),
+                |test| (test.file.clone(), test.line),
+            );
             Side { module: Some(module.id.clone()), file, line, text: text.to_owned() }
         };
         let (id, other) = (&self.at_fault.id, self.other.unwrap_or(self.at_fault));

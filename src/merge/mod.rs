@@ -21,7 +21,7 @@ use crate::checks;
 use crate::config::EndGate;
 use crate::journal::{Event, Merge, ModuleState, State, Status};
 use crate::plan::Module;
-use crate::project::{Base, Project, Spec};
+use crate::project::{Base, FailedTest, Project, Spec};
 use crate::repo::{Change, Delivery, Files, Store};
 use analysis::{Analysis, analyse};
 
@@ -229,9 +229,8 @@ pub async fn merge_into(project: &Project, report: &Report, branch: &str) -> Res
         let findings = &joined.findings;
         let is_new = !findings.is_empty() && {
             let alone = suite(&tip).await?;
-            let failed_alone = |(file, _, name): &(String, usize, String)| {
-                alone.failed.iter().any(|old| old.0 == *file && old.2 == *name)
-            };
+            let failed_alone =
+                |test: &FailedTest| alone.failed.iter().any(|old| old.file == test.file && old.name == test.name);
             joined.passed == 0
                 || !joined.failed.iter().all(failed_alone)
                 || !checks::novel(findings.clone(), &alone.findings).is_empty()

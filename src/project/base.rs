@@ -85,7 +85,7 @@ impl Base {
     }
 
     pub fn text(&self, store: &Store, path: &str) -> String {
-        self.files.get(path).and_then(|blob| store.text(*blob).ok()).unwrap_or_default()
+        store.text_at(&self.files, path)
     }
 }
 

@@ -56,7 +56,7 @@ impl<'a> Index<'a> {
     }
 
     pub fn text(&self, path: &str) -> String {
-        self.files.get(path).and_then(|blob| self.store.text(*blob).ok()).unwrap_or_default()
+        self.store.text_at(self.files, path)
     }
 
     /// The declarations of everything but tests.

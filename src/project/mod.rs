@@ -45,10 +45,16 @@ pub const MAX_INSTRUCTION_BYTES: usize = 32_000;
 pub struct SuiteResult {
     pub passed: usize,
     pub findings: Vec<String>,
-    /// The file, line and name of each test that did not pass.
-    pub failed: Vec<(String, usize, String)>,
+    pub failed: Vec<FailedTest>,
     /// Tests that passed in the existing repository, and are changed or gone.
     pub harm: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FailedTest {
+    pub file: String,
+    pub line: usize,
+    pub name: String,
 }
 
 pub struct Project {

@@ -90,7 +90,7 @@ impl Spec {
         toolchains: &[(&dyn Language, Toolchain)],
     ) -> Result<Files> {
         let paths = files.keys().map(String::as_str).chain(also.iter().copied()).collect();
-        let read = |path: &str| files.get(path).and_then(|blob| store.text(*blob).ok()).unwrap_or_default();
+        let read = |path: &str| store.text_at(files, path);
         let shared = self.languages.scaffold(&paths, &read, toolchains);
         shared.into_iter().map(|(path, text)| Ok((path, store.add(text.as_bytes())?))).collect()
     }

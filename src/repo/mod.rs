@@ -78,6 +78,11 @@ impl Store {
         Ok(encoding_rs::UTF_8.decode(&self.read(blob)?).0.into_owned())
     }
 
+    /// Empty if there is no such file.
+    pub fn text_at(&self, files: &Files, path: &str) -> String {
+        files.get(path).and_then(|blob| self.text(*blob).ok()).unwrap_or_default()
+    }
+
     fn holds(&self, blob: Blob) -> Result<bool> {
         Ok(self.git().odb()?.exists(blob.id))
     }

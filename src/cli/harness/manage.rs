@@ -105,7 +105,10 @@ pub fn activate(site: &Site, typed: Option<&str>, output: Output) -> Result<()> 
     findings
         .filter(|finding| finding.severity == Severity::Error)
         .for_each(|finding| output.note(&format!("note: {}", finding.message)));
-    site.update(|records| Ok(records.active.clone_from(&name)))?;
+    site.update(|records| {
+        records.active.clone_from(&name);
+        Ok(())
+    })?;
     output.result(&json!({"active": name}), || {
         format!("`run` and `change` in this project now work with {}.", name.as_deref().unwrap_or("no team"))
     })

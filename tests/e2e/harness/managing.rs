@@ -82,6 +82,9 @@ fn a_lone_manifest_of_two_runs_as_it_is_saved_and_doctor_names_what_is_missing()
         "Write well.\n\n<skill name=\"hns-docs-rules\">\nKeep to the rules.",
     );
     assert_eq!(task.json("harness edit docs")["manifest"], json!(task.path(".moai/harness/manifest.json")));
+    task.edit(".moai/harness/manifest.json", "\"Notes.\"", "\"Notes.\",");
+    task.run("harness run docs tidy").exits(1).says("it is not JSON").says("line 4");
+    task.edit(".moai/harness/manifest.json", ",,", ",");
     assert_eq!(task.json(&format!("harness list --project-root {}", task.root.display()))[0]["domain"], "Notes.");
 }
 
