@@ -1,11 +1,12 @@
 //! A project's files as they are on disk, uncommitted edits included. What git ignores is never read or written.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::Result;
+use cap_std::fs::MetadataExt;
 use git2::Repository;
 use tempfile::TempDir;
 
@@ -25,6 +26,8 @@ pub struct Checkout {
     is_litter: Box<dyn Fn(&str) -> bool + Send + Sync>,
     /// These stay ignored whatever becomes of .gitignore.
     pub hidden: HashSet<String>,
+    /// By device, inode and change time, so that a file is read once. All its users share one store.
+    known: Mutex<HashMap<(u64, u64, i64, i64), Blob>>,
 }
 
 impl Checkout {
@@ -49,7 +52,16 @@ impl Checkout {
             tracked.extend(path.strip_prefix(&way).into_iter().flat_map(Path::ancestors).map(Path::to_owned));
         }
         let (folder, git, is_litter) = (Folder::create(root)?, Mutex::new(git), Box::new(is_litter));
-        Ok(Self { folder, git, _lender: lender, way, tracked, is_litter, hidden: HashSet::new() })
+        Ok(Self {
+            folder,
+            git,
+            _lender: lender,
+            way,
+            tracked,
+            is_litter,
+            hidden: HashSet::new(),
+            known: Mutex::default(),
+        })
     }
 
     pub fn ignores(&self, path: &str) -> bool {
@@ -79,12 +91,22 @@ impl Checkout {
     pub fn files_in(&self, copy: &Folder, store: &Store) -> Result<Files> {
         let entries = copy.walk(&|path| self.ignores(path))?;
         let plain = entries.iter().filter(|(_, metadata)| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES);
-        plain
-            .filter_map(|(path, _)| path.to_str())
-            .map(|path| {
-                Ok((path.to_owned(), Blob { executable: copy.is_executable(path), ..store.add(&copy.read(path)?)? }))
-            })
-            .collect()
+        let (mut known, now) =
+            (self.known.lock().expect("no thread panics while it reads"), jiff::Timestamp::now().as_second());
+        let mut files = Files::new();
+        for (path, metadata) in plain.filter_map(|(path, metadata)| Some((path.to_str()?, metadata))) {
+            let stamp = (metadata.dev(), metadata.ino(), metadata.ctime(), metadata.ctime_nsec());
+            let blob = match known.get(&stamp) {
+                Some(blob) => *blob,
+                None => Blob { executable: copy.is_executable(path), ..store.add(&copy.read(path)?)? },
+            };
+            // A file that changes again within the clock's tick would keep its stamp.
+            if metadata.ctime() + 2 < now {
+                known.insert(stamp, blob);
+            }
+            files.insert(path.to_owned(), blob);
+        }
+        Ok(files)
     }
 }
 

@@ -24,6 +24,9 @@ fn own_gate(name: &str, criterion: String) -> Dimension {
 impl Run {
     /// A team may well be asked to work on a project whose tests do not run, so that is a risk and no error.
     pub(super) async fn can_test(&self) -> Result<bool> {
+        if self.project.spec.languages.iter().next().is_none() {
+            return Ok(false);
+        }
         let find_out = async || match Baseline::of(&self.project).await {
             Ok(baseline) => baseline.record(&self.project).map(|()| true),
             Err(error) if explain(&error).exit == Exit::NeedsPerson => self.risk(format!("{error}")).map(|()| false),
@@ -81,6 +84,7 @@ impl Run {
         let (project, has_baseline) = (&self.project, self.can_test().await?);
         let suite = match has_baseline {
             true => checks::run_suite(project, subject.files, 1).await?,
+            false if project.spec.languages.iter().next().is_none() => Default::default(),
             false => checks::run_without_baseline(project, subject.files).await?,
         };
         let (mut scores, mut dimensions) = (Vec::new(), self.flow.manifest.contract.clone());

@@ -54,14 +54,15 @@ impl Run {
         {
             faults.push("the report has no line `FINDING: …`, and no line `NO FINDINGS`".into());
         }
-        if !faults.is_empty() {
+        let goals = self.goals(step);
+        if !faults.is_empty() || goals.is_empty() && !self.flow.member(step).is_isolated {
             return Ok(faults);
         }
         let (findings, tree) = self.trial_merge(step, &work).await?;
         if !findings.is_empty() {
             return Ok(findings);
         }
-        let scores = measure::by_commands(&self.project, &tree, &self.goals(step)).await?;
+        let scores = measure::by_commands(&self.project, &tree, &goals).await?;
         Ok(scores.iter().filter(|score| !score.is_met()).map(Score::to_string).collect())
     }
 
