@@ -28,12 +28,15 @@ impl Draft {
             files.push((skill_path(&full_name(name)), format!("---\n{front}\n---\n\n{}\n", body.trim())));
             companions.push(full_name(name));
         }
+        let has_recipe =
+            !analysis.test_commands.is_empty() || manifest.contract.iter().any(|own| own.command.is_some());
         let document = document(manifest, &companions);
         for (index, (prompt, skills)) in self.prompts.iter().enumerate() {
             let named =
                 |name: &String| if companions.contains(&full_name(name)) { full_name(name) } else { name.clone() };
             let read_only = manifest.members[index].is_read_only || manifest.only_reviews(index);
-            let skills: Vec<String> = skills.iter().map(named).chain((!read_only).then(|| full_name(VERIFY))).collect();
+            let skills: Vec<String> =
+                skills.iter().map(named).chain((has_recipe && !read_only).then(|| full_name(VERIFY))).collect();
             let (name, member) = (agent_name(manifest, index), &document["specialists"][index]);
             let values =
                 json!({"name": name, "member": member, "read_only": read_only, "skills": skills, "prompt": prompt});

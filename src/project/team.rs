@@ -43,6 +43,12 @@ pub struct Dimension {
 }
 
 impl Specialist {
+    /// A team that was made from a PRD alone could not know that code goes under src/.
+    fn holds(&self, path: &Pattern) -> bool {
+        let unprefixed = Pattern::from(path.as_str().trim_start_matches("src/"));
+        self.paths.iter().any(|own| own.meets(path) || own.meets(&unprefixed))
+    }
+
     pub fn fingerprint(&self) -> String {
         fingerprint(&format!("{} {} {:?} {}", self.role, self.route.model, self.route.effort, self.briefing))
     }
@@ -58,16 +64,22 @@ impl Dimension {
 impl Project {
     /// The writer whose paths hold most of the module, then the one whose field shares most words with it.
     pub fn specialist_for(&self, module: &Module) -> Option<&Specialist> {
-        let (tests, sources): (Vec<_>, Vec<_>) =
-            module.owns.iter().partition(|path| self.spec.languages.is_for_tests(path.as_str()));
-        let owned = if sources.is_empty() { tests } else { sources };
+        // Its code decides, not its tests or data.
+        let languages = &self.spec.languages;
+        let is_code = |path: &&Pattern| {
+            let path = path.as_str();
+            languages.is_source(path)
+                || !languages.is_for_tests(path) && (path.ends_with(['/', '*']) || !path.contains('.'))
+        };
+        let code: Vec<&Pattern> = module.owns.iter().filter(is_code).collect();
+        let owned = if code.is_empty() { module.owns.iter().collect() } else { code };
         let paths = owned.iter().map(|path| path.as_str());
         let asked: HashSet<String> =
             paths.chain([&module.name, &module.objective].map(String::as_str)).flat_map(terms).collect();
         let fit = |specialist: &Specialist| {
             let field: HashSet<String> = terms(&specialist.role).chain(terms(&specialist.description)).collect();
             let shared = field.intersection(&asked).filter(|term| !COMMON_TERMS.contains(&term.as_str()));
-            (owned.iter().filter(|path| specialist.paths.iter().any(|own| own.meets(path))).count(), shared.count())
+            (owned.iter().filter(|path| specialist.holds(path)).count(), shared.count())
         };
         let writers = self.team.iter().flat_map(|team| &team.specialists).filter(|specialist| specialist.writes);
         writers.rev().filter(|specialist| fit(specialist) > (0, 0)).max_by_key(|specialist| fit(specialist))

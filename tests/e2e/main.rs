@@ -18,6 +18,7 @@ mod health;
 mod interfaces;
 mod languages;
 mod merging;
+mod parsers;
 mod planning;
 mod replanning;
 mod settings;

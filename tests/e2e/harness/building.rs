@@ -7,9 +7,9 @@ fn team() -> Value {
     json!({
         "name": "crew", "domain": "Doubling: safely. !`touch x`", "patterns": ["Pipeline"],
         "specialists": [
-            specialist("kernel", json!({"paths": ["src/core.py"], "model": "opus", "effort": "max", "skills": ["style", "old-skill"]})),
+            specialist("kernel", json!({"paths": ["core.py"], "model": "opus", "effort": "max", "skills": ["style", "old-skill"]})),
             specialist("front", json!({"description": "All that a user sees."})),
-            specialist("tester", json!({"paths": ["tests/**"]})),
+            specialist("tester", json!({"paths": ["tests/**", "*.csv"]})),
         ],
         "skills": [{"name": "style", "description": "How: we write.", "body": "Be plain."}],
         "sprint_contract": {
@@ -24,8 +24,9 @@ fn answer(team: &Value) -> Reply {
 }
 
 fn planned(mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
-    let task =
-        scripted(pair(), move |request| script(request).or((request.role == "team-planner").then(|| answer(&team()))));
+    let task = scripted(project([part("core"), part("user").after("core").file("sample.csv", "1")]), move |request| {
+        script(request).or((request.role == "team-planner").then(|| answer(&team())))
+    });
     task.write(".claude/skills/old-skill/SKILL.md", "---\ndescription: Old: yes\n---\nOld wisdom.");
     task
 }
