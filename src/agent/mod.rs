@@ -1,6 +1,9 @@
 //! Coding agents, behind one trait. An agent talks to the model. Its host counts the tokens and runs the tools.
 
+pub mod acp;
 pub mod dsh;
+mod last_words;
+mod roster;
 pub mod tools;
 
 use std::time::Duration;
@@ -9,6 +12,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use serde_json::Value;
 
+pub use roster::Roster;
 pub use tools::Tool;
 
 use crate::config::Route;
@@ -32,6 +36,9 @@ pub trait Agent: Send + Sync {
 
     /// Runs one turn. An unknown id starts a session. Dropping the future ends the turn.
     async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<Answer>;
+
+    /// Nobody is about to prompt the session. It may be resumed later, if it `is_kept`.
+    fn release(&self, _session: &str, _is_kept: bool) {}
 }
 
 /// An error from any of these ends the turn with that error.
@@ -40,6 +47,13 @@ pub trait Host: Send {
     /// Asked before every model request. Returns the most output tokens that it may have.
     async fn permit_request(&mut self) -> Result<u64>;
 
+    /// Asked in its place, once, by an agent whose requests cannot be seen.
+    async fn permit_turn(&mut self, reports_usage: bool) -> Result<()>;
+
+    /// Asked before each tool call of such a turn.
+    fn permit_step(&mut self) -> Result<()>;
+
+    /// For each request, or each such turn. No tokens at all means that they are unknown.
     fn used(&mut self, usage: Usage) -> Result<()>;
 
     fn backing_off(&mut self, delay: Duration, reason: &str) -> Result<()>;

@@ -21,8 +21,12 @@ pub enum Tool {
 }
 
 impl Tool {
-    pub fn definition(self) -> Value {
-        let (name, description, required): (_, _, &[&str]) = match self {
+    pub fn name(self) -> &'static str {
+        self.facts().0
+    }
+
+    fn facts(self) -> (&'static str, &'static str, &'static [&'static str]) {
+        match self {
             Self::Write => ("write", "Create or replace a file, and its folders.", &["file_path", "content"]),
             Self::Edit => {
                 ("edit", "Replace text that occurs once in a file.", &["file_path", "old_string", "new_string"])
@@ -30,7 +34,11 @@ impl Tool {
             Self::Read => ("read", "Read a file, or `limit` lines from line `offset`.", &["file_path"]),
             Self::Search => ("search", "List the lines of any file that hold this exact text.", &["text"]),
             Self::Bash => ("bash", "Run a command in a fresh shell at the repository root.", &["command"]),
-        };
+        }
+    }
+
+    pub fn definition(self) -> Value {
+        let (name, description, required) = self.facts();
         let mut properties: Value = required.iter().map(|name| (*name, json!({"type": "string"}))).collect();
         if self == Self::Read {
             (properties["offset"], properties["limit"]) = (json!({"type": "integer"}), json!({"type": "integer"}));

@@ -14,7 +14,7 @@ use crate::agent::dsh::Dsh;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
-use crate::config::{Overrides, Settings};
+use crate::config::{DSH, Overrides, Settings};
 use crate::replay::{Recording, ScriptedModel};
 
 const REPLAYED: &str = "This is a demo. The model's answers are replayed from a recording on loopback: no key is needed and nothing is billed.";
@@ -43,7 +43,7 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
     let dir = TaskDir::open(&args.dir)?;
 
     let model = ScriptedModel::start(None, move |request| example.reply(request))?;
-    let route = json!({"base_url": model.url, "provider": "deepseek-official", "model": "replayed"});
+    let route = json!({"agent": DSH, "base_url": model.url, "provider": "deepseek-official", "model": "replayed"});
     let models: Value =
         ["planner", "executor", "auditor", "split", "stronger"].into_iter().map(|role| (role, route.clone())).collect();
     let overrides = Overrides { file: None, flags: json!({"models": models}) };

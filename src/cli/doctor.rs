@@ -7,19 +7,20 @@ use serde_json::Value;
 
 use super::options::{self, ConfigFile, Place};
 use super::output::Output;
-use crate::agent::dsh::{Dsh, install};
+use super::routes;
+use crate::agent::Roster;
+use crate::agent::dsh::install;
 use crate::base::error::{Exit, explain};
-use crate::config::{ApiKey, Role, Settings};
-use crate::journal::name;
+use crate::config::{DSH, Preset, Settings};
+use crate::language;
 use crate::plan::{DEFAULT_LANGUAGE, Plan};
 use crate::process::Sandbox;
-use crate::{auditor, executor, language, planner};
 
 const DASHBOARD_PORT: u16 = 8765;
 
 /// Check that a run can start on this machine, and say how to cure what cannot
 ///
-/// No request reaches the model. Exits 0 if a run can start, and 2 if not.
+/// Each role's agent is started, but without --live no request reaches a model. Exits 0 if a run can start, and 2 if not.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -27,6 +28,9 @@ pub struct Args {
     /// Install what is missing, dsh and the test tools, under AUTOKNIT_HOME
     #[arg(long)]
     fix: bool,
+    /// Also send each model one tiny request, which is billed
+    #[arg(long)]
+    live: bool,
     #[command(flatten)]
     file: ConfigFile,
 }
@@ -60,13 +64,20 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     // The makers' own packages need no confinement.
     let installer = Sandbox::unconfined(std::env::current_exe()?);
 
-    let program = if args.fix { locate_or_install(&settings, output).await } else { install::locate(&settings) };
+    let needs_dsh =
+        settings.models.routes().iter().any(|(_, route)| [DSH, Preset::DshAcp.name()].contains(&route.agent.as_str()));
+    let program =
+        if args.fix && needs_dsh { locate_or_install(&settings, output).await } else { install::locate(&settings) };
     let dsh = program.and_then(|program| Ok((install::version(&program)?, program)));
-    let key = ApiKey::find(&settings);
+    let dsh_home = tempfile::tempdir()?;
+    let roster = Roster::new(&settings, dsh_home.path().to_owned(), std::env::current_exe()?);
     let mut findings = vec![
-        Finding::of("dsh", &dsh, |(version, program)| format!("{version} at {}", program.display())),
-        Finding::of("credentials", &key, |key| format!("a key from {}", key.source)),
-        Finding::of("model", &routes(&settings, dsh.as_ref().ok().map(|(_, program)| program)).await, String::clone),
+        Finding {
+            required: needs_dsh,
+            ..Finding::of("dsh", &dsh, |(version, program)| format!("{version} at {}", program.display()))
+        },
+        Finding::of("credentials", &routes::credentials(&settings), String::clone),
+        Finding::of("model", &routes::check(&settings, &roster, dsh.is_ok()).await, String::clone),
         Finding::of("sandbox", &sandbox, |sandbox| sandbox.describe().to_owned()),
     ];
     let planned = plan
@@ -97,6 +108,10 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
         ..Finding::of("dashboard", &port, |_| format!("port {DASHBOARD_PORT} is free"))
     });
 
+    if args.live {
+        findings.push(Finding::of("live", &routes::call(&settings, &roster).await, String::clone));
+    }
+
     let is_ready = findings.iter().all(|finding| finding.ok || !finding.required);
     output.result(&findings, || {
         findings.iter().map(describe).collect::<String>()
@@ -118,36 +133,6 @@ pub async fn locate_or_install(settings: &Settings, output: Output) -> Result<Pa
         }
         located => located,
     }
-}
-
-/// Starts dsh as each role would, so that a provider or effort that it refuses shows now.
-async fn routes(settings: &Settings, program: Option<&PathBuf>) -> Result<String> {
-    let profiles = [
-        (Role::Planner.name(), planner::profile(settings)),
-        (Role::Executor.name(), executor::profile(settings, false)),
-        (Role::Auditor.name(), auditor::profile(settings)),
-        ("split", planner::splitter::profile(settings)),
-        ("stronger", executor::profile(settings, true)),
-    ];
-    let (home, mut lines, mut tried) = (tempfile::tempdir()?, Vec::new(), std::collections::HashSet::new());
-    for (role, profile) in &profiles {
-        let route = &profile.route;
-        if let Some(program) = program.filter(|_| tried.insert((&route.provider, route.effort, &route.base_url))) {
-            Dsh::new(program.clone(), "none".into(), settings, home.path().to_owned()).check(profile).await.map_err(
-                |error| {
-                    Exit::NotReady
-                        .because(format!("{role}: {error}"), "Correct that role under `models` in the settings.")
-                },
-            )?;
-        }
-        lines.push(format!(
-            "{role}: {}, effort {}, at {}",
-            route.model,
-            name(route.effort),
-            route.base_url.as_ref().unwrap_or(&route.provider)
-        ));
-    }
-    Ok(lines.join("\n"))
 }
 
 fn describe(finding: &Finding) -> String {

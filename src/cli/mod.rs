@@ -1,6 +1,7 @@
 //! The command line: a file for each command, and all the printing.
 
 mod change;
+mod completions;
 mod dashboard;
 mod decide;
 mod demo;
@@ -14,9 +15,14 @@ mod output;
 mod panel;
 mod plan_only;
 mod progress;
+#[cfg(test)]
+mod reference;
 mod repo;
+mod routes;
 mod run;
+mod schema;
 mod signals;
+mod skill;
 mod status;
 mod summary;
 mod token;
@@ -29,7 +35,9 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use tokio_util::sync::CancellationToken;
 
+use crate::agent::acp::mcp;
 use crate::base::error::Exit;
+use crate::base::text::one_line;
 use crate::process::supervisor;
 use output::Output;
 
@@ -48,8 +56,11 @@ struct Cli {
     /// Print the result as JSON. Progress and errors go to stderr
     #[arg(long, global = true, display_order = 900)]
     json: bool,
-    /// Log commands and dsh's messages to stderr
-    #[arg(short, long, global = true, display_order = 901)]
+    /// Print JSON lines: each event as it happens, the result or error, and last the exit code
+    #[arg(long, global = true, display_order = 901)]
+    events: bool,
+    /// Log commands and the agents' messages to stderr
+    #[arg(short, long, global = true, display_order = 902)]
     verbose: bool,
 }
 
@@ -73,6 +84,9 @@ enum Command {
     Panel(panel::Args),
     Doctor(doctor::Args),
     Demo(demo::Args),
+    Schema(schema::Args),
+    Skill(skill::Args),
+    Completions(completions::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -80,31 +94,37 @@ pub fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|first| first == supervisor::ARGUMENT) {
         return supervisor::supervise(&arguments[2..]).into();
     }
-    let exit = match Cli::try_parse_from(&arguments) {
+    if arguments.get(1).is_some_and(|first| first == mcp::ARGUMENT) {
+        return if mcp::relay().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
+    let (output, exit) = match Cli::try_parse_from(&arguments) {
         Ok(cli) => {
             if cli.verbose {
                 tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(std::io::stderr).init();
             }
-            let output = Output { json: cli.json };
+            let output = Output::choose(cli.json, cli.events);
             let outcome = std::panic::catch_unwind(|| dispatch(cli.command, output));
-            outcome
-                .unwrap_or_else(|_| Err(anyhow::anyhow!("autoknit panicked")))
-                .unwrap_or_else(|error| output.fail(&error))
+            let outcome = outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("autoknit panicked")));
+            (output, outcome.unwrap_or_else(|error| output.fail(&error)))
         }
-        Err(usage) if usage.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
-            let cause = usage.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned();
-            Output { json: true }.fail(&Exit::BadInput.because(cause, "See the command's --help."))
+        Err(usage) if usage.use_stderr() && (has("--json") || has("--events")) => {
+            let (output, text) = (Output::choose(true, has("--events")), usage.to_string());
+            let cause = one_line(text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "));
+            (output, output.fail(&Exit::BadInput.because(cause, "See the command's --help.")))
         }
         Err(usage) => {
             let _ = usage.print();
-            if usage.use_stderr() { Exit::BadInput } else { Exit::Done }
+            (Output { json: false }, if usage.use_stderr() { Exit::BadInput } else { Exit::Done })
         }
     };
+    output.event(&serde_json::json!({"event": "exit", "exit_code": exit as u8}));
     (exit as u8).into()
 }
 
 fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
     match command {
+        None if output.json => Err(Exit::BadInput.because("no command was given", "See `autoknit --help`.")),
         None => {
             output.note(Cli::command().render_help().to_string().trim_end());
             Ok(Exit::Done)
@@ -114,6 +134,9 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
         Some(Command::Token(args)) => token::run(&args, output),
         Some(Command::Health(args)) => health::run(&args, output),
         Some(Command::Decide(args)) => decide::run(&args, output),
+        Some(Command::Schema(args)) => schema::run(&args, output),
+        Some(Command::Skill(_)) => skill::run(output),
+        Some(Command::Completions(args)) => completions::run(&args, output),
         Some(Command::New(args)) => interruptible(new::run(&args, output)),
         Some(Command::PlanOnly(args)) => interruptible(plan_only::run(&args, output)),
         Some(Command::Merge(args)) => interruptible(merge::run(&args, output)),

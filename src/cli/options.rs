@@ -7,10 +7,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agent::Agent;
-use crate::agent::dsh::{Dsh, install};
+use crate::agent::{Agent, Roster};
 use crate::base::task_dir::TaskDir;
-use crate::config::{ApiKey, Overrides, Settings};
+use crate::config::{Overrides, Settings};
 use crate::journal::{Journal, State};
 use crate::process::Sandbox;
 use crate::project::{Project, Spec};
@@ -56,6 +55,9 @@ impl ConfigFile {
 
 #[derive(clap::Args, Default)]
 pub struct PlanFlags {
+    /// The agent for every role: dsh, dsh-acp, opencode, gemini, claude, codex, or one from your settings
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
     /// The model that plans
     #[arg(long, value_name = "MODEL")]
     planner_model: Option<String>,
@@ -68,7 +70,9 @@ pub struct PlanFlags {
 
 impl PlanFlags {
     pub fn overrides(&self) -> Overrides {
-        self.file.with(json!({"models": {"planner": self.planner_model}, "budget": {"max_tokens": self.max_tokens}}))
+        let all = json!({"agent": self.agent});
+        let models = json!({"all": all, "split": all, "stronger": all, "planner": self.planner_model});
+        self.file.with(json!({"models": models, "budget": {"max_tokens": self.max_tokens}}))
     }
 }
 
@@ -101,8 +105,9 @@ impl RunFlags {
 }
 
 pub fn agent(settings: &Settings, dir: &TaskDir) -> Result<Arc<dyn Agent>> {
-    let program = install::locate(settings)?;
-    Ok(Arc::new(Dsh::new(program, ApiKey::find(settings)?.value, settings, dir.internal("dsh"))))
+    let roster = Roster::new(settings, dir.internal("dsh"), std::env::current_exe()?);
+    settings.models.routes().iter().try_for_each(|(_, route)| roster.require(route))?;
+    Ok(Arc::new(roster))
 }
 
 pub async fn sandbox(settings: &Settings) -> Result<Sandbox> {
@@ -123,8 +128,6 @@ pub fn as_built(dir: &TaskDir, file: &ConfigFile) -> Result<(Spec, Settings, Sta
 
 pub async fn project(dir: &TaskDir, file: &ConfigFile) -> Result<Project> {
     let (spec, settings, _) = as_built(dir, file)?;
-    // Finding the key is what keeps it out of reports.
-    let _ = ApiKey::find(&settings);
     let sandbox = sandbox(&settings).await?;
     Project::open(spec, settings, Arc::new(Journal::open(dir)?), sandbox)
 }

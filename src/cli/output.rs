@@ -1,6 +1,7 @@
 //! Stdout carries the result. A closed pipe never stops a build, and no text can steer the terminal.
 
 use std::io::{Write, stderr, stdout};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -9,20 +10,47 @@ use serde_json::json;
 use crate::base::error::{Exit, explain};
 use crate::base::secret;
 
+/// Whether stdout is a stream of events. It is a fact about the process, as stdout is.
+static IS_STREAM: AtomicBool = AtomicBool::new(false);
+
 #[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,
 }
 
 impl Output {
+    pub fn choose(json: bool, events: bool) -> Self {
+        IS_STREAM.store(events, Ordering::Relaxed);
+        Self { json: json || events }
+    }
+
     pub fn result(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        let shown = if self.json {
-            secret::redact(&serde_json::to_string_pretty(value)?).into_owned()
-        } else {
-            harmless(&text())
-        };
-        let _ = writeln!(stdout(), "{}", shown.trim_end());
+        match (self.json, self.is_stream()) {
+            (_, true) => self.event(&json!({"event": "result", "result": serde_json::to_value(value)?})),
+            (true, _) => print(&serde_json::to_string_pretty(value)?),
+            _ => print(&harmless(&text())),
+        }
         Ok(())
+    }
+
+    /// A result that others may follow. As JSON it takes one line.
+    pub fn one_of_many(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        if !self.json || self.is_stream() {
+            return self.result(value, text);
+        }
+        print(&serde_json::to_string(value)?);
+        Ok(())
+    }
+
+    /// A line of the stream, if there is one.
+    pub fn event(self, event: &impl Serialize) {
+        if self.is_stream() {
+            serde_json::to_string(event).iter().for_each(|line| print(line));
+        }
+    }
+
+    fn is_stream(self) -> bool {
+        self.json && IS_STREAM.load(Ordering::Relaxed)
     }
 
     /// Anything for a person that is not the result.
@@ -34,13 +62,20 @@ impl Output {
     pub fn fail(self, error: &anyhow::Error) -> Exit {
         let failure = explain(error);
         let _ = writeln!(stderr(), "{}", harmless(&format!("error: {}\n{}", failure.cause, failure.next_step)));
-        if self.json {
-            let value =
-                json!({"error": failure.cause, "next_step": failure.next_step, "exit_code": failure.exit as u8});
+        let mut value =
+            json!({"error": failure.cause, "next_step": failure.next_step, "exit_code": failure.exit as u8});
+        if self.is_stream() {
+            value["event"] = "error".into();
+            self.event(&value);
+        } else if self.json {
             let _ = self.result(&value, String::new);
         }
         failure.exit
     }
+}
+
+fn print(text: &str) {
+    let _ = writeln!(stdout(), "{}", secret::redact(text).trim_end());
 }
 
 pub fn harmless(text: &str) -> String {

@@ -106,13 +106,13 @@ pub async fn plan(dir: &TaskDir, mut request: Request, crew: &Crew, output: Outp
 }
 
 pub async fn with_progress<T>(crew: &Crew, output: Output, planning: impl Future<Output = Result<T>>) -> Result<T> {
-    output.note(&format!("Planning with {}…", crew.settings.models.route(Role::Planner).model));
+    output.note(&format!("Planning with {}…", crew.settings.models.route(Role::Planner).label()));
     crew.journal.listen(progress::lines(output));
-    planning.await.map_err(|error| match () {
-        () if error.is::<AgentFault>() => {
+    planning.await.map_err(|error| match error.downcast_ref::<Halt>() {
+        Some(halt) => Exit::NeedsPerson.because(halt.to_string(), halt.next_step()),
+        None if error.is::<AgentFault>() => {
             Exit::NotReady.because(error.to_string(), "Check the service and `autoknit doctor`, then try again.")
         }
-        () if error.is::<Halt>() => Exit::NeedsPerson.because(error.to_string(), "Raise the budget with --max-tokens."),
-        () => error,
+        None => error,
     })
 }

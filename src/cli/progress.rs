@@ -8,13 +8,16 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::output::{Output, harmless};
 use crate::base::text::{clip, count, one_line, thousands};
-use crate::journal::{Entry, Event, Job, Listener, Rung, State, name};
+use crate::journal::{Entry, Event, Job, Listener, Rung, Score, State, name};
 
 const MAX_ROWS: usize = 20;
 
 pub fn lines(output: Output) -> Listener {
     let start = Instant::now();
-    Box::new(move |entry, state| line(entry, state, start).iter().for_each(|line| output.note(line)))
+    Box::new(move |entry, state| {
+        output.event(entry);
+        line(entry, state, start).iter().for_each(|line| output.note(line));
+    })
 }
 
 pub fn live(output: Output) -> Listener {
@@ -61,7 +64,7 @@ impl Board {
                 let name = console::pad_str(&one_line(&module.node.name), 20, console::Alignment::Left, Some("…"))
                     .into_owned();
                 let text =
-                    format!("{id:<6} {name} {:<11} {:>9} tokens", module.label(), thousands(state.tokens.billable(id)));
+                    format!("{id:<6} {name} {:<11} {:>9} tokens", module.label(), state.tokens.of(id).show_billable());
                 self.by_module.entry(id.clone()).or_insert_with(new_row).set_message(harmless(&text));
             } else if let Some(row) = self.by_module.remove(id) {
                 self.rows.remove(&row);
@@ -72,7 +75,7 @@ impl Board {
         self.total.set_message(format!(
             "{done} of {} done, {} tokens{merging}",
             state.modules.len(),
-            thousands(state.tokens.total.billable_tokens)
+            state.tokens.total.show_billable()
         ));
     }
 }
@@ -81,6 +84,12 @@ impl Drop for Board {
     fn drop(&mut self) {
         self.by_module.values().chain([&self.total]).for_each(ProgressBar::finish_and_clear);
     }
+}
+
+fn scored(Score { dimension, score, threshold, .. }: &Score) -> String {
+    let short = |number: f64| (number * 1000.0).round() / 1000.0;
+    let score = score.map_or("unreadable".into(), |score| short(score).to_string());
+    format!("{} {score}/{}", one_line(dimension), short(*threshold))
 }
 
 fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
@@ -111,6 +120,10 @@ fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
         Event::BackedOff { delay_ms, reason } => {
             format!("trying again in {:.1} s: {}", *delay_ms as f64 / 1000.0, brief(reason))
         }
+        Event::Assigned { specialist, .. } if module.is_none_or(|module| module.node.name != *specialist) => {
+            format!("assigned to {}", brief(specialist))
+        }
+        Event::Scored { scores, .. } if !scores.is_empty() => scores.iter().map(scored).collect::<Vec<_>>().join(", "),
         Event::Crashed { reason } => brief(reason),
         Event::SplitFailed { reason } => format!("not split: {}", brief(reason)),
         Event::JobStarted { job } if *job != Job::Restore => module?.label().to_owned(),
@@ -137,10 +150,33 @@ fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
             format!("stuck ({}): {}", name(problem.cause), brief(&problem.reason))
         }
         Event::Decided { choice, .. } => format!("decided: {}", name(choice).replace('_', " ")),
-        Event::Landed => format!("done, {} tokens", thousands(state.tokens.billable(&module?.node.id))),
+        Event::Landed => format!("done, {} tokens", state.tokens.of(&module?.node.id).show_billable()),
         _ => return None,
     };
     let subject =
         module.map(|module| format!("{} {}: ", module.node.id, one_line(&module.node.name))).unwrap_or_default();
     Some(format!("[{:6.1}s] {subject}{text}", start.elapsed().as_secs_f64()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_teams_events_take_one_line_each() {
+        let mut state = State::default();
+        let node = crate::journal::Node { id: "m1".into(), name: "tester".into(), ..Default::default() };
+        state.apply(None, &Event::PlanAdopted { task: "t".into(), modules: vec![node], source: None });
+        let shown = |event: Event| {
+            let entry = Entry { v: 2, seq: 1, ts: 0, module: Some("m1".into()), event };
+            line(&entry, &state, Instant::now()).map(|line| line.split_once("tester: ").unwrap().1.to_owned())
+        };
+        let assigned = |name: &str| shown(Event::Assigned { team: "t".into(), specialist: name.into() });
+        assert_eq!((assigned("writer").as_deref(), assigned("tester")), (Some("assigned to writer"), None));
+        let score = |dimension, score: Option<f64>| json!({"dimension": dimension, "score": score, "threshold": 0.8, "must_pass": true, "by_command": false, "reason": ""});
+        let scores = serde_json::from_value(json!([score("tests", Some(0.9)), score("docs", None)])).unwrap();
+        assert_eq!(shown(Event::Scored { of: String::new(), scores }).unwrap(), "tests 0.9/0.8, docs unreadable/0.8");
+    }
 }

@@ -8,7 +8,7 @@ use super::options::{Place, command_for};
 use super::output::{Output, indented, table};
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, count, one_line, thousands};
+use crate::base::text::{bullets, count, one_line};
 use crate::journal::{Cause, Journal, Merge, Snapshot, Status, name};
 use crate::plan::{Plan, Prd};
 
@@ -20,7 +20,7 @@ pub struct Args {
     /// Print the state once, even during a run
     #[arg(long, conflicts_with = "interval")]
     once: bool,
-    /// Follow a live run, in a pipe too, looking this often [default: 1]
+    /// Follow a live run, in a pipe too, looking this often. With --json, each state is one line [default: 1]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
     interval: Option<u64>,
 }
@@ -34,7 +34,8 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
         let version = Some((snapshot.journal_bytes, snapshot.status));
         if shown != version {
             let gap = if shown.is_some() { "\n" } else { "" };
-            output.result(&snapshot, || gap.to_owned() + &describe(&snapshot, &args.place.dir) + edit_note(&dir))?;
+            let text = || gap.to_owned() + &describe(&snapshot, &args.place.dir) + edit_note(&dir);
+            if follows { output.one_of_many(&snapshot, text) } else { output.result(&snapshot, text) }?;
         }
         shown = version;
         if !follows || snapshot.status != Status::Running {
@@ -69,7 +70,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
             one_line(&module.name),
             module.state.clone(),
             module.rounds.to_string(),
-            thousands(module.billable_tokens),
+            snapshot.tokens.of(&module.id).show_billable(),
         ]
     });
     let mut text = table(["id", "module", "state", ">rounds", ">tokens"], rows);
@@ -78,7 +79,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
         text += &format!("\nKnown risks:\n{}", indented(&bullets(&snapshot.risks)));
     }
     let done = snapshot.modules.iter().filter(|module| module.state == "done").count();
-    let tokens = thousands(snapshot.tokens.total.billable_tokens);
+    let tokens = snapshot.tokens.total.show_billable();
     let status = name(snapshot.status).replace('_', " ");
     text += &format!(
         "\n{}: {status}; {done} of {} done, {tokens} billable tokens.\n",

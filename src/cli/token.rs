@@ -7,12 +7,12 @@ use super::output::{Output, table};
 use super::status;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::base::text::thousands;
+use crate::base::text::count;
 use crate::journal::{Account, Journal};
 
 /// Show the tokens spent, by role and module, as the provider reported them
 ///
-/// Billable is uncached input plus output.
+/// Billable is uncached input plus output. Where an agent or server reports no usage, the count is unknown: null in JSON.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -37,7 +37,7 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
             account.output_tokens,
             account.billable_tokens,
         ];
-        let [calls, input, cached, output, billable] = counts.map(thousands);
+        let [calls, input, cached, output, billable] = counts.map(|count| account.show(count));
         [label.to_owned(), calls, input, cached, output, billable]
     };
     output.result(&tokens, || {
@@ -47,7 +47,10 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
         table(
             ["", ">calls", ">input", ">cached", ">output", ">billable"],
             roles.chain([row("total", &tokens.total)]).chain(gap).chain(modules),
-        )
+        ) + &match tokens.total.unmetered_turns {
+            0 => String::new(),
+            turns => format!("\nThe tokens of {} are unknown.", count(turns as usize, "turn")),
+        }
     })?;
     Ok(Exit::Done)
 }

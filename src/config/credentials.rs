@@ -1,13 +1,14 @@
 //! Finds the API key, and lists the files that confined code must not read.
 
 use std::collections::HashMap;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::Settings;
 use super::layers::{home, user_home, variable};
+use super::{Preset, Route, Settings};
 use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
 use crate::base::{secret, yaml};
@@ -20,6 +21,21 @@ pub struct ApiKey {
 }
 
 impl ApiKey {
+    /// `None` where the agent has a login of its own, or the server needs no key. DeepSeek's goes to no other provider.
+    pub fn of(route: &Route, settings: &Settings) -> Result<Option<Self>> {
+        let from = |name: &str| {
+            let value = variable(name).inspect(|value| secret::protect(value))?;
+            Some(Self { value, source: name.to_owned() })
+        };
+        match &route.api_key_env {
+            Some(name) => from(name).map(Some).ok_or_else(|| {
+                Exit::NotReady.because(format!("there is no API key for {}", route.label()), format!("Set {name}."))
+            }),
+            None if route.is_deepseek() => Self::find(settings).map(Some),
+            None => Ok(Preset::named(&route.agent).and_then(Preset::key_variable).and_then(from)),
+        }
+    }
+
     pub fn find(settings: &Settings) -> Result<Self> {
         let key = |value: Option<String>, source: &str| Some(Self { value: value?, source: source.to_owned() });
         let found = key(variable(VARIABLE), VARIABLE)
@@ -47,10 +63,23 @@ fn stored_key(path: &std::path::Path) -> Option<String> {
     yaml::parse::<Store>(&read_text(path, MEGABYTE).ok()?).ok()?.refs.remove(VARIABLE)
 }
 
+/// Where autoknit keeps secrets of its own.
+pub fn private_folder() -> Result<PathBuf> {
+    let path = home().join("private");
+    std::fs::create_dir_all(home())
+        .and_then(|()| std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path))
+        .with_context(|| format!("cannot create {}", path.display()))?;
+    Ok(path)
+}
+
 pub fn private_paths(settings: &Settings) -> Vec<PathBuf> {
     let secrets = [".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".config/gh"];
     let tokens = [".git-credentials", ".netrc", ".npmrc", ".pypirc", ".cargo/credentials.toml"];
+    let logins = Preset::ALL.into_iter().flat_map(Preset::logins);
+    let copied = settings.agents.values().flat_map(|agent| &agent.files).map(|name| user_home().join(name));
     let personal = secrets.iter().chain(&tokens).map(|name| user_home().join(name));
+    // Only what exists can be masked, so the private folder is made now.
+    let personal = personal.chain(logins.map(|(path, _)| path)).chain(copied).chain(private_folder().ok());
     let paths = personal.chain(stores(settings)).chain(settings.sources.clone()).chain([home().join("config.yml")]);
     let mut existing: Vec<PathBuf> = paths.filter_map(|path| path.canonicalize().ok()).collect();
     existing.sort();

@@ -3,12 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Settings;
+use super::route::DEEPSEEK;
+use super::{ApiKey, DSH, Settings};
 use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
 use crate::base::yaml;
+
+const TASK_FILES: [&str; 2] = ["dflow.yaml", "dflow.yml"];
 
 /// What the command line adds to the files and the environment.
 #[derive(Default)]
@@ -27,8 +31,15 @@ pub fn home() -> PathBuf {
     std::path::absolute(&home).unwrap_or(home)
 }
 
-pub(super) fn user_home() -> PathBuf {
+pub fn user_home() -> PathBuf {
     std::env::home_dir().unwrap_or_default()
+}
+
+/// Whether autoknit, run in a repository, would take settings from this file of it. No agent may deliver one.
+pub fn steers_autoknit(path: &str) -> bool {
+    let is = |name: &str, wanted: &str| name.eq_ignore_ascii_case(wanted);
+    let (first, last) = (path.split('/').next().unwrap_or(path), path.rsplit('/').next().unwrap_or(path));
+    is(path, "task.yaml") || is(first, ".autoknit") || TASK_FILES.iter().any(|name| is(last, name))
 }
 
 impl Settings {
@@ -38,12 +49,15 @@ impl Settings {
             |folder: &Path, names: [&str; 2]| names.map(|n| folder.join(n)).into_iter().find(|p| p.is_file());
         let user_file = first_file(&home(), ["config.yml", "config.yaml"]);
         let task_file = (overrides.file.clone())
-            .or_else(|| task_root.ancestors().find_map(|folder| first_file(folder, ["dflow.yaml", "dflow.yml"])));
+            .or_else(|| task_root.ancestors().find_map(|folder| first_file(folder, TASK_FILES)));
 
-        let mut merged = json!({});
+        let planned = Self::deserialize(&from_plan).unwrap_or_default().runtime.models;
+        let mut merged = json!({"models": {}});
         let files = (read_layer(user_file.as_deref())?, read_layer(task_file.as_deref())?);
         for layer in [files.0, from_plan, files.1].into_iter().chain(environment()?).chain([overrides.flags.clone()]) {
-            overlay(&mut merged, normalised(layer));
+            let layer = normalised(layer);
+            forget_rerouted(&mut merged["models"], &layer["models"]);
+            overlay(&mut merged, layer);
         }
         let mut settings: Self = serde_json::from_value(merged).map_err(|error| invalid("the settings", error))?;
         settings.sources = user_file.into_iter().chain(task_file).collect();
@@ -54,6 +68,22 @@ impl Settings {
                     format!("{name} is {share}, but must be a share of max_tokens, such as 0.7"),
                 ));
             }
+        }
+        // Finding a key is what keeps it out of prompts and reports.
+        let _ = ApiKey::find(&settings);
+        for (name, agent) in &settings.agents {
+            agent.fault(name).map_or(Ok(()), |fault| Err(invalid(format!("agents.{name}"), fault)))?;
+        }
+        for (role, route) in settings.models.routes() {
+            route.fault(&settings).map_or(Ok(()), |fault| Err(invalid(format!("models.{role}"), fault)))?;
+            let has_other_key = !route.is_deepseek() || route.api_key_env.is_some();
+            if has_other_key && route.base_url.as_ref().is_some_and(|url| planned.names_server(url)) {
+                return Err(invalid(
+                    "task.yaml",
+                    format!("the {role}'s `base_url` belongs in dflow.yaml or config.yml"),
+                ));
+            }
+            let _ = ApiKey::of(&route, &settings);
         }
         Ok(settings)
     }
@@ -83,10 +113,17 @@ fn environment() -> Result<Vec<Value>> {
         ("AUTOKNIT_MAX_PARALLEL".to_owned(), vec!["runtime", "max_parallel"]),
         ("AUTOKNIT_MAX_TOKENS".to_owned(), vec!["budget", "max_tokens"]),
     ];
-    let keys =
-        [("MODEL", "model"), ("PROVIDER", "provider"), ("BASE_URL", "base_url"), ("REASONING", "reasoning_effort")];
+    // Another agent or provider clears what was said before it, so these two come first.
+    let keys = [
+        ("AGENT", "agent"),
+        ("PROVIDER", "provider"),
+        ("MODEL", "model"),
+        ("BASE_URL", "base_url"),
+        ("API_KEY_ENV", "api_key_env"),
+        ("REASONING", "reasoning_effort"),
+    ];
     for prefix in ["FW", "AUTOKNIT"] {
-        for role in ["planner", "executor", "auditor", "split", "stronger"] {
+        for role in ["all", "planner", "executor", "auditor", "split", "stronger"] {
             let name = |suffix| format!("{prefix}_{}_{suffix}", role.to_uppercase());
             variables.extend(keys.map(|(suffix, key)| (name(suffix), vec!["models", role, key])));
         }
@@ -109,8 +146,37 @@ fn normalised(mut layer: Value) -> Value {
             overlay(&mut models, json!({ role: if choice.is_string() { json!({ "model": choice }) } else { choice } }));
         }
     }
+    if let Some(all) = models.as_object_mut().and_then(|models| models.remove("all")) {
+        let mut shared = json!({"planner": all, "executor": all, "auditor": all});
+        forget_rerouted(&mut shared, &models);
+        overlay(&mut shared, models);
+        models = shared;
+    }
     overlay(&mut layer, json!({ "models": models }));
     layer
+}
+
+/// A model, server or key that was named for one agent or provider means nothing to another.
+fn forget_rerouted(under: &mut Value, over: &Value) {
+    let before = under.clone();
+    for (role, earlier) in under.as_object_mut().into_iter().flatten() {
+        let parent = match role.as_str() {
+            "planner" | "split" => "planner",
+            "auditor" => "auditor",
+            _ => "executor",
+        };
+        let differs = |key: &str, usual: &str| {
+            let [old, old_parent, new, new_parent] =
+                [&before[role], &before[parent], &over[role], &over[parent]].map(|choice| choice[key].as_str());
+            old.or(old_parent).unwrap_or(usual) != new.or(old).or(new_parent).or(old_parent).unwrap_or(usual)
+        };
+        let (is_other_agent, is_other_provider) = (differs("agent", DSH), differs("provider", DEEPSEEK));
+        if let Some(earlier) = earlier.as_object_mut() {
+            earlier.retain(|key, _| {
+                !is_other_agent && (!is_other_provider || key == "agent") || key == "reasoning_effort"
+            });
+        }
+    }
 }
 
 fn overlay(under: &mut Value, over: Value) {
@@ -125,5 +191,24 @@ fn overlay(under: &mut Value, over: Value) {
             }
         }
         value => *under = value,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_role_forgets_its_server_when_the_agent_that_it_inherits_changes() {
+        let own = json!({"base_url": "http://mine", "reasoning_effort": "max"});
+        let earlier = json!({"executor": {"agent": "codex"}, "stronger": own, "split": own});
+        let after = |later: Value| {
+            let mut models = earlier.clone();
+            forget_rerouted(&mut models, &later);
+            models
+        };
+        assert_eq!(after(json!({"executor": {"model": "m"}, "stronger": {"agent": "codex"}})), earlier);
+        let expected = json!({"executor": {}, "stronger": {"reasoning_effort": "max"}, "split": own});
+        assert_eq!(after(json!({"executor": {"agent": "claude"}})), expected);
     }
 }

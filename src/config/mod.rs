@@ -1,24 +1,34 @@
 //! Settings, and their defaults.
 
+mod agents;
 mod credentials;
 mod harness;
 mod layers;
 mod models;
+mod route;
+mod services;
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-pub use credentials::{ApiKey, private_paths};
+pub use agents::{AgentSettings, Preset};
+pub use credentials::{ApiKey, private_folder, private_paths};
 pub use harness::{HarnessSettings, Intensity, Tier};
-pub use layers::{Overrides, home, variable};
-pub use models::{Effort, Models, Role, Route};
+pub use layers::{Overrides, home, steers_autoknit, user_home, variable};
+pub use models::{Effort, Models, Role};
+pub use route::{DSH, Route};
+pub use services::Service;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub models: Models,
+    /// Agents of your own that speak the Agent Client Protocol, and changes to the presets, by name.
+    pub agents: BTreeMap<String, AgentSettings>,
     pub runtime: Runtime,
     pub budget: Budget,
     pub dsh: DshSettings,
@@ -28,38 +38,51 @@ pub struct Settings {
     pub sources: Vec<PathBuf>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct DshSettings {
+    /// The program. Else dsh on PATH, else the copy that `doctor --fix` installs.
     pub bin: Option<PathBuf>,
     /// The dsh home that holds the user's stored key.
     pub home: Option<PathBuf>,
+    /// Used when DEEPSEEK_API_KEY is not set.
     pub api_key: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Runtime {
     /// task.yaml's place for `models`. Merging moves it to the top level.
     pub models: Models,
+    /// Agents at work at once.
     pub max_parallel: NonZeroUsize,
     pub mode: Mode,
     pub end_gate: EndGate,
+    /// Rounds for a module, the first draft included.
     pub executor_max_rounds: usize,
+    /// Repairs by one executor.
     pub retry_before_switch: usize,
+    /// Fresh executors for a module.
     pub max_executor_switches: usize,
     /// Rounds without progress that make a stall.
     pub heartbeat_n_rounds: NonZeroUsize,
     pub enable_split: bool,
+    /// The largest remainder, in lines, that is not split.
     pub split_exit_threshold: u64,
     pub split_max_depth: usize,
+    /// Parts in the whole task.
     pub split_max_total: usize,
+    /// Model requests in a turn of dsh, and tool calls in a turn of another agent.
     pub max_steps_per_turn: NonZeroUsize,
     pub turn_timeout_s: NonZeroU64,
+    /// For a module's tests, or an agent's command.
     pub test_timeout_s: NonZeroU64,
+    /// For declared packages.
     pub install_timeout_s: NonZeroU64,
+    /// The first wait after a service fault. It doubles each time.
     pub retry_delay_ms: NonZeroU64,
     pub sandbox: SandboxChoice,
+    /// Lets agents' commands and tests reach the network.
     pub test_network: bool,
     /// For the planner's map of an existing repository.
     pub map_tokens: usize,
@@ -109,21 +132,21 @@ impl Default for Runtime {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     SpeedFirst,
     CostFirst,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EndGate {
     Auto,
     Always,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxChoice {
     Auto,
@@ -133,18 +156,33 @@ pub enum SandboxChoice {
 }
 
 /// In billable tokens: uncached input plus output.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
+    /// Over all runs of the task, planning included.
     pub max_tokens: u64,
+    /// The share of max_tokens at which a warning is given.
     pub warn_at: f64,
+    /// The share of max_tokens at which the run stops.
     pub stop_at: f64,
+    /// For one module and its parts.
     pub per_module_max_tokens: Option<u64>,
+    /// The most turns whose tokens are unknown, over all runs of the task.
+    pub max_unmetered_turns: u64,
+    /// No such turn starts later in a run than this.
+    pub max_unmetered_s: u64,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { max_tokens: 1_000_000, warn_at: 0.7, stop_at: 1.0, per_module_max_tokens: None }
+        Self {
+            max_tokens: 1_000_000,
+            warn_at: 0.7,
+            stop_at: 1.0,
+            per_module_max_tokens: None,
+            max_unmetered_turns: 200,
+            max_unmetered_s: 4 * 3600,
+        }
     }
 }
 

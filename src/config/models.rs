@@ -1,8 +1,12 @@
-//! Which model, at which service, plays each role.
+//! Which agent and model, at which service, play each role.
 
+use std::num::NonZeroU64;
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Tier, layers};
+use super::route::DEEPSEEK;
+use super::{DSH, Route, Service, Tier};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,76 +30,83 @@ impl Role {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Models {
-    #[serde(deserialize_with = "name_or_table")]
-    planner: ModelChoice,
-    #[serde(deserialize_with = "name_or_table")]
-    executor: ModelChoice,
-    #[serde(deserialize_with = "name_or_table")]
-    auditor: ModelChoice,
-    #[serde(deserialize_with = "name_or_table")]
-    split: ModelChoice,
+    /// For the planner, the executor and the auditor, under what the same source says of each.
+    all: NameOrTable,
+    planner: NameOrTable,
+    executor: NameOrTable,
+    auditor: NameOrTable,
+    /// Divides a module. As the planner, by default.
+    split: NameOrTable,
     /// The executor's last resort.
-    #[serde(deserialize_with = "name_or_table")]
-    stronger: ModelChoice,
-    /// A harness's three tiers.
-    #[serde(deserialize_with = "name_or_table")]
-    haiku: ModelChoice,
-    #[serde(deserialize_with = "name_or_table")]
-    sonnet: ModelChoice,
-    #[serde(deserialize_with = "name_or_table")]
-    opus: ModelChoice,
+    stronger: NameOrTable,
+    /// A harness's cheapest tier.
+    haiku: NameOrTable,
+    /// A harness's middle tier.
+    sonnet: NameOrTable,
+    /// A harness's strongest tier.
+    opus: NameOrTable,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct ModelChoice {
+    /// dsh, dsh-acp, opencode, gemini, claude, codex, or a name under `agents`. Not in task.yaml.
+    agent: Option<String>,
     model: Option<String>,
+    /// For dsh: deepseek-official, or, outside task.yaml, openai-compatible, anthropic-compatible, llama.cpp or ollama.
     provider: Option<String>,
     base_url: Option<String>,
+    /// The environment variable that holds the key. Not in task.yaml.
+    api_key_env: Option<String>,
+    /// For DeepSeek.
     reasoning_effort: Option<Effort>,
+    /// The model's context window, for a provider other than DeepSeek.
+    context_tokens: Option<NonZeroU64>,
+    /// The most output that dsh asks for in one request.
+    max_output_tokens: Option<NonZeroU64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(transform = with_medium)]
 pub enum Effort {
     Off,
     Low,
-    /// dsh has no medium.
+    // dsh has no medium.
     #[serde(alias = "medium")]
     High,
     Max,
 }
 
-/// Where a role's requests go.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
-pub struct Route {
-    pub model: String,
-    pub provider: String,
-    pub base_url: Option<String>,
-    pub effort: Effort,
+fn with_medium(schema: &mut schemars::Schema) {
+    schema
+        .get_mut("enum")
+        .and_then(|names| names.as_array_mut())
+        .into_iter()
+        .for_each(|names| names.push("medium".into()));
 }
 
 impl Models {
     pub fn route(&self, role: Role) -> Route {
-        let usual = Route {
-            model: "deepseek-flash".into(),
-            provider: "deepseek-official".into(),
-            base_url: layers::variable("DEEPSEEK_BASE_URL"),
-            effort: Effort::Low,
-        };
+        let usual = |effort| Route::usual(DSH, DEEPSEEK, effort);
         match role {
-            Role::Planner => self.planner.over(Route { effort: Effort::High, ..usual }),
-            Role::Executor => self.executor.over(usual),
-            Role::Auditor => self.auditor.over(usual),
+            Role::Planner => self.planner.over(usual(Effort::High)),
+            Role::Executor => self.executor.over(usual(Effort::Low)),
+            Role::Auditor => self.auditor.over(usual(Effort::Low)),
             Role::Splitter => self.split.over(self.route(Role::Planner)),
         }
     }
 
+    /// Only DeepSeek is known to have a stronger model.
     pub fn stronger_route(&self) -> Route {
-        self.stronger.over(Route { model: "deepseek-v4-pro".into(), ..self.route(Role::Executor) })
+        let mut executor = self.route(Role::Executor);
+        if executor.is_deepseek() {
+            executor.model = "deepseek-v4-pro".into();
+        }
+        self.stronger.over(executor)
     }
 
     pub fn tier_route(&self, tier: Tier, effort: Effort) -> Route {
@@ -108,49 +119,91 @@ impl Models {
         }
     }
 
-    pub fn names_a_server(&self) -> bool {
-        let choices = [
-            &self.planner,
-            &self.executor,
-            &self.auditor,
-            &self.split,
-            &self.stronger,
-            &self.haiku,
-            &self.sonnet,
-            &self.opus,
+    /// By their keys in the settings. A harness's tiers are listed if they are set.
+    pub fn routes(&self) -> Vec<(&'static str, Route)> {
+        let roles = [Role::Planner, Role::Executor, Role::Auditor].map(|role| (role.name(), self.route(role)));
+        let others = [("split", self.route(Role::Splitter)), ("stronger", self.stronger_route())];
+        let tiers = [
+            ("haiku", &self.haiku, Tier::Haiku),
+            ("sonnet", &self.sonnet, Tier::Sonnet),
+            ("opus", &self.opus, Tier::Opus),
         ];
-        choices.iter().any(|choice| choice.base_url.is_some())
+        let tiers = tiers.into_iter().filter(|(_, choice, _)| **choice != NameOrTable::default());
+        let tiers = tiers.map(|(name, _, tier)| (name, self.tier_route(tier, Effort::Low)));
+        roles.into_iter().chain(others).chain(tiers).collect()
+    }
+
+    /// A key that only the user's own settings may hold, if there is one.
+    pub fn reserved_key(&self) -> Option<&'static str> {
+        self.choices().find_map(|choice| {
+            let keys = [
+                ("agent", choice.agent.is_some()),
+                ("api_key_env", choice.api_key_env.is_some()),
+                ("provider", choice.provider.as_deref().and_then(Service::named).is_some()),
+            ];
+            keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
+        })
+    }
+
+    pub(super) fn names_server(&self, url: &str) -> bool {
+        self.choices().any(|choice| choice.base_url.as_deref() == Some(url))
+    }
+
+    fn choices(&self) -> impl Iterator<Item = &ModelChoice> {
+        let Self { all, planner, executor, auditor, split, stronger, haiku, sonnet, opus } = self;
+        [all, planner, executor, auditor, split, stronger, haiku, sonnet, opus].into_iter().map(|choice| &choice.0)
     }
 }
 
-impl ModelChoice {
-    fn over(&self, route: Route) -> Route {
+#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[schemars(transform = or_a_name, description = "A model's name, or a table.")]
+struct NameOrTable(ModelChoice);
+
+fn or_a_name(schema: &mut schemars::Schema) {
+    *schema = schemars::json_schema!({"anyOf": [{"type": "string"}, schema]});
+}
+
+impl NameOrTable {
+    /// With another agent or provider, nothing is inherited: a key must never follow to a server that it is not for.
+    fn over(&self, mut route: Route) -> Route {
+        let Self(choice) = self;
+        if let Some(agent) = choice.agent.as_ref().filter(|agent| **agent != route.agent) {
+            route = Route::usual(agent, DEEPSEEK, route.effort);
+        }
+        if let Some(provider) = choice.provider.as_ref().filter(|provider| **provider != route.provider) {
+            route = Route::usual(&route.agent, provider, route.effort);
+        }
         Route {
-            model: self.model.clone().unwrap_or(route.model),
-            provider: self.provider.clone().unwrap_or(route.provider),
-            base_url: self.base_url.clone().or(route.base_url),
-            effort: self.reasoning_effort.unwrap_or(route.effort),
+            model: choice.model.clone().unwrap_or(route.model),
+            base_url: choice.base_url.clone().or(route.base_url),
+            api_key_env: choice.api_key_env.clone().or(route.api_key_env),
+            effort: choice.reasoning_effort.unwrap_or(route.effort),
+            context_tokens: choice.context_tokens.map(u64::from).or(route.context_tokens),
+            max_output_tokens: choice.max_output_tokens.map(u64::from).or(route.max_output_tokens),
+            ..route
         }
     }
 }
 
 /// An untagged enum would lose the name and line of an unknown key.
-fn name_or_table<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<ModelChoice, D::Error> {
-    struct Visitor;
-    impl<'de> serde::de::Visitor<'de> for Visitor {
-        type Value = ModelChoice;
+impl<'de> Deserialize<'de> for NameOrTable {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+        impl<'de> serde::de::Visitor<'de> for Visitor {
+            type Value = ModelChoice;
 
-        fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-            formatter.write_str("a model name, or model, provider, base_url and reasoning_effort")
-        }
+            fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.write_str("a model name, or keys such as agent, model, provider and base_url")
+            }
 
-        fn visit_str<E>(self, name: &str) -> Result<ModelChoice, E> {
-            Ok(ModelChoice { model: Some(name.to_owned()), ..ModelChoice::default() })
-        }
+            fn visit_str<E>(self, name: &str) -> Result<ModelChoice, E> {
+                Ok(ModelChoice { model: Some(name.to_owned()), ..ModelChoice::default() })
+            }
 
-        fn visit_map<A: serde::de::MapAccess<'de>>(self, table: A) -> Result<ModelChoice, A::Error> {
-            ModelChoice::deserialize(serde::de::value::MapAccessDeserializer::new(table))
+            fn visit_map<A: serde::de::MapAccess<'de>>(self, table: A) -> Result<ModelChoice, A::Error> {
+                ModelChoice::deserialize(serde::de::value::MapAccessDeserializer::new(table))
+            }
         }
+        deserializer.deserialize_any(Visitor).map(Self)
     }
-    deserializer.deserialize_any(Visitor)
 }

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
+use crate::base::text::thousands;
 use crate::config::Role;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Written", into = "Written")]
 pub struct Account {
     /// Uncached.
     pub input_tokens: u64,
@@ -18,6 +20,66 @@ pub struct Account {
     pub sessions: u64,
     /// Turns whose tokens are unknown.
     pub unmetered_turns: u64,
+}
+
+/// An account as JSON, where an unknown count is null.
+#[derive(Serialize, Deserialize)]
+struct Written {
+    input_tokens: Option<u64>,
+    cache_read_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    billable_tokens: Option<u64>,
+    calls: Option<u64>,
+    sessions: u64,
+    unmetered_turns: u64,
+}
+
+impl From<Account> for Written {
+    fn from(account: Account) -> Self {
+        Self {
+            input_tokens: account.known(account.input_tokens),
+            cache_read_tokens: account.known(account.cache_read_tokens),
+            output_tokens: account.known(account.output_tokens),
+            billable_tokens: account.known(account.billable_tokens),
+            calls: account.known(account.calls),
+            sessions: account.sessions,
+            unmetered_turns: account.unmetered_turns,
+        }
+    }
+}
+
+impl From<Written> for Account {
+    fn from(written: Written) -> Self {
+        Self {
+            input_tokens: written.input_tokens.unwrap_or_default(),
+            cache_read_tokens: written.cache_read_tokens.unwrap_or_default(),
+            output_tokens: written.output_tokens.unwrap_or_default(),
+            billable_tokens: written.billable_tokens.unwrap_or_default(),
+            calls: written.calls.unwrap_or_default(),
+            sessions: written.sessions,
+            unmetered_turns: written.unmetered_turns,
+        }
+    }
+}
+
+impl Account {
+    /// One of its counts, unless no turn of it has reported any.
+    pub fn known(&self, count: u64) -> Option<u64> {
+        (self.calls > 0 || self.unmetered_turns == 0).then_some(count)
+    }
+
+    /// One of its counts, for a person.
+    pub fn show(&self, count: u64) -> String {
+        match self.known(count) {
+            None => "unknown".into(),
+            Some(count) if self.unmetered_turns > 0 => format!("at least {}", thousands(count)),
+            Some(count) => thousands(count),
+        }
+    }
+
+    pub fn show_billable(&self) -> String {
+        self.show(self.billable_tokens)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -48,15 +110,18 @@ impl Tokens {
     }
 
     pub fn billable(&self, module: &str) -> u64 {
-        self.by_module.get(module).map_or(0, |account| account.billable_tokens)
+        self.of(module).billable_tokens
+    }
+
+    pub fn of(&self, module: &str) -> Account {
+        self.by_module.get(module).copied().unwrap_or_default()
     }
 
     /// The modules that cost most, dearest first.
     pub fn ranking(&self) -> String {
         let mut modules: Vec<_> = self.by_module.iter().map(|(id, account)| (account.billable_tokens, id)).collect();
         modules.sort_by(|a, b| b.cmp(a));
-        let shown =
-            modules.iter().take(5).map(|(tokens, id)| format!("{id} {}", crate::base::text::thousands(*tokens)));
+        let shown = modules.iter().take(5).map(|(_, id)| format!("{id} {}", self.of(id).show_billable()));
         shown.collect::<Vec<_>>().join(", ")
     }
 

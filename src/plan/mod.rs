@@ -8,6 +8,7 @@ mod prd;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -25,7 +26,7 @@ use crate::config::{Budget, Runtime};
 /// Part of the format of task.yaml.
 pub const DEFAULT_LANGUAGE: &str = "python";
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     pub task: Task,
@@ -34,6 +35,7 @@ pub struct Plan {
     budget: Option<Budget>,
     /// The Python AutoKnit's switches for checks that are always on here.
     #[serde(rename = "integration")]
+    #[schemars(with = "Option<Value>")]
     _integration: Option<IgnoredAny>,
     /// `runtime` and `budget` as written, to be laid over the other settings.
     #[serde(skip)]
@@ -42,7 +44,7 @@ pub struct Plan {
     pub text: String,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Task {
     pub name: String,
@@ -64,7 +66,7 @@ pub struct Task {
 }
 
 /// Shell commands that take the place of the languages' own test runners and linters.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Commands {
     pub test: Option<String>,
@@ -73,7 +75,7 @@ pub struct Commands {
     pub lint: Option<String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Baseline {
     will_have: Vec<String>,
@@ -84,6 +86,9 @@ impl Plan {
     /// Reads the format. Whether the plan makes sense is the planner's `validate`.
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut plan: Self = yaml::parse(text)?;
+        if let Some(key) = plan.runtime.as_ref().and_then(|runtime| runtime.models.reserved_key()) {
+            return Err(format!("a plan cannot choose an agent, a service or a key: move `{key}` to dflow.yaml"));
+        }
         if plan.runtime.is_some() || plan.budget.is_some() {
             let written: Value = yaml::parse(text)?;
             plan.settings =

@@ -1,6 +1,7 @@
 //! One module of a plan.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -9,17 +10,21 @@ use super::{Pattern, Task};
 const USUAL_BLOCK_LINES: u64 = 1000;
 const UNESTIMATED_LINES: u64 = 300;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Module {
     pub id: String,
     pub name: String,
     pub objective: String,
+    /// Behaviours that an offline test can show. They are numbered A1, A2…
     pub acceptance: Vec<Item>,
+    /// Ids of modules.
     #[serde(default)]
     pub dependencies: Vec<String>,
+    /// The paths that it may write, tests included. No path may have two owners.
     #[serde(default)]
     pub owns: Vec<Pattern>,
+    /// Headings of the PRD.
     #[serde(default)]
     pub covers: Vec<String>,
     /// File → its public declarations.
@@ -48,8 +53,9 @@ pub struct Module {
     pub round_estimate: Option<u64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(transform = with_older_name)]
 pub struct Environment {
     /// From the registry of the module's language. The other name is the Python AutoKnit's.
     #[serde(alias = "python_packages")]
@@ -57,7 +63,13 @@ pub struct Environment {
     pub system_tools: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+fn with_older_name(schema: &mut schemars::Schema) {
+    if let Some(properties) = schema.get_mut("properties") {
+        properties["python_packages"] = properties["packages"].clone();
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Block {
     pub scope: String,
@@ -74,7 +86,7 @@ pub struct Item {
     pub check: Check,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Check {
     #[default]
@@ -92,23 +104,34 @@ impl Item {
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ItemTable {
+    #[serde(default)]
+    id: String,
+    text: String,
+    #[serde(default)]
+    check: Check,
+}
+
+impl JsonSchema for Item {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Item".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"anyOf": [{"type": "string"}, generator.subschema_for::<ItemTable>()]})
+    }
+}
+
 impl TryFrom<Value> for Item {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Table {
-            #[serde(default)]
-            id: String,
-            text: String,
-            #[serde(default)]
-            check: Check,
-        }
         match value {
             Value::String(text) => Ok(Self::automatic(String::new(), text)),
             Value::Object(ref table) if table.contains_key("text") => {
-                let Table { id, text, check } = serde_json::from_value(value).map_err(|error| error.to_string())?;
+                let ItemTable { id, text, check } = serde_json::from_value(value).map_err(|error| error.to_string())?;
                 Ok(Self { id, text, check })
             }
             _ => Err("an acceptance item is a sentence (in quotes if it holds \": \") or {text, check}".into()),
@@ -135,7 +158,7 @@ impl Module {
     }
 
     pub fn owns_path(&self, path: &str) -> bool {
-        self.owns.iter().any(|pattern| pattern.matches(path))
+        self.owns.iter().any(|pattern| pattern.matches(path)) && !crate::config::steers_autoknit(path)
     }
 
     pub fn automatic_items(&self) -> impl Iterator<Item = &Item> {

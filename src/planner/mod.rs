@@ -20,7 +20,7 @@ use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, clip, fenced_block};
 use crate::base::{template, yaml};
-use crate::config::{Role, SandboxChoice, Settings};
+use crate::config::{Models, Role, SandboxChoice, Settings, steers_autoknit};
 use crate::language;
 use crate::plan::{Plan, Prd};
 use crate::project::{Base, Crew, Library, NoTools, Spec, Toolbox};
@@ -64,7 +64,10 @@ pub async fn plan(dir: &TaskDir, request: &Request, crew: &Crew) -> Result<()> {
     if outcome.is_err() {
         write_atomic(&kept, last_answer)?;
     }
-    let cure = format!("Try a stronger --planner-model, or correct {} and save its YAML as task.yaml.", kept.display());
+    let cure = format!(
+        "Try a stronger --planner-model, or correct {} and save its YAML, less any `runtime`, as task.yaml.",
+        kept.display()
+    );
     replace_plan(dir, &no_plan(outcome, &cure)?)?;
     amend::remember_prd(dir, &request.prd)
 }
@@ -112,12 +115,17 @@ fn accept(dir: &TaskDir, request: &Request, text: &str) -> Result<String, String
         return Err(invalid("`repo` is for the user to set; leave it out.".into()));
     }
     plan.task.repo = request.repo.as_ref().map(|path| path.to_string_lossy().into_owned());
-    // A PRD can steer the planner, so a plan must not be able to redirect the key or open the sandbox.
+    // A PRD can steer the planner, so a plan must not be able to redirect the key or open the sandbox. With some
+    // agents, even a model's name chooses a server.
     let runtime = plan.runtime.as_ref();
     if runtime.is_some_and(|runtime| {
-        runtime.models.names_a_server() || runtime.test_network || runtime.sandbox != SandboxChoice::Auto
+        runtime.models != Models::default() || runtime.test_network || runtime.sandbox != SandboxChoice::Auto
     }) {
         return Err(invalid("`runtime` is for the user to set; leave it out.".into()));
+    }
+    if let Some(path) = plan.modules.iter().flat_map(|module| &module.owns).find(|path| steers_autoknit(path.as_str()))
+    {
+        return Err(invalid(format!("no module may own {}, from which autoknit takes settings.", path.as_str())));
     }
     let source = request.prd_path.strip_prefix(dir.root()).unwrap_or(&request.prd_path);
     let is_found_anyway = Prd::find(dir).as_ref() == Some(&request.prd_path);

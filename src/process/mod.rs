@@ -97,10 +97,17 @@ impl Output {
 }
 
 impl Sandbox {
+    /// Starts a command to exchange lines with. Closing its stdin ends it and everything that it started.
+    pub fn converse(&self, command: &Command) -> Result<tokio::process::Child> {
+        let mut supervisor = tokio::process::Command::from(self.wrap(command, true)?);
+        supervisor.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        supervisor.spawn().context("cannot start a command")
+    }
+
     /// Dropping the future ends the command and everything that it started.
     pub async fn run(&self, command: &Command) -> Result<Output> {
         tracing::debug!(argv = ?command.argv.first(), cwd = ?command.cwd, "running");
-        let mut supervisor = tokio::process::Command::from(self.wrap(command)?);
+        let mut supervisor = tokio::process::Command::from(self.wrap(command, false)?);
         supervisor.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
         let mut child = supervisor.spawn().context("cannot start a command")?;
         let lifeline = child.stdin.take();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Command;
-use super::supervisor::{self, Rules};
+use super::supervisor::{self, Rules, Terms};
 use crate::base::error::Exit;
 use crate::config::{SandboxChoice, Settings, private_paths};
 
@@ -72,7 +72,7 @@ impl Sandbox {
         }
     }
 
-    pub(super) fn wrap(&self, command: &Command) -> Result<std::process::Command> {
+    pub(super) fn wrap(&self, command: &Command, is_dialogue: bool) -> Result<std::process::Command> {
         let writable: Vec<PathBuf> = command.writable.iter().chain([&command.scratch]).cloned().collect();
         let hidden = if command.reads_private_files { &[] } else { self.private.as_slice() };
         let mut rules = None;
@@ -92,7 +92,10 @@ impl Sandbox {
             Backend::Off => Vec::new(),
         };
         let mut wrapped = std::process::Command::new(&self.supervisor);
-        wrapped.args([supervisor::ARGUMENT, &serde_json::to_string(&rules)?]).args(prefix).args(&command.argv);
+        wrapped
+            .args([supervisor::ARGUMENT, &serde_json::to_string(&Terms { rules, is_dialogue })?])
+            .args(prefix)
+            .args(&command.argv);
         wrapped.current_dir(&command.cwd).env_clear().env("HOME", &command.scratch).env("LANG", "C.UTF-8");
         wrapped.envs(command.env.iter().cloned()).env("TMPDIR", temporary);
         Ok(wrapped)
@@ -144,10 +147,8 @@ fn seatbelt_arguments(command: &Command, writable: &[PathBuf], hidden: &[PathBuf
         policy += r#"(deny network-outbound)(allow network-outbound (remote ip "localhost:*"))"#;
     }
     let mut arguments = vec![OsString::from("/usr/bin/sandbox-exec")];
-    let rules = writable
-        .iter()
-        .map(|path| ("allow file-write*", path))
-        .chain(hidden.iter().map(|path| ("deny file-read*", path)));
+    let rules = (hidden.iter().map(|path| ("deny file-read*", path)))
+        .chain(writable.iter().map(|path| ("allow file-read* file-write*", path)));
     for (index, (rule, path)) in rules.enumerate() {
         policy += &format!(r#"({rule} (subpath (param "P{index}")))"#);
         let mut parameter = OsString::from(format!("-DP{index}="));

@@ -16,9 +16,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::fs::MEGABYTE;
 
-/// The first argument that makes the binary a supervisor. Then come the rules, as JSON, and the command.
+/// The first argument that makes the binary a supervisor. Then come the terms, as JSON, and the command.
 pub const ARGUMENT: &str = "--supervise";
 const MAX_FILE_BYTES: u64 = 2048 * MEGABYTE;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Terms {
+    pub rules: Option<Rules>,
+    /// The command gets what comes down the lifeline, and keeps its stderr apart.
+    pub is_dialogue: bool,
+}
 
 /// What Landlock is to enforce.
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,10 +45,15 @@ pub fn supervise(arguments: &[OsString]) -> u8 {
 }
 
 fn run(arguments: &[OsString]) -> anyhow::Result<u8> {
-    let [rules, program, rest @ ..] = arguments else { anyhow::bail!("no command was given") };
-    let rules: Option<Rules> = serde_json::from_slice(rules.as_encoded_bytes())?;
+    let [terms, program, rest @ ..] = arguments else { anyhow::bail!("no command was given") };
+    let Terms { rules, is_dialogue } = serde_json::from_slice(terms.as_encoded_bytes())?;
     let mut command = Command::new(program);
-    command.args(rest).stdin(Stdio::null()).stderr(io::stdout());
+    command.args(rest);
+    if is_dialogue {
+        command.stdin(Stdio::piped());
+    } else {
+        command.stdin(Stdio::null()).stderr(io::stdout());
+    }
     let file_limit = getrlimit(Resource::RLIMIT_FSIZE)?.0.min(MAX_FILE_BYTES);
     setrlimit(Resource::RLIMIT_FSIZE, file_limit, file_limit)?;
     #[cfg(target_os = "linux")]
@@ -59,8 +71,13 @@ fn run(arguments: &[OsString]) -> anyhow::Result<u8> {
     }
     let mut child = command.spawn()?;
     let group = Pid::from_raw(child.id().try_into()?);
+    // A command that has stopped reading must not keep the end of the lifeline from being seen.
+    let (sender, lines) = std::sync::mpsc::channel::<String>();
+    if let Some(mut input) = child.stdin.take() {
+        std::thread::spawn(move || lines.iter().try_for_each(|line| input.write_all((line + "\n").as_bytes())));
+    }
     std::thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        io::stdin().lines().map_while(Result::ok).for_each(|line| _ = sender.send(line));
         let _ = killpg(group, Signal::SIGKILL);
     });
     let status = child.wait()?;

@@ -1,7 +1,8 @@
 //! Conversations with models.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -9,14 +10,16 @@ use serde_json::Value;
 
 use super::meter::{Halt, Meter};
 use crate::agent::{Agent, Answer, Profile};
-use crate::config::{Role, Settings};
+use crate::config::{Role, Route, Settings};
 use crate::journal::{Event, Journal};
 
 pub struct Crew {
     pub agent: Arc<dyn Agent>,
     pub settings: Settings,
     pub journal: Arc<Journal>,
+    pub(super) started: Instant,
     set_aside: Mutex<u64>,
+    unmetered_routes: Mutex<HashSet<Route>>,
 }
 
 #[async_trait]
@@ -44,12 +47,24 @@ pub struct Conversation<'a> {
 
 impl Crew {
     pub fn new(agent: Arc<dyn Agent>, settings: Settings, journal: Arc<Journal>) -> Self {
-        Self { agent, settings, journal, set_aside: Mutex::new(0) }
+        Self {
+            agent,
+            settings,
+            journal,
+            started: Instant::now(),
+            set_aside: Mutex::new(0),
+            unmetered_routes: Mutex::default(),
+        }
     }
 
     /// The most that the requests under way can cost.
     pub(super) fn set_aside(&self) -> MutexGuard<'_, u64> {
         self.set_aside.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Those that have left a turn's tokens unknown in this run.
+    pub(super) fn unmetered_routes(&self) -> MutexGuard<'_, HashSet<Route>> {
+        self.unmetered_routes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn open<'a>(&'a self, role: Role, module: Option<&'a str>, profile: Profile) -> Result<Conversation<'a>> {
@@ -72,6 +87,12 @@ impl Crew {
             profile,
             session,
         })
+    }
+}
+
+impl Drop for Conversation<'_> {
+    fn drop(&mut self) {
+        self.crew.agent.release(&self.session, self.role == Role::Executor);
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Conversation, Toolbox};
 use crate::agent::Host;
 use crate::base::error::{Exit, explain};
 use crate::base::text::{estimate_tokens, thousands};
-use crate::config::Role;
+use crate::config::{Budget, Role};
 use crate::journal::{Event, State, Usage};
 
 /// dsh's own default.
@@ -26,12 +26,32 @@ const AMPLE_TOKENS_PER_LINE: u64 = 50;
 pub enum Halt {
     #[error("the run is stopping")]
     Stopping,
-    #[error("the token budget is used up: {} of {} spent, and the next request does not fit", thousands(*spent), thousands(*limit))]
-    Budget { spent: u64, limit: u64 },
+    #[error("{0}")]
+    Budget(Limit),
     #[error("{} of its {} tokens are spent; raise budget.per_module_max_tokens and run again", thousands(*spent), thousands(*limit))]
     ModuleBudget { spent: u64, limit: u64 },
     #[error("the turn has had all its steps")]
     Steps,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Limit {
+    #[error("the token budget is used up: {} of {} spent, and the next request does not fit", thousands(*spent), thousands(*limit))]
+    Tokens { spent: u64, limit: u64 },
+    #[error("turns of unknown cost have reached budget.max_unmetered_turns, which is {0}")]
+    UnmeteredTurns(u64),
+    #[error("turns of unknown cost have gone on for budget.max_unmetered_s, which is {0}")]
+    UnmeteredTime(u64),
+}
+
+impl Halt {
+    pub fn next_step(&self) -> &'static str {
+        match self {
+            Self::Budget(Limit::UnmeteredTurns(_)) => "To carry on, raise that setting and run again.",
+            Self::Budget(Limit::UnmeteredTime(_)) => "To carry on, run again.",
+            _ => "To carry on, run again with a higher --max-tokens.",
+        }
+    }
 }
 
 pub(super) struct Meter<'a> {
@@ -41,6 +61,10 @@ pub(super) struct Meter<'a> {
     unsent_bytes: usize,
     reserved: u64,
     steps: usize,
+    /// The agent is to report the whole turn's usage, and has not yet.
+    is_owed_usage: bool,
+    /// The journal has this turn as one whose tokens are unknown.
+    is_unmetered: bool,
 }
 
 impl<'a> Meter<'a> {
@@ -54,20 +78,22 @@ impl<'a> Meter<'a> {
             unsent_bytes: profile.system_prompt.len() + tools + prompt.len(),
             reserved: 0,
             steps: 0,
+            is_owed_usage: false,
+            is_unmetered: false,
         }
     }
 
     /// The output tokens that the request may have, or `None` while others have set aside what it needs.
     fn allowance(&self, state: &State, set_aside: u64) -> Result<Option<u64>, Halt> {
-        let Conversation { crew, module, role, .. } = self.conversation;
+        let Conversation { crew, module, role, profile, .. } = self.conversation;
         let (budget, input) = (&crew.settings.budget, estimate_tokens(self.unsent_bytes));
         if module.is_some() && state.stop.is_some() {
             return Err(Halt::Stopping);
         }
         let room = |limit: u64, spent: u64| limit.checked_sub(spent + input).filter(|room| *room >= MIN_OUTPUT_TOKENS);
         let (spent, limit) = (state.tokens.total.billable_tokens, budget.stop_tokens());
-        let free = room(limit, spent).ok_or(Halt::Budget { spent, limit })?.saturating_sub(set_aside);
-        let mut most = MAX_OUTPUT_TOKENS;
+        let free = room(limit, spent).ok_or(Halt::Budget(Limit::Tokens { spent, limit }))?.saturating_sub(set_aside);
+        let mut most = profile.route.output_limit().unwrap_or(MAX_OUTPUT_TOKENS);
         if let Some((id, limit)) = module.zip(budget.per_module_max_tokens) {
             let spent = state.family_tokens(id);
             most = most.min(room(limit, spent).ok_or(Halt::ModuleBudget { spent, limit })?);
@@ -91,6 +117,33 @@ impl<'a> Meter<'a> {
         Ok(allowance)
     }
 
+    /// Tokens cannot bound an agent that reports none, so turns and time do.
+    fn require_room_for_unmetered_turn(&self) -> Result<(), Halt> {
+        let crew = self.conversation.crew;
+        let Budget { max_unmetered_turns: turns, max_unmetered_s: seconds, .. } = crew.settings.budget;
+        if crew.journal.view(|state| state.tokens.total.unmetered_turns) >= turns {
+            return Err(Halt::Budget(Limit::UnmeteredTurns(turns)));
+        }
+        if crew.started.elapsed().as_secs() >= seconds {
+            return Err(Halt::Budget(Limit::UnmeteredTime(seconds)));
+        }
+        Ok(())
+    }
+
+    fn count_as_unmetered(&mut self) -> Result<()> {
+        let Conversation { crew, role, profile, .. } = self.conversation;
+        crew.unmetered_routes().insert(profile.route.clone());
+        match std::mem::replace(&mut self.is_unmetered, true) {
+            true => Ok(()),
+            false => self.record(Event::Unmetered { role: *role, model: profile.route.label() }),
+        }
+    }
+
+    fn require_steps_left(&self) -> Result<(), Halt> {
+        let limit = self.conversation.crew.settings.runtime.max_steps_per_turn.get();
+        if self.steps < limit { Ok(()) } else { Err(Halt::Steps) }
+    }
+
     fn release(&mut self) {
         *self.conversation.crew.set_aside() -= std::mem::take(&mut self.reserved);
     }
@@ -103,8 +156,10 @@ impl<'a> Meter<'a> {
 #[async_trait]
 impl Host for Meter<'_> {
     async fn permit_request(&mut self) -> Result<u64> {
-        if self.steps >= self.conversation.crew.settings.runtime.max_steps_per_turn.get() {
-            return Err(Halt::Steps.into());
+        self.require_steps_left()?;
+        let Conversation { crew, profile, .. } = self.conversation;
+        if self.steps == 0 && crew.unmetered_routes().contains(&profile.route) {
+            self.require_room_for_unmetered_turn()?;
         }
         self.release();
         loop {
@@ -115,11 +170,34 @@ impl Host for Meter<'_> {
         }
     }
 
+    async fn permit_turn(&mut self, reports_usage: bool) -> Result<()> {
+        self.permit_request().await?;
+        self.is_owed_usage = reports_usage;
+        if reports_usage {
+            return Ok(());
+        }
+        self.release();
+        // Counted at its start and under the lock, so that neither a kill nor another agent lets one more through.
+        let _alone = self.conversation.crew.set_aside();
+        self.require_room_for_unmetered_turn()?;
+        self.count_as_unmetered()
+    }
+
+    fn permit_step(&mut self) -> Result<()> {
+        self.require_steps_left()?;
+        self.steps += 1;
+        Ok(())
+    }
+
     fn used(&mut self, usage: Usage) -> Result<()> {
         let Conversation { crew, role, profile, .. } = self.conversation;
-        self.record(Event::Used { role: *role, model: profile.route.model.clone(), usage })?;
+        if usage == Usage::default() {
+            self.count_as_unmetered()?;
+        } else {
+            self.record(Event::Used { role: *role, model: profile.route.label(), usage })?;
+        }
         self.release();
-        (self.unsent_bytes, self.steps) = (0, self.steps + 1);
+        (self.unsent_bytes, self.steps, self.is_owed_usage) = (0, self.steps + 1, false);
         let (spent, warned) = crew.journal.view(|state| (state.tokens.total.billable_tokens, state.budget_warned));
         if spent >= crew.settings.budget.warn_tokens() && !warned {
             crew.journal.record(None, Event::BudgetWarning { spent, max_tokens: crew.settings.budget.max_tokens })?;
@@ -144,6 +222,9 @@ impl Host for Meter<'_> {
 
 impl Drop for Meter<'_> {
     fn drop(&mut self) {
+        if self.is_owed_usage {
+            let _ = self.count_as_unmetered();
+        }
         self.release();
     }
 }

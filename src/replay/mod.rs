@@ -1,5 +1,6 @@
-//! A scripted model on loopback. It serves the demo, the tests and the benchmark, always through the real dsh.
+//! A scripted model on loopback. It serves the demo, the tests and the benchmark, always through a real agent.
 
+mod dialects;
 mod recording;
 mod wire;
 
@@ -30,7 +31,11 @@ pub struct Request {
     pub effort: String,
     pub key: String,
     pub max_tokens: u64,
+    /// autoknit's by their own names, whatever the agent calls them.
     pub tools: Vec<String>,
+    /// As the agent calls them.
+    pub offered: Vec<String>,
+    pub path: String,
     /// Everything that the model is shown.
     pub prompt: String,
     /// What follows the model's last message: tool results, or the user's text.
@@ -52,6 +57,8 @@ pub struct Reply {
     pub error: Option<u16>,
     pub retry_after_s: Option<u64>,
     pub cut_off: bool,
+    /// Like a server that counts nothing.
+    pub hides_usage: bool,
     pub pause: Duration,
 }
 
@@ -126,8 +133,9 @@ async fn answer(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
-    let wire = if uri.path().ends_with("/chat/completions") { Wire::Chat } else { Wire::Messages };
-    let (reply, usage) = service.lock().expect("the script did not panic").serve(wire::read(&headers, &body));
+    let Some(wire) = Wire::at(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
+    let request = wire::read(uri.path(), &headers, &wire.as_messages(uri.path(), body));
+    let (reply, usage) = service.lock().expect("the script did not panic").serve(request);
     tokio::time::sleep(reply.pause).await;
     let Some(status) = reply.error else {
         return ([("content-type", "text/event-stream")], wire.stream(&reply, usage)).into_response();
@@ -141,6 +149,10 @@ async fn answer(
 impl Service {
     fn serve(&mut self, mut request: Request) -> (Reply, Usage) {
         let mut reply = (self.script)(&request);
+        for (name, _) in &mut reply.calls {
+            let offered = request.offered.iter().find(|offered| wire::own_name(offered) == name);
+            *name = offered.unwrap_or(name).clone();
+        }
         if reply.error.is_none() {
             let input = format!("{}\0{}", request.model, request.prompt);
             let output = wire::spoken(&reply.text, &reply.calls);
@@ -158,7 +170,7 @@ impl Service {
                 .rate
                 .map_or(Duration::ZERO, |rate| Duration::from_secs_f64(0.5 + request.usage.output as f64 / rate));
         }
-        let usage = request.usage;
+        let usage = if reply.hides_usage { Usage::default() } else { request.usage };
         self.requests.push(request);
         (reply, usage)
     }

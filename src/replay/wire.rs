@@ -1,24 +1,27 @@
-//! The two protocols that dsh speaks to a model.
+//! The protocols that agents speak to a model.
 
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::{Reply, Request};
+use super::{Reply, Request, dialects};
 use crate::journal::Usage;
 
 #[derive(Clone, Copy)]
 pub enum Wire {
-    /// dsh 0.2.1.
+    /// dsh 0.2.1 and Claude Code.
     Messages,
-    /// dsh 0.1.5.
+    /// dsh 0.1.5, opencode, and dsh to other services.
     Chat,
+    /// Codex.
+    Responses,
+    Gemini,
 }
 
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
+pub fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-fn string(value: &Value) -> String {
+pub fn string(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
@@ -36,8 +39,13 @@ pub fn spoken(text: &str, calls: &[(String, Value)]) -> String {
     format!("<assistant>{text}{calls}")
 }
 
-/// Reads either protocol, as their fields do not clash.
-pub fn read(headers: &HeaderMap, body: &Value) -> Request {
+/// Without what an agent puts before the name of a tool that it has over MCP.
+pub fn own_name(offered: &str) -> &str {
+    offered.split_once("autoknit_").map_or(offered, |(_, name)| name.trim_start_matches('_'))
+}
+
+/// Reads Messages or chat completions, as their fields do not clash.
+pub fn read(path: &str, headers: &HeaderMap, body: &Value) -> Request {
     let tools: Vec<&Value> = list(&body["tools"]).map(|tool| tool.get("function").unwrap_or(tool)).collect();
     let mut prompt = text(&body["system"]) + &json!(tools).to_string();
     let (mut latest, mut turns, mut answers_tools, mut assignment) = (String::new(), 0, false, None);
@@ -53,6 +61,9 @@ pub fn read(headers: &HeaderMap, body: &Value) -> Request {
             });
             prompt += &spoken(&said, &blocks.chain(functions).collect::<Vec<_>>());
             (latest, turns) = (String::new(), turns + 1);
+            continue;
+        }
+        if turns > 0 && message["role"] == "system" {
             continue;
         }
         let is_text = |block: &Value| block["type"] == "text";
@@ -71,15 +82,20 @@ pub fn read(headers: &HeaderMap, body: &Value) -> Request {
     }
     let assignment = assignment.unwrap_or_default();
     let (role, module) = assignment.split_once(' ').unwrap_or((&assignment, ""));
-    let key = headers.get("x-api-key").or(headers.get("authorization")).and_then(|value| value.to_str().ok());
+    let key = ["x-api-key", "x-goog-api-key", "authorization"]
+        .into_iter()
+        .find_map(|name| headers.get(name))
+        .and_then(|value| value.to_str().ok());
     Request {
         role: role.to_owned(),
         module: module.to_owned(),
         model: string(&body["model"]),
         effort: string(&body["output_config"]["effort"]) + &string(&body["reasoning_effort"]),
         key: key.unwrap_or_default().trim_start_matches("Bearer ").to_owned(),
-        max_tokens: body["max_tokens"].as_u64().unwrap_or(u64::MAX),
-        tools: tools.iter().map(|tool| string(&tool["name"])).collect(),
+        max_tokens: body["max_tokens"].as_u64().or(body["max_completion_tokens"].as_u64()).unwrap_or(u64::MAX),
+        tools: tools.iter().map(|tool| own_name(&string(&tool["name"])).to_owned()).collect(),
+        offered: tools.iter().map(|tool| string(&tool["name"])).collect(),
+        path: path.to_owned(),
         body_bytes: body.to_string().len(),
         at: std::time::Instant::now(),
         usage: Usage::default(),
@@ -90,7 +106,29 @@ pub fn read(headers: &HeaderMap, body: &Value) -> Request {
     }
 }
 
+pub fn named_events(events: &[Value]) -> String {
+    events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", string(&event["type"]))).collect()
+}
+
 impl Wire {
+    pub fn at(path: &str) -> Option<Self> {
+        let endings = [
+            ("/messages", Self::Messages),
+            ("/chat/completions", Self::Chat),
+            ("/responses", Self::Responses),
+            (":streamGenerateContent", Self::Gemini),
+        ];
+        endings.into_iter().find_map(|(ending, wire)| path.ends_with(ending).then_some(wire))
+    }
+
+    pub fn as_messages(self, path: &str, body: Value) -> Value {
+        match self {
+            Self::Messages | Self::Chat => body,
+            Self::Responses => dialects::from_responses(&body),
+            Self::Gemini => dialects::from_gemini(path, &body),
+        }
+    }
+
     pub fn stream(self, reply: &Reply, usage: Usage) -> String {
         let ending = if reply.cut_off { 2 } else { usize::from(!reply.calls.is_empty()) };
         let calls =
@@ -111,7 +149,7 @@ impl Wire {
                 }
                 let counts =
                     json!({"input_tokens": usage.input, "cache_read_input_tokens": usage.cached, "output_tokens": 0});
-                let message = json!({"id": "m", "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": counts});
+                let message = json!({"id": format!("msg_{:x}", fastrand::u64(..)), "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": counts});
                 let mut events = vec![json!({"type": "message_start", "message": message})];
                 for (index, (block, delta)) in parts.into_iter().enumerate() {
                     events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
@@ -121,13 +159,16 @@ impl Wire {
                 let reason = ["end_turn", "tool_use", "max_tokens"][ending];
                 events.push(json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": usage.output}}));
                 events.push(json!({"type": "message_stop"}));
-                events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", string(&event["type"]))).collect()
+                named_events(&events)
             }
+            Self::Responses => dialects::to_responses(reply, usage),
+            Self::Gemini => dialects::to_gemini(reply, usage),
             Self::Chat => {
                 let call = |(index, (id, name, input))| json!({"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": input}});
                 let delta = json!({"role": "assistant", "content": reply.text, "tool_calls": calls.enumerate().map(call).collect::<Vec<_>>()});
                 let counts = json!({
                     "prompt_tokens": usage.input + usage.cached,
+                    "prompt_tokens_details": {"cached_tokens": usage.cached},
                     "prompt_cache_hit_tokens": usage.cached,
                     "prompt_cache_miss_tokens": usage.input,
                     "completion_tokens": usage.output,

@@ -173,6 +173,19 @@ pub fn installed(requirement: &str, program: &str) -> PathBuf {
     venv.join("bin").join(program)
 }
 
+/// The folder with the programs of a package from npm, installed once.
+pub fn npm_installed(package: &str) -> PathBuf {
+    let prefix = cache().join(autoknit::base::text::slug(package));
+    let lock = std::fs::File::create(prefix.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    if !prefix.join("ready").exists() {
+        let install = ["install", "--silent", "--no-audit", "--no-fund", package, "--prefix"];
+        Outcome::of(bare("npm").args(install).arg(&prefix).spawn().unwrap()).exits(0);
+        std::fs::write(prefix.join("ready"), "").unwrap();
+    }
+    prefix.join("node_modules/.bin")
+}
+
 pub struct Task {
     pub model: ScriptedModel,
     pub root: PathBuf,

@@ -11,6 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use crate::agent::last_words::LastWords;
 use crate::base::secret;
 
 /// Who waits for what: a request id or a session id → its reader. `None` once dsh has exited.
@@ -20,7 +21,7 @@ pub struct Connection {
     outgoing: UnboundedSender<String>,
     routes: Routes,
     last_request: AtomicU64,
-    stderr: Arc<Mutex<String>>,
+    stderr: LastWords,
     /// The sessions that this process holds.
     sessions: Mutex<HashSet<String>>,
     _child: Child,
@@ -39,8 +40,8 @@ impl Connection {
                 && stdin.write_all(line.as_bytes()).await.is_ok()
             {}
         });
-        let (routes, stderr) = (Arc::new(Mutex::new(Some(HashMap::new()))), Arc::default());
-        tokio::spawn(route_messages(stdout, stderr_pipe, Arc::clone(&routes), Arc::clone(&stderr)));
+        let (routes, stderr) = (Arc::new(Mutex::new(Some(HashMap::new()))), LastWords::default());
+        tokio::spawn(route_messages(stdout, stderr_pipe, Arc::clone(&routes), stderr.clone()));
         Ok(Self {
             outgoing,
             routes,
@@ -64,8 +65,7 @@ impl Connection {
     }
 
     pub fn last_words(&self) -> String {
-        let said = self.stderr.lock().map(|text| secret::redact(text.trim()).into_owned()).unwrap_or_default();
-        if said.is_empty() { "it said nothing".into() } else { said }
+        self.stderr.to_string()
     }
 
     /// The messages for a session, until dsh exits.
@@ -96,7 +96,7 @@ impl Connection {
     }
 }
 
-async fn route_messages(stdout: ChildStdout, stderr: ChildStderr, routes: Routes, last_words: Arc<Mutex<String>>) {
+async fn route_messages(stdout: ChildStdout, stderr: ChildStderr, routes: Routes, last_words: LastWords) {
     let messages = async {
         let mut lines = BufReader::new(stdout).lines();
         while let Ok(Some(line)) = lines.next_line().await {
@@ -107,16 +107,7 @@ async fn route_messages(stdout: ChildStdout, stderr: ChildStderr, routes: Routes
             }
         }
     };
-    let complaints = async {
-        let mut lines = BufReader::new(stderr).lines();
-        while let Ok(Some(line)) = lines.next_line().await {
-            tracing::debug!("dsh: {}", secret::redact(&line));
-            if let Ok(mut text) = last_words.lock() {
-                *text = crate::base::text::clip(&format!("{text}\n{line}"), 1500);
-            }
-        }
-    };
-    tokio::join!(messages, complaints);
+    tokio::join!(messages, last_words.listen("dsh", stderr));
     if let Ok(mut routes) = routes.lock() {
         *routes = None;
     }

@@ -2,7 +2,7 @@
 
 mod connection;
 pub mod install;
-mod patch;
+pub(super) mod patch;
 mod turn;
 
 use std::collections::HashMap;
@@ -60,8 +60,10 @@ impl Dsh {
             Arc::new(Connection::spawn(self.command(profile)?).map_err(|error| failed(error.to_string()))?);
         let route = &profile.route;
         // No tool runs in dsh, and a stored session resumes only while its working directory exists.
-        let hello =
-            json!({"cwd": "/", "provider": route.provider, "model": route.model, "reasoningEffort": route.effort});
+        let mut hello = json!({"cwd": "/", "provider": route.provider, "model": route.model});
+        if route.is_deepseek() {
+            hello["reasoningEffort"] = json!(route.effort);
+        }
         let answer = tokio::time::timeout(START_LIMIT, connection.request("initialize", hello)).await;
         answer.unwrap_or_else(|_| Err("it did not answer in time".into())).map_err(failed)?;
         Ok(Arc::clone(slot.insert(connection)))
@@ -78,7 +80,7 @@ impl Dsh {
         // dsh reads .env in its working directory, so that must not be a folder of the user's.
         command.args(["--profile", "sdk-minimal", "--patch"]).arg(patch_file).current_dir(&self.home);
         command.env("DSH_HOME", &self.home).env("DSH_SYSTEM_PROMPT", profile.system_prompt.trim());
-        command.env("DSH_TELEMETRY_DISABLED", "1").env("DEEPSEEK_API_KEY", &self.key);
+        command.env("DSH_TELEMETRY_DISABLED", "1").env(patch::KEY_VARIABLE, &self.key);
         command
             .env_remove("DEEPSEEK_BASE_URL")
             .envs(profile.route.base_url.iter().map(|url| ("DEEPSEEK_BASE_URL", url)));
@@ -101,6 +103,6 @@ impl Agent for Dsh {
     async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<Answer> {
         let connection = self.connect(profile).await?;
         connection.hold(session);
-        turn::Turn::run(&connection, session, text, host).await
+        turn::Turn::run(&connection, &profile.route, session, text, host).await
     }
 }

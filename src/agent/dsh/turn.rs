@@ -9,6 +9,7 @@ use super::connection::Connection;
 use crate::agent::{AgentFault, Answer, Host};
 use crate::base::error::Exit;
 use crate::base::text::clip;
+use crate::config::Route;
 use crate::journal::Usage;
 
 pub struct Turn<'a> {
@@ -22,7 +23,13 @@ pub struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub async fn run(connection: &'a Connection, session: &'a str, text: &str, host: &mut dyn Host) -> Result<Answer> {
+    pub async fn run(
+        connection: &'a Connection,
+        route: &Route,
+        session: &'a str,
+        text: &str,
+        host: &mut dyn Host,
+    ) -> Result<Answer> {
         let mut turn = Self {
             connection,
             session,
@@ -42,7 +49,7 @@ impl<'a> Turn<'a> {
                 refusal.get_or_insert(error);
             }
         }
-        refusal.map_or_else(|| turn.outcome(), Err)
+        refusal.map_or_else(|| turn.outcome(route), Err)
     }
 
     async fn handle(&mut self, message: &Value, host: &mut dyn Host) -> Result<()> {
@@ -72,7 +79,7 @@ impl<'a> Turn<'a> {
                         .filter_map(|block| block["text"].as_str())
                         .collect();
                 }
-                if data["usage"].is_object() {
+                if kind == "assistant/message" || data["usage"].is_object() {
                     let count = |name: &str| data["usage"][name].as_u64().unwrap_or_default();
                     let input = count("inputTokens") + count("cacheWriteTokens");
                     host.used(Usage { input, cached: count("cacheReadTokens"), output: count("outputTokens") })?;
@@ -84,16 +91,17 @@ impl<'a> Turn<'a> {
     }
 
     /// dsh itself carries on after a failed turn, so only this event tells.
-    fn outcome(&mut self) -> Result<Answer> {
+    fn outcome(&mut self, route: &Route) -> Result<Answer> {
         let error = &self.ending["error"];
-        let stop =
-            |next_step| Exit::NotReady.because(format!("the model service refused: {}", describe(error)), next_step);
+        let stop = |next_step: &str| {
+            Exit::NotReady.because(format!("the model service refused: {}", describe(error)), next_step)
+        };
         match (self.ending["kind"].as_str(), error["code"].as_str()) {
             (Some(kind @ ("completed" | "max-tokens")), _) => {
                 Ok(Answer { text: std::mem::take(&mut self.answer), cut_off: kind == "max-tokens" })
             }
             (_, Some("AUTH" | "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL")) => {
-                Err(stop("Set DEEPSEEK_API_KEY to a valid API key, then run the command again."))
+                Err(stop(&format!("{}, then run the command again.", key_cure(route))))
             }
             (_, code) if code == Some("QUOTA") || error["status"] == 402 => {
                 Err(stop("Top up the account's balance, then run the command again."))
@@ -113,6 +121,13 @@ impl Drop for Turn<'_> {
         if !self.is_over {
             self.cancel();
         }
+    }
+}
+
+fn key_cure(route: &Route) -> String {
+    match route.api_key_env.as_deref().or(route.is_deepseek().then_some("DEEPSEEK_API_KEY")) {
+        Some(name) => format!("Set {name} to a valid API key"),
+        None => "Name the variable that holds the key in the role's `api_key_env`".into(),
     }
 }
 

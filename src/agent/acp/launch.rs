@@ -1,0 +1,145 @@
+//! Turns a route into the command that starts its agent, and furnishes the agent's home.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::presets::{self, Setup};
+use crate::agent::Profile;
+use crate::agent::dsh::install;
+use crate::base::error::Exit;
+use crate::base::fs::write_atomic;
+use crate::base::{secret, template};
+use crate::config::{AgentSettings, ApiKey, Preset, Route, Settings, user_home, variable};
+use crate::process::Command;
+
+/// All that an agent gets of the user's environment, unless its settings name more.
+const PASSED_ON: [&str; 13] = [
+    "PATH",
+    "USER",
+    "TZ",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+];
+
+pub struct Launch {
+    pub command: Command,
+    /// The `_meta` of `session/new`.
+    pub meta: Value,
+    /// Opens the first prompt, where the agent's system prompt cannot be set.
+    pub preamble: String,
+    pub reports_usage: bool,
+    pub fails_in_text: bool,
+    /// What to do about an agent that is not logged in.
+    pub login_cure: String,
+}
+
+pub fn locate(route: &Route, settings: &Settings) -> Result<PathBuf> {
+    let agent = &route.agent;
+    let named = settings.agents.get(agent).and_then(|own| own.command.first());
+    let (program, cure) = match (named, Preset::named(agent).and_then(presets::package)) {
+        (Some(program), _) => (program.as_str(), format!("Correct agents.{agent}.command in the settings.")),
+        (None, Some((program, package))) => (program, format!("Install it with `npm install -g {package}`.")),
+        (None, None) => return install::locate(settings),
+    };
+    let found = which::which(program).ok().and_then(|found| std::path::absolute(found).ok());
+    found.ok_or_else(|| Exit::NotReady.because(format!("the agent {agent} needs {program}, which was not found"), cure))
+}
+
+pub fn prepare(profile: &Profile, settings: &Settings, home: &Path, binary: &Path) -> Result<Launch> {
+    let route = &profile.route;
+    let (preset, own) = (Preset::named(&route.agent), settings.agents.get(&route.agent).cloned().unwrap_or_default());
+    let (program, key) = (locate(route, settings)?, ApiKey::of(route, settings)?);
+    // A login is for the agent's own service, and is not shown to another server. An agent with a key might overwrite it.
+    let logins = preset.filter(|_| route.base_url.is_none() && key.is_none()).map(Preset::logins).unwrap_or_default();
+    let instructions = instructions(profile)?;
+    let wish =
+        presets::Wish { profile, home, instructions: &instructions, key: key.as_ref(), has_login: !logins.is_empty() };
+    let setup = preset.map_or_else(Setup::default, |preset| presets::setup(preset, &wish));
+
+    furnish(home, &setup, &own, &logins)?;
+    let fill = |text: &String| {
+        text.replace("{model}", &route.model).replace("{base_url}", route.base_url.as_deref().unwrap_or_default())
+    };
+    let mut passed: Vec<(String, String)> =
+        own.pass_env.iter().filter_map(|name| Some((name.clone(), variable(name)?))).collect();
+    let is_secret = |name: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word));
+    passed.iter().filter(|(name, _)| is_secret(name)).for_each(|(_, value)| secret::protect(value));
+    passed.extend(key.map(|key| (preset.and_then(Preset::key_variable).map_or(key.source, String::from), key.value)));
+
+    let command = Command {
+        cwd: home.join("empty"),
+        scratch: home.to_owned(),
+        // The agent renews its tokens in place.
+        writable: logins.into_iter().map(|(path, _)| path).collect(),
+        readable: installations(&program, &own).into_iter().chain([binary.to_owned()]).collect(),
+        network: true,
+        ..Command::default()
+    };
+    let command = (command.args([program]).args(own.command.iter().skip(1).map(fill)).args(setup.arguments))
+        .variables(PASSED_ON.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+        .variables([("DO_NOT_TRACK", "1"), ("NO_BROWSER", "true")])
+        .variables(setup.env)
+        .variables(passed)
+        .variables(own.env.iter().map(|(name, value)| (name, fill(value))));
+    Ok(Launch {
+        command,
+        meta: setup.meta,
+        preamble: if setup.takes_instructions { String::new() } else { instructions + "\n\n" },
+        reports_usage: own.reports_usage.unwrap_or(setup.reports_usage),
+        fails_in_text: setup.fails_in_text,
+        login_cure: presets::login_cure(preset, &route.agent),
+    })
+}
+
+fn instructions(profile: &Profile) -> Result<String> {
+    let tools: Vec<&str> = profile.tools.iter().map(|tool| tool.name()).collect();
+    let about_tools = match tools.is_empty() {
+        true => "Use no tool. Nobody can answer a question.".to_owned(),
+        false => template::render(include_str!("tools.md"), json!({"tools": tools}))?,
+    };
+    Ok(format!("{}\n\n{}", profile.system_prompt.trim(), about_tools.trim()))
+}
+
+fn furnish(home: &Path, setup: &Setup, own: &AgentSettings, logins: &[(PathBuf, PathBuf)]) -> Result<()> {
+    std::fs::create_dir(home.join("empty"))?;
+    for name in &own.files {
+        let content = std::fs::read(user_home().join(name)).map_err(|error| {
+            let cause = format!("cannot copy ~/{} for the agent: {error}", name.display());
+            Exit::NotReady.because(cause, "Correct the agent's `files` in the settings.")
+        })?;
+        write_atomic(&home.join(name), content)?;
+    }
+    setup.files.iter().try_for_each(|(name, text)| write_atomic(&home.join(name), text))?;
+    for (path, place) in logins.iter().filter(|(_, place)| !own.files.contains(place)) {
+        let link = home.join(place);
+        std::fs::create_dir_all(link.parent().unwrap_or(home))?;
+        std::os::unix::fs::symlink(path, link)?;
+    }
+    Ok(())
+}
+
+/// What must stay in sight if it lies under /tmp, which a sandbox may replace.
+fn installations(program: &Path, own: &AgentSettings) -> Vec<PathBuf> {
+    let real = program.canonicalize().unwrap_or_else(|_| program.to_owned());
+    let packages = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders =
+        std::env::split_paths(&path).chain([program, &real].into_iter().filter_map(Path::parent).map(Into::into));
+    let prefixes =
+        folders.map(|folder| folder.parent().filter(|_| folder.ends_with("bin")).unwrap_or(&folder).to_owned());
+    let all = prefixes.chain(packages.map(Into::into)).chain(own.command.iter().map(PathBuf::from));
+    let mut all: Vec<PathBuf> = all.filter(|path| path.is_absolute() && path.components().count() > 2).collect();
+    all.sort();
+    all.dedup_by(|inner, outer| inner.starts_with(outer));
+    all
+}

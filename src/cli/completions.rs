@@ -1,0 +1,22 @@
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_complete::Shell;
+use serde_json::json;
+
+use super::Cli;
+use super::output::Output;
+use crate::base::error::Exit;
+
+/// Print a script that completes commands and flags in your shell
+#[derive(clap::Args)]
+pub struct Args {
+    shell: Shell,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "autoknit", &mut script);
+    let script = String::from_utf8(script)?;
+    output.result(&json!({"shell": args.shell.to_string(), "script": script}), || script.clone())?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,159 @@
+//! What `doctor` finds out about each role's agent, key and model.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use async_trait::async_trait;
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use crate::agent::{Agent, AgentFault, Host, Profile, Roster};
+use crate::base::error::{Exit, explain};
+use crate::base::text::{clip, one_line};
+use crate::config::{ApiKey, DSH, Effort, Preset, Route, Settings};
+use crate::journal::{Usage, name};
+
+const LIVE_OUTPUT_TOKENS: u64 = 16;
+/// A local server may have to load its model first.
+const LIVE_TIME_LIMIT: Duration = Duration::from_secs(120);
+
+pub fn credentials(settings: &Settings) -> Result<String> {
+    let describe = |(_, route): (&str, Route)| {
+        let logins = Preset::named(&route.agent).map(Preset::logins).unwrap_or_default();
+        Ok(match (ApiKey::of(&route, settings)?, logins.first().filter(|_| route.base_url.is_none())) {
+            (Some(key), _) => format!("a key from {}", key.source),
+            (None, Some((path, _))) => format!("the login in {}", path.display()),
+            (None, None) => format!("no key for {}", route.label()),
+        })
+    };
+    let lines: IndexSet<String> = settings.models.routes().into_iter().map(describe).collect::<Result<_>>()?;
+    Ok(Vec::from_iter(lines).join("\n"))
+}
+
+/// Starts each agent as its roles would, so that what it refuses shows now. A missing dsh is a finding of its own.
+pub async fn check(settings: &Settings, roster: &Roster, has_dsh: bool) -> Result<String> {
+    let (mut report, mut tried) = (Report::default(), HashMap::new());
+    for (role, route) in settings.models.routes() {
+        // dsh takes any name for a model.
+        let alike =
+            Route { model: if route.agent == DSH { String::new() } else { route.model.clone() }, ..route.clone() };
+        if !tried.contains_key(&alike) && (has_dsh || route.agent != DSH) {
+            tried.insert(alike.clone(), roster.check(&profile(route.clone())).await);
+        }
+        let effort = if route.is_deepseek() { format!(", effort {}", name(route.effort)) } else { String::new() };
+        let place = route.base_url.as_ref().or(route.is_deepseek().then_some(&route.provider));
+        let line = format!(
+            "{role}: {}{effort}{}",
+            route.label(),
+            place.map(|place| format!(", at {place}")).unwrap_or_default()
+        );
+        report.add(line, tried.get(&alike).and_then(|outcome| outcome.as_ref().err()));
+    }
+    report.finish()
+}
+
+/// One request for each model at each service.
+pub async fn call(settings: &Settings, roster: &Roster) -> Result<String> {
+    let routes = settings.models.routes().into_iter().map(|(_, route)| Route { effort: Effort::Off, ..route });
+    let mut report = Report::default();
+    for route in routes.collect::<IndexSet<_>>() {
+        let label = route.label();
+        match call_once(route, roster).await {
+            Ok(outcome) => report.add(format!("{label}: {outcome}"), None),
+            Err(error) => report.add(label, Some(&error)),
+        }
+    }
+    report.finish()
+}
+
+async fn call_once(route: Route, roster: &Roster) -> Result<String> {
+    let (mut host, start, profile) = (Listener::default(), Instant::now(), profile(route));
+    let session = format!("doctor-{:x}", fastrand::u64(..));
+    let answer = tokio::time::timeout(LIVE_TIME_LIMIT, roster.prompt(&profile, &session, "Say OK.", &mut host)).await;
+    roster.release(&session, false);
+    let answer = answer.map_err(|_| AgentFault::Service(format!("no answer in {} s", LIVE_TIME_LIMIT.as_secs())))??;
+    if answer.text.trim().is_empty() && !answer.cut_off {
+        bail!(AgentFault::Service("the answer was empty".into()));
+    }
+    let tokens = Some(host.tokens).filter(|tokens| *tokens > 0).map_or("unknown".into(), |tokens| tokens.to_string());
+    Ok(format!(
+        "said {:?} in {:.1} s, for {tokens} tokens",
+        clip(&one_line(&answer.text), 60),
+        start.elapsed().as_secs_f64()
+    ))
+}
+
+fn profile(route: Route) -> Profile {
+    Profile { route, system_prompt: "Answer in one word.", tools: &[] }
+}
+
+#[derive(Default)]
+struct Report {
+    lines: Vec<String>,
+    faults: IndexSet<String>,
+    cures: IndexSet<String>,
+}
+
+impl Report {
+    /// Roles that share a fault have it spelt out once.
+    fn add(&mut self, line: String, error: Option<&anyhow::Error>) {
+        let Some(error) = error else { return self.lines.push(line) };
+        let failure = explain(error);
+        self.lines.push(format!("{line}: FAILED"));
+        self.faults.insert(failure.cause);
+        self.cures.insert(match failure.next_step {
+            _ if error.is::<AgentFault>() => {
+                "Check that the service is up, and the role's `base_url`, `model` and key.".into()
+            }
+            circular if circular.contains("`autoknit doctor`") => {
+                "Correct that role under `models` in the settings.".into()
+            }
+            next_step => next_step,
+        });
+    }
+
+    fn finish(mut self) -> Result<String> {
+        self.lines.extend(self.faults);
+        let text = self.lines.join("\n");
+        if self.cures.is_empty() {
+            Ok(text)
+        } else {
+            Err(Exit::NotReady.because(text, Vec::from_iter(self.cures).join(" ")))
+        }
+    }
+}
+
+/// The host of a live call. It allows no retry and no tool.
+#[derive(Default)]
+struct Listener {
+    tokens: u64,
+}
+
+#[async_trait]
+impl Host for Listener {
+    async fn permit_request(&mut self) -> Result<u64> {
+        Ok(LIVE_OUTPUT_TOKENS)
+    }
+
+    async fn permit_turn(&mut self, _: bool) -> Result<()> {
+        Ok(())
+    }
+
+    fn permit_step(&mut self) -> Result<()> {
+        bail!(AgentFault::Service("the model called a tool, where it was to answer".into()))
+    }
+
+    fn used(&mut self, usage: Usage) -> Result<()> {
+        self.tokens += usage.input + usage.output;
+        Ok(())
+    }
+
+    fn backing_off(&mut self, _: Duration, reason: &str) -> Result<()> {
+        bail!(AgentFault::Service(reason.to_owned()))
+    }
+
+    async fn call_tool(&mut self, _: &str, _: &Value) -> Result<String> {
+        self.permit_step().map(|()| String::new())
+    }
+}

@@ -1,0 +1,35 @@
+use anyhow::Result;
+use schemars::generate::SchemaSettings;
+
+use super::output::Output;
+use crate::base::error::Exit;
+use crate::config::Settings;
+use crate::plan::Plan;
+
+/// Print the JSON Schema of task.yaml or of the settings, for editors and agents
+///
+/// It covers keys and types. `autoknit summary` also checks that a plan makes sense.
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_enum, default_value = "task")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// task.yaml
+    Task,
+    /// config.yml and dflow.yaml
+    Settings,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<Exit> {
+    // The newest draft that editors' YAML tools all read.
+    let generator = SchemaSettings::draft07().into_generator();
+    let schema = match args.format {
+        Format::Task => generator.into_root_schema_for::<Plan>(),
+        Format::Settings => generator.into_root_schema_for::<Settings>(),
+    };
+    output.result(&schema, || format!("{:#}", schema.as_value()))?;
+    Ok(Exit::Done)
+}

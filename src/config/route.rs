@@ -1,0 +1,106 @@
+//! Where a role's requests go.
+
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use super::{Effort, Preset, Service, Settings, layers};
+
+/// The agent that autoknit drives itself. Every other is driven over the Agent Client Protocol.
+pub const DSH: &str = "dsh";
+pub(super) const DEEPSEEK: &str = "deepseek-official";
+/// Leaves the choice of model to the agent or the server.
+const THEIR_MODEL: &str = "default";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Route {
+    pub agent: String,
+    pub model: String,
+    pub provider: String,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub effort: Effort,
+    pub context_tokens: Option<u64>,
+    pub max_output_tokens: Option<u64>,
+}
+
+impl Route {
+    /// What an agent and provider mean when no more is said.
+    pub(super) fn usual(agent: &str, provider: &str, effort: Effort) -> Self {
+        let mut route = Self {
+            agent: agent.to_owned(),
+            model: THEIR_MODEL.into(),
+            provider: provider.to_owned(),
+            base_url: Service::named(provider).and_then(|service| service.usual_url).map(String::from),
+            api_key_env: None,
+            effort,
+            context_tokens: None,
+            max_output_tokens: None,
+        };
+        if route.is_deepseek() {
+            (route.model, route.base_url) = ("deepseek-flash".into(), layers::variable("DEEPSEEK_BASE_URL"));
+        }
+        route
+    }
+
+    pub fn is_deepseek(&self) -> bool {
+        [DSH, Preset::DshAcp.name()].contains(&self.agent.as_str()) && self.service().is_none()
+    }
+
+    pub fn service(&self) -> Option<&'static Service> {
+        Service::named(&self.provider)
+    }
+
+    pub fn named_model(&self) -> Option<&str> {
+        Some(self.model.as_str()).filter(|model| *model != THEIR_MODEL)
+    }
+
+    /// `None` where dsh knows the model.
+    pub fn context_window(&self) -> Option<u64> {
+        self.service().map(|service| self.context_tokens.unwrap_or(service.context_tokens))
+    }
+
+    pub fn output_limit(&self) -> Option<u64> {
+        self.max_output_tokens.or(self.context_window().map(|window| window.div_ceil(4)))
+    }
+
+    /// Who answers, in a word or two.
+    pub fn label(&self) -> String {
+        match (self.agent.as_str(), self.named_model()) {
+            (DSH, Some(model)) => model.to_owned(),
+            (DSH, None) => self.provider.clone(),
+            (agent, Some(model)) => format!("{model} through {agent}"),
+            (agent, None) => agent.to_owned(),
+        }
+    }
+
+    /// What makes it unusable, whatever is installed.
+    pub(super) fn fault(&self, settings: &Settings) -> Option<String> {
+        let Self { agent, provider, .. } = self;
+        let agents = [DSH].into_iter().chain(Preset::ALL.map(Preset::name));
+        let agents: IndexSet<&str> = agents.chain(settings.agents.keys().map(String::as_str)).collect();
+        let is_plain = |model: &str| {
+            !model.starts_with('-') && model.chars().all(|c| c.is_ascii_alphanumeric() || "._:/@+-[]".contains(c))
+        };
+        let needs_a_model =
+            self.service().is_some_and(|service| service.needs_a_model) || agent == Preset::Opencode.name();
+        let is_url = |url: &String| url.starts_with("http://") || url.starts_with("https://");
+        Some(match () {
+            () if !agents.contains(agent.as_str()) => {
+                format!("there is no agent `{agent}`; there are {}", Vec::from_iter(agents).join(", "))
+            }
+            () if agent != DSH && provider != DEEPSEEK => format!("`provider` is for the agent dsh, not {agent}"),
+            () if agent != DSH && !is_plain(&self.model) => format!("`{}` cannot be a model's name", self.model),
+            () if self.service().is_some() && self.base_url.is_none() => format!("{provider} needs a `base_url`"),
+            () if needs_a_model && self.named_model().is_none() => format!("{} needs a `model`", self.label()),
+            () if !self.base_url.iter().all(is_url) => "`base_url` must start with http:// or https://".into(),
+            () if self.api_key_env.as_ref().is_some_and(|name| !is_variable_name(name)) => {
+                "`api_key_env` takes the name of a variable, such as OPENAI_API_KEY, and not the key".into()
+            }
+            () => return None,
+        })
+    }
+}
+
+fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+}
