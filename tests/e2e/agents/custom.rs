@@ -66,6 +66,16 @@ fn a_run_of_unknown_cost_is_bounded_by_turns_and_time() {
 }
 
 #[test]
+fn the_cost_of_a_change_can_be_unknown() {
+    let planner = ScriptedModel::start(None, |_| Reply::text("files: [src/core.py]")).unwrap();
+    let task = with_agent("writes", part("core"), json!({}));
+    let task = task.env("AUTOKNIT_PLANNER_AGENT", "dsh").env("DEEPSEEK_BASE_URL", &planner.url);
+    task.run("run").exits(0);
+    let change = task.json("change tidy")["change"].take();
+    assert!(change["forecast"]["tokens"].is_u64() && change["actual"].get("tokens") == Some(&Value::Null), "{change}");
+}
+
+#[test]
 fn reported_usage_is_held_to_the_budget_between_turns() {
     let more = json!({"reports_usage": true, "budget": {"max_tokens": 2100}});
     let task = with_agent("writes", part("core").body(HALF_RIGHT), more);
