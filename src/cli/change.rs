@@ -107,22 +107,26 @@ fn describe(Change { forecast, .. }: &Change) -> String {
     ]);
     format!(
         "Blast radius\n{reach}Estimate: up to about {} billable tokens, plus the model's reasoning and any repairs.\n",
-        thousands(*tokens)
+        shown(*tokens)
     )
+}
+
+fn shown(count: Option<u64>) -> String {
+    count.map_or("unknown".into(), thousands)
 }
 
 pub fn forecast_beside_actual(change: &Change) -> String {
     let (forecast, Some(actual)) = (&change.forecast, &change.actual) else { return String::new() };
     let counts = |radius: &Radius| {
         [radius.modules.len(), radius.retested.len(), radius.files.len(), radius.symbols.len(), radius.tests.len()]
-            .map(|count| count as u64)
+            .map(|count| Some(count as u64))
             .into_iter()
             .chain([radius.tokens])
     };
     let rows = ["modules", "re-tested", "files", "symbols", "tests", "tokens"]
         .into_iter()
         .zip(counts(forecast).zip(counts(actual)));
-    let rows = rows.map(|(label, (expected, real))| [label.to_owned(), thousands(expected), thousands(real)]);
+    let rows = rows.map(|(label, (expected, real))| [label.to_owned(), shown(expected), shown(real)]);
     let surprises = lists([
         ("not forecast", &(&actual.files - &forecast.files)),
         ("not touched", &(&forecast.files - &actual.files)),

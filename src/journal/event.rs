@@ -312,8 +312,8 @@ pub struct Radius {
     pub files: BTreeSet<String>,
     pub symbols: BTreeSet<String>,
     pub tests: BTreeSet<String>,
-    /// Billable, without the planner's.
-    pub tokens: u64,
+    /// Billable, without the planner's. None when some are unknown.
+    pub tokens: Option<u64>,
 }
 
 /// `input` is the uncached part.

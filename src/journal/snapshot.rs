@@ -36,7 +36,8 @@ pub struct ModuleView {
     pub dependencies: Vec<String>,
     pub children: Vec<String>,
     pub rounds: usize,
-    pub billable_tokens: u64,
+    /// None when they are unknown.
+    pub billable_tokens: Option<u64>,
     /// Why it waits for a person.
     pub problem: Option<Problem>,
     pub manual_items: Vec<ManualItem>,
@@ -77,7 +78,7 @@ impl Snapshot {
             dependencies: module.node.dependencies.clone(),
             children: module.children.clone(),
             rounds: usize::from(module.commit.is_some()) + module.climb.extra_rounds,
-            billable_tokens: state.tokens.billable(&module.node.id),
+            billable_tokens: state.tokens.of(&module.node.id).known(state.tokens.billable(&module.node.id)),
             problem: module.hold.as_ref().map(|hold| hold.problem.clone()),
             specialist: module.specialist.clone(),
             scores: module.scores.clone(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Change, Child, Choice, Event, Job, Merge, ModuleState, Node, Score, Stage, Status, Stop, Tokens};
+use super::{Account, Change, Child, Choice, Event, Job, Merge, ModuleState, Node, Score, Stage, Status, Stop, Tokens};
 use crate::plan::Graph;
 
 #[derive(Clone, Debug, Default)]
@@ -45,7 +45,7 @@ pub struct State {
 #[derive(Clone, Debug)]
 pub struct ChangeStart {
     pub commits: Vec<String>,
-    pub tokens: u64,
+    pub tokens: Account,
 }
 
 impl State {
@@ -162,10 +162,8 @@ impl State {
     }
 
     fn begin(&mut self, change: &Change) {
-        self.change_start.get_or_insert(ChangeStart {
-            commits: self.merged_commits.clone(),
-            tokens: self.tokens.total.billable_tokens,
-        });
+        self.change_start
+            .get_or_insert(ChangeStart { commits: self.merged_commits.clone(), tokens: self.tokens.total });
         self.may_break.extend(change.may_break.iter().cloned());
         for index in 0..self.modules.len() {
             let module = &mut self.modules[index];

@@ -74,7 +74,7 @@ pub fn forecast(
         radius
             .retested
             .extend(graph.downstream(index).into_iter().map(|dependant| after.plan.modules[dependant].id.clone()));
-        radius.tokens += tokens_to_rework(module, code.iter().map(|(_, text)| text.len()).sum());
+        *radius.tokens.get_or_insert(0) += tokens_to_rework(module, code.iter().map(|(_, text)| text.len()).sum());
         if expected.files.is_empty() {
             radius.files.extend(module.owns.iter().map(|path| path.as_str().to_owned()));
             radius.symbols.extend(
@@ -174,9 +174,8 @@ impl Pending {
 /// The event that ends the change under way, if there is one.
 pub fn outcome(project: &Project) -> Result<Option<Event>> {
     let Some(start) = project.journal.view(|state| state.change_start.clone()) else { return Ok(None) };
-    let (modules, spent) = project
-        .journal
-        .view(|state| (state.modules.values().cloned().collect::<Vec<_>>(), state.tokens.total.billable_tokens));
+    let (modules, spent) =
+        project.journal.view(|state| (state.modules.values().cloned().collect::<Vec<_>>(), state.tokens.total));
     let mut old = project.base.files.clone();
     old.extend(project.files_of(&start.commits)?);
     let entries: Vec<_> = modules.iter().map(|module| project.module(&module.node.id)).collect();
@@ -216,7 +215,8 @@ pub fn outcome(project: &Project) -> Result<Option<Event>> {
         files,
         symbols,
         tests,
-        tokens: spent - start.tokens,
+        tokens: (spent.unmetered_turns == start.tokens.unmetered_turns)
+            .then(|| spent.billable_tokens - start.tokens.billable_tokens),
     };
     Ok(Some(Event::ChangeDone { actual }))
 }

@@ -124,9 +124,7 @@ impl Driver<'_> {
                 return Ok(Event::Blocked(Cause::Environment.because(reason)));
             }
             (_, Some(Halt::ModuleBudget { .. })) => return Ok(Event::Blocked(Cause::Budget.because(reason))),
-            (_, Some(Halt::Budget { .. })) => {
-                self.stop(StopCause::Budget, reason, "To carry on, run again with a higher --max-tokens.".into())?;
-            }
+            (_, Some(halt @ Halt::Budget(_))) => self.stop(StopCause::Budget, reason, halt.next_step().into())?,
             (_, Some(Halt::Stopping)) => {}
             _ if error.is::<UnusableWorktree>() => return Ok(Event::Blocked(Cause::Delivery.because(reason))),
             _ => self.stop_for(error)?,
