@@ -1,6 +1,5 @@
 use std::io::{IsTerminal, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::json;
@@ -9,11 +8,7 @@ use super::options::{Place, command_for};
 use super::output::Output;
 use super::status;
 use crate::base::error::Exit;
-use crate::base::task_dir::TaskDir;
-use crate::journal::{Choice, Event, Journal, ModuleView, Snapshot, Status, inbox};
-
-const CHOICES: &str =
-    "A abandon, B change approach (a fresh executor), C pause, D custom (an instruction to the same executor)";
+use crate::journal::{Answer, CHOICES, Choice, Journal, Snapshot, Status, inbox};
 
 /// List what waits for a person, and answer it, during a run or after it
 ///
@@ -27,7 +22,7 @@ pub struct Args {
     #[arg(short, long, value_name = "ID", requires = "answer")]
     module: Option<String>,
     /// A abandon, B change approach, C pause, D custom
-    #[arg(short, long, value_name = "A|B|C|D", value_parser = parse_choice)]
+    #[arg(short, long, value_name = "A|B|C|D", value_parser = Choice::parse)]
     choice: Option<Choice>,
     /// For B and D: what the executor and the auditor are told
     #[arg(short, long, requires = "choice")]
@@ -40,39 +35,21 @@ pub struct Args {
     approve: bool,
 }
 
-fn parse_choice(text: &str) -> Result<Choice, String> {
-    match text.trim().to_lowercase().as_str() {
-        "a" | "abandon" => Ok(Choice::Abandon),
-        "b" | "change" => Ok(Choice::ChangeApproach),
-        "c" | "pause" => Ok(Choice::Pause),
-        "d" | "custom" => Ok(Choice::Custom),
-        _ => Err(format!("choose {CHOICES}")),
-    }
-}
-
 pub fn run(args: &Args, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
     let snapshot = status::snapshot(&dir)?;
     let module = args.module.as_deref();
     let answers = match (args.choice, &args.tick) {
-        (Some(choice), _) => {
-            vec![decision(find(&snapshot, module, |module| module.problem.is_some())?, choice, args.text.as_deref())?]
-        }
-        (_, Some(item)) => {
-            vec![tick(find(&snapshot, module, |module| module.manual_items.iter().any(|item| !item.ticked))?, item)?]
-        }
-        _ if args.approve && snapshot.status == Status::NeedsConfirmation => vec![(None, Event::Approved)],
-        _ if args.approve => return Err(refuse("no result is waiting for approval")),
+        (Some(choice), _) => vec![Answer::decision(&snapshot, module, choice, args.text.as_deref())?],
+        (_, Some(item)) => vec![Answer::tick(&snapshot, module, item)?],
+        _ if args.approve => vec![Answer::approval(&snapshot)?],
         _ if !output.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() => {
             ask(&snapshot, &args.place.dir, output)?
         }
         _ => return list(&snapshot, &args.place.dir, output),
     };
-    for (module, event) in &answers {
-        deliver(&dir, module.as_deref(), event.clone())?;
-    }
-    let needs_a_run =
-        answers.iter().any(|(_, event)| matches!(event, Event::Decided { choice, .. } if *choice != Choice::Pause));
+    answers.iter().try_for_each(|answer| inbox::deliver(&dir, answer).map(drop))?;
+    let needs_a_run = answers.iter().any(Answer::needs_a_run);
     output.result(&json!({"recorded": answers.len()}), || {
         match (answers.is_empty(), needs_a_run, Journal::is_in_use(&dir)) {
             (true, ..) => "Nothing was changed.".into(),
@@ -82,55 +59,6 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
         }
     })?;
     Ok(Exit::Done)
-}
-
-type Answer = (Option<String>, Event);
-
-fn refuse(cause: impl Into<String>) -> anyhow::Error {
-    Exit::BadInput
-        .because(cause, "`autoknit decide` lists what is waiting, and `autoknit decide --help` how to answer.")
-}
-
-fn find<'a>(snapshot: &'a Snapshot, id: Option<&str>, waits: impl Fn(&ModuleView) -> bool) -> Result<&'a ModuleView> {
-    let is_meant = |module: &&ModuleView| id.map_or_else(|| waits(module), |id| module.id.eq_ignore_ascii_case(id));
-    match (&snapshot.modules.iter().filter(is_meant).collect::<Vec<_>>()[..], id) {
-        ([only], _) => Ok(only),
-        (_, Some(id)) => Err(refuse(format!("there is no module {id}"))),
-        ([], None) => Err(refuse("no module is waiting for that answer")),
-        (_, None) => Err(refuse("several modules are waiting; name one with --module")),
-    }
-}
-
-fn decision(module: &ModuleView, choice: Choice, text: Option<&str>) -> Result<Answer> {
-    let reworks = matches!(choice, Choice::ChangeApproach | Choice::Custom);
-    let text = text.map(str::trim).filter(|text| !text.is_empty());
-    if !module.children.is_empty() {
-        return Err(refuse(format!("{} was split; answer for one of {}", module.id, module.children.join(", "))));
-    }
-    if module.problem.is_none() && !(reworks && module.state == "done") {
-        return Err(refuse(format!("{} is not waiting for a decision: it is {}", module.id, module.state)));
-    }
-    if text.is_none() && choice == Choice::Custom {
-        return Err(refuse("D needs an instruction"));
-    }
-    let usual = if reworks { "The approach so far has failed. Take a different one." } else { "" };
-    Ok((Some(module.id.clone()), Event::Decided { choice, text: text.unwrap_or(usual).to_owned() }))
-}
-
-fn tick(module: &ModuleView, item: &str) -> Result<Answer> {
-    let found = module.manual_items.iter().find(|manual| manual.id.eq_ignore_ascii_case(item));
-    let found = found.ok_or_else(|| refuse(format!("{} has no manual item {item}", module.id)))?;
-    Ok((Some(module.id.clone()), Event::Ticked { item: found.id.clone() }))
-}
-
-/// Waits a moment for a live run to take the answer. If none is live, opening the journal takes it.
-fn deliver(dir: &TaskDir, module: Option<&str>, event: Event) -> Result<()> {
-    let posted = inbox::post(dir, module, event)?;
-    let deadline = Instant::now() + Duration::from_secs(2);
-    while posted.exists() && Journal::try_open(dir)?.is_none() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    Ok(())
 }
 
 fn list(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Exit> {
@@ -176,7 +104,9 @@ fn ask(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Vec<Answer>> {
                 break;
             }
             let (letter, text) = line.split_once(':').unwrap_or((&line, ""));
-            match parse_choice(letter).map_err(refuse).and_then(|choice| decision(module, choice, Some(text))) {
+            match Choice::parse(letter)
+                .and_then(|choice| Answer::decision(snapshot, Some(&module.id), choice, Some(text)))
+            {
                 Ok(answer) => break answers.push(answer),
                 Err(error) => output.note(&error.to_string()),
             }
@@ -184,11 +114,11 @@ fn ask(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Vec<Answer>> {
     }
     for (module, item) in snapshot.open_manual_items() {
         if is_yes(question(&format!("Is {} {} met? [y/N]", module.id, item.id))?) {
-            answers.push(tick(module, &item.id)?);
+            answers.push(Answer::tick(snapshot, Some(&module.id), &item.id)?);
         }
     }
     if snapshot.status == Status::NeedsConfirmation && is_yes(question("Accept the merged result? [y/N]")?) {
-        answers.push((None, Event::Approved));
+        answers.push(Answer::approval(snapshot)?);
     }
     Ok(answers)
 }

@@ -1,26 +1,24 @@
 //! A person's answers. Only the holder of the journal may append to it, so answers wait here as files.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::{Event, Journal, now_ms};
+use super::{Answer, Event, Journal, now_ms};
 use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
 
-#[derive(Serialize, Deserialize)]
-struct Answer {
-    module: Option<String>,
-    #[serde(flatten)]
-    event: Event,
-}
-
-/// Returns the file, which is gone once the answer is in the journal.
-pub fn post(dir: &TaskDir, module: Option<&str>, event: Event) -> Result<PathBuf> {
-    let path = dir.internal("inbox").join(format!("{}-{:08x}.json", now_ms(), fastrand::u32(..)));
-    write_json(&path, &Answer { module: module.map(String::from), event })?;
-    Ok(path)
+/// Waits a moment for a live run to take the answer. If none is live, opening the journal takes it.
+/// Returns whether it is in the journal yet.
+pub fn deliver(dir: &TaskDir, answer: &Answer) -> Result<bool> {
+    let posted = dir.internal("inbox").join(format!("{}-{:08x}.json", now_ms(), fastrand::u32(..)));
+    write_json(&posted, answer)?;
+    let deadline = Instant::now() + Duration::from_secs(2);
+    while posted.exists() && Journal::try_open(dir)?.is_none() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(!posted.exists())
 }
 
 /// `is_live` leaves the answers for modules that are in the middle of a job until that job is over.

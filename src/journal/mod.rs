@@ -1,8 +1,10 @@
 //! The journal is the state: events are appended to one file, and everything else is a fold over them.
 
+mod answer;
 mod event;
 pub mod inbox;
 mod module_state;
+mod registry;
 mod replay;
 mod snapshot;
 mod state;
@@ -16,8 +18,10 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
+pub use answer::{Answer, CHOICES};
 pub use event::*;
 pub use module_state::{Climb, Hold, ModuleState, Refusal, Stage};
+pub use registry::Registry;
 pub use replay::Replay;
 pub use snapshot::{ModuleView, Snapshot};
 pub use state::State;
@@ -95,6 +99,9 @@ impl Journal {
         file.set_len(replay.bytes)?;
         let journal = Self { dir: dir.clone(), log: Mutex::new(Log { file, replay, listener: None }), _lock: lock };
         inbox::collect(dir, &journal, false)?;
+        if let Err(error) = Registry::of_this_machine().add(dir) {
+            tracing::debug!("the dashboard will not list this run: {error:#}");
+        }
         Ok(Some(journal))
     }
 
@@ -133,6 +140,8 @@ impl Journal {
 
 impl Drop for Journal {
     fn drop(&mut self) {
+        // Answers that came during the merge. Any that are left wait for the next opening.
+        let _ = inbox::collect(&self.dir, self, false);
         // Only a cache: without it, readers fold the journal.
         if let Ok(json) = serde_json::to_string(&self.snapshot()) {
             let _ = write_atomic(&self.dir.internal("snapshot.json"), secret::redact(&json).as_bytes());

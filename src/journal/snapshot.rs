@@ -62,11 +62,16 @@ impl Snapshot {
             None => Self::of(&Journal::read(dir)?, journal_bytes),
         };
         if snapshot.status == Status::Running && !Journal::is_in_use(dir) {
-            snapshot.status = Status::Interrupted;
-            let working = snapshot.modules.iter_mut().filter(|module| WORKING.contains(&module.state.as_str()));
-            working.for_each(|module| module.state = "interrupted".into());
+            snapshot.mark_interrupted();
         }
         Ok(snapshot)
+    }
+
+    /// For a journal that says a run is going on, when none is.
+    pub fn mark_interrupted(&mut self) {
+        self.status = Status::Interrupted;
+        let working = self.modules.iter_mut().filter(|module| WORKING.contains(&module.state.as_str()));
+        working.for_each(|module| module.state = "interrupted".into());
     }
 
     pub fn of(state: &State, journal_bytes: u64) -> Self {
