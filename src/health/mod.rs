@@ -11,6 +11,7 @@ pub use delivery::Delivery;
 pub use impact::Impact;
 pub use topology::Topology;
 
+use crate::config::Settings;
 use crate::journal::State;
 use crate::merge::{self, MergedModule};
 use crate::project::{Base, Index, Spec};
@@ -21,6 +22,16 @@ pub struct Health {
     pub plan: Topology,
     /// None until a module has landed, and while an edit of the plan is not built.
     pub delivery: Option<Delivery>,
+}
+
+impl Health {
+    /// Also says which edit of the plan keeps the delivery from being shown.
+    pub fn of(spec: &Spec, state: &State, settings: &Settings) -> Result<(Self, Option<String>)> {
+        let has_landed = state.modules.values().any(|module| module.landed.is_some());
+        let edit = has_landed.then(|| spec.require_as_built(state, settings).err()).flatten();
+        let delivery = (has_landed && edit.is_none()).then(|| with_built(spec, state, |built| Ok(Delivery::of(built))));
+        Ok((Self { plan: Topology::of(spec), delivery: delivery.transpose()? }, edit.map(|error| error.to_string())))
+    }
 }
 
 /// What has landed, read.

@@ -1,6 +1,7 @@
 //! Git. The program makes every commit, from files that it has read itself, and never runs `git`.
 
 mod delivery;
+mod diff;
 mod existing;
 mod folder;
 mod worktree;

@@ -1,0 +1,239 @@
+//! The fold that the state has no use for: when things happened, and what was said on the way.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use crate::config::Role;
+use crate::journal::{Entry, Event, Job, State, Status, Tokens};
+
+/// Its times are on the working clock, which stands still between runs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Span {
+    pub module: Option<String>,
+    /// An agent's role, or `checks` or `merge` for the program's own work.
+    pub role: &'static str,
+    pub job: Option<Job>,
+    pub start_ms: u64,
+    /// None while it goes on.
+    pub end_ms: Option<u64>,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Running,
+    Ok,
+    Refused,
+    Halted,
+}
+
+#[derive(Default)]
+pub struct ModuleHistory {
+    /// Of its latest event.
+    pub seq: u64,
+    /// Refusals, escalations, answers and the like.
+    pub notable: Vec<Entry>,
+    /// `pass` or `refused`, by the checks or the auditor.
+    pub last_verdict: Option<&'static str>,
+    open_span: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct History {
+    pub started_at: Option<u64>,
+    pub updated_at: Option<u64>,
+    pub run_ids: Vec<String>,
+    pub team: Option<String>,
+    pub spans: Vec<Span>,
+    pub modules: HashMap<String, ModuleHistory>,
+    /// What neither the planner nor a module has used.
+    pub other: Tokens,
+    /// The working clock, and the time of day at which it was read.
+    clock_ms: u64,
+    clock_read_at: u64,
+    is_running: bool,
+    /// The latest session of each role that serves no module.
+    sessions: HashMap<Role, usize>,
+}
+
+impl History {
+    /// `state` has the entry applied.
+    pub fn add(&mut self, entry: Entry, state: &State) {
+        self.started_at.get_or_insert(entry.ts);
+        self.updated_at = Some(entry.ts);
+        let before = self.clock_ms;
+        self.wind(&entry);
+        match &entry.event {
+            Event::RunStarted { run_id, .. } => {
+                self.run_ids.push(run_id.clone());
+                self.halt_all();
+            }
+            Event::RunEnded { .. } => self.halt_all(),
+            Event::Assigned { team, .. } => self.team = Some(team.clone()),
+            Event::Merged(merge) if self.is_running => {
+                let outcome = if merge.findings.is_empty() { Outcome::Ok } else { Outcome::Refused };
+                self.add_own_span("merge", before, outcome);
+            }
+            _ => {}
+        }
+        self.is_running = state.status == Status::Running;
+        match entry.module.clone() {
+            Some(id) => self.add_to_module(id, entry, state),
+            None => self.add_to_session(&entry.event),
+        }
+    }
+
+    /// `now` is the time of day, if a run is live.
+    pub fn elapsed_ms(&self, now: Option<u64>) -> u64 {
+        self.clock_ms + now.filter(|_| self.is_running).map_or(0, |now| now.saturating_sub(self.clock_read_at))
+    }
+
+    /// Spans that a crash left open end at its last event.
+    pub fn spans_at(&self, now: Option<u64>) -> impl Iterator<Item = Span> {
+        self.spans.iter().cloned().map(move |span| match (span.end_ms, now) {
+            (None, None) => Span { end_ms: Some(self.clock_ms), outcome: Outcome::Halted, ..span },
+            _ => span,
+        })
+    }
+
+    /// The sum of the spans' lengths for each key.
+    pub fn time_by<'a, K: Eq + std::hash::Hash>(&'a self, now: Option<u64>, key: fn(&'a Span) -> K) -> HashMap<K, u64> {
+        let (mut sums, end) = (HashMap::new(), self.elapsed_ms(now));
+        for span in &self.spans {
+            *sums.entry(key(span)).or_default() += span.end_ms.unwrap_or(end) - span.start_ms;
+        }
+        sums
+    }
+
+    fn wind(&mut self, entry: &Entry) {
+        let was_working = match entry.event {
+            // A person may answer days after a crash.
+            Event::Decided { .. } | Event::Ticked { .. } | Event::Approved => return,
+            Event::PlanAdopted { .. } | Event::ChangeBegun(_) | Event::Outdated { .. } | Event::RunStarted { .. } => {
+                false
+            }
+            Event::SessionOpened { role: Role::Planner, .. } => false,
+            Event::Used { .. } | Event::Unmetered { .. } => true,
+            _ => self.is_running,
+        };
+        if was_working && self.clock_read_at > 0 {
+            self.clock_ms += entry.ts.saturating_sub(self.clock_read_at);
+        }
+        self.clock_read_at = entry.ts;
+    }
+
+    fn add_own_span(&mut self, role: &'static str, start_ms: u64, outcome: Outcome) {
+        self.spans.push(Span { module: None, role, job: None, start_ms, end_ms: Some(self.clock_ms), outcome });
+    }
+
+    fn add_to_session(&mut self, event: &Event) {
+        match *event {
+            Event::SessionOpened { role, .. } => {
+                self.sessions.insert(role, self.spans.len());
+                self.add_own_span(role.name(), self.clock_ms, Outcome::Ok);
+            }
+            Event::Used { role, .. } | Event::Unmetered { role, .. } => {
+                self.sessions.get(&role).into_iter().for_each(|&span| self.spans[span].end_ms = Some(self.clock_ms));
+            }
+            _ => {}
+        }
+        match *event {
+            Event::SessionOpened { role, .. } if role != Role::Planner => self.other.add_session(role, None),
+            Event::Used { role, usage, .. } if role != Role::Planner => self.other.add_call(role, None, usage),
+            Event::Unmetered { role, .. } if role != Role::Planner => self.other.add_unmetered_turn(role, None),
+            _ => {}
+        }
+    }
+
+    fn add_to_module(&mut self, id: String, entry: Entry, state: &State) {
+        let has_job = state.modules.get(&id).is_some_and(|module| module.job.is_some());
+        let (module, outcome) = (self.modules.entry(id).or_default(), outcome(&entry.event));
+        module.seq = entry.seq;
+        if let Some(span) = module.open_span.take_if(|_| !has_job || matches!(entry.event, Event::JobStarted { .. })) {
+            (self.spans[span].end_ms, self.spans[span].outcome) = (Some(self.clock_ms), outcome);
+        }
+        let is_notable = match entry.event {
+            Event::JobStarted { job } => {
+                module.open_span = Some(self.spans.len());
+                let (module, start_ms, outcome) = (entry.module.clone(), self.clock_ms, Outcome::Running);
+                self.spans.push(Span { module, role: role_of(job), job: Some(job), start_ms, end_ms: None, outcome });
+                false
+            }
+            Event::Checked { .. } | Event::Audited { .. } | Event::SentBack { .. } => {
+                module.last_verdict = Some(if outcome == Outcome::Ok { "pass" } else { "refused" });
+                true
+            }
+            Event::SessionOpened { .. } | Event::Used { .. } | Event::Unmetered { .. } | Event::BackedOff { .. } => {
+                false
+            }
+            Event::JobHalted | Event::Restored { .. } | Event::FinalBlock | Event::Aggregated => false,
+            _ => true,
+        };
+        module.notable.extend(is_notable.then_some(entry));
+    }
+
+    fn halt_all(&mut self) {
+        for span in self.modules.values_mut().filter_map(|module| module.open_span.take()) {
+            (self.spans[span].end_ms, self.spans[span].outcome) = (Some(self.clock_ms), Outcome::Halted);
+        }
+    }
+}
+
+fn role_of(job: Job) -> &'static str {
+    match job {
+        Job::Write => Role::Executor.name(),
+        Job::Audit => Role::Auditor.name(),
+        Job::Split => Role::Splitter.name(),
+        Job::Check | Job::Restore => "checks",
+    }
+}
+
+/// Of a job that ends with this event.
+fn outcome(event: &Event) -> Outcome {
+    match event {
+        Event::Checked { findings, .. } if !findings.is_empty() => Outcome::Refused,
+        Event::Audited { refusals } if !refusals.is_empty() => Outcome::Refused,
+        Event::SentBack { .. } | Event::SplitFailed { .. } | Event::Written { fault: Some(_), .. } => Outcome::Refused,
+        Event::JobHalted | Event::JobStarted { .. } | Event::Crashed { .. } | Event::Blocked(_) => Outcome::Halted,
+        _ => Outcome::Ok,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::journal::Node;
+
+    #[test]
+    fn whatever_happens_a_modules_spans_follow_each_other_and_time_between_runs_is_left_out() {
+        const DAY: u64 = 86_400_000;
+        let mut random = fastrand::Rng::with_seed(8);
+        let start = || Event::RunStarted { run_id: "r".into(), sandbox: String::new(), max_tokens: None };
+        for _ in 0..100 {
+            let (mut state, mut history, mut ts) = (State::default(), History::default(), DAY);
+            let modules = ["a", "b"].map(|id| Node { id: id.into(), ..Node::default() }).into();
+            let opening =
+                [(0, None, Event::PlanAdopted { task: "t".into(), modules, source: None }), (0, None, start())];
+            let rest = std::iter::repeat_with(|| match (random.u8(..8), random.choice(["a", "b"])) {
+                (0, _) => (DAY, None, start()),
+                (1..4, id) => (10, id, Event::JobStarted { job: random.choice([Job::Write, Job::Check]).unwrap() }),
+                (4, id) => (10, id, Event::JobHalted),
+                (_, id) => (10, id, Event::Checked { findings: vec!["no".into(); random.usize(..2)], proven: 0 }),
+            });
+            let mut worked = 0;
+            for (gap, module, event) in opening.into_iter().chain(rest.take(50)) {
+                (ts, worked) = (ts + gap, worked + gap % DAY);
+                state.apply(module, &event);
+                history.add(Entry { v: 2, seq: 0, ts, module: module.map(String::from), event }, &state);
+            }
+            assert_eq!(history.elapsed_ms(None), worked);
+            let mut free_from = HashMap::new();
+            for span in history.spans_at(None) {
+                let earlier_end = free_from.insert(span.module.clone(), span.end_ms.unwrap()).unwrap_or(0);
+                assert!(earlier_end <= span.start_ms && span.start_ms <= span.end_ms.unwrap(), "{span:?}");
+            }
+        }
+    }
+}

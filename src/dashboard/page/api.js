@@ -1,0 +1,43 @@
+// Requests, and the token that they need.
+
+/** The token is kept for this origin alone. A cookie would go to every other server on this machine too. */
+export const TOKEN = "autoknit.token";
+
+export class Refused extends Error {
+  /** @param {number} status @param {Fault} fault */
+  constructor(status, fault) {
+    super(fault.message);
+    this.status = status;
+    this.next_step = fault.next_step;
+  }
+}
+
+/** Takes the token, or a ticket for it, out of the address. Returns whether there was one. */
+export async function signIn() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const [ticket, run] = [given.get("ticket"), given.get("run")];
+  let token = given.get("token");
+  if (!token && !ticket) return false;
+  history.replaceState(null, "", run ? `#/${encodeURIComponent(run)}` : "#/");
+  if (ticket) {
+    const bought = request("token", { method: "POST" }, ticket).then((response) => response.json());
+    token = await bought.then((answer) => answer.token, () => null);
+  }
+  if (token) localStorage.setItem(TOKEN, token);
+  return true;
+}
+
+/** @param {string} path @param {RequestInit} [init] @param {string | null} [secret] */
+export async function request(path, init, secret = localStorage.getItem(TOKEN)) {
+  const headers = { authorization: `Bearer ${encodeURIComponent(secret ?? "")}` };
+  const response = await fetch(`api/${path}`, { ...init, headers }).catch(() => {
+    throw new Refused(0, { message: "The dashboard does not answer.", next_step: "Start it with `autoknit dashboard`." });
+  });
+  if (!response.ok) throw new Refused(response.status, await response.json());
+  return response;
+}
+
+/** @param {Run} run @param {Record<string, string>} answer @returns {Promise<{ detail: string }>} */
+export async function reply(run, answer) {
+  return (await request(`runs/${run.id}/reply`, { method: "POST", body: JSON.stringify(answer) })).json();
+}

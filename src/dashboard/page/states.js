@@ -1,0 +1,88 @@
+// The look of each state of a run, a module or an item: a colour and an icon, so that colour is never the only sign.
+
+import { h } from "./dom.js";
+import { words } from "./format.js";
+
+const RING = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5";
+const ICONS = {
+  check: `${RING}M5.25 8.25l2 2 3.5-4`,
+  cross: `${RING}M6 6l4 4m0-4l-4 4`,
+  alert: `${RING}M8 4.75V8.5M8 11v.01`,
+  pause: `${RING}M6.5 6v4m3-4v4`,
+  clock: `${RING}M8 5v3l2 1.5`,
+  slash: `${RING}M3.75 12.25l8.5-8.5`,
+  ring: RING,
+  spin: "M8 1.75A6.25 6.25 0 1 1 1.75 8",
+  fork: "M2 8h4l3.5-4H14M6 8l3.5 4H14",
+  close: "M4 4l8 8m0-8l-8 8",
+  theme: `${RING}M8 2v12M8 5h5M8 8h6M8 11h5`,
+};
+
+/** In the order of a progress bar. @type {Record<string, [tone: string, icon: keyof typeof ICONS, label?: string]>} */
+const STATES = {
+  done: ["green", "check"],
+  auditing: ["violet", "spin"],
+  checking: ["teal", "spin"],
+  waiting: ["slate", "clock"],
+  repairing: ["orange", "spin"],
+  drafting: ["blue", "spin"],
+  splitting: ["pink", "spin"],
+  restoring: ["teal", "spin"],
+  split: ["pink", "fork"],
+  needs_human: ["red", "alert", "Needs you"],
+  paused: ["amber", "pause"],
+  interrupted: ["amber", "pause"],
+  abandoned: ["grey", "slash"],
+  pending: ["grey", "ring"],
+
+  not_started: ["grey", "ring"],
+  planning: ["pink", "spin"],
+  running: ["blue", "spin"],
+  merging: ["blue", "spin"],
+  complete: ["green", "check"],
+  needs_confirmation: ["amber", "alert", "Needs approval"],
+  integration_failed: ["red", "cross"],
+  incomplete: ["amber", "slash"],
+  stopped: ["amber", "pause"],
+  unreadable: ["red", "cross"],
+
+  passed: ["green", "check"],
+  proven: ["green", "check"],
+  tested: ["teal", "check"],
+  ticked: ["green", "check"],
+  refused: ["red", "cross"],
+  failing: ["red", "cross"],
+  unproven: ["red", "cross"],
+  manual: ["amber", "ring", "For a person"],
+};
+
+/** @param {string} state */
+export const tone = (state) => `tone-${STATES[state]?.[0] ?? "grey"}`;
+
+/** @param {string} state */
+export const label = (state) => STATES[state]?.[2] ?? words(state);
+
+/** @param {string} state */
+export const stateIcon = (state) => icon(STATES[state]?.[1] ?? "ring");
+
+/** @param {keyof typeof ICONS} name */
+export function icon(name) {
+  return h("svg.icon", { class: name === "spin" && "spin", viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
+}
+
+/** @param {string} state */
+export function pill(state) {
+  return h("span.pill", { class: tone(state) }, stateIcon(state), label(state));
+}
+
+/** @param {Run} run */
+export function stateOf(run) {
+  if (run.error) return "unreadable";
+  return run.stage === "planning" || run.stage === "merging" ? run.stage : run.status;
+}
+
+/** The states that a run's modules are in, with how many. @param {Run} run @returns {[string, number][]} */
+export function tally(run) {
+  const order = Object.keys(STATES);
+  return Object.entries(run.modules).sort(([a], [b]) => order.indexOf(a) - order.indexOf(b));
+}

@@ -1,0 +1,53 @@
+// Tokens by role and by module, against the budget.
+
+import { h } from "../dom.js";
+import { count, duration, number, percent, tokens, words } from "../format.js";
+import { card, empty, loaded, meter, moduleLink, notice, table } from "../parts.js";
+import { use } from "../store.js";
+
+const COLUMNS = [">Billable", "Share", ">Input", ">Output", ">From cache", ">Hit rate", ">Requests", ">Time"];
+
+/** @param {number} share */
+export function budgetState(share) {
+  return share >= 0.9 ? "failing" : share >= 0.7 ? "paused" : "running";
+}
+
+/** @param {Run} run @param {Tree} tree */
+export function usage(run, tree) {
+  return loaded(use(run, "usage"), (/** @type {Usage} */ { run: all, per_role, per_module, max_tokens }) => {
+    if (!all.calls && !all.unmetered_turns) return empty("No tokens used yet", h("p", null, "Each request is counted here as the provider reports it."));
+    const names = new Map(tree.modules.map((module) => [module.id, module.name]));
+    const dearestFirst = (/** @type {Record<string, Figures>} */ accounts) => Object.entries(accounts).sort(([, a], [, b]) => (b.billable ?? 0) - (a.billable ?? 0));
+    /** @param {Content} title @param {Figures} own @returns {Content[]} */
+    const row = (title, own) => {
+      const share = own.billable === null ? null : own.billable / (all.billable || 1);
+      return [
+        title,
+        h("b", null, tokens(own.billable, own.unmetered_turns)),
+        share !== null && h("div.line.share", null, meter(share, "running"), percent(share)),
+        ...[own.input, own.output, own.cache_read].map((amount) => tokens(amount, 0)),
+        percent(own.cache_rate),
+        tokens(own.billable === null ? null : own.calls, 0),
+        duration(own.duration_ms),
+      ];
+    };
+    return [
+      all.unmetered_turns > 0 && notice("paused", `The tokens of ${count(all.unmetered_turns, "turn")} are unknown, because the agent reports no usage. The budget cannot count them.`),
+      max_tokens !== null && all.billable !== null && budget(all.billable, max_tokens),
+      card("By role", table(["Role", ...COLUMNS], [...dearestFirst(per_role).map(([role, own]) => row(words(role), own)), row(h("b", null, "All"), all)])),
+      Object.keys(per_module).length > 0 &&
+        card("By module", table(["Module", ...COLUMNS], dearestFirst(per_module).map(([id, own]) => row(names.has(id) ? moduleLink({ id, name: names.get(id) }) : `${id} (no longer planned)`, own)))),
+    ];
+  });
+}
+
+/** @param {number} spent @param {number} most */
+function budget(spent, most) {
+  const share = spent / Math.max(1, most);
+  return card("Budget",
+    h("div.inset", null,
+      h("p", null, h("b", null, `${percent(share)} used`), `: ${number(spent)} of ${number(most)}, with ${number(Math.max(0, most - spent))} left. `, h("span.quiet", null, "Billable is uncached input plus output.")),
+      meter(share, budgetState(share)),
+    ),
+  );
+}

@@ -1,0 +1,164 @@
+//! One task directory, followed: its journal is read once, and then only what is added.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
+use std::time::SystemTime;
+
+use anyhow::{Result, ensure};
+
+use super::history::History;
+use crate::base::error::{Failure, explain};
+use crate::base::task_dir::TaskDir;
+use crate::config::Settings;
+use crate::journal::{Event, Journal, Registry, Replay, Snapshot, State, Status, Tokens, now_ms};
+use crate::plan::Prd;
+use crate::project::Spec;
+use crate::repo::Folder;
+
+/// How much of what was last read must still be there for a journal to be the same one.
+const SEAM_BYTES: u64 = 512;
+
+pub struct Run {
+    pub id: String,
+    pub dir: TaskDir,
+    pub history: History,
+    /// A process holds the journal.
+    pub is_live: bool,
+    /// When task.yaml or the PRD was last saved, in milliseconds since 1970.
+    pub edited_at: Option<u64>,
+    replay: Replay,
+    seam: Vec<u8>,
+    /// How often the journal has been replaced, and read from its start again.
+    reading: u32,
+    damage: Option<Failure>,
+    /// Until a run adopts a plan: the state as it would then be.
+    preview: Option<Result<State, Failure>>,
+}
+
+/// A reader's place in a journal.
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    entries: u64,
+    bytes: u64,
+    /// Which reading of the journal it belongs to.
+    reading: Option<u32>,
+}
+
+impl Run {
+    pub fn new(dir: TaskDir) -> Self {
+        let (id, history, replay) = (Registry::id(&dir), History::default(), Replay::default());
+        Self {
+            id,
+            dir,
+            history,
+            replay,
+            is_live: false,
+            edited_at: None,
+            seam: Vec::new(),
+            reading: 0,
+            damage: None,
+            preview: None,
+        }
+    }
+
+    pub fn refresh(&mut self) {
+        if self.read_seam() != self.seam {
+            *self = Self { reading: self.reading + 1, ..Self::new(self.dir.clone()) };
+        }
+        // Asked twice, so that a run which starts or ends meanwhile is not taken for one that crashed.
+        let was_live = Journal::is_in_use(&self.dir);
+        let read = self.replay.catch_up(&self.dir, |entry, state| self.history.add(entry, state));
+        (self.damage, self.seam) = (read.err().map(|error| explain(&error)), self.read_seam());
+        self.is_live = was_live || Journal::is_in_use(&self.dir);
+
+        let saved = [Some(self.dir.plan()), Prd::find(&self.dir)].into_iter().flatten();
+        let saved = saved.filter_map(|path| path.metadata().ok()?.modified().ok()).max();
+        let edited_at = saved.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        let edited_at = edited_at.map(|since| since.as_millis() as u64);
+        if !self.replay.state.modules.is_empty() || !self.dir.plan().exists() {
+            self.preview = None;
+        } else if self.preview.is_none() || self.edited_at != edited_at {
+            self.preview = Some(self.preview().map_err(|error| explain(&error)));
+        }
+        self.edited_at = edited_at;
+    }
+
+    pub fn state(&self) -> &State {
+        self.preview.as_ref().and_then(|preview| preview.as_ref().ok()).unwrap_or(&self.replay.state)
+    }
+
+    /// As the journal has it, so that no answer is taken for a plan that is only previewed.
+    pub fn recorded(&self) -> Snapshot {
+        self.snapshot_of(&self.replay.state)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        self.snapshot_of(self.state())
+    }
+
+    /// The accounts are the journal's, whatever is previewed.
+    pub fn tokens(&self) -> &Tokens {
+        &self.replay.state.tokens
+    }
+
+    pub fn seq(&self) -> u64 {
+        self.replay.entries
+    }
+
+    /// What keeps the journal or the plan from being shown whole.
+    pub fn fault(&self) -> Option<&Failure> {
+        self.damage.as_ref().or(self.preview.as_ref().and_then(|preview| preview.as_ref().err()))
+    }
+
+    /// The time of day, while time passes for this run.
+    pub fn now(&self) -> Option<u64> {
+        self.is_live.then(now_ms)
+    }
+
+    /// A file of the run, by its path from the task directory. No link leads out of it.
+    pub fn read(&self, path: &str) -> Option<String> {
+        let folder = self.dir.root().is_dir().then(|| Folder::create(self.dir.root()))?.ok()?;
+        Some(String::from_utf8_lossy(&folder.read(path).ok()?).into_owned())
+    }
+
+    /// At most `limit` lines of the journal with their numbers, from the cursor on, leaving out the first `since`.
+    pub fn lines(&self, cursor: &mut Cursor, since: u64, limit: usize) -> Result<Vec<(u64, String)>> {
+        ensure!(*cursor.reading.get_or_insert(self.reading) == self.reading, "the journal was replaced");
+        let mut lines = Vec::new();
+        if cursor.entries < self.seq() {
+            let mut file = BufReader::with_capacity(1 << 16, File::open(Journal::path(&self.dir))?);
+            file.seek(SeekFrom::Start(cursor.bytes))?;
+            while cursor.entries < self.seq() && lines.len() < limit {
+                let mut line = String::new();
+                cursor.bytes += file.read_line(&mut line)? as u64;
+                cursor.entries += 1;
+                lines.extend((cursor.entries > since).then(|| (cursor.entries, line.trim_end().to_owned())));
+            }
+        }
+        Ok(lines)
+    }
+
+    fn snapshot_of(&self, state: &State) -> Snapshot {
+        let mut snapshot = Snapshot::of(state, self.replay.bytes);
+        if snapshot.status == Status::Running && !self.is_live {
+            snapshot.mark_interrupted();
+        }
+        snapshot
+    }
+
+    fn preview(&self) -> Result<State> {
+        let (spec, mut state) = (Spec::load(&self.dir)?, State::default());
+        let (task, modules) = (spec.plan.task.name.clone(), spec.nodes(&Settings::default()));
+        state.apply(None, &Event::PlanAdopted { task, modules, source: None });
+        Ok(state)
+    }
+
+    /// Empty if the journal has become shorter.
+    fn read_seam(&self) -> Vec<u8> {
+        let start = self.replay.bytes.saturating_sub(SEAM_BYTES);
+        let mut seam = vec![0; (self.replay.bytes - start) as usize];
+        let read = File::open(Journal::path(&self.dir)).and_then(|file| file.read_exact_at(&mut seam, start));
+        read.map(|()| seam).unwrap_or_default()
+    }
+}

@@ -1,0 +1,48 @@
+//! What the API says of a run.
+
+mod module;
+mod overview;
+mod tree;
+mod usage;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+pub use module::{diff, module};
+pub use overview::Overview;
+pub use tree::tree;
+pub use usage::usage;
+
+use super::markdown;
+use super::run::Run;
+use crate::base::task_dir::TaskDir;
+use crate::config::{Overrides, Settings};
+use crate::health::Health;
+use crate::journal::State;
+use crate::planner::Summary;
+use crate::project::Spec;
+
+pub fn spans(run: &Run) -> Value {
+    let now = run.now();
+    json!({"elapsed_ms": run.history.elapsed_ms(now), "spans": run.history.spans_at(now).collect::<Vec<_>>()})
+}
+
+pub fn report(run: &Run) -> Value {
+    let notes = run.read("merge-output/MERGE.md");
+    json!({"merge": run.state().merge, "notes": notes.as_deref().map(markdown::document)})
+}
+
+/// Null where there is no task.yaml: before planning, and in a harness run.
+pub fn plan(dir: &TaskDir) -> Result<Option<Summary>> {
+    dir.plan().exists().then(|| Summary::load(dir)).transpose()
+}
+
+pub fn health(dir: &TaskDir, state: &State) -> Result<Value> {
+    if !dir.plan().exists() {
+        return Ok(Value::Null);
+    }
+    let spec = Spec::load(dir)?;
+    let settings = Settings::load(dir.root(), spec.plan.settings.clone(), &Overrides::default())?;
+    let (health, edit) = Health::of(&spec, state, &settings)?;
+    Ok(json!({"plan": health.plan, "delivery": health.delivery, "out_of_date": edit}))
+}

@@ -1,0 +1,95 @@
+//! One module: what it was asked, what it delivered, and how that was judged.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::base::fs::MEGABYTE;
+use crate::checks::{Evidence, Level};
+use crate::dashboard::markdown;
+use crate::dashboard::run::Run;
+use crate::journal::ModuleState;
+use crate::plan::{Item, Module};
+use crate::project::{Base, Spec};
+use crate::repo::Store;
+
+const MAX_DIFF_BYTES: usize = 2 * MEGABYTE as usize;
+
+pub fn module(run: &Run, state: &ModuleState) -> Value {
+    // What the journal says is worth showing while task.yaml is half edited.
+    let spec = spec(run).unwrap_or_default();
+    let definition = definition(spec.as_ref(), state).cloned().unwrap_or_default();
+    let evidence: Evidence =
+        record(run, state, "evidence.json").and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+    json!({
+        "id": state.node.id,
+        "name": state.node.name,
+        "objective": definition.objective,
+        "owns": if definition.owns.is_empty() { &state.node.claims } else { &definition.owns },
+        "covers": definition.covers,
+        "contract": definition.contract,
+        "items": definition.acceptance.iter().map(|item| judged(item, state, &evidence)).collect::<Vec<_>>(),
+        "history": run.history.modules.get(&state.node.id).map_or(&[][..], |past| &past.notable),
+        "task_book": record(run, state, "TASK_BOOK.md"),
+        "report": record(run, state, "REPORT.md").as_deref().map(markdown::document),
+    })
+}
+
+/// All that the module has changed: against the repository that the task began with, or against nothing.
+pub fn diff(run: &Run, state: &ModuleState) -> Result<Value> {
+    let mut text = match (record(run, state, "CHANGES.diff"), state.work(), store(run)?) {
+        (Some(recorded), ..) => recorded,
+        (None, Some(commit), Some(store)) if let Some(spec) = spec(run)? => {
+            let base = Base::of(&spec, &store)?;
+            let before = definition(Some(&spec), state).map(|module| base.share(&spec, module)).unwrap_or_default();
+            store.diff(&before, &store.files(commit)?)?
+        }
+        _ => String::new(),
+    };
+    let is_cut = text.len() > MAX_DIFF_BYTES;
+    text.truncate(text.floor_char_boundary(MAX_DIFF_BYTES));
+    Ok(json!({"diff": text, "truncated": is_cut}))
+}
+
+fn record(run: &Run, state: &ModuleState, name: &str) -> Option<String> {
+    run.read(run.dir.record(&state.node.id, name).strip_prefix(run.dir.root()).ok()?.to_str()?)
+}
+
+fn store(run: &Run) -> Result<Option<Store>> {
+    let path = run.dir.internal("repo.git");
+    path.join("HEAD").exists().then(|| Store::open_bare(&path)).transpose()
+}
+
+/// The plan that the run follows, which task.yaml may have left behind. A harness run has none.
+fn spec(run: &Run) -> Result<Option<Spec>> {
+    if !run.dir.plan().exists() {
+        return Ok(None);
+    }
+    let Some((commit, store)) = run.state().source.as_ref().zip(store(run)?) else {
+        return Spec::load(&run.dir).map(Some);
+    };
+    let mut spec = Spec::kept(&run.dir, &store, commit)?;
+    spec.plan.task.repo = spec.plan.task.repo.or_else(|| run.dir.linked_repository());
+    Ok(Some(spec))
+}
+
+fn definition<'a>(spec: Option<&'a Spec>, state: &'a ModuleState) -> Option<&'a Module> {
+    state.definition.as_deref().or_else(|| spec?.planned(&state.node.id))
+}
+
+fn judged(item: &Item, state: &ModuleState, evidence: &Evidence) -> Value {
+    let tests = evidence.suite.cases.iter().filter(|case| case.items.contains(&item.id));
+    let tests = tests
+        .map(|case| json!({"file": case.file, "name": case.name, "line": case.line, "assertions": case.assertions}));
+    let mut refusals = state.verdict.iter().flatten();
+    let reason = refusals.find_map(|refusal| refusal.reason.strip_prefix(&format!("{}: ", item.id)));
+    let level = evidence.levels.get(&item.id);
+    let verdict = match (item.is_manual(), level) {
+        (true, _) if state.ticked.contains(&item.id) => "ticked",
+        (true, _) => "manual",
+        _ if reason.is_some() => "refused",
+        (_, Some(Level::Unproven)) => "failing",
+        _ if state.verdict.is_some() || state.is_done() => "passed",
+        _ => "not_judged",
+    };
+    json!({"id": item.id, "text": item.text, "verdict": verdict, "reason": reason, "evidence": level, "tests": tests.collect::<Vec<_>>()})
+}

@@ -1,0 +1,133 @@
+//! A run's line in the list. It changes only when the run does, which is what the event stream looks for.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::usage::Spent;
+use crate::dashboard::board::Spell;
+use crate::dashboard::run::Run;
+use crate::journal::{Snapshot, Status, StopCause, name};
+
+#[derive(PartialEq, Serialize)]
+pub struct Overview {
+    pub id: String,
+    run_id: String,
+    task: String,
+    task_dir: String,
+    status: Status,
+    stage: &'static str,
+    pub live: bool,
+    cause: Option<String>,
+    started_at: Option<u64>,
+    pub updated_at: Option<u64>,
+    edited_at: Option<u64>,
+    seq: u64,
+    /// How many modules are in each state.
+    modules: BTreeMap<String, usize>,
+    needs_human_modules: Vec<String>,
+    open_manual_items: usize,
+    #[serde(flatten)]
+    spent: Spent,
+    max_tokens: Option<u64>,
+    harness: Option<Value>,
+    next: Option<Next>,
+    error: Option<Value>,
+}
+
+/// What a person should do, when no run is live.
+#[derive(PartialEq, Serialize)]
+struct Next {
+    text: String,
+    command: Option<String>,
+}
+
+impl Overview {
+    pub fn of(run: &Run, spell: Spell) -> Self {
+        let (snapshot, history, root) = (run.snapshot(), &run.history, run.dir.root());
+        let mut modules = BTreeMap::new();
+        snapshot.modules.iter().for_each(|module| *modules.entry(module.state.clone()).or_default() += 1);
+        let or_else = |text: &str, other: &str| if text.is_empty() { other.to_owned() } else { text.to_owned() };
+        let first_cause = snapshot.pending().next().map(|(_, problem)| name(problem.cause));
+        let harness = harness(run);
+        Self {
+            id: run.id.clone(),
+            run_id: or_else(&snapshot.run_id, &run.id),
+            task: or_else(&snapshot.task, &root.file_name().unwrap_or_default().to_string_lossy()),
+            task_dir: root.to_string_lossy().into_owned(),
+            status: snapshot.status,
+            stage: match snapshot.status {
+                Status::Running if run.state().all_done() => "merging",
+                Status::Running => "building",
+                Status::NotStarted if run.is_live => "planning",
+                Status::NotStarted => "not_started",
+                _ => "ended",
+            },
+            live: run.is_live,
+            cause: snapshot.stop.as_ref().map(|stop| name(stop.cause)).or(first_cause),
+            started_at: history.started_at,
+            updated_at: history.updated_at.or(run.edited_at),
+            edited_at: run.edited_at,
+            seq: run.seq(),
+            modules,
+            needs_human_modules: snapshot.pending().map(|(module, _)| module.id.clone()).collect(),
+            open_manual_items: snapshot.open_manual_items().count(),
+            spent: Spent::of(&run.tokens().total),
+            max_tokens: run.state().max_tokens,
+            next: (!run.is_live && run.fault().is_none()).then(|| next(run, &snapshot, harness.is_some(), spell)),
+            harness,
+            error: run.fault().map(|fault| json!({"message": fault.cause, "next_step": fault.next_step})),
+        }
+    }
+}
+
+fn harness(run: &Run) -> Option<Value> {
+    let file: Value = serde_json::from_str(&run.read(".autoknit/harness.json")?).ok()?;
+    let team = run.history.team.as_deref().or(file["team"].as_str());
+    Some(json!({"project": file["project"].as_str(), "team": team, "task": file["task"].as_str()}))
+}
+
+fn next(run: &Run, snapshot: &Snapshot, is_harness: bool, spell: Spell) -> Next {
+    let command = |verb: &str, flags: &str| Some(spell(verb, run.dir.root()) + flags);
+    let resume = command("run", "");
+    let is_edited = run.edited_at > run.history.updated_at && run.dir.plan().exists();
+    let (text, command) = match (snapshot.status, &snapshot.stop, &snapshot.merge) {
+        (Status::NotStarted, ..) if snapshot.modules.is_empty() => {
+            ("There is no plan yet. Plan and build:".into(), resume)
+        }
+        (Status::NotStarted, ..) => ("Nothing is built yet. Review the plan, then build it:".into(), resume),
+        (Status::Complete, ..) if is_edited => {
+            ("The plan or the PRD has been edited since. Build the change:".into(), resume)
+        }
+        (Status::Complete, ..) if is_harness => ("The team has finished.".into(), None),
+        (Status::Complete, _, Some(merge)) => match &merge.branch {
+            Some(branch) => {
+                (format!("The result is the branch {branch}. Take it:"), command("merge", " --into BRANCH"))
+            }
+            None => (format!("The result is {}.", run.dir.root().join(&merge.path).display()), None),
+        },
+        (Status::Complete, ..) => ("Everything is done.".into(), None),
+        (Status::NeedsConfirmation, ..) => {
+            ("Look at the result, then accept it:".into(), command("decide", " --approve"))
+        }
+        (Status::IntegrationFailed, ..) if !is_harness => {
+            ("The merged result is not right. Correct what the report lists, then:".into(), command("merge", ""))
+        }
+        (Status::Stopped, Some(stop), _) if stop.cause == StopCause::Budget => {
+            let spent = snapshot.tokens.total.billable_tokens.max(run.state().max_tokens.unwrap_or(0));
+            let flags = format!(" --max-tokens {}", spent.saturating_mul(2));
+            (format!("Stopped: {}\nCarry on with a higher budget, such as:", stop.reason), command("run", &flags))
+        }
+        (Status::Stopped, Some(stop), _) => (format!("Stopped: {}\n{}", stop.reason, stop.next_step), resume),
+        _ if snapshot.pending().any(|(_, problem)| !problem.cause.passes_by_itself()) => {
+            ("No run is live. Answer what is stuck, then carry on:".into(), resume)
+        }
+        (Status::Incomplete, ..) if snapshot.modules.iter().any(|module| module.state == "abandoned") => {
+            ("What was abandoned, and what depends on it, is left out of the result.".into(), None)
+        }
+        (Status::Interrupted, ..) => ("The run was interrupted. Its work is kept. Carry on:".into(), resume),
+        _ => ("No run is live. Carry on:".into(), resume),
+    };
+    Next { text, command }
+}

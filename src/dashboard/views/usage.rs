@@ -1,0 +1,60 @@
+//! Tokens, under the names that the Python AutoKnit's clients know.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::config::Role;
+use crate::dashboard::run::Run;
+use crate::journal::Account;
+
+#[derive(PartialEq, Serialize)]
+pub struct Spent {
+    token_used: Option<u64>,
+    unmetered_turns: u64,
+}
+
+impl Spent {
+    pub fn of(account: &Account) -> Self {
+        Self { token_used: known(account, account.billable_tokens), unmetered_turns: account.unmetered_turns }
+    }
+}
+
+/// An account of unmetered turns alone has no figures, and must not pass for one that cost nothing.
+fn known(account: &Account, tokens: u64) -> Option<u64> {
+    (account.calls > 0 || account.unmetered_turns == 0).then_some(tokens)
+}
+
+pub fn usage(run: &Run) -> Value {
+    let (tokens, history, now) = (run.tokens(), &run.history, run.now());
+    let role_time = history.time_by(now, |span| span.role);
+    let module_time = history.time_by(now, |span| span.module.as_deref());
+    let of_role = |role: Role| {
+        let account = tokens.by_role.get(&role).copied().unwrap_or_default();
+        figures(&account, role_time.get(role.name()).copied().unwrap_or(0))
+    };
+    let of_module = |id: &str, account: &Account| figures(account, module_time.get(&Some(id)).copied().unwrap_or(0));
+    let other_time = module_time.get(&None).unwrap_or(&0).saturating_sub(*role_time.get("planner").unwrap_or(&0));
+    json!({
+        "run": figures(&tokens.total, history.elapsed_ms(now)),
+        "planner": of_role(Role::Planner),
+        "other": figures(&history.other.total, other_time),
+        "per_role": tokens.by_role.keys().map(|role| (role.name(), of_role(*role))).collect::<Value>(),
+        "per_module": tokens.by_module.iter().map(|(id, account)| (id, of_module(id, account))).collect::<Value>(),
+        "max_tokens": run.state().max_tokens,
+    })
+}
+
+fn figures(account: &Account, duration_ms: u64) -> Value {
+    let total_input = account.input_tokens + account.cache_read_tokens;
+    json!({
+        "input": known(account, account.input_tokens),
+        "output": known(account, account.output_tokens),
+        "cache_read": known(account, account.cache_read_tokens),
+        "billable": known(account, account.billable_tokens),
+        "total_input": known(account, total_input),
+        "cache_rate": (total_input > 0).then(|| account.cache_read_tokens as f64 / total_input as f64),
+        "calls": account.calls,
+        "unmetered_turns": account.unmetered_turns,
+        "duration_ms": duration_ms,
+    })
+}

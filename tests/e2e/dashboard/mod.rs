@@ -1,0 +1,5 @@
+mod api;
+mod guards;
+mod page;
+mod served;
+mod stories;
