@@ -1,12 +1,20 @@
-//! `cargo bench -- [tokens] [makespan] [repairs] [scale] [merge] [changes] [corpus] [live]`. docs/benchmark.md has the method and the figures.
+//! `cargo bench -- [tokens] [makespan] [repairs] [scale] [merge] [changes] [dashboard] [corpus] [live]`. docs/benchmark.md has the method and the figures.
 
 #[path = "benchmark/changing.rs"]
 mod changing;
+#[path = "benchmark/dashboard.rs"]
+mod dashboard;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/e2e/fixture.rs"]
 mod fixture;
 #[path = "benchmark/merging.rs"]
 mod merging;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/e2e/dashboard/served.rs"]
+mod served;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/e2e/dashboard/stories.rs"]
+mod stories;
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -17,13 +25,14 @@ const TOKENS_A_SECOND: f64 = 200.0;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let sections: [(&str, fn()); 8] = [
+    let sections: [(&str, fn()); 9] = [
         ("tokens", tokens),
         ("makespan", makespan),
         ("repairs", repairs),
         ("scale", scale),
         ("merge", merging::speed),
         ("changes", changing::all),
+        ("dashboard", dashboard::all),
         ("corpus", merging::corpus),
         ("live", live),
     ];

@@ -37,6 +37,7 @@ pub struct ModuleHistory {
     pub notable: Vec<Entry>,
     /// `pass` or `refused`, by the checks or the auditor.
     pub last_verdict: Option<&'static str>,
+    pub refusals: usize,
     open_span: Option<usize>,
 }
 
@@ -163,6 +164,7 @@ impl History {
             }
             Event::Checked { .. } | Event::Audited { .. } | Event::SentBack { .. } => {
                 module.last_verdict = Some(if outcome == Outcome::Ok { "pass" } else { "refused" });
+                module.refusals += usize::from(outcome != Outcome::Ok);
                 true
             }
             Event::SessionOpened { .. } | Event::Used { .. } | Event::Unmetered { .. } | Event::BackedOff { .. } => {

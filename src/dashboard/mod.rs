@@ -1,4 +1,4 @@
-//! The web page and its API. It follows journals, and writes nothing to a run but a person's answers.
+//! The web page and its API. It follows journals, and adds to them only a person's answers.
 
 mod access;
 mod api;

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
@@ -72,10 +73,7 @@ impl Run {
         (self.damage, self.seam) = (read.err().map(|error| explain(&error)), self.read_seam());
         self.is_live = was_live || Journal::is_in_use(&self.dir);
 
-        let saved = [Some(self.dir.plan()), Prd::find(&self.dir)].into_iter().flatten();
-        let saved = saved.filter_map(|path| path.metadata().ok()?.modified().ok()).max();
-        let edited_at = saved.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-        let edited_at = edited_at.map(|since| since.as_millis() as u64);
+        let edited_at = saved_at(&self.dir.plan()).max(Prd::find(&self.dir).and_then(|prd| saved_at(&prd)));
         if !self.replay.state.modules.is_empty() || !self.dir.plan().exists() {
             self.preview = None;
         } else if self.preview.is_none() || self.edited_at != edited_at {
@@ -104,6 +102,10 @@ impl Run {
 
     pub fn seq(&self) -> u64 {
         self.replay.entries
+    }
+
+    pub fn is_edited_since(&self) -> bool {
+        self.dir.plan().exists() && self.edited_at > saved_at(&Journal::path(&self.dir))
     }
 
     /// What keeps the journal or the plan from being shown whole.
@@ -161,4 +163,8 @@ impl Run {
         let read = File::open(Journal::path(&self.dir)).and_then(|file| file.read_exact_at(&mut seam, start));
         read.map(|()| seam).unwrap_or_default()
     }
+}
+
+fn saved_at(path: &Path) -> Option<u64> {
+    Some(path.metadata().ok()?.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_millis() as u64)
 }

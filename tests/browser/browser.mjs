@@ -18,10 +18,14 @@ export async function withPage(use) {
     const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
     context.setDefaultTimeout(90_000);
     context.on("weberror", (error) => faults.push(error.error().stack));
-    context.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
+    context.on(
+      "console",
+      (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()),
+    );
     context.on("request", (request) => {
       const [url] = request.url().split("#");
-      if (!url.startsWith(`${origin}/`) || url.includes(token) || request.headers().referer) faults.push(`asked for ${url}`);
+      if (!url.startsWith(`${origin}/`) || url.includes(token) || request.headers().referer)
+        faults.push(`asked for ${url}`);
     });
     const page = await context.newPage();
     await use(page).catch(async (error) => {
@@ -36,7 +40,10 @@ export async function withPage(use) {
 
 /** Waits until something at `selector` holds each text. */
 export async function sees(page, selector, ...texts) {
-  await texts.reduce((found, hasText) => found.filter({ hasText }), page.locator(selector)).first().waitFor();
+  await texts
+    .reduce((found, hasText) => found.filter({ hasText }), page.locator(selector))
+    .first()
+    .waitFor();
 }
 
 export function openTab(page, name) {

@@ -81,5 +81,9 @@ await withPage(async (page) => {
     await sees(page, selector, ...texts);
     await assertFits(page);
   }
-  assert.deepEqual(await page.evaluate(() => [window.isSamePage, window.ran, document.images.length]), [true, undefined, 1]);
+  assert.deepEqual(await page.evaluate(() => [window.isSamePage, window.ran, document.images.length]), [
+    true,
+    undefined,
+    1,
+  ]);
 });

@@ -9,7 +9,8 @@ await withPage(async (page) => {
   await page.goto(origin);
   await sees(page, ".empty", "This page needs its token");
   mkdirSync("../bin");
-  for (const name of ["xdg-open", "open"]) writeFileSync(`../bin/${name}`, '#!/bin/sh\necho "$1" > ../opened', { mode: 0o755 });
+  for (const name of ["xdg-open", "open"])
+    writeFileSync(`../bin/${name}`, '#!/bin/sh\necho "$1" > ../opened', { mode: 0o755 });
   const opening = `PATH="../bin:$PATH" "$0" dashboard --open --port "$1" && until [ -s ../opened ]; do sleep 0.05; done`;
   execFileSync("sh", ["-c", opening, autoknit, new URL(address).port]);
   await page.goto(readFileSync("../opened", "utf8").trim());
@@ -19,15 +20,19 @@ await withPage(async (page) => {
   await sees(page, ".runs li", "large", "Interrupted", "40 of 100 done", "1 for you");
   await page.getByRole("link", { name: "team backend" }).click();
   await sees(page, "main", "Design the orders API.", "/srv/shop", "15 + unknown", "The team has finished.");
+  await page.getByText("1 of 2 thresholds met").click();
   await sees(page, ".scores .tone-green", "correctness", "must pass", "0.9 meets 0.8");
   await sees(page, ".scores .tone-amber", "style", "0.5 needs 0.8");
   assert.deepEqual(await page.locator("main .tabs a").allInnerTexts(), ["Graph", "Timeline", "Tokens", "Report"]);
   assert.equal(await page.locator(".edges .part").count(), 2);
-  await sees(page, '.node[data-module="reviewer"]', "tokens unknown");
+  await sees(page, '.node[data-module="reviewer"]', "unknown tokens");
   await openTab(page, "Report");
   await sees(page, ".prose", "The team's report");
   await openTab(page, "Tokens");
-  const figures = await page.getByRole("row", { name: /^reviewer/ }).getByRole("cell").allInnerTexts();
+  const figures = await page
+    .getByRole("row", { name: /^reviewer/ })
+    .getByRole("cell")
+    .allInnerTexts();
   assert.deepEqual(figures.slice(1, 8), ["unknown", "", "unknown", "unknown", "unknown", "–", "unknown"]);
   await page.getByRole("link", { name: "reviewer" }).click();
   await sees(page, ".pane", "code-reviewer", "thoroughness", "no score needs 0.8");
@@ -49,7 +54,7 @@ await withPage(async (page) => {
     await sees(others[count], ".runs", "large");
   }
   await page.goto("about:blank");
-  await page.goto(origin);
+  await page.goto(`${origin}/#token=of-an-earlier-dashboard`);
   rmSync("../team", { recursive: true });
   await page.getByRole("link", { name: "team backend" }).waitFor({ state: "detached" });
   for (const other of others) await other.close();

@@ -1,7 +1,7 @@
 // Requests, and the token that they need.
 
 /** The token is kept for this origin alone. A cookie would go to every other server on this machine too. */
-export const TOKEN = "autoknit.token";
+const TOKEN = "autoknit.token";
 
 export class Refused extends Error {
   /** @param {number} status @param {Fault} fault */
@@ -15,15 +15,17 @@ export class Refused extends Error {
 /** Takes the token, or a ticket for it, out of the address. Returns whether there was one. */
 export async function signIn() {
   const given = new URLSearchParams(location.hash.slice(1));
-  const [ticket, run] = [given.get("ticket"), given.get("run")];
-  let token = given.get("token");
+  const [token, ticket, run] = ["token", "ticket", "run"].map((name) => given.get(name));
   if (!token && !ticket) return false;
   history.replaceState(null, "", run ? `#/${encodeURIComponent(run)}` : "#/");
-  if (ticket) {
-    const bought = request("token", { method: "POST" }, ticket).then((response) => response.json());
-    token = await bought.then((answer) => answer.token, () => null);
-  }
-  if (token) localStorage.setItem(TOKEN, token);
+  // An old address must not displace a token that works.
+  const proven = token
+    ? request("runs", {}, token).then(() => ({ token }))
+    : request("token", { method: "POST" }, ticket).then((response) => response.json());
+  await proven.then(
+    (answer) => localStorage.setItem(TOKEN, answer.token),
+    () => {},
+  );
   return true;
 }
 
@@ -31,7 +33,10 @@ export async function signIn() {
 export async function request(path, init, secret = localStorage.getItem(TOKEN)) {
   const headers = { authorization: `Bearer ${encodeURIComponent(secret ?? "")}` };
   const response = await fetch(`api/${path}`, { ...init, headers }).catch(() => {
-    throw new Refused(0, { message: "The dashboard does not answer.", next_step: "Start it with `autoknit dashboard`." });
+    throw new Refused(0, {
+      message: "The dashboard does not answer.",
+      next_step: "Start it with `autoknit dashboard`.",
+    });
   });
   if (!response.ok) throw new Refused(response.status, await response.json());
   return response;

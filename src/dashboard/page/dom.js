@@ -81,7 +81,8 @@ function update(node, old, view) {
     if (value === before[name] || name === "key" || name === "created") continue;
     if (name === "style") {
       for (const property of Object.keys({ ...before.style, ...value })) {
-        if (value?.[property] !== before.style?.[property]) element.style.setProperty(property, value?.[property] ?? "");
+        if (value?.[property] !== before.style?.[property])
+          element.style.setProperty(property, value?.[property] ?? "");
       }
     } else if (name.startsWith("on") || name === "value" || name === "checked") Reflect.set(element, name, value);
     else if (value === false || value == null) element.removeAttribute(name);

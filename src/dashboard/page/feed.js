@@ -29,7 +29,7 @@ export function follow(changed) {
   };
   tabs.postMessage("hello");
   navigator.locks.request("autoknit.feed", async () => {
-    for (wake = () => {}; ; ) {
+    for (wake = () => {}; ;) {
       const error = await listen(publish).catch((error) => error);
       const isLocked = error instanceof Refused && error.status === 401;
       publish(isLocked ? { state: "locked", runs: null } : { state: "offline" });
@@ -54,7 +54,7 @@ async function listen(publish) {
   const connections = feed.connections + 1;
   /** @type {Map<string, Run>} */
   const runs = new Map();
-  for (let rest = ""; ; ) {
+  for (let rest = ""; ;) {
     const { done, value } = await reader.read();
     if (done) return;
     const lines = (rest + value).split("\n");

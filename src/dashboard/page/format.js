@@ -31,7 +31,8 @@ export function duration(ms) {
   const seconds = Math.round(ms / 1000);
   if (ms < 9950) return `${Number((ms / 1000).toFixed(ms < 95 ? 2 : 1))}s`;
   if (seconds < 60) return `${seconds}s`;
-  const [large, small, units] = seconds < 3600 ? [seconds / 60, seconds % 60, "ms"] : [seconds / 3600, (seconds / 60) % 60, "hm"];
+  const [large, small, units] =
+    seconds < 3600 ? [seconds / 60, seconds % 60, "ms"] : [seconds / 3600, (seconds / 60) % 60, "hm"];
   return `${Math.floor(large)}${units[0]}${small < 1 ? "" : ` ${Math.floor(small)}${units[1]}`}`;
 }
 
@@ -41,7 +42,9 @@ export function ago(time) {
   const minutes = Math.floor((Date.now() - time) / 60_000);
   if (minutes < 1) return "just now";
   if (minutes < 60) return relative.format(-minutes, "minute");
-  return minutes < 1440 ? relative.format(-Math.floor(minutes / 60), "hour") : relative.format(-Math.floor(minutes / 1440), "day");
+  return minutes < 1440
+    ? relative.format(-Math.floor(minutes / 60), "hour")
+    : relative.format(-Math.floor(minutes / 1440), "day");
 }
 
 /** `needs_human` as `Needs human`. @param {string} name */

@@ -35,7 +35,8 @@ export function layout(modules, size) {
     tracks.set(id, [slot]);
     for (const track of upstream) {
       const length = column - track[0].column;
-      while (track.length < length) track.push(join(track[track.length - 1], add(null, track[0].column + track.length)));
+      while (track.length < length)
+        track.push(join(track[track.length - 1], add(null, track[0].column + track.length)));
       routes.push([...track.slice(0, length), join(track[length - 1], slot)]);
     }
   }
@@ -81,7 +82,10 @@ function directNeeds(modules) {
     all.get(id)?.forEach(visit);
     const needs = [...new Set(all.get(id))].filter((need) => direct.has(need));
     const implied = new Set(needs.flatMap((need) => [...(upstream.get(need) ?? [])]));
-    direct.set(id, needs.filter((need) => !implied.has(need)));
+    direct.set(
+      id,
+      needs.filter((need) => !implied.has(need)),
+    );
     upstream.set(id, new Set([...implied, ...needs]));
   };
   modules.forEach((module) => visit(module.id));

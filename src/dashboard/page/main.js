@@ -25,15 +25,31 @@ function page() {
   clearTimeout(timer);
   timer = setTimeout(redraw, run?.status === "running" && feed.state === "live" ? 1000 : 60_000);
   return [
-    h("header.top", null,
+    h(
+      "header.top",
+      null,
       h("a.brand", { href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "autoknit"),
       run && h("nav.crumbs", { "aria-label": "Breadcrumb" }, h("a", { href: "#/" }, "Runs"), h("span", null, run.task)),
       h("span.connection", { class: feed.state, role: "status" }, CONNECTION[feed.state]),
-      h("button.plain", { onclick: switchTheme, "aria-label": "Switch between light and dark", title: "Light or dark" }, icon("theme")),
+      h(
+        "button.plain",
+        { onclick: switchTheme, "aria-label": "Switch between light and dark", title: "Light or dark" },
+        icon("theme"),
+      ),
     ),
     feed.state === "offline" &&
-      h("div.offline-notice", { role: "alert" },
-        notice("paused", h("p", null, "The dashboard has stopped, so this page is out of date. Runs go on without it. Start it again, and open the address that it prints:"), command("autoknit dashboard")),
+      h(
+        "div.offline-notice",
+        { role: "alert" },
+        notice(
+          "paused",
+          h(
+            "p",
+            null,
+            "The dashboard has stopped, so this page is out of date. Runs go on without it. Start it again, and open the address that it prints:",
+          ),
+          command("autoknit dashboard"),
+        ),
       ),
     run ? runPage(run) : h("main.narrow", null, withoutRun()),
   ];
@@ -41,11 +57,24 @@ function page() {
 
 function withoutRun() {
   if (feed.state === "locked") {
-    return empty("This page needs its token", h("p", null, "Open the address that this command prints. The token changes each time that the dashboard starts."), command("autoknit dashboard"));
+    return empty(
+      "This page needs its token",
+      h("p", null, "Open the address that this command prints. The token changes each time that the dashboard starts."),
+      command("autoknit dashboard"),
+    );
   }
   if (!feed.runs) return null;
   if (!here().run) return runList(feed.runs);
-  return empty("There is no such run", h("p", null, withCode("Its directory may have been moved or deleted. Give its new place to `autoknit dashboard`, or see "), h("a", { href: "#/" }, "all runs"), "."));
+  return empty(
+    "There is no such run",
+    h(
+      "p",
+      null,
+      withCode("Its directory may have been moved or deleted. Give its new place to `autoknit dashboard`, or see "),
+      h("a", { href: "#/" }, "all runs"),
+      ".",
+    ),
+  );
 }
 
 /** A tab in the background is not drawn, but its title still says what waits. */

@@ -15,12 +15,21 @@ export function empty(title, ...advice) {
 
 /** @param {string} state @param {...Content} content */
 export function notice(state, ...content) {
-  return h("div.notice", { class: tone(state) }, icon(state === "complete" ? "check" : "alert"), h("div", null, content));
+  return h(
+    "div.notice",
+    { class: tone(state) },
+    icon(state === "complete" ? "check" : "alert"),
+    h("div", null, content),
+  );
 }
 
 /** @param {Fault} fault */
 export function failure({ message, next_step }) {
-  return h("div", { role: "alert" }, notice("failing", h("p.verbatim", null, message), h("p.quiet", null, withCode(next_step))));
+  return h(
+    "div",
+    { role: "alert" },
+    notice("failing", h("p.verbatim", null, message), h("p.quiet", null, withCode(next_step))),
+  );
 }
 
 /** Shows what stands between backticks as code. @param {string} [text] */
@@ -42,14 +51,20 @@ export function command(text) {
     redraw();
   };
   const onblur = () => ((copied = null), redraw());
-  return h("div.command", null, h("code", null, text), h("button", { onclick: copy, onblur }, copied === text ? "Copied" : "Copy"));
+  return h(
+    "div.command",
+    null,
+    h("code", null, text),
+    h("button", { onclick: copy, onblur }, copied === text ? "Copied" : "Copy"),
+  );
 }
 
 /** @param {Run} run */
 export function progress(run) {
   const states = tally(run);
   const summary = states.map(([state, amount]) => `${amount} ${label(state).toLowerCase()}`).join(", ") || "no modules";
-  const part = (/** @type {[string, number]} */ [state, amount]) => h("span", { key: state, class: `${tone(state)} ${state}`, style: { flex: amount } });
+  const part = (/** @type {[string, number]} */ [state, amount]) =>
+    h("span", { key: state, class: `${tone(state)} ${state}`, style: { flex: amount } });
   return h("div.bar", { role: "img", "aria-label": summary, title: summary }, states.map(part));
 }
 
@@ -72,15 +87,32 @@ export function card(title, ...content) {
 /** A `>` before a title aligns its column to the right. @param {string[]} titles @param {Content[][]} rows */
 export function table(titles, rows) {
   const align = titles.map((title) => ({ class: title.startsWith(">") && "right" }));
-  const head = h("tr", null, titles.map((title, column) => h("th", { scope: "col", ...align[column] }, title.replace(/^>/, ""))));
-  const body = rows.map((cells) => h("tr", null, cells.map((cell, column) => h("td", align[column], cell))));
+  const head = h(
+    "tr",
+    null,
+    titles.map((title, column) => h("th", { scope: "col", ...align[column] }, title.replace(/^>/, ""))),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      null,
+      cells.map((cell, column) => h("td", align[column], cell)),
+    ),
+  );
   return h("div.scrolls", null, h("table", null, h("thead", null, head), h("tbody", null, body)));
 }
 
 /** Those that have something to say. @param {[string, Content][]} entries */
 export function facts(entries) {
   const said = entries.filter(([, value]) => (Array.isArray(value) ? value.length : value));
-  return said.length > 0 && h("dl.facts", null, said.map(([name, value]) => [h("dt", null, name), h("dd", null, value)]));
+  return (
+    said.length > 0 &&
+    h(
+      "dl.facts",
+      null,
+      said.map(([name, value]) => [h("dt", null, name), h("dd", null, value)]),
+    )
+  );
 }
 
 /** @param {string[]} names */
@@ -90,7 +122,12 @@ export function codes(names) {
 
 /** @param {{ id: string, name?: string }} module */
 export function moduleLink({ id, name }) {
-  return h("a.module-link", { href: hrefWith({ module: id }) }, h("span.id", null, id), name && name !== id && [" ", name]);
+  return h(
+    "a.module-link",
+    { href: hrefWith({ module: id }) },
+    h("span.id", null, id),
+    name && name !== id && [" ", name],
+  );
 }
 
 /** @param {string[]} ids */
@@ -100,7 +137,8 @@ export function moduleLinks(ids) {
 
 /** @param {string} name @param {[id: string, title: string][]} all @param {string} current @param {(id: string) => string} link */
 export function tabs(name, all, current, link) {
-  const tab = (/** @type {[string, string]} */ [id, title]) => h("a", { key: id, href: link(id), "aria-current": id === current && "page" }, title);
+  const tab = (/** @type {[string, string]} */ [id, title]) =>
+    h("a", { key: id, href: link(id), "aria-current": id === current && "page" }, title);
   return h("nav.tabs", { "aria-label": name }, all.map(tab));
 }
 

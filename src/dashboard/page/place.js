@@ -2,7 +2,9 @@
 
 /** @returns {Place} */
 export function here() {
-  const [, run, tab, module, section] = location.hash.split("/").map((part) => new URLSearchParams(`=${part}`).get("") || undefined);
+  const [, run, tab, module, section] = location.hash
+    .split("/")
+    .map((part) => new URLSearchParams(`=${part}`).get("") || undefined);
   return { run, tab, module, section };
 }
 

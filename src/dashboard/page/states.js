@@ -15,7 +15,7 @@ const ICONS = {
   spin: "M8 1.75A6.25 6.25 0 1 1 1.75 8",
   fork: "M2 8h4l3.5-4H14M6 8l3.5 4H14",
   close: "M4 4l8 8m0-8l-8 8",
-  theme: `${RING}M8 2v12M8 5h5M8 8h6M8 11h5`,
+  theme: "M13.75 9.5A6 6 0 1 1 6.5 2.25a5 5 0 0 0 7.25 7.25Z",
 };
 
 /** In the order of a progress bar. @type {Record<string, [tone: string, icon: keyof typeof ICONS, label?: string]>} */
@@ -53,6 +53,7 @@ const STATES = {
   refused: ["red", "cross"],
   failing: ["red", "cross"],
   unproven: ["red", "cross"],
+  below: ["amber", "alert"],
   manual: ["amber", "ring", "For a person"],
 };
 
@@ -67,7 +68,11 @@ export const stateIcon = (state) => icon(STATES[state]?.[1] ?? "ring");
 
 /** @param {keyof typeof ICONS} name */
 export function icon(name) {
-  return h("svg.icon", { class: name === "spin" && "spin", viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
+  return h(
+    "svg.icon",
+    { class: name === "spin" && "spin", viewBox: "0 0 16 16", "aria-hidden": "true" },
+    h("path", { d: ICONS[name] }),
+  );
 }
 
 /** @param {string} state */

@@ -35,7 +35,10 @@ export function redraw() {
  * @param {Run} run @param {string} route @param {unknown[]} [inputs] @returns {Resource<any>}
  */
 export function use(run, route, inputs = [run.seq, run.live]) {
-  const [path, version] = [`runs/${run.id}/${route}`, JSON.stringify([feed.connections, run.started_at, run.edited_at, inputs])];
+  const [path, version] = [
+    `runs/${run.id}/${route}`,
+    JSON.stringify([feed.connections, run.started_at, run.edited_at, inputs]),
+  ];
   const resource = resources.get(path) ?? { at: 0 };
   resources.set(path, resource);
   used.add(path);

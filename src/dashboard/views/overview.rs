@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::usage::Spent;
+use crate::base::text::count;
 use crate::dashboard::board::Spell;
 use crate::dashboard::run::Run;
 use crate::journal::{Snapshot, Status, StopCause, name};
@@ -91,22 +92,29 @@ fn harness(run: &Run) -> Option<Value> {
 fn next(run: &Run, snapshot: &Snapshot, is_harness: bool, spell: Spell) -> Next {
     let command = |verb: &str, flags: &str| Some(spell(verb, run.dir.root()) + flags);
     let resume = command("run", "");
-    let is_edited = run.edited_at > run.history.updated_at && run.dir.plan().exists();
     let (text, command) = match (snapshot.status, &snapshot.stop, &snapshot.merge) {
         (Status::NotStarted, ..) if snapshot.modules.is_empty() => {
             ("There is no plan yet. Plan and build:".into(), resume)
         }
         (Status::NotStarted, ..) => ("Nothing is built yet. Review the plan, then build it:".into(), resume),
-        (Status::Complete, ..) if is_edited => {
+        (Status::Complete, ..) if run.is_edited_since() => {
             ("The plan or the PRD has been edited since. Build the change:".into(), resume)
         }
         (Status::Complete, ..) if is_harness => ("The team has finished.".into(), None),
-        (Status::Complete, _, Some(merge)) => match &merge.branch {
-            Some(branch) => {
-                (format!("The result is the branch {branch}. Take it:"), command("merge", " --into BRANCH"))
+        (Status::Complete, _, Some(merge)) => {
+            let (path, tests) = (run.dir.root().join(&merge.path), count(merge.tests_passed, "test"));
+            let remarks =
+                (merge.remarks > 0).then(|| format!(" The report has {} to weigh.", count(merge.remarks, "conflict")));
+            let verdict = format!("with {tests} passing.{}", remarks.unwrap_or_default());
+            match &merge.branch {
+                Some(branch) => (
+                    format!("The result is the branch {branch}, {verdict} Take it:"),
+                    command("merge", " --into BRANCH"),
+                ),
+                None if path.exists() => (format!("The result is {}, {verdict}", path.display()), None),
+                None => (format!("{} is gone. Write it again:", path.display()), command("merge", "")),
             }
-            None => (format!("The result is {}.", run.dir.root().join(&merge.path).display()), None),
-        },
+        }
         (Status::Complete, ..) => ("Everything is done.".into(), None),
         (Status::NeedsConfirmation, ..) => {
             ("Look at the result, then accept it:".into(), command("decide", " --approve"))

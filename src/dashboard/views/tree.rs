@@ -27,7 +27,7 @@ pub fn tree(run: &Run) -> Value {
             "last_verdict": past.and_then(|past| past.last_verdict),
             "cause": module.problem.as_ref().map(|problem| problem.cause),
             "reason": module.problem.as_ref().map(|problem| &problem.reason),
-            "rounds": module.rounds,
+            "refusals": past.map_or(0, |past| past.refusals),
             "duration_ms": time_of(&module.id),
             "estimate_lines": state.modules[&module.id].node.lines,
             "specialist": module.specialist,

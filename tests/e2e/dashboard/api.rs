@@ -159,3 +159,37 @@ fn a_journal_of_version_1_opens_and_a_list_that_cannot_be_written_fails_no_comma
     let usage = Served::start(&task, "").of_run("/usage");
     assert_eq!([&usage["max_tokens"], &usage["run"]["duration_ms"]], [&Value::Null, &json!(3000)]);
 }
+
+#[test]
+fn work_in_an_existing_repository_shows_its_own_diff_and_each_next_step() {
+    let old = "def old():\n    return 1\n\n\n";
+    let task =
+        Task::scripted(project([part("core").source(&(old.to_owned() + &code("core", "return n * 2")))]), |request| {
+            let is_refused = request.role == "auditor" && !request.prompt.contains("let it pass");
+            is_refused.then(|| refuse_a2("Only one number is tried.", "delivery"))
+        });
+    let task = task.settings("runtime: {executor_max_rounds: 1, end_gate: always}").own_home();
+    task.write("../repo/src/core.py", old);
+    ["init -b main", "add .", "commit -m first"].iter().for_each(|command| _ = task.git("../repo", command));
+    let served = Served::start(&task, "");
+    let follow = |flags: &str, code: i32| {
+        let command = served.of_run("")["next"]["command"].as_str().unwrap().to_owned();
+        has(&command, flags);
+        task.run(&command.replace("autoknit ", "").replace("BRANCH", "main")).exits(code);
+    };
+    task.run("run --repo ../repo --max-tokens 10").exits(3);
+    follow("--max-tokens 20", 3);
+    task.run("run").exits(3);
+    let core = served.of_run("/modules/core");
+    assert_eq!(each(&core["items"], "verdict"), ["passed", "refused"]);
+    assert_eq!(core["items"][1]["reason"], "Only one number is tried.");
+    let diff = served.of_run("/modules/core/diff")["diff"].as_str().unwrap().to_owned();
+    has(&diff, "     return 1\n \n \n+def core(");
+    lacks(&diff, "+def old");
+
+    assert_eq!(served.reply(json!({"command": "D", "instruction": "let it pass"})).status, 200);
+    follow("autoknit run", 3);
+    follow("--approve", 0);
+    follow("--into BRANCH", 0);
+    has(&task.read("../repo/src/core.py"), "def core(");
+}

@@ -3,11 +3,12 @@
 import { reply } from "../api.js";
 import { h } from "../dom.js";
 import { moduleLink, moduleLinks, withCode } from "../parts.js";
+import { hrefWith } from "../place.js";
 import { pill } from "../states.js";
 import { redraw } from "../store.js";
 
 const CHOICES = [
-  ["A", "Abandon", "Leave it and its dependants out."],
+  ["A", "Abandon", "Leave it out, with its dependants."],
   ["B", "Change approach", "A fresh executor, on the same files."],
   ["C", "Pause", "Hold it until you answer again."],
   ["D", "Custom", "Instruct the same executor."],
@@ -23,78 +24,157 @@ const CAUSES = {
   budget: "It has used its own budget. Raise budget.per_module_max_tokens, and run again.",
 };
 
-/** Answers being written or sent. @type {Map<string, { choice?: string, text?: string, sent?: string, error?: string }>} */
+/** Answers being written or sent. @type {Map<string, { choice?: string, text?: string, sent?: string, seq?: number, error?: string }>} */
 const drafts = new Map();
 
 /** @param {Run} run @param {Tree} tree */
 export function decisions(run, tree) {
   const total = tree.decisions.length + tree.manual_items.length;
   const byId = new Map(tree.modules.map((module) => [module.id, module]));
-  const isFirst = (/** @type {Decision} */ decision) => decision === tree.decisions.find((other) => other.status !== "paused");
-  return total > 0 && h("section.card.decisions", null,
-    h("h2", null, "Waiting for you", h("span.tag.tone-red", null, total)),
-    tree.decisions.map((decision) => stuck(run, /** @type {Module} */ (byId.get(decision.module_id)), decision, isFirst(decision))),
-    tree.manual_items.length > 0 && h("details", { open: tree.manual_items.length <= 5 },
-      h("summary", null, h("strong", null, "Check these yourself"), h("span.quiet", null, "No test can show them. They do not hold up the run.")),
-      h("ul.manual", null, tree.manual_items.map((item) => manual(run, /** @type {Module} */ (byId.get(item.module_id)), item))),
-    ),
+  const isFirst = (/** @type {Decision} */ decision) =>
+    decision === tree.decisions.find((other) => other.status !== "paused");
+  return (
+    total > 0 &&
+    h(
+      "section.card.decisions",
+      null,
+      h("h2", null, "Waiting for you", h("span.tag.tone-red", null, total)),
+      tree.decisions.map((decision) =>
+        stuck(run, /** @type {Module} */ (byId.get(decision.module_id)), decision, isFirst(decision)),
+      ),
+      tree.manual_items.length > 0 &&
+        h(
+          "details",
+          { open: tree.manual_items.length <= 5 },
+          h(
+            "summary",
+            null,
+            h("strong", null, "Check these yourself"),
+            h("span.quiet", null, "No test can show them. They do not hold up the run."),
+          ),
+          h(
+            "ul.manual",
+            null,
+            tree.manual_items.map((item) => manual(run, /** @type {Module} */ (byId.get(item.module_id)), item)),
+          ),
+        ),
+    )
   );
 }
 
-/** @param {Run} run @param {Module} module @param {Decision} decision @param {boolean} open */
-function stuck(run, module, { cause, reason, status }, open) {
-  return h("details", { key: module.id, open },
-    h("summary", null, pill(status), h("strong", null, module.name), h("span.quiet", null, "Root cause: ", h("b", null, cause))),
-    h("div.stuck", null,
-      h("p", null, CAUSES[cause], " See ", moduleLink(module), cause === "upstream" && ["; it builds on ", moduleLinks(module.dependencies)]),
-      h("pre.reason", { tabindex: 0 }, reason),
-      answerForm(run, module, CHOICES.filter(([letter]) => letter !== "C" || status !== "paused")),
+/** @param {Run} run @param {Module} module @param {Decision} decision @param {boolean} isFirst */
+function stuck(run, module, { cause, reason, status }, isFirst) {
+  const isBeingAnswered = Boolean(draftOf(`${run.id}/${module.id}`, module).choice);
+  return h(
+    "details",
+    { key: module.id, open: isFirst || isBeingAnswered },
+    h(
+      "summary",
+      null,
+      pill(status),
+      h("strong", null, module.name),
+      h("span.quiet", null, "Root cause: ", h("b", null, cause)),
+    ),
+    h(
+      "div.stuck",
+      null,
+      h(
+        "div.why",
+        null,
+        h(
+          "p",
+          null,
+          CAUSES[cause],
+          " ",
+          h("a", { href: hrefWith({ module: module.id }) }, `Open ${module.id}`),
+          cause === "upstream" && [", which builds on ", moduleLinks(module.dependencies)],
+        ),
+        h("pre.reason", { tabindex: 0 }, reason),
+      ),
+      answerForm(
+        run,
+        module,
+        CHOICES.filter(([letter]) => letter !== "C" || status !== "paused"),
+      ),
     ),
   );
 }
 
 /** B and D also reopen a module that is done or abandoned. @param {Run} run @param {Module} module */
 export function sendBack(run, module) {
-  return h("details.send-back", null, h("summary", null, "Send it back for more work"), answerForm(run, module, [CHOICES[1], CHOICES[3]]));
+  return h(
+    "details.send-back",
+    null,
+    h("summary", null, "Send it back for more work"),
+    answerForm(run, module, [CHOICES[1], CHOICES[3]]),
+  );
 }
 
 /** @param {Run} run @param {Module} module @param {string[][]} choices */
 function answerForm(run, module, choices) {
-  // An answer is about the module as it was, so the next question starts with a clean form.
-  const key = `${run.id}/${module.id}/${module.seq}`;
-  const draft = drafts.get(key) ?? {};
+  const key = `${run.id}/${module.id}`;
+  const draft = draftOf(key, module);
   const takesText = draft.choice === "B" || draft.choice === "D";
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    send(run, key, { command: draft.choice ?? "", module_id: module.id, instruction: (takesText && drafts.get(key)?.text) || "" });
+    send(run, module, key, {
+      command: draft.choice ?? "",
+      module_id: module.id,
+      instruction: (takesText && drafts.get(key)?.text) || "",
+    });
   };
   const option = (/** @type {string[]} */ [letter, title, meaning]) =>
-    h("label.choice", { key: letter },
-      h("input", { type: "radio", name: "choice", required: true, checked: draft.choice === letter, onchange: () => note(key, { choice: letter }) }),
+    h(
+      "label.choice",
+      { key: letter },
+      h("input", {
+        type: "radio",
+        name: "choice",
+        required: true,
+        checked: draft.choice === letter,
+        onchange: () => note(key, { choice: letter }),
+      }),
       h("span", null, h("strong", null, h("kbd", null, letter), " ", title), h("small", null, meaning)),
     );
-  return h("form.answer", { key, onsubmit },
+  return h(
+    "form.answer",
+    { key, onsubmit },
     h("div.choices", { role: "radiogroup", "aria-label": `Answer for ${module.id}` }, choices.map(option)),
-    takesText && h("label.instruction", null,
-      draft.choice === "D" ? "Instruction" : "Instruction (optional)",
-      h("textarea", {
-        rows: 2, maxlength: 10_000, required: draft.choice === "D", placeholder: "The executor and the auditor are both told this.",
-        created: (/** @type {HTMLTextAreaElement} */ area) => (area.value = draft.text ?? ""),
-        oninput: (/** @type {{ target: HTMLTextAreaElement }} */ { target }) => note(key, { text: target.value }),
-      }),
-    ),
+    takesText &&
+      h(
+        "label.instruction",
+        null,
+        draft.choice === "D" ? "Instruction" : "Instruction (optional)",
+        h("textarea", {
+          rows: 2,
+          maxlength: 10_000,
+          required: draft.choice === "D",
+          placeholder: "The executor and the auditor are both told this.",
+          created: (/** @type {HTMLTextAreaElement} */ area) => (area.value = draft.text ?? ""),
+          oninput: (/** @type {{ target: HTMLTextAreaElement }} */ { target }) => note(key, { text: target.value }),
+        }),
+      ),
     h("div.line", null, h("button.primary", { disabled: Boolean(draft.sent) }, "Send answer"), outcome(key)),
   );
 }
 
 /** @param {Run} run @param {Module} module @param {ManualItem} item */
 function manual(run, module, { module_id, item, text }) {
-  const key = `${run.id}/${module_id}/${item}/${module.seq}`;
-  const onclick = () => send(run, key, { command: "tick", module_id, item });
-  return h("li", { key: `${module_id}/${item}` },
+  const key = `${run.id}/${module_id}/${item}`;
+  const { sent } = draftOf(key, module);
+  const onclick = () => send(run, module, key, { command: "tick", module_id, item });
+  return h(
+    "li",
+    { key: `${module_id}/${item}` },
     h("span", null, moduleLink({ id: module_id }), " ", h("span.id", null, item), " ", text, " ", outcome(key)),
-    h("button", { onclick, disabled: Boolean(drafts.get(key)?.sent), "aria-label": `Tick ${module_id} ${item}` }, "It is met"),
+    h("button", { onclick, disabled: Boolean(sent), "aria-label": `Tick ${module_id} ${item}` }, "It is met"),
   );
+}
+
+/** Once an answer has moved the module on, the next question starts clean. @param {string} key @param {Module} module */
+function draftOf(key, { seq }) {
+  if (drafts.get(key)?.sent && drafts.get(key)?.seq !== seq) drafts.delete(key);
+  return drafts.get(key) ?? {};
 }
 
 /** @param {string} key */
@@ -109,12 +189,12 @@ function note(key, change) {
   redraw();
 }
 
-/** @param {Run} run @param {string} key @param {Record<string, string>} answer */
-function send(run, key, answer) {
+/** @param {Run} run @param {Module} module @param {string} key @param {Record<string, string>} answer */
+function send(run, { seq }, key, answer) {
   if (drafts.get(key)?.sent) return;
-  note(key, { sent: "Sending…", error: undefined });
+  note(key, { sent: "Sending…", seq, error: undefined });
   reply(run, answer).then(
-    ({ detail }) => note(key, { sent: detail }),
+    ({ detail }) => note(key, { sent: detail, seq }),
     ({ message }) => note(key, { sent: undefined, error: message }),
   );
 }

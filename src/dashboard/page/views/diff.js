@@ -11,13 +11,31 @@ const MOST_OPEN_LINES = 1500;
 export const diff = memo((/** @type {Diff} */ { diff, truncated }) => {
   if (!diff.trim()) return empty("No changes", h("p", null, "They appear here when a turn that changed files ends."));
   let lines = 0;
-  return h("div", null,
+  return h(
+    "div",
+    null,
     truncated && notice("paused", "This diff is too large to show whole, so only its start is here."),
     parse(diff).map((file) => {
       const amount = (/** @type {string} */ kind) => file.lines.filter((line) => line.kind === kind).length;
-      return h("details.file", { key: file.name, open: (lines += file.lines.length) <= MOST_OPEN_LINES },
-        h("summary", null, h("span.name", null, file.name), h("span.tone-green", null, `+${amount("added")}`), h("span.tone-red", null, `−${amount("removed")}`)),
-        h("pre.diff", { tabindex: 0 }, h("div", null, file.lines.map(({ kind, number, text }) => h("div", { class: kind, "data-line": number }, text || " ")))),
+      return h(
+        "details.file",
+        { key: file.name, open: (lines += file.lines.length) <= MOST_OPEN_LINES },
+        h(
+          "summary",
+          null,
+          h("span.name", null, file.name),
+          h("span.tone-green", null, `+${amount("added")}`),
+          h("span.tone-red", null, `−${amount("removed")}`),
+        ),
+        h(
+          "pre.diff",
+          { tabindex: 0 },
+          h(
+            "div",
+            null,
+            file.lines.map(({ kind, number, text }) => h("div", { class: kind, "data-line": number }, text || " ")),
+          ),
+        ),
       );
     }),
   );
@@ -30,11 +48,13 @@ function parse(text) {
   let number = 0;
   for (const line of text.replace(/\n$/, "").split("\n")) {
     const isHeading = line.startsWith("diff --git ");
-    if (isHeading || !files.length) files.push({ name: line.match(/^diff --git .* "?b\/(.*?)"?$/)?.[1] ?? "Changes", lines: [] });
+    if (isHeading || !files.length)
+      files.push({ name: line.match(/^diff --git .* "?b\/(.*?)"?$/)?.[1] ?? "Changes", lines: [] });
     const { lines } = files[files.length - 1];
     const hunk = line.match(/^@@ -\S+ \+(\d+)/);
     if (hunk) number = Number(hunk[1]);
-    if (hunk || /^(Binary files|GIT binary|rename |\\)/.test(line)) lines.push({ kind: "hunk", number: null, text: line });
+    if (hunk || /^(Binary files|GIT binary|rename |\\)/.test(line))
+      lines.push({ kind: "hunk", number: null, text: line });
     else if (lines[0]?.text.startsWith("@@")) {
       const kind = line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : "same";
       lines.push({ kind, number: kind === "removed" ? null : number++, text: line });

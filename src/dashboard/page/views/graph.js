@@ -8,11 +8,10 @@ import { label, stateIcon, tally, tone } from "../states.js";
 import { redraw } from "../store.js";
 
 const ROOMY = { width: 188, height: 66, gapX: 48, gapY: 16, rows: 8 };
-const COMPACT = { width: 148, height: 26, gapX: 36, gapY: 6, rows: 20 };
 const MOST_ROOMY_MODULES = 24;
 const MARGIN = 24;
-/** Fitting stops where text would be too small to read. */
-const LEAST_FITTED_ZOOM = 0.7;
+/** Unless asked to, the graph scrolls rather than shrink past what can be read. */
+const LEAST_USUAL_ZOOM = 0.8;
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -34,11 +33,12 @@ function choose(change) {
 export function graph(run, { modules, critical_path }) {
   if (chosen.run !== run.id) chosen = fresh(run.id);
   if (!run.modules[chosen.state]) chosen.state = "";
-  const size = modules.length > MOST_ROOMY_MODULES ? COMPACT : ROOMY;
-  const shape = JSON.stringify(modules.map(({ id, dependencies, children }) => [id, dependencies, children]));
+  const size = modules.length > MOST_ROOMY_MODULES ? compact(modules) : ROOMY;
+  const shape = JSON.stringify([size, modules.map(({ id, dependencies, children }) => [id, dependencies, children])]);
   if (placed?.shape !== shape) placed = { shape, plan: layout(modules, size) };
   const { plan } = placed;
-  const zoom = chosen.zoom || Math.min(1, Math.max(LEAST_FITTED_ZOOM, (room - 2) / (plan.width + 2 * MARGIN)));
+  const fit = Math.min(1, (room - 2) / (plan.width + 2 * MARGIN));
+  const zoom = chosen.zoom || Math.max(LEAST_USUAL_ZOOM, fit);
 
   const { module: selected } = here();
   const byId = new Map(modules.map((module) => [module.id, module]));
@@ -48,88 +48,183 @@ export function graph(run, { modules, critical_path }) {
     const isCritical = critical.get(to) === (critical.get(from) ?? NaN) + 1;
     const isLit = [from, to].includes(chosen.pointed || selected || "");
     const kinds = [isCritical && "critical", isLit && "lit", byId.get(from)?.parent === to && "part"];
-    return { rank: Number(isCritical) + 2 * Number(isLit), view: h("path", { key: `${from} ${to}`, d: path, class: kinds.filter(Boolean).join(" ") }) };
+    return {
+      rank: Number(isCritical) + 2 * Number(isLit),
+      view: h("path", { key: `${from} ${to}`, d: path, class: kinds.filter(Boolean).join(" ") }),
+    };
   });
   const nodes = modules.map((module) => {
     const { x, y } = plan.nodes.get(module.id) ?? { x: 0, y: 0 };
-    const kinds = [tone(module.status), critical.has(module.id) && "critical", module.parent && "part", !matches(module) && "dimmed"];
-    return h("a.node", {
-      key: module.id,
-      href: hrefWith({ module: module.id }),
-      class: kinds.filter(Boolean).join(" "),
-      style: { left: `${x}px`, top: `${y}px`, width: `${size.width}px`, height: `${size.height}px` },
-      tabindex: module.id === tabStop ? 0 : -1,
-      title: describe(module, critical.has(module.id)),
-      "aria-label": describe(module, critical.has(module.id)),
-      "aria-current": module.id === selected && "true",
-      "data-module": module.id,
-      "data-status": module.status,
-      onfocus: () => choose({ focused: module.id }),
-      onpointerenter: () => choose({ pointed: module.id }),
-      onpointerleave: () => choose({ pointed: "" }),
-      onkeydown: (/** @type {KeyboardEvent} */ event) => moveFocus(event, plan, { x, y }),
-    }, size === ROOMY ? roomy(module) : h("span.line", null, stateIcon(module.status), h("span.name", null, module.name)));
+    const kinds = [
+      tone(module.status),
+      critical.has(module.id) && "critical",
+      module.parent && "part",
+      !matches(module) && "dimmed",
+    ];
+    return h(
+      "a.node",
+      {
+        key: module.id,
+        href: hrefWith({ module: module.id }),
+        class: kinds.filter(Boolean).join(" "),
+        style: { left: `${x}px`, top: `${y}px`, width: `${size.width}px`, height: `${size.height}px` },
+        tabindex: module.id === tabStop ? 0 : -1,
+        title: describe(module, critical.has(module.id)),
+        "aria-label": describe(module, critical.has(module.id)),
+        "aria-current": module.id === selected && "true",
+        "data-module": module.id,
+        "data-status": module.status,
+        onfocus: () => choose({ focused: module.id }),
+        onpointerenter: () => choose({ pointed: module.id }),
+        onpointerleave: () => choose({ pointed: "" }),
+        onkeydown: (/** @type {KeyboardEvent} */ event) => moveFocus(event, plan, { x, y }),
+      },
+      size === ROOMY
+        ? roomy(module)
+        : h("span.line", null, stateIcon(module.status), h("span.name", null, module.name)),
+    );
   });
 
   const created = (/** @type {Element} */ element) => (resizes.disconnect(), resizes.observe(element));
-  return h("section.card.graph", { "aria-label": "Module graph" },
-    toolbar(run, modules, zoom),
-    h("div.canvas", { created, tabindex: -1 },
-      h("div.drawing", { class: size === COMPACT && "compact", style: { width: `${plan.width}px`, height: `${plan.height}px`, "--margin": `${MARGIN}px`, zoom } },
-        h("svg.edges", { width: plan.width, height: plan.height, "aria-hidden": "true" }, edges.sort((a, b) => a.rank - b.rank).map((edge) => edge.view)),
+  return h(
+    "section.card.graph",
+    { "aria-label": "Module graph" },
+    toolbar(run, modules, zoom, fit),
+    h(
+      "div.canvas",
+      { created, tabindex: -1 },
+      h(
+        "div.drawing",
+        {
+          class: size !== ROOMY && "compact",
+          style: { width: `${plan.width}px`, height: `${plan.height}px`, "--margin": `${MARGIN}px`, zoom },
+        },
+        h(
+          "svg.edges",
+          { width: plan.width, height: plan.height, "aria-hidden": "true" },
+          edges.sort((a, b) => a.rank - b.rank).map((edge) => edge.view),
+        ),
         nodes,
       ),
     ),
-    h("footer.legend", null,
-      h("span", null, h("i.stroke.critical"), `Critical path, by ${critical_path.by === "time" ? "time taken" : "estimated size"}`),
+    h(
+      "footer.legend",
+      null,
+      h(
+        "span",
+        null,
+        h("i.stroke.critical"),
+        `Critical path, by ${critical_path.by === "time" ? "time taken" : "estimated size"}`,
+      ),
       modules.some((module) => module.parent) && h("span", null, h("i.stroke.part"), "Part of a split module"),
-      h("span.keys", null, h("kbd", null, "←↑↓→"), " move ", h("kbd", null, "Enter"), " open ", h("kbd", null, "Esc"), " close ", h("kbd", null, "/"), " find"),
+      h(
+        "span.keys",
+        null,
+        h("kbd", null, "←↑↓→"),
+        " move ",
+        h("kbd", null, "Enter"),
+        " open ",
+        h("kbd", null, "Esc"),
+        " close ",
+        h("kbd", null, "/"),
+        " find",
+      ),
     ),
   );
 }
 
+/** A line for each module, about as wide as the longest name. @param {Module[]} modules */
+function compact(modules) {
+  const letters = Math.max(...modules.map(({ name }) => name.length));
+  return { width: Math.min(160, Math.max(84, 36 + 7 * letters)), height: 26, gapX: 40, gapY: 6, rows: 20 };
+}
+
 /** @param {Module} module */
 function matches({ id, name, specialist, status }) {
-  return (!chosen.state || status === chosen.state) && `${id} ${name} ${specialist ?? ""}`.toLowerCase().includes(chosen.search.trim().toLowerCase());
+  return (
+    (!chosen.state || status === chosen.state) &&
+    `${id} ${name} ${specialist ?? ""}`.toLowerCase().includes(chosen.search.trim().toLowerCase())
+  );
 }
 
 /** @param {Module} module @param {boolean} isCritical */
 function describe({ id, name, status, parent, dependencies }, isCritical) {
-  const remarks = [label(status), parent && `part of ${parent}`, isCritical && "on the critical path", dependencies.length && `needs ${dependencies.join(", ")}`];
+  const remarks = [
+    label(status),
+    parent && `part of ${parent}`,
+    isCritical && "on the critical path",
+    dependencies.length && `needs ${dependencies.join(", ")}`,
+  ];
   return `${id === name ? id : `${id} ${name}`}: ${remarks.filter(Boolean).join("; ")}`;
 }
 
 /** @param {Module} module */
 function roomy(module) {
   const hasBegun = module.token_used !== 0 || module.duration_ms > 0;
-  const spent = `${module.token_used === null ? "tokens unknown" : briefTokens(module)} · ${duration(module.duration_ms)}`;
-  const byline = module.parent ? `part of ${module.parent}` : (module.specialist ?? module.id);
+  const spent = `${briefTokens(module)} tokens · ${duration(module.duration_ms)}`;
+  const byline = module.specialist ?? module.id;
   return [
-    h("span.line", null, h("span.name", null, module.name), byline !== module.name && !module.parent && h("span.id", null, byline)),
-    h("span.line.state", null, stateIcon(module.status), label(module.status), module.rounds > 1 && h("span.quiet", null, `round ${module.rounds}`)),
-    h("span.line.quiet", null, module.children.length ? count(module.children.length, "part") : hasBegun ? spent : module.estimate_lines > 0 && `about ${number(module.estimate_lines)} lines`),
+    h(
+      "span.line",
+      null,
+      h("span.name", null, module.name),
+      !module.name.startsWith(byline) && h("span.id", null, byline),
+    ),
+    h(
+      "span.line.state",
+      null,
+      stateIcon(module.status),
+      label(module.status),
+      module.refusals > 0 && h("span.quiet", null, count(module.refusals, "refusal")),
+    ),
+    h(
+      "span.line.quiet",
+      null,
+      module.children.length
+        ? count(module.children.length, "part")
+        : hasBegun
+          ? spent
+          : module.estimate_lines > 0 && `about ${number(module.estimate_lines)} lines`,
+    ),
   ];
 }
 
-/** @param {Run} run @param {Module[]} modules @param {number} zoom */
-function toolbar(run, modules, zoom) {
+/** @param {Run} run @param {Module[]} modules @param {number} zoom @param {number} fit */
+function toolbar(run, modules, zoom, fit) {
   const chip = (/** @type {[string, number]} */ [state, amount]) =>
-    h("button.chip", { key: state, class: tone(state), "aria-pressed": String(chosen.state === state), onclick: () => choose({ state: chosen.state === state ? "" : state }) },
-      stateIcon(state), label(state), h("b", null, amount),
+    h(
+      "button.chip",
+      {
+        key: state,
+        class: tone(state),
+        "aria-pressed": String(chosen.state === state),
+        onclick: () => choose({ state: chosen.state === state ? "" : state }),
+      },
+      stateIcon(state),
+      label(state),
+      h("b", null, amount),
     );
   const zoomBy = (/** @type {number} */ factor) => () => choose({ zoom: Math.min(2, Math.max(0.2, zoom * factor)) });
   const found = modules.filter(matches);
-  return h("div.toolbar", null,
+  return h(
+    "div.toolbar",
+    null,
     h("div.chips", null, tally(run).map(chip)),
     h("span.quiet", { role: "status" }, chosen.search && `${found.length} found`),
     h("input", {
-      type: "search", placeholder: "Find a module", "aria-label": "Find a module", value: chosen.search,
+      type: "search",
+      placeholder: "Find a module",
+      "aria-label": "Find a module",
+      value: chosen.search,
       oninput: (/** @type {{ target: HTMLInputElement }} */ { target }) => choose({ search: target.value }),
-      onkeydown: (/** @type {KeyboardEvent} */ { key }) => void (key === "Enter" && found.length && setTimeout(focusNode, 0, found[0].id)),
+      onkeydown: (/** @type {KeyboardEvent} */ { key }) =>
+        void (key === "Enter" && found.length && setTimeout(focusNode, 0, found[0].id)),
     }),
-    h("div.group", null,
+    h(
+      "div.group",
+      null,
       h("button", { onclick: zoomBy(0.8), "aria-label": "Zoom out" }, "−"),
-      h("button", { onclick: () => choose({ zoom: 0 }) }, "Fit"),
+      h("button", { onclick: () => choose({ zoom: fit }) }, "Fit"),
       h("button", { onclick: zoomBy(1.25), "aria-label": "Zoom in" }, "+"),
     ),
   );

@@ -9,22 +9,39 @@ import { use } from "../store.js";
 /** @param {Run} run */
 export function health(run) {
   // It reads all the code, so it is not asked for at every event.
-  return loaded(use(run, "health", [run.modules.done, run.status, run.open_manual_items]), (/** @type {Health | null} */ health) => {
-    if (!health) return empty("There is no task.yaml", h("p", null, "The health report compares the code with the plan."));
-    const { plan, delivery, out_of_date } = health;
-    return [
-      card("The plan", h("div.inset", null, facts([
-        ["Shape", `${count(plan.modules, "module")}, ${plan.depth} deep and ${plan.width} wide`],
-        ["Hubs", plan.hubs.map((hub) => [moduleLink(hub), ` (${hub.dependants} dependants) `])],
-        ["Too large", moduleLinks(plan.too_large)],
-        ["Too small", moduleLinks(plan.too_small)],
-        ["No contract", moduleLinks(plan.without_contract)],
-        ["Not covered", plan.uncovered_sections.join("; ")],
-      ]))),
-      out_of_date && notice("paused", `The delivery is not shown: ${out_of_date}.`),
-      delivery ? [measures(delivery), trace(delivery)] : !out_of_date && empty("Nothing has landed yet", h("p", null, "Sizes, real imports and the trace from the PRD to its tests appear here as modules land.")),
-    ];
-  });
+  return loaded(
+    use(run, "health", [run.modules.done, run.status, run.open_manual_items]),
+    (/** @type {Health | null} */ health) => {
+      if (!health)
+        return empty("There is no task.yaml", h("p", null, "The health report compares the code with the plan."));
+      const { plan, delivery, out_of_date } = health;
+      return [
+        card(
+          "The plan",
+          h(
+            "div.inset",
+            null,
+            facts([
+              ["Shape", `${count(plan.modules, "module")}, ${plan.depth} deep and ${plan.width} wide`],
+              ["Hubs", plan.hubs.map((hub) => [moduleLink(hub), ` (${hub.dependants} dependants) `])],
+              ["Too large", moduleLinks(plan.too_large)],
+              ["Too small", moduleLinks(plan.too_small)],
+              ["No contract", moduleLinks(plan.without_contract)],
+              ["Not covered", plan.uncovered_sections.join("; ")],
+            ]),
+          ),
+        ),
+        out_of_date && notice("paused", `The delivery is not shown: ${out_of_date}.`),
+        delivery
+          ? [measures(delivery), trace(delivery)]
+          : !out_of_date &&
+            empty(
+              "Nothing has landed yet",
+              h("p", null, "Sizes, real imports and the trace from the PRD to its tests appear here as modules land."),
+            ),
+      ];
+    },
+  );
 }
 
 /** @param {Delivery} delivery */
@@ -42,16 +59,40 @@ function measures({ modules }) {
       ["Unused exports", codes(module.unused_exports)],
     ]),
   ]);
-  return card("The delivery", table(["Module", ">Lines", ">Tests", ">Test density", ">Documented", "Imports from", "Findings"], rows));
+  return card(
+    "The delivery",
+    table(["Module", ">Lines", ">Tests", ">Test density", ">Documented", "Imports from", "Findings"], rows),
+  );
 }
 
 /** @param {Delivery} delivery */
 function trace(delivery) {
-  return card("From the PRD to its tests", delivery.trace.map(({ section, items }) => {
-    const results = [...Map.groupBy(items, (item) => item.result)].map(([result, own]) => `${own.length} ${result.replaceAll("_", " ")}`);
-    return h("details", null,
-      h("summary", null, h("strong", null, section ?? "No section"), h("span.quiet", null, results.join(", ") || "no module covers it")),
-      items.length > 0 && table(["Item", "What it says", ">Tests", "Result"], items.map((item) => [[moduleLink({ id: item.module }), " ", h("span.id", null, item.id)], item.text, item.tests.length, pill(item.result)])),
-    );
-  }));
+  return card(
+    "From the PRD to its tests",
+    delivery.trace.map(({ section, items }) => {
+      const results = [...Map.groupBy(items, (item) => item.result)].map(
+        ([result, own]) => `${own.length} ${result.replaceAll("_", " ")}`,
+      );
+      return h(
+        "details",
+        null,
+        h(
+          "summary",
+          null,
+          h("strong", null, section ?? "No section"),
+          h("span.quiet", null, results.join(", ") || "no module covers it"),
+        ),
+        items.length > 0 &&
+          table(
+            ["Item", "What it says", ">Tests", "Result"],
+            items.map((item) => [
+              [moduleLink({ id: item.module }), " ", h("span.id", null, item.id)],
+              item.text,
+              item.tests.length,
+              pill(item.result),
+            ]),
+          ),
+      );
+    }),
+  );
 }

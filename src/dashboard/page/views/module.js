@@ -14,9 +14,9 @@ import { scores } from "./scores.js";
 
 /** @type {Record<string, string>} */
 const EVIDENCE = {
-  proven: "they pass, and fail when the code is emptied",
-  tested: "they pass, but were not seen to fail without the code",
-  unproven: "not all of them pass",
+  proven: "passing, and failing when the code is emptied",
+  tested: "passing, but not seen to fail without the code",
+  unproven: "not shown to pass",
 };
 
 /** @type {string | undefined} */
@@ -40,19 +40,59 @@ export function modulePane(run, tree) {
     ["overview", "Overview", (detail) => overview(run, module, detail)],
     ["history", "History", (detail) => history(detail.history)],
     ["contract", "Contract", contract, !run.harness],
-    ["book", "Task book", ({ task_book }) => (task_book ? h("pre.document", null, task_book) : empty("No task book yet", h("p", null, "It is written when an executor starts on this module.")))],
-    ["report", "Report", ({ report }) => (report ? markdown(report) : empty("No report yet", h("p", null, "The specialist writes it at the end of its turn."))), Boolean(run.harness)],
-    ["diff", "Diff", () => (module.children.length ? empty("Its parts hold the code", h("p", null, moduleLinks(module.children))) : loaded(use(run, `${route}/diff`, inputs), diff))],
+    [
+      "book",
+      "Task book",
+      ({ task_book }) =>
+        task_book
+          ? h("pre.document", null, task_book)
+          : empty("No task book yet", h("p", null, "It is written when an executor starts on this module.")),
+    ],
+    [
+      "report",
+      "Report",
+      ({ report }) =>
+        report
+          ? markdown(report)
+          : empty("No report yet", h("p", null, "The specialist writes it at the end of its turn.")),
+      Boolean(run.harness),
+    ],
+    [
+      "diff",
+      "Diff",
+      () =>
+        module.children.length
+          ? empty("Its parts hold the code", h("p", null, moduleLinks(module.children)))
+          : loaded(use(run, `${route}/diff`, inputs), diff),
+    ],
   ];
   const offered = sections.filter(([, , , isOffered = true]) => isOffered);
   const [current, , view] = offered.find(([id]) => id === section) ?? offered[0];
-  return h("aside.pane", { key: module.id, "aria-label": `Module ${module.id}`, tabindex: -1, created: (/** @type {HTMLElement} */ pane) => queueMicrotask(() => pane.focus({ preventScroll: true })) },
-    h("header", null,
-      h("div.line", null,
-        h("h2", null, module.name), module.id !== module.name && h("span.id", null, module.id), pill(module.status),
+  return h(
+    "aside.pane",
+    {
+      key: module.id,
+      "aria-label": `Module ${module.id}`,
+      tabindex: -1,
+      created: (/** @type {HTMLElement} */ pane) => queueMicrotask(() => pane.focus({ preventScroll: true })),
+    },
+    h(
+      "header",
+      null,
+      h(
+        "div.line",
+        null,
+        h("h2", null, module.name),
+        module.id !== module.name && h("span.id", null, module.id),
+        pill(module.status),
         h("a.button.plain", { href: hrefWith({ module: undefined }), "aria-label": "Close" }, icon("close")),
       ),
-      tabs("Parts of the module", offered.map(([id, title]) => [id, title]), current, (section) => hrefWith({ section })),
+      tabs(
+        "Parts of the module",
+        offered.map(([id, title]) => [id, title]),
+        current,
+        (section) => hrefWith({ section }),
+      ),
     ),
     h("div.body", { key: current, tabindex: 0 }, loaded(detail, view)),
   );
@@ -63,10 +103,13 @@ function overview(run, module, { objective, owns, covers, items }) {
   const billed = `${tokens(module.token_used, module.unmetered_turns)} tokens`;
   return [
     objective && h("p.verbatim", null, objective),
-    module.reason && [h("h3", null, `Stuck. Root cause: ${module.cause}`), h("pre.reason", null, module.reason)],
+    module.reason && [
+      h("h3", null, `Stuck. Root cause: ${module.cause}`),
+      h("pre.reason", { tabindex: 0 }, module.reason),
+    ],
     facts([
       ["Specialist", module.specialist],
-      ["So far", module.seq > 0 && `${count(module.rounds, "round")}, ${duration(module.duration_ms)}, ${billed}`],
+      ["So far", module.seq > 0 && `${duration(module.duration_ms)}, ${billed}, ${count(module.refusals, "refusal")}`],
       ["Needs", moduleLinks(module.dependencies)],
       ["Part of", module.parent && moduleLinks([module.parent])],
       ["Split into", moduleLinks(module.children)],
@@ -82,12 +125,25 @@ function overview(run, module, { objective, owns, covers, items }) {
 /** @param {Item} item */
 function item({ id, text, verdict, reason, evidence, tests }) {
   const test = (/** @type {Item["tests"][0]} */ { file, line, name, assertions }) =>
-    h("pre", null, h("b", null, name), h("span.quiet", null, `  ${file}${line ? `:${line}` : ""}`), assertions.map((assertion) => `\n${assertion}`));
-  return h("li", { key: id },
+    h(
+      "pre",
+      null,
+      h("b", null, name),
+      h("span.quiet", null, `  ${file}${line ? `:${line}` : ""}`),
+      assertions.map((assertion) => `\n${assertion}`),
+    );
+  return h(
+    "li",
+    { key: id },
     h("div.claim", null, h("span.id", null, id), h("span", null, text), pill(verdict)),
     reason && h("pre.reason", null, reason),
     tests.length > 0
-      ? h("details", null, h("summary", null, `${count(tests.length, "test")}: ${EVIDENCE[evidence ?? ""] ?? "not run"}`), tests.map(test))
+      ? h(
+          "details",
+          null,
+          h("summary", null, `${count(tests.length, "test")}: ${EVIDENCE[evidence ?? ""] ?? "not run"}`),
+          tests.map(test),
+        )
       : verdict === "failing" && h("small", null, "No test is named for it."),
   );
 }
@@ -95,6 +151,7 @@ function item({ id, text, verdict, reason, evidence, tests }) {
 /** @param {Detail} detail */
 function contract(detail) {
   const files = Object.entries(detail.contract);
-  if (!files.length) return empty("It has no contract", h("p", null, "So any modules that depend on it wait for its code."));
+  if (!files.length)
+    return empty("It has no contract", h("p", null, "So any modules that depend on it wait for its code."));
   return files.map(([file, text]) => h("div.file", null, h("h3", null, file), h("pre", null, text)));
 }

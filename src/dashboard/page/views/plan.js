@@ -10,17 +10,31 @@ const MOST_SHOWN_OPEN = 12;
 /** @param {Run} run @param {Tree} tree */
 export function plan(run, tree) {
   return loaded(use(run, "plan", []), (/** @type {Plan | null} */ plan) => {
-    if (!plan) return empty("There is no task.yaml", h("p", null, "The graph shows the plan that the last run followed."));
+    if (!plan)
+      return empty("There is no task.yaml", h("p", null, "The graph shows the plan that the last run followed."));
     const { goal, modules, commands, settings } = plan;
     const known = new Set(tree.modules.map((module) => module.id));
     return [
-      card("Goal",
-        h("div.inset", null,
+      card(
+        "Goal",
+        h(
+          "div.inset",
+          null,
           h("p.verbatim", null, goal),
           facts([
-            ["Size", `${count(modules.length, "module")} in ${count(modules.at(-1)?.layer ?? 0, "layer")}, about ${number(plan.total_lines)} lines of ${plan.language}`],
-            ["Estimate", `${number(plan.estimated_tokens)} billable tokens, plus the model's reasoning and any repairs`],
-            ["Not covered", plan.uncovered_sections.length > 0 && `${plan.uncovered_sections.join("; ")} (every executor gets these PRD sections)`],
+            [
+              "Size",
+              `${count(modules.length, "module")} in ${count(modules.at(-1)?.layer ?? 0, "layer")}, about ${number(plan.total_lines)} lines of ${plan.language}`,
+            ],
+            [
+              "Estimate",
+              `${number(plan.estimated_tokens)} billable tokens, plus the model's reasoning and any repairs`,
+            ],
+            [
+              "Not covered",
+              plan.uncovered_sections.length > 0 &&
+                `${plan.uncovered_sections.join("; ")} (every executor gets these PRD sections)`,
+            ],
             ["Packages", codes(plan.packages)],
             ["Test command", commands.test && codes([commands.test])],
             ["Lint command", commands.lint && codes([commands.lint])],
@@ -28,21 +42,60 @@ export function plan(run, tree) {
           ]),
         ),
       ),
-      card("Modules", modules.map((module) =>
-        h("details", { key: module.id, open: modules.length <= MOST_SHOWN_OPEN },
-          h("summary", null, h("span.id", null, module.id), h("strong", null, module.name), !known.has(module.id) && h("span.tag", null, "new"), h("span.quiet", null, `layer ${module.layer} · about ${number(module.estimate_lines)} lines · ${count(module.acceptance.length, "item")}`)),
-          h("div.inset", null,
-            h("p.verbatim", null, module.objective),
-            facts([
-              ["Needs", moduleLinks(module.dependencies)],
-              ["Owns", codes(module.owns)],
-              ["Covers", module.covers.join("; ")],
-              ["Acceptance", h("ul.bare", null, module.acceptance.map((item) => h("li", null, h("span.id", null, item.id), " ", item.text, item.check === "manual" && [" ", h("span.tag", null, "manual")])))],
-              ["Contract", Object.entries(module.contract).map(([file, signatures]) => h("pre", null, h("span.quiet", null, file), "\n", signatures.join("\n")))],
-            ]),
+      card(
+        "Modules",
+        modules.map((module) =>
+          h(
+            "details",
+            { key: module.id, open: modules.length <= MOST_SHOWN_OPEN },
+            h(
+              "summary",
+              null,
+              h("span.id", null, module.id),
+              h("strong", null, module.name),
+              !known.has(module.id) && h("span.tag", null, "new"),
+              h(
+                "span.quiet",
+                null,
+                `layer ${module.layer} · about ${number(module.estimate_lines)} lines · ${count(module.acceptance.length, "item")}`,
+              ),
+            ),
+            h(
+              "div.inset",
+              null,
+              h("p.verbatim", null, module.objective),
+              facts([
+                ["Needs", moduleLinks(module.dependencies)],
+                ["Owns", codes(module.owns)],
+                ["Covers", module.covers.join("; ")],
+                [
+                  "Acceptance",
+                  h(
+                    "ul.bare",
+                    null,
+                    module.acceptance.map((item) =>
+                      h(
+                        "li",
+                        null,
+                        h("span.id", null, item.id),
+                        " ",
+                        item.text,
+                        item.check === "manual" && [" ", h("span.tag", null, "manual")],
+                      ),
+                    ),
+                  ),
+                ],
+                [
+                  "Contract",
+                  Object.entries(module.contract).map(([file, signatures]) =>
+                    h("pre", null, h("span.quiet", null, file), "\n", signatures.join("\n")),
+                  ),
+                ],
+              ]),
+            ),
           ),
         ),
-      )),
+      ),
     ];
   });
 }

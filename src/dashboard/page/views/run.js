@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { ago, count, duration, number, percent, sum, tokens } from "../format.js";
-import { card, command, empty, failure, loaded, meter, notice, progress, stat, tabs, withCode } from "../parts.js";
+import { command, empty, failure, loaded, meter, notice, progress, stat, tabs, withCode } from "../parts.js";
 import { here, hrefWith } from "../place.js";
 import { pill, stateOf } from "../states.js";
 import { elapsed, use } from "../store.js";
@@ -13,7 +13,7 @@ import { modulePane } from "./module.js";
 import { plan } from "./plan.js";
 import { report } from "./report.js";
 import { teamTag } from "./runs.js";
-import { scores } from "./scores.js";
+import { sprintContract } from "./scores.js";
 import { timeline } from "./timeline.js";
 import { budgetState, usage } from "./usage.js";
 
@@ -34,20 +34,58 @@ export function runPage(run) {
   const offered = TABS.filter(([, , , needsPlan]) => !(needsPlan && run.harness));
   const [current, , view] = offered.find(([id]) => id === here().tab) ?? offered[0];
   const pane = tree.data && modulePane(run, tree.data);
-  return h("div.run", { key: run.id, class: pane && "with-pane" },
-    h("main", null,
-      h("div.title", null, h("h1", null, run.task), pill(stateOf(run)), teamTag(run), h("span.path", null, run.harness?.project ?? run.task_dir)),
+  return h(
+    "div.run",
+    { key: run.id, class: pane && "with-pane" },
+    h(
+      "main",
+      null,
+      h(
+        "div.title",
+        null,
+        h("h1", null, run.task),
+        pill(stateOf(run)),
+        teamTag(run),
+        h("span.path", null, run.harness?.project ?? run.task_dir),
+      ),
       run.harness?.task && run.harness.task !== run.task && h("p.request", null, run.harness.task),
       tree.data?.change && h("p.request", null, h("span.quiet", null, "Latest change: "), tree.data.change),
       figures(run, tree),
       run.error && failure(run.error),
-      h("div.next", { role: "status" }, run.next && notice(run.next.command ? nextState(run) : run.status, h("p.verbatim", null, withCode(run.next.text)), run.next.command && command(run.next.command))),
+      h(
+        "div.next",
+        { role: "status" },
+        run.next &&
+          notice(
+            run.next.command ? nextState(run) : run.status,
+            h("p.verbatim", null, withCode(run.next.text)),
+            run.next.command && command(run.next.command),
+          ),
+      ),
       loaded(tree, (tree) => [
         decisions(run, tree),
-        tree.risks.length > 0 && notice("paused", h("strong", null, "Known risks"), h("ul", null, tree.risks.map((risk) => h("li", null, risk)))),
-        tree.scores.length > 0 && card("Sprint contract", scores(tree.scores)),
-        tabs("Views", offered.map(([id, title]) => [id, title]), current, (tab) => hrefWith({ tab })),
-        h("div.view", { key: current }, tree.modules.length || current === "tokens" ? view(run, tree) : withoutModules(run)),
+        tree.risks.length > 0 &&
+          notice(
+            "paused",
+            h("strong", null, "Known risks"),
+            h(
+              "ul",
+              null,
+              tree.risks.map((risk) => h("li", null, risk)),
+            ),
+          ),
+        tree.scores.length > 0 && sprintContract(tree.scores),
+        tabs(
+          "Views",
+          offered.map(([id, title]) => [id, title]),
+          current,
+          (tab) => hrefWith({ tab }),
+        ),
+        h(
+          "div.view",
+          { key: current },
+          tree.modules.length || current === "tokens" ? view(run, tree) : withoutModules(run),
+        ),
       ]),
     ),
     pane,
@@ -71,14 +109,45 @@ function figures(run, tree) {
   /** @type {Figures | undefined} */
   const account = use(run, "usage").data?.run;
   const share = run.max_tokens && run.token_used !== null ? run.token_used / run.max_tokens : null;
-  const repairs = sum(tree.data?.modules.map((module) => Math.max(0, module.rounds - 1)) ?? []);
-  return h("dl.stats", null,
-    stat(run.harness ? "Steps done" : "Modules done", [run.modules.done ?? 0, h("small", null, ` of ${sum(Object.values(run.modules))}`)], progress(run)),
-    stat("Billable tokens",
-      [tokens(run.token_used, run.unmetered_turns), run.max_tokens !== null && h("small", null, ` of ${number(run.max_tokens)}`)],
-      share === null ? h("small", null, run.unmetered_turns ? count(run.unmetered_turns, "unmetered turn") : "no budget recorded") : meter(share, budgetState(share)),
+  const refusals = sum(tree.data?.modules.map((module) => module.refusals) ?? []);
+  return h(
+    "dl.stats",
+    null,
+    stat(
+      run.harness ? "Steps done" : "Modules done",
+      [run.modules.done ?? 0, h("small", null, ` of ${sum(Object.values(run.modules))}`)],
+      progress(run),
     ),
-    stat("Cache hit rate", percent(account?.cache_rate ?? null), h("small", null, account && `${count(account.calls, "request")}, ${count(repairs, "extra round")}`)),
-    stat("Working time", duration(elapsed(run, tree)), h("small", null, run.live ? run.started_at && `began ${ago(run.started_at)}` : run.seq > 0 && `last event ${ago(run.updated_at)}`)),
+    stat(
+      "Billable tokens",
+      [
+        tokens(run.token_used, 0),
+        h(
+          "small",
+          null,
+          run.token_used !== null && run.unmetered_turns > 0 && " + unknown",
+          run.max_tokens !== null && ` of ${number(run.max_tokens)}`,
+        ),
+      ],
+      share === null
+        ? h("small", null, run.unmetered_turns ? count(run.unmetered_turns, "unmetered turn") : "no budget recorded")
+        : meter(share, budgetState(share)),
+    ),
+    stat(
+      "Cache hit rate",
+      percent(account?.cache_rate ?? null),
+      h("small", null, account && `${count(account.calls, "request")}, ${count(refusals, "refusal")}`),
+    ),
+    stat(
+      "Working time",
+      duration(elapsed(run, tree)),
+      h(
+        "small",
+        null,
+        run.live
+          ? run.started_at && `began ${ago(run.started_at)}`
+          : run.seq > 0 && `last event ${ago(run.updated_at)}`,
+      ),
+    ),
   );
 }

@@ -1,11 +1,11 @@
 // Tokens by role and by module, against the budget.
 
 import { h } from "../dom.js";
-import { count, duration, number, percent, tokens, words } from "../format.js";
+import { count, number, percent, tokens, words } from "../format.js";
 import { card, empty, loaded, meter, moduleLink, notice, table } from "../parts.js";
 import { use } from "../store.js";
 
-const COLUMNS = [">Billable", "Share", ">Input", ">Output", ">From cache", ">Hit rate", ">Requests", ">Time"];
+const COLUMNS = [">Billable", "Share", ">Input", ">Output", ">From cache", ">Hit rate", ">Requests"];
 
 /** @param {number} share */
 export function budgetState(share) {
@@ -15,9 +15,11 @@ export function budgetState(share) {
 /** @param {Run} run @param {Tree} tree */
 export function usage(run, tree) {
   return loaded(use(run, "usage"), (/** @type {Usage} */ { run: all, per_role, per_module, max_tokens }) => {
-    if (!all.calls && !all.unmetered_turns) return empty("No tokens used yet", h("p", null, "Each request is counted here as the provider reports it."));
+    if (!all.calls && !all.unmetered_turns)
+      return empty("No tokens used yet", h("p", null, "Each request is counted here as the provider reports it."));
     const names = new Map(tree.modules.map((module) => [module.id, module.name]));
-    const dearestFirst = (/** @type {Record<string, Figures>} */ accounts) => Object.entries(accounts).sort(([, a], [, b]) => (b.billable ?? 0) - (a.billable ?? 0));
+    const dearestFirst = (/** @type {Record<string, Figures>} */ accounts) =>
+      Object.entries(accounts).sort(([, a], [, b]) => (b.billable ?? 0) - (a.billable ?? 0));
     /** @param {Content} title @param {Figures} own @returns {Content[]} */
     const row = (title, own) => {
       const share = own.billable === null ? null : own.billable / (all.billable || 1);
@@ -28,15 +30,32 @@ export function usage(run, tree) {
         ...[own.input, own.output, own.cache_read].map((amount) => tokens(amount, 0)),
         percent(own.cache_rate),
         tokens(own.billable === null ? null : own.calls, 0),
-        duration(own.duration_ms),
       ];
     };
     return [
-      all.unmetered_turns > 0 && notice("paused", `The tokens of ${count(all.unmetered_turns, "turn")} are unknown, because the agent reports no usage. The budget cannot count them.`),
+      all.unmetered_turns > 0 &&
+        notice(
+          "paused",
+          `The tokens of ${count(all.unmetered_turns, "turn")} are unknown, because the agent reports no usage. The budget cannot count them.`,
+        ),
       max_tokens !== null && all.billable !== null && budget(all.billable, max_tokens),
-      card("By role", table(["Role", ...COLUMNS], [...dearestFirst(per_role).map(([role, own]) => row(words(role), own)), row(h("b", null, "All"), all)])),
+      card(
+        "By role",
+        table(
+          ["Role", ...COLUMNS],
+          [...dearestFirst(per_role).map(([role, own]) => row(words(role), own)), row(h("b", null, "All"), all)],
+        ),
+      ),
       Object.keys(per_module).length > 0 &&
-        card("By module", table(["Module", ...COLUMNS], dearestFirst(per_module).map(([id, own]) => row(names.has(id) ? moduleLink({ id, name: names.get(id) }) : `${id} (no longer planned)`, own)))),
+        card(
+          "By module",
+          table(
+            ["Module", ...COLUMNS],
+            dearestFirst(per_module).map(([id, own]) =>
+              row(names.has(id) ? moduleLink({ id, name: names.get(id) }) : `${id} (no longer planned)`, own),
+            ),
+          ),
+        ),
     ];
   });
 }
@@ -44,9 +63,18 @@ export function usage(run, tree) {
 /** @param {number} spent @param {number} most */
 function budget(spent, most) {
   const share = spent / Math.max(1, most);
-  return card("Budget",
-    h("div.inset", null,
-      h("p", null, h("b", null, `${percent(share)} used`), `: ${number(spent)} of ${number(most)}, with ${number(Math.max(0, most - spent))} left. `, h("span.quiet", null, "Billable is uncached input plus output.")),
+  return card(
+    "Budget",
+    h(
+      "div.inset",
+      null,
+      h(
+        "p",
+        null,
+        h("b", null, `${percent(share)} used`),
+        `: ${number(spent)} of ${number(most)}, with ${number(Math.max(0, most - spent))} left. `,
+        h("span.quiet", null, "Billable is uncached input plus output."),
+      ),
       meter(share, budgetState(share)),
     ),
   );
