@@ -138,7 +138,7 @@ async fn reply(State(board): Shared, Path(id): Path<String>, body: Result<Bytes,
     let body = body.map_err(|error| Refusal::new(error.status(), error.body_text()))?;
     let posted: Posted = serde_json::from_slice(&body)
         .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, format!("the body is not an answer: {error}")))?;
-    let (dir, snapshot) = look(&board, &id, |run| Ok((run.dir.clone(), run.recorded())))?;
+    let (dir, snapshot) = look(&board, &id, |run| Ok((run.dir.clone(), run.recorded()?)))?;
     let module = posted.module_id.as_deref().filter(|id| !id.is_empty());
     let answer = match (posted.command.eq_ignore_ascii_case("tick"), &posted.item) {
         (true, Some(item)) => Answer::tick(&snapshot, module, item)?,

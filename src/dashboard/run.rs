@@ -87,8 +87,11 @@ impl Run {
     }
 
     /// As the journal has it, so that no answer is taken for a plan that is only previewed.
-    pub fn recorded(&self) -> Snapshot {
-        self.snapshot_of(&self.replay.state)
+    pub fn recorded(&self) -> Result<Snapshot> {
+        match &self.damage {
+            Some(damage) => Err(damage.exit.because(&damage.cause, &damage.next_step)),
+            None => Ok(self.snapshot_of(&self.replay.state)),
+        }
     }
 
     pub fn snapshot(&self) -> Snapshot {

@@ -1,11 +1,16 @@
 // Where the reader is: #/run/tab/module/section.
 
-/** @returns {Place} */
+/** Every link asks for it, so it is read once. @type {{ hash: string, place: Place }} */
+let read = { hash: "", place: {} };
+
 export function here() {
-  const [, run, tab, module, section] = location.hash
-    .split("/")
-    .map((part) => new URLSearchParams(`=${part}`).get("") || undefined);
-  return { run, tab, module, section };
+  if (read.hash !== location.hash) {
+    // Unlike decodeURIComponent, this takes a malformed escape as text.
+    const decode = (/** @type {string} */ part) => new URLSearchParams(`=${part}`).get("") || undefined;
+    const [, run, tab, module, section] = location.hash.split("/").map(decode);
+    read = { hash: location.hash, place: { run, tab, module, section } };
+  }
+  return read.place;
 }
 
 /** @param {Place} place */

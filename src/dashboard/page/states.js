@@ -12,7 +12,8 @@ const ICONS = {
   clock: `${RING}M8 5v3l2 1.5`,
   slash: `${RING}M3.75 12.25l8.5-8.5`,
   ring: RING,
-  spin: "M8 1.75A6.25 6.25 0 1 1 1.75 8",
+  // It stands still, since an animation would keep a processor busy for the hours of a run.
+  working: `${RING}M6.75 5.75v4.5L10.25 8Z`,
   fork: "M2 8h4l3.5-4H14M6 8l3.5 4H14",
   close: "M4 4l8 8m0-8l-8 8",
   theme: "M13.75 9.5A6 6 0 1 1 6.5 2.25a5 5 0 0 0 7.25 7.25Z",
@@ -21,13 +22,13 @@ const ICONS = {
 /** In the order of a progress bar. @type {Record<string, [tone: string, icon: keyof typeof ICONS, label?: string]>} */
 const STATES = {
   done: ["green", "check"],
-  auditing: ["violet", "spin"],
-  checking: ["teal", "spin"],
+  auditing: ["violet", "working"],
+  checking: ["teal", "working"],
   waiting: ["slate", "clock"],
-  repairing: ["orange", "spin"],
-  drafting: ["blue", "spin"],
-  splitting: ["pink", "spin"],
-  restoring: ["teal", "spin"],
+  repairing: ["orange", "working"],
+  drafting: ["blue", "working"],
+  splitting: ["pink", "working"],
+  restoring: ["teal", "working"],
   split: ["pink", "fork"],
   needs_human: ["red", "alert", "Needs you"],
   paused: ["amber", "pause"],
@@ -36,9 +37,9 @@ const STATES = {
   pending: ["grey", "ring"],
 
   not_started: ["grey", "ring"],
-  planning: ["pink", "spin"],
-  running: ["blue", "spin"],
-  merging: ["blue", "spin"],
+  planning: ["pink", "working"],
+  running: ["blue", "working"],
+  merging: ["blue", "working"],
   complete: ["green", "check"],
   needs_confirmation: ["amber", "alert", "Needs approval"],
   integration_failed: ["red", "cross"],
@@ -68,11 +69,7 @@ export const stateIcon = (state) => icon(STATES[state]?.[1] ?? "ring");
 
 /** @param {keyof typeof ICONS} name */
 export function icon(name) {
-  return h(
-    "svg.icon",
-    { class: name === "spin" && "spin", viewBox: "0 0 16 16", "aria-hidden": "true" },
-    h("path", { d: ICONS[name] }),
-  );
+  return h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
 }
 
 /** @param {string} state */

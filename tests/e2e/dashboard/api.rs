@@ -111,6 +111,7 @@ fn the_stream_tells_of_new_crashed_damaged_replaced_and_deleted_runs() {
     let damaged = until(&|run| run["error"].is_object());
     has(damaged["error"]["message"].as_str().unwrap(), &format!("line {}", seq + 2));
     assert_eq!(damaged["modules"], json!({"pending": 1}));
+    has(&served.reply(json!({"command": "A"})).body, "is damaged");
 
     let mut entries = served.stream(&format!("{}/events?since={seq}", served.run_path()), "");
     assert_eq!(entries.next().unwrap()["event"], "job.halted");

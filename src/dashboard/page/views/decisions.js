@@ -19,7 +19,7 @@ const CAUSES = {
   delivery: "The work was still refused after every retry.",
   stall: "The last rounds changed no file or no result.",
   contract: "An agent says that the plan asks for what cannot be done. Correct it, or instruct the executor.",
-  upstream: "An agent says that the fault is upstream. Open the module at fault and send it back.",
+  upstream: "An agent says that the fault is upstream. Send the module at fault back from its pane.",
   environment: "The fault is not the module's. The next run tries again by itself.",
   budget: "It has used its own budget. Raise budget.per_module_max_tokens, and run again.",
 };

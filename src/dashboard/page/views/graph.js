@@ -70,7 +70,6 @@ export function graph(run, { modules, critical_path }) {
         style: { left: `${x}px`, top: `${y}px`, width: `${size.width}px`, height: `${size.height}px` },
         tabindex: module.id === tabStop ? 0 : -1,
         title: describe(module, critical.has(module.id)),
-        "aria-label": describe(module, critical.has(module.id)),
         "aria-current": module.id === selected && "true",
         "data-module": module.id,
         "data-status": module.status,

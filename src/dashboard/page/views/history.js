@@ -4,6 +4,7 @@ import { h, memo } from "../dom.js";
 import { count } from "../format.js";
 import { empty } from "../parts.js";
 import { stateIcon, tone } from "../states.js";
+import { figure } from "./scores.js";
 
 const clock = new Intl.DateTimeFormat("en-GB", {
   day: "numeric",
@@ -52,7 +53,7 @@ const TOLD = {
       scores
         .map(
           (/** @type {Score} */ { dimension, score, threshold }) =>
-            `${dimension}: ${score ?? "no score"} against ${threshold}`,
+            `${dimension}: ${figure(score)} against ${threshold}`,
         )
         .join("\n"),
     ],

@@ -1,8 +1,12 @@
 // A sprint contract's scores, against their thresholds.
 
 import { h } from "../dom.js";
+import { number } from "../format.js";
 import { meter, moduleLink } from "../parts.js";
 import { pill, stateIcon, tone } from "../states.js";
+
+/** @param {number | null} score */
+export const figure = (score) => (score === null ? "no score" : number(score));
 
 /** @param {Score} score */
 function verdict({ score, threshold, must_pass }) {
@@ -57,7 +61,7 @@ export function scores(all) {
         h(
           "div.figure",
           null,
-          h("b", null, score ?? "no score"),
+          h("b", null, figure(score)),
           h("span.quiet", null, ` ${isMet ? "meets" : "needs"} ${threshold}`),
         ),
         h("p.quiet", null, reason, step && !isMet && [" ", moduleLink({ id: step })]),
