@@ -10,12 +10,11 @@ use super::output::Output;
 use crate::agent::dsh::{Dsh, install};
 use crate::base::error::{Exit, explain};
 use crate::config::{ApiKey, Role, Settings};
+use crate::dashboard::DEFAULT_PORT as DASHBOARD_PORT;
 use crate::journal::name;
 use crate::plan::{DEFAULT_LANGUAGE, Plan};
 use crate::process::Sandbox;
 use crate::{auditor, executor, language, planner};
-
-const DASHBOARD_PORT: u16 = 8765;
 
 /// Check that a run can start on this machine, and say how to cure what cannot
 ///

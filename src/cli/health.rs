@@ -28,17 +28,16 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
     let (spec, state) = (Spec::load(&dir)?, Journal::read(&dir)?);
     let settings = Settings::load(dir.root(), spec.plan.settings.clone(), &args.file.with(serde_json::Value::Null))?;
-    let has_landed = state.modules.values().any(|module| module.landed.is_some());
-    let as_built = if has_landed { spec.require_as_built(&state, &settings) } else { Ok(()) };
     if let Some(target) = &args.impact {
-        let impact = as_built.and_then(|()| with_built(&spec, &state, |built| Impact::of(built, target)))?;
+        if state.modules.values().any(|module| module.landed.is_some()) {
+            spec.require_as_built(&state, &settings)?;
+        }
+        let impact = with_built(&spec, &state, |built| Impact::of(built, target))?;
         output.result(&impact, || describe_impact(&impact))?;
         return Ok(Exit::Done);
     }
-    let delivery = (has_landed && as_built.is_ok()).then(|| with_built(&spec, &state, |built| Ok(Delivery::of(built))));
-    let health = Health { plan: Topology::of(&spec), delivery: delivery.transpose()? };
-    let unbuilt = as_built
-        .map_or_else(|error| format!("\nThe delivery is not shown: {error}."), |()| "\nNothing is built yet.".into());
+    let (health, edit) = Health::of(&spec, &state, &settings)?;
+    let unbuilt = edit.map_or("\nNothing is built yet.".into(), |edit| format!("\nThe delivery is not shown: {edit}."));
     output.result(&health, || {
         describe_plan(&health.plan) + &health.delivery.as_ref().map_or(unbuilt, describe_delivery)
     })?;

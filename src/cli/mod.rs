@@ -11,7 +11,6 @@ mod merge;
 mod new;
 mod options;
 mod output;
-mod panel;
 mod plan_only;
 mod progress;
 mod repo;
@@ -70,7 +69,6 @@ enum Command {
     Token(token::Args),
     Harness(harness::Args),
     Dashboard(dashboard::Args),
-    Panel(panel::Args),
     Doctor(doctor::Args),
     Demo(demo::Args),
 }
@@ -125,7 +123,6 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
         Some(Command::Dashboard(args)) => {
             with_signals(async |interrupt| dashboard::run(&args, output, &interrupt).await)
         }
-        Some(Command::Panel(args)) => interruptible(panel::run(&args, output)),
         Some(Command::Demo(args)) => with_signals(async |interrupt| demo::run(&args, output, &interrupt).await),
     }
 }
