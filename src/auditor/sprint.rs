@@ -26,6 +26,8 @@ pub struct Subject<'a> {
     pub guidance: Vec<String>,
     /// Each step's id, and what it did.
     pub steps: Vec<(String, String)>,
+    #[serde(skip)]
+    pub before: &'a Files,
     /// The whole tree.
     #[serde(skip)]
     pub files: &'a Files,
@@ -39,9 +41,9 @@ impl Subject<'_> {
     }
 }
 
-/// What has become of these paths since the task began, for a model to read.
-pub fn changes(project: &Project, files: &Files, paths: &BTreeSet<String>) -> Result<String> {
-    let patch = String::from_utf8_lossy(&project.store.patch(&project.base.files, files, paths, false)?).into_owned();
+/// What has become of these paths, for a model to read.
+pub fn changes(project: &Project, before: &Files, files: &Files, paths: &BTreeSet<String>) -> Result<String> {
+    let patch = String::from_utf8_lossy(&project.store.patch(before, files, paths, false)?).into_owned();
     let list = || paths.iter().map(String::as_str).collect::<Vec<_>>().join(" ");
     Ok(match patch.len() {
         ..=MAX_PATCH_BYTES => patch,
@@ -62,7 +64,7 @@ pub async fn by_reviewer(
     if judged.is_empty() {
         return Ok(Vec::new());
     }
-    let values = json!({"subject": subject, "dimensions": judged, "changes": changes(project, subject.files, &subject.changed)?});
+    let values = json!({"subject": subject, "dimensions": judged, "changes": changes(project, subject.before, subject.files, &subject.changed)?});
     let prompt = template::render(include_str!("sprint_prompt.md"), values)?;
     let profile = Profile {
         route: project.settings.models.route(Role::Auditor),
@@ -85,12 +87,24 @@ pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Re
     let (module, state) = (project.module(id), project.state(id));
     let own = project.files_of(state.commit.as_slice())?;
     let items = module.acceptance.iter().map(|item| format!("\n- {}", item.text));
+    let prd = format!("{}\n{}", project.spec.common_requirements, project.spec.prd.quote(&module.covers));
+    // What has landed has been scored, unless the team came later.
+    let (verb, before) = match state.landed.as_ref().filter(|_| !state.scores.is_empty()) {
+        Some(landed) => ("Revise", project.store.files(landed)?),
+        None => ("Write", project.base.share(&project.spec, &module)),
+    };
     let subject = Subject {
         module: Some(id),
-        task: format!("Write one module of a larger program: {}{}", module.objective, items.collect::<String>()),
+        task: format!(
+            "{verb} one module of a program: {}{}\n\n<prd>\n{}\n</prd>",
+            module.objective,
+            items.collect::<String>(),
+            prd.trim()
+        ),
         guidance: state.guidance,
         steps: Vec::new(),
-        changed: changed_paths(&project.base.share(&project.spec, &module), &own),
+        changed: changed_paths(&before, &own),
+        before: &before,
         files: &project.complete(project.upstream_files(id)?.into_iter().chain(own).collect())?,
     };
     let mut scores = measure::by_commands(project, subject.files, &team.contract).await?;

@@ -56,8 +56,7 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
         return Ok(Exit::Done);
     }
     output.note(&describe(&change));
-    let agent = |settings: &Settings| options::agent(settings, &dir);
-    run::build(&dir, &shown, &args.flags.overrides(), agent, output, interrupt).await
+    run::build(&dir, &shown, &args.flags.overrides(), None, output, interrupt).await
 }
 
 async fn plan(args: &Args, request: &str, dir: &TaskDir, output: Output) -> Result<Change> {

@@ -9,7 +9,6 @@ use super::options::quoted;
 use super::output::Output;
 use super::signals::unless_interrupted;
 use super::{doctor, run};
-use crate::agent::Agent;
 use crate::agent::dsh::Dsh;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
@@ -49,10 +48,8 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
     let overrides = Overrides { file: None, flags: json!({"models": models}) };
     let settings = Settings::load(dir.root(), Value::Null, &overrides)?;
     let program = unless_interrupted(interrupt, doctor::locate_or_install(&settings, output)).await?;
-    let agent = |settings: &Settings| {
-        Ok(Arc::new(Dsh::new(program, "none".into(), settings, dir.internal("dsh"))) as Arc<dyn Agent>)
-    };
-    let exit = run::build(&dir, &args.dir, &overrides, agent, output, interrupt).await?;
+    let agent = Arc::new(Dsh::new(program, "none".into(), &settings, dir.internal("dsh")));
+    let exit = run::build(&dir, &args.dir, &overrides, Some(agent), output, interrupt).await?;
     if exit == Exit::Done {
         let merged = args.dir.join("merged");
         output.note(&format!("\nThe answers were replayed, and the token counts are simulated. Try what was built:\n  cd {} && PYTHONPATH=src python3 -m ledger --help", quoted(&merged)));

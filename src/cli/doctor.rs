@@ -12,11 +12,10 @@ use crate::agent::Roster;
 use crate::agent::dsh::install;
 use crate::base::error::{Exit, explain};
 use crate::config::{DSH, Preset, Settings};
+use crate::dashboard::DEFAULT_PORT as DASHBOARD_PORT;
 use crate::language;
 use crate::plan::{DEFAULT_LANGUAGE, Plan};
 use crate::process::Sandbox;
-
-const DASHBOARD_PORT: u16 = 8765;
 
 /// Check that a run can start on this machine, and say how to cure what cannot
 ///

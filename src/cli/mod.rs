@@ -12,7 +12,6 @@ mod merge;
 mod new;
 mod options;
 mod output;
-mod panel;
 mod plan_only;
 mod progress;
 #[cfg(test)]
@@ -81,7 +80,6 @@ enum Command {
     Token(token::Args),
     Harness(harness::Args),
     Dashboard(dashboard::Args),
-    Panel(panel::Args),
     Doctor(doctor::Args),
     Demo(demo::Args),
     Schema(schema::Args),
@@ -148,7 +146,6 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
         Some(Command::Dashboard(args)) => {
             with_signals(async |interrupt| dashboard::run(&args, output, &interrupt).await)
         }
-        Some(Command::Panel(args)) => interruptible(panel::run(&args, output)),
         Some(Command::Demo(args)) => with_signals(async |interrupt| demo::run(&args, output, &interrupt).await),
     }
 }

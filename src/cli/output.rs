@@ -99,6 +99,11 @@ pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = 
     rows.iter().map(line).collect()
 }
 
+/// A team's step is often named as its specialist is.
+pub fn title(id: &str, name: &str) -> String {
+    if id == name { id.to_owned() } else { format!("{id} {}", crate::base::text::one_line(name)) }
+}
+
 pub fn indented(text: &str) -> String {
     text.lines().map(|line| format!("  {line}\n")).collect()
 }

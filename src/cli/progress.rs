@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::output::{Output, harmless};
+use super::output::{Output, harmless, title};
 use crate::base::text::{clip, count, one_line, thousands};
 use crate::journal::{Entry, Event, Job, Listener, Rung, Score, State, name};
 
@@ -153,8 +153,7 @@ fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
         Event::Landed => format!("done, {} tokens", state.tokens.of(&module?.node.id).show_billable()),
         _ => return None,
     };
-    let subject =
-        module.map(|module| format!("{} {}: ", module.node.id, one_line(&module.node.name))).unwrap_or_default();
+    let subject = module.map(|module| format!("{}: ", title(&module.node.id, &module.node.name))).unwrap_or_default();
     Some(format!("[{:6.1}s] {subject}{text}", start.elapsed().as_secs_f64()))
 }
 
@@ -173,7 +172,8 @@ mod tests {
             let entry = Entry { v: 2, seq: 1, ts: 0, module: Some("m1".into()), event };
             line(&entry, &state, Instant::now()).map(|line| line.split_once("tester: ").unwrap().1.to_owned())
         };
-        let assigned = |name: &str| shown(Event::Assigned { team: "t".into(), specialist: name.into() });
+        let assigned =
+            |name: &str| shown(Event::Assigned { team: "t".into(), specialist: name.into(), briefing: String::new() });
         assert_eq!((assigned("writer").as_deref(), assigned("tester")), (Some("assigned to writer"), None));
         let score = |dimension, score: Option<f64>| json!({"dimension": dimension, "score": score, "threshold": 0.8, "must_pass": true, "by_command": false, "reason": ""});
         let scores = serde_json::from_value(json!([score("tests", Some(0.9)), score("docs", None)])).unwrap();

@@ -50,16 +50,16 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
     if args.resume && Journal::read(&dir)?.status == Status::NotStarted {
         return Err(Exit::BadInput.because("there is no run to resume here", "Start one with `autoknit run`."));
     }
-    let agent = |settings: &Settings| options::agent(settings, &dir);
-    build(&dir, &shown, &args.flags.overrides(), agent, output, interrupt).await
+    build(&dir, &shown, &args.flags.overrides(), None, output, interrupt).await
 }
 
 /// The input is checked first, then the machine, and only then is anything written or paid for.
+/// A `replayed` agent takes the place of the user's, and of their team.
 pub async fn build(
     dir: &TaskDir,
     shown_dir: &Path,
     overrides: &Overrides,
-    agent: impl FnOnce(&Settings) -> Result<Arc<dyn Agent>>,
+    replayed: Option<Arc<dyn Agent>>,
     output: Output,
     interrupt: &CancellationToken,
 ) -> Result<Exit> {
@@ -69,10 +69,10 @@ pub async fn build(
     let is_behind = plan.as_ref().map(|plan| prd_edit(dir, plan)).transpose()?.flatten().is_some();
     let spec = (plan.is_some() && !is_behind).then(|| Spec::load(dir)).transpose()?;
     let repository = plan.as_ref().and_then(|plan| plan.task.repo.clone()).or(dir.linked_repository());
-    let harness =
-        Harness::active(dir, repository.and_then(|path| dir.root().join(path).canonicalize().ok()).as_deref())?;
+    let repository = repository.and_then(|path| dir.root().join(path).canonicalize().ok());
+    let harness = if replayed.is_some() { None } else { Harness::active(dir, repository.as_deref())? };
     let settings = Settings::load(dir.root(), plan.map_or(Value::Null, |plan| plan.settings), overrides)?;
-    let agent = agent(&settings)?;
+    let agent = replayed.map_or_else(|| options::agent(&settings, dir), Ok)?;
     let sandbox = options::sandbox(&settings).await?;
     let journal = Arc::new(Journal::open(dir)?);
     let _awake = keep_awake();

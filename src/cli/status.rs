@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::options::{Place, command_for};
-use super::output::{Output, indented, table};
+use super::output::{Output, indented, table, title};
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::harness::run::Order;
 use crate::base::text::{bullets, count, one_line};
+use crate::harness::run::Order;
 use crate::journal::{Cause, Journal, Merge, Snapshot, Status, name};
 use crate::plan::{Plan, Prd};
 
@@ -104,9 +104,8 @@ pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
     let mut text = String::new();
     for (module, problem) in snapshot.pending() {
         text += &format!(
-            "\n{} {} is stuck. Root cause: {}\n{}",
-            module.id,
-            one_line(&module.name),
+            "\n{} is stuck. Root cause: {}\n{}",
+            title(&module.id, &module.name),
             name(problem.cause),
             indented(&problem.reason)
         );
@@ -154,7 +153,7 @@ fn outlook(snapshot: &Snapshot, dir: &Path) -> String {
             let remarks = (merge.remarks > 0)
                 .then(|| format!("\n{notes} has {} for you to weigh.", count(merge.remarks, "conflict")));
             format!(
-                "The repository is {}, and its {} pass.{}",
+                "The repository is in {}/, and its {} pass.{}",
                 merged(&merge.path),
                 count(merge.tests_passed, "test"),
                 remarks.unwrap_or_default()

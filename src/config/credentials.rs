@@ -77,7 +77,18 @@ pub fn private_paths(settings: &Settings) -> Vec<PathBuf> {
     let tokens = [".git-credentials", ".netrc", ".npmrc", ".pypirc", ".cargo/credentials.toml"];
     let logins = Preset::ALL.into_iter().flat_map(Preset::logins);
     let copied = settings.agents.values().flat_map(|agent| &agent.files).map(|name| user_home().join(name));
-    let personal = secrets.iter().chain(&tokens).map(|name| user_home().join(name));
+    // A browser's profile holds the dashboard's token, beside much else.
+    let browsers = [
+        ".mozilla",
+        ".config/mozilla",
+        ".config/chromium",
+        ".config/google-chrome",
+        "snap/chromium",
+        "snap/firefox",
+        "Library/Application Support/Google/Chrome",
+        "Library/Application Support/Firefox",
+    ];
+    let personal = secrets.iter().chain(&tokens).chain(&browsers).map(|name| user_home().join(name));
     // Only what exists can be masked, so the private folder is made now.
     let personal = personal.chain(logins.map(|(path, _)| path)).chain(copied).chain(private_folder().ok());
     let paths = personal.chain(stores(settings)).chain(settings.sources.clone()).chain([home().join("config.yml")]);

@@ -39,7 +39,11 @@ pub fn user_home() -> PathBuf {
 pub fn steers_autoknit(path: &str) -> bool {
     let is = |name: &str, wanted: &str| name.eq_ignore_ascii_case(wanted);
     let (first, last) = (path.split('/').next().unwrap_or(path), path.rsplit('/').next().unwrap_or(path));
-    is(path, "task.yaml") || is(first, ".autoknit") || TASK_FILES.iter().any(|name| is(last, name))
+    is(path, "task.yaml") || is(first, ".autoknit") || is_settings_file(last)
+}
+
+pub fn is_settings_file(name: &str) -> bool {
+    TASK_FILES.iter().any(|own| own.eq_ignore_ascii_case(name))
 }
 
 impl Settings {

@@ -6,23 +6,24 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::amend::Amendment;
+use super::summary::TOKENS_PER_LINE;
 use crate::base::error::Exit;
 use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{estimate_tokens, fingerprint, one_line, words};
 use crate::config::Settings;
 use crate::journal::{Change, Event, FORMAT_VERSION, Radius, State};
+use crate::language::Symbol;
 use crate::plan::Module;
-use crate::project::{Base, Project, Spec, changed_declarations, used_among};
+use crate::project::{Base, Project, Spec, changed_declarations, lost_declarations, used_among};
 use crate::repo::{Files, Store};
 
 /// The roles' instructions, the task book, a few edits and their audit.
 const TOKENS_PER_MODULE: u64 = 5000;
-const TOKENS_PER_NEW_LINE: u64 = 22;
 
 /// Reworking a module whose code has this size. It is less where the provider still has its session cached.
 pub fn tokens_to_rework(module: &Module, code_bytes: usize) -> u64 {
-    let work = if code_bytes == 0 { module.lines() * TOKENS_PER_NEW_LINE } else { estimate_tokens(code_bytes) };
+    let work = if code_bytes == 0 { module.lines() * TOKENS_PER_LINE } else { estimate_tokens(code_bytes) };
     TOKENS_PER_MODULE + work + estimate_tokens(module.contract.values().map(String::len).sum())
 }
 
@@ -115,21 +116,13 @@ pub fn forecast(
 
 /// The names, in the module's contract or upstream's, whose old callers may no longer work.
 fn resigned(before: &Spec, after: &Spec, module: &Module) -> BTreeSet<String> {
-    let contracts = |spec: &Spec| -> BTreeMap<String, String> {
-        spec.upstream(&module.id)
-            .into_iter()
-            .chain(spec.planned(&module.id))
-            .flat_map(|module| module.contract.clone())
-            .collect()
-    };
-    let now = contracts(after);
-    let of_file = |(file, text): (String, String)| {
-        let kept = now.get(&file).map(|text| after.languages.contract(&file, text).symbols).unwrap_or_default();
-        let lost = before.languages.contract(&file, &text).symbols.into_iter();
-        lost.filter(move |old| !kept.iter().any(|new| new.name == old.name && new.serves_callers_of(old)))
-            .map(|symbol| symbol.own_name().to_owned())
-    };
-    contracts(before).into_iter().filter(|(file, text)| now.get(file) != Some(text)).flat_map(of_file).collect()
+    let lost = lost_declarations(
+        before,
+        after,
+        |spec| spec.upstream(&module.id).into_iter().chain(spec.planned(&module.id)).collect(),
+        Symbol::serves_callers_of,
+    );
+    lost.iter().map(|symbol| symbol.own_name().to_owned()).collect()
 }
 
 /// Changes that are planned and not yet begun, each with the fingerprint of the task.yaml that it replaced.

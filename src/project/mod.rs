@@ -25,7 +25,7 @@ pub use crew::{Conversation, Crew, NoTools, Toolbox};
 pub use index::{DeadEnd, Index, Lack};
 pub use library::Library;
 pub use meter::Halt;
-pub use revision::{changed_declarations, used_among};
+pub use revision::{changed_declarations, lost_declarations, used_among};
 pub use spec::Spec;
 pub use team::{Dimension, Specialist, Team};
 

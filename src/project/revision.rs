@@ -116,18 +116,25 @@ impl Project {
 
 /// The declarations upstream of `id` that `new` has changed or dropped.
 pub fn changed_declarations(old: &Spec, new: &Spec, id: &str) -> Vec<Symbol> {
-    let now: IndexMap<&String, &String> = new.upstream(id).into_iter().flat_map(|up| &up.contract).collect();
-    let contracts =
-        old.upstream(id).into_iter().flat_map(|up| &up.contract).filter(|(file, text)| now.get(file) != Some(text));
+    let is_same = |new: &Symbol, old: &Symbol| new.facets == old.facets && new.documentation == old.documentation;
+    lost_declarations(old, new, |spec| spec.upstream(id), is_same)
+}
+
+/// The declarations of `modules` in `old` that have no namesake in `new` that `stands_for` them.
+pub fn lost_declarations(
+    old: &Spec,
+    new: &Spec,
+    modules: impl Fn(&Spec) -> Vec<&Module>,
+    stands_for: impl Fn(&Symbol, &Symbol) -> bool,
+) -> Vec<Symbol> {
+    let now: IndexMap<&String, &String> = modules(new).into_iter().flat_map(|module| &module.contract).collect();
+    let contracts = modules(old).into_iter().flat_map(|module| &module.contract);
     let of_file = |(file, text): (&String, &String)| {
         let kept = now.get(file).map(|text| new.languages.contract(file, text).symbols).unwrap_or_default();
-        let is_kept = |old: &Symbol| {
-            kept.iter()
-                .any(|new| new.name == old.name && new.facets == old.facets && new.documentation == old.documentation)
-        };
+        let is_kept = |old: &Symbol| kept.iter().any(|new| new.name == old.name && stands_for(new, old));
         old.languages.contract(file, text).symbols.into_iter().filter(|symbol| !is_kept(symbol)).collect::<Vec<_>>()
     };
-    contracts.flat_map(of_file).collect()
+    contracts.filter(|(file, text)| now.get(file) != Some(text)).flat_map(of_file).collect()
 }
 
 /// A constructor or operator is used by naming its type.

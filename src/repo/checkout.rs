@@ -68,7 +68,8 @@ impl Checkout {
         let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
         let by_git = || self.git.lock().is_ok_and(|git| git.is_path_ignored(self.way.join(path)).unwrap_or(true));
         let may_be_secret = name == ".env" || name.starts_with(".env.") && name != ".env.example";
-        [".autoknit", "dflow.yaml", "dflow.yml"].contains(&name.as_str())
+        name == ".autoknit"
+            || crate::config::is_settings_file(&name)
             || self.hidden.contains(path)
             || !self.tracked.contains(Path::new(path)) && (may_be_secret || (self.is_litter)(path) || by_git())
     }

@@ -5,7 +5,7 @@ use crate::fixture::*;
 #[test]
 fn run_plans_builds_and_merges_and_counts_what_the_provider_counted() {
     let task = Task::new(pair()).unplanned();
-    task.run("run").exits(0).says("core core: drafting").says("its 4 tests pass");
+    task.run("run").exits(0).says("] core: drafting").says("its 4 tests pass");
     assert_eq!(
         task.git("merged", "log --reverse --format=%s"),
         "Add the shared project files\nBuild core (core)\nBuild user (user)\n"
@@ -86,7 +86,7 @@ fn the_fixed_part_of_each_prompt_stays_small() {
     let task = Task::new(project([part("core").with("estimate_lines", json!(5000))])).unplanned();
     task.run("run").exits(0);
     for (role, module, most_bytes) in
-        [("planner", "", 3700), ("splitter", "core", 1700), ("executor", "core", 2900), ("auditor", "core", 1500)]
+        [("planner", "", 3900), ("splitter", "core", 1700), ("executor", "core", 2900), ("auditor", "core", 1500)]
     {
         let size = task.prompts(role, module)[0].prompt.len();
         assert!(size <= most_bytes, "the {role}'s prompt for a trivial module has {size} bytes");

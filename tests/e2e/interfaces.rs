@@ -31,8 +31,12 @@ fn stuck_at_first() -> Task {
 
 #[test]
 fn every_command_prints_one_json_value_and_keeps_its_keys() {
-    let (task, mut lines) = (stuck_at_first(), BTreeSet::new());
-    let steps: [(&str, &[&str], i32); 21] = [
+    let (task, mut lines) = (stuck_at_first().own_home(), BTreeSet::new());
+    task.write(
+        ".moai/harness/manifest.json",
+        autoknit::base::text::fenced_block(include_str!("../../docs/manifest.md"), "specialists"),
+    );
+    let steps: [(&str, &[&str], i32); 28] = [
         ("error", &["summary"], 1),
         ("error", &["run", "--no-such-flag"], 1),
         ("error", &[], 1),
@@ -52,6 +56,13 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
         ("health", &["health"], 0),
         ("health-impact", &["health", "--impact", "src/core.py"], 0),
         ("change", &["change", "tidy core", "--plan-only"], 0),
+        ("dashboard", &["dashboard", "."], 0),
+        ("harness-list", &["harness", "list"], 0),
+        ("harness-doctor", &["harness", "doctor"], 1),
+        ("harness-edit", &["harness", "edit", "backend"], 0),
+        ("harness-dry-run", &["harness", "run", "backend", "--dry-run", "--discover"], 0),
+        ("harness-status", &["harness", "status"], 0),
+        ("harness-run", &["harness", "run", "backend", "x", "--max-tokens", "1"], 3),
         ("skill", &["skill"], 0),
         ("completions", &["completions", "zsh"], 0),
     ];

@@ -20,7 +20,7 @@ use crate::harness::doctor::{self, Severity};
 use crate::harness::manifest::{EFFORTS, MODELS, Manifest, PATTERNS, PRIMITIVES, Schedule, spelling};
 use crate::harness::schedule::Timing;
 use crate::harness::snapshot::Edits;
-use crate::journal::Journal;
+use crate::journal::{Journal, Registry};
 use crate::project::Crew;
 use crate::repo::Store;
 
@@ -124,6 +124,8 @@ async fn plan(
     output: Output,
 ) -> Result<(Draft, Analysis)> {
     let (journal, scratch) = (Arc::new(Journal::open(dir)?), dir.scratch()?);
+    // There is nothing to build here.
+    Registry::of_this_machine().remove(dir);
     let store = Store::open_bare(scratch.path())?;
     let files = site.checkout()?.files(&store)?;
     let analysis = analysis::analyse(site, &store, &files)?;
@@ -144,10 +146,9 @@ async fn plan(
     let path = design::draft_path(dir);
     if !path.exists() {
         let crew = Crew::new(options::agent(settings, dir)?, settings.clone(), Arc::clone(&journal));
-        let spent = || journal.view(|state| state.tokens.total.billable_tokens);
-        let before = spent();
         with_progress(&crew, output, design::plan(dir, &crew, (&store, &files), &analysis, request)).await?;
-        output.note(&format!("That took {} billable tokens.\n", thousands(spent() - before)));
+        let spent = journal.view(|state| state.tokens.total.show_billable());
+        output.note(&format!("Planning this request has taken {spent} billable tokens.\n"));
     }
     let draft = Draft::parse(&read_text(&path, MEGABYTE)?, &analysis).map_err(|errors| {
         let cause = format!("{} is not a valid team:\n{}", path.display(), bullets(&errors));

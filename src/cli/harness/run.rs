@@ -14,7 +14,7 @@ use crate::cli::options::{self, RunFlags, command_for, quoted};
 use crate::cli::output::{Output, indented, table};
 use crate::cli::signals::unless_interrupted;
 use crate::cli::{progress, status};
-use crate::config::{ApiKey, Effort, Overrides, Settings};
+use crate::config::{Effort, Overrides, Settings};
 use crate::harness::flow::{Duty, Flow};
 use crate::harness::run::{self, Order, Run};
 use crate::harness::{Harness, Site, learning};
@@ -49,8 +49,6 @@ pub struct Args {
 pub async fn run(site: &Site, args: &Args, output: Output, interrupt: &CancellationToken) -> Result<Exit> {
     let (harness, overrides) = (site.load(&args.name)?, args.flags.overrides());
     let settings = settings(site, &overrides)?;
-    // Finding the key is what keeps it out of the records.
-    let _ = ApiKey::find(&settings);
     if args.dry_run {
         let trial = unless_interrupted(interrupt, dry_run(&harness, &settings, args.discover)).await?;
         return output.result(&trial, || trial.describe()).map(|()| Exit::Done);

@@ -58,6 +58,7 @@ impl Run {
             task: self.order.task.clone(),
             guidance: guidance.into_iter().collect(),
             steps: rounds.iter().map(|(id, round)| (id.clone(), work(round))).collect(),
+            before: &self.project.base.files,
             files: &files,
             changed: rounds.values().flat_map(|round| round.touched.clone()).collect(),
         };

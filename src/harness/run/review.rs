@@ -183,7 +183,7 @@ impl Run {
                 "field": field,
                 "is_discovery": self.order.discovery,
                 "report": round.report,
-                "changes": sprint::changes(project, work, &round.touched)?,
+                "changes": sprint::changes(project, &project.base.files, work, &round.touched)?,
                 "stance": judge.stance,
                 "briefing": judge.specialist.map(|own| &own.briefing),
                 "kind": if judge.is_sceptic { "sceptic" } else { "reviewer" },

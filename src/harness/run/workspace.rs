@@ -52,6 +52,7 @@ impl Run {
 
     pub(super) fn may_write(&self, step: &Step, path: &str) -> bool {
         !path.split('/').any(|name| PROTECTED.contains(&name.to_lowercase().as_str()))
+            && !crate::config::steers_autoknit(path)
             && !self.checkout.ignores(path)
             && (step.paths.is_empty() || step.paths.iter().any(|own| own.matches(path)))
     }

@@ -147,6 +147,9 @@ fn run_and_change_hand_modules_to_specialists_and_hold_them_to_the_contract() {
     task.run("run").exits(3).says("no-todo scores 0");
 
     task.write(MANIFEST, "{");
+    task.write("autoknit-demo/PRD.md", Recording::example().unwrap().prd);
+    task.write("autoknit-demo/dflow.yaml", "budget: {max_tokens: 1}");
+    task.run("demo").exits(3).says("budget is used up");
     task.run("run").exits(1).says("harness deactivate");
     task.run("harness deactivate").exits(0);
     lacks(&task.run("run").text, "with the team");

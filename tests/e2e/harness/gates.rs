@@ -1,6 +1,7 @@
 //! The sprint contract, the budget, and discovery runs.
 
 use super::*;
+use crate::dashboard::served::Served;
 
 fn contract(dimensions: Value) -> Value {
     with(manifest(&["Pipeline"], &["a", "b"].map(member)), json!({"sprint_contract": dimensions}))
@@ -46,7 +47,11 @@ fn a_must_pass_that_stays_low_fails_the_run_and_a_person_can_steer_it() {
 
     task.write(MANIFEST, task.read(MANIFEST).replace("\"none\"", "\"worktree\""));
     assert_eq!(tidy(&task, 3)["task_dir"], dir);
-    Outcome::of(task.command(BINARY).args(["decide", dir, "-c", "D", "-t", "Say ready."]).spawn().unwrap()).exits(0);
+    let dashboard = Served::start(&task, dir);
+    assert_eq!(dashboard.of_run("")["harness"]["team"], "crew");
+    has(&dashboard.of_run("/modules/a/diff").to_string(), "+++ b/a.txt");
+    has(&dashboard.of_run("/tree").to_string(), "a.txt is not");
+    assert_eq!(dashboard.reply(json!({"command": "D", "instruction": "Say ready."})).status, 200);
     task.run(&format!("run {dir}")).exits(0);
     assert_ne!(task.json("harness run crew tidy --max-tokens 10")["task_dir"], dir);
 }

@@ -1,0 +1,5 @@
+mod api;
+mod guards;
+mod page;
+pub mod served;
+mod stories;
