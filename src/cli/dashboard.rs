@@ -24,11 +24,14 @@ pub struct Args {
     #[arg(long, default_value_t = DEFAULT_PORT)]
     port: u16,
     /// Open the page in your browser
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long)]
     open: bool,
 }
 
 pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> Result<Exit> {
+    if args.open && output.json {
+        return Err(Exit::BadInput.because("with --json there is no page to --open", "Leave out one of them."));
+    }
     let dir = task(args.dir.as_deref())?;
     if let Some(dir) = &dir {
         Registry::of_this_machine().add(dir)?;

@@ -36,10 +36,11 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
         ".moai/harness/manifest.json",
         autoknit::base::text::fenced_block(include_str!("../../docs/manifest.md"), "specialists"),
     );
-    let steps: [(&str, &[&str], i32); 28] = [
+    let steps: [(&str, &[&str], i32); 29] = [
         ("error", &["summary"], 1),
         ("error", &["run", "--no-such-flag"], 1),
         ("error", &[], 1),
+        ("error", &["dashboard", "--open"], 1),
         ("doctor", &["doctor"], 0),
         ("summary", &["new", "PRD.md", "--out", ".."], 0),
         ("summary", &["plan-only"], 0),
