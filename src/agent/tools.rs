@@ -21,6 +21,9 @@ pub enum Tool {
 }
 
 impl Tool {
+    pub const READING: &[Self] = &[Self::Read, Self::Search];
+    pub const WRITING: &[Self] = &[Self::Write, Self::Edit, Self::Read, Self::Bash];
+
     pub fn name(self) -> &'static str {
         self.facts().0
     }

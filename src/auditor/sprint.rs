@@ -69,7 +69,7 @@ pub async fn by_reviewer(
     let profile = Profile {
         route: project.settings.models.route(Role::Auditor),
         system_prompt: include_str!("sprint_system.md"),
-        tools: &[Tool::Read, Tool::Search],
+        tools: Tool::READING,
     };
     let mut library = Library { store: &project.store, files: subject.files.clone() };
     let again = "Answer with only the JSON, with a score from 0 to 1 for every dimension.";

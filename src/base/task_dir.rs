@@ -59,6 +59,11 @@ impl TaskDir {
         self.root.join(".autoknit").join(name)
     }
 
+    /// The bare repository of every round.
+    pub fn store(&self) -> PathBuf {
+        self.internal("repo.git")
+    }
+
     /// One of a module's records: its task book, digest, review or evidence.
     pub fn record(&self, module: &str, name: &str) -> PathBuf {
         self.internal("modules").join(module).join(name)

@@ -12,7 +12,7 @@ use crate::base::fs::write_json;
 use crate::base::text::{bullets, clip, count, fingerprint, one_line};
 use crate::journal::Event;
 use crate::language::{Outcome, Suite, TestCase, TestRun};
-use crate::project::Project;
+use crate::project::{Harm, Project};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baseline {
@@ -88,7 +88,7 @@ impl Baseline {
     }
 
     /// Leaves in `suite` only the new tests, and in `run` only what was not wrong before. Returns how old tests were harmed.
-    pub fn set_apart(&self, project: &Project, suite: &mut Suite, run: &mut TestRun) -> Vec<String> {
+    pub fn set_apart(&self, project: &Project, suite: &mut Suite, run: &mut TestRun) -> Vec<Harm> {
         let may_break = project.tests_that_may_break();
         let mut findings = Vec::new();
         suite.cases.retain(|case| {
@@ -96,7 +96,7 @@ impl Baseline {
             let Some(before) = self.written.get(&test) else { return true };
             let (is_changed, is_pinned) =
                 (*before != source_of(case), self.passed.contains_key(&test) && !is_named(&test, &may_break));
-            findings.extend((is_changed && is_pinned).then(|| changed(&test)));
+            findings.extend((is_changed && is_pinned).then_some(Harm { test, is_removed: false }));
             is_changed && !is_pinned
         });
         let new: HashSet<String> = suite.cases.iter().map(|case| id(&case.file, &case.name)).collect();
@@ -105,7 +105,10 @@ impl Baseline {
         let loaded = |test: &str| test.split_once("::").is_none_or(|(file, _)| !ran.contains(&id(file, "")));
         let gone =
             self.passed.keys().filter(|test| !ran.contains(*test) && loaded(test) && !is_named(test, &may_break));
-        findings.extend(gone.filter(|_| run.errors.is_empty() && run.fault.is_none()).map(|test| removed(test)));
+        findings.extend(
+            gone.filter(|_| run.errors.is_empty() && run.fault.is_none())
+                .map(|test| Harm { test: test.clone(), is_removed: true }),
+        );
         run.results.retain(|result| {
             let test = id(&result.file, &result.name);
             let passed_before = self.passed.get(&test).is_some_and(|variants| variants.contains(&result.variant));
@@ -116,14 +119,6 @@ impl Baseline {
         });
         findings
     }
-}
-
-pub fn changed(test: &str) -> String {
-    format!("{test} passed before and was not to be changed; put it back as it was, and make it pass")
-}
-
-pub fn removed(test: &str) -> String {
-    format!("{test} passed before and no longer runs; put it back")
 }
 
 /// By `file::name`, its file, or any end of its name.

@@ -6,11 +6,11 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::Evidence;
-use super::baseline::{changed, is_named, removed};
+use super::baseline::is_named;
 use crate::base::text::{clip, one_line, words};
 use crate::language::{Suite, TestCase};
 use crate::plan::Item;
-use crate::project::Project;
+use crate::project::{Harm, Project};
 
 const SUPPORT: &str = "imports, fixtures or data changed";
 
@@ -60,7 +60,7 @@ pub fn harm_to_pinned_tests(project: &Project, id: &str, commit: &str) -> Result
         suite_at(project, &pinned)?.cases.into_iter().filter(|old| module.owns_path(&old.file)).filter_map(|old| {
             let test = format!("{}::{}", old.file, old.name);
             let mut namesakes = now.cases.iter().filter(|new| new.name == old.name).peekable();
-            let harm = if namesakes.peek().is_none() { removed(&test) } else { changed(&test) };
+            let harm = Harm { test: test.clone(), is_removed: namesakes.peek().is_none() }.to_string();
             (!is_named(&test, &may_break) && !namesakes.any(|new| is_same(new, &old))).then_some(harm)
         });
     Ok(harm.take(20).collect())

@@ -127,7 +127,9 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
     let tests = test_run::test_code(project, if project.base.exists() { &joined } else { own })?;
     let (mut suite, mut run) = trial.run_all(&tests, &helpers, 1).await?;
     if project.base.exists() {
-        findings.extend(Baseline::of(project).await?.set_apart(project, &mut suite, &mut run));
+        findings.extend(
+            Baseline::of(project).await?.set_apart(project, &mut suite, &mut run).iter().map(ToString::to_string),
+        );
         suite.helper_assertions.retain(|helper| is_called(helper, &suite.cases));
     }
     findings.extend(test_run::findings(&suite, &run));

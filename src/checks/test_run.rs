@@ -72,7 +72,8 @@ pub fn test_code(project: &Project, files: &Files) -> Result<Vec<Source>> {
 /// Every test among `files`, which include the shared ones. Harm to earlier tests is among the findings.
 pub async fn whole_suite(project: &Project, files: &Files, modules: usize) -> Result<SuiteResult> {
     let result = run_suite(project, files, modules).await?;
-    Ok(SuiteResult { findings: super::shortened([&result.findings[..], &result.harm].concat()), ..result })
+    let findings = result.findings.iter().cloned().chain(result.harm.iter().map(ToString::to_string));
+    Ok(SuiteResult { findings: super::shortened(findings.collect()), ..result })
 }
 
 /// A pass is remembered, and a failure is tried afresh.

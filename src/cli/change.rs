@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::options::{self, Place, RunFlags, command_for};
+use super::options::{Place, RunFlags, command_for, sentence};
 use super::output::{Output, indented, lists, table};
 use super::repo::RepoFlag;
+use super::setup;
 use super::signals::unless_interrupted;
 use super::{plan_only, run};
 use crate::base::error::Exit;
@@ -20,8 +21,6 @@ use crate::planner::amend::{self, Amendment};
 use crate::planner::radius::{self, Pending};
 use crate::project::{Crew, Spec};
 use crate::repo::Store;
-
-const MAX_REQUEST_BYTES: usize = 20_000;
 
 /// Change what was built, or an existing repository, from one sentence
 ///
@@ -43,11 +42,7 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> Result<Exit> {
-    let request = args.request.trim();
-    if request.is_empty() || request.len() > MAX_REQUEST_BYTES {
-        let cause = format!("a change is described in 1 to {MAX_REQUEST_BYTES} bytes");
-        return Err(Exit::BadInput.because(cause, "Say it in a sentence, or edit the PRD and run `autoknit run`."));
-    }
+    let request = sentence(&args.request, "a change")?;
     let (dir, shown) = args.repo.task_for_change(&args.place, request, output)?;
     let change = unless_interrupted(interrupt, plan(args, request, &dir, output)).await?;
     if args.plan_only {
@@ -63,7 +58,7 @@ async fn plan(args: &Args, request: &str, dir: &TaskDir, output: Output) -> Resu
     let is_new = !dir.plan().exists() && dir.linked_repository().is_some();
     let from_plan = if is_new { json!(null) } else { Plan::read(dir)?.settings };
     let settings = Settings::load(dir.root(), from_plan, &args.flags.overrides())?;
-    let crew = Crew::new(options::agent(&settings, dir)?, settings, Arc::new(Journal::open(dir)?));
+    let crew = Crew::new(setup::agent(&settings, dir)?, settings, Arc::new(Journal::open(dir)?));
     let amendment = if is_new {
         let prd = format!("# Change\n\n{request}\n");
         if Prd::find(dir).is_some_and(|path| !Prd::read(&path).is_ok_and(|known| known.text == prd)) {
@@ -79,7 +74,7 @@ async fn plan(args: &Args, request: &str, dir: &TaskDir, output: Output) -> Resu
         plan_only::follow_the_prd(dir, &crew, output).await?;
         amended(dir, Some(request), &crew, output).await?
     };
-    let store = Store::open_bare(&dir.internal("repo.git"))?;
+    let store = Store::open_bare(&dir.store())?;
     let change = crew.journal.view(|state| radius::forecast(request, &amendment, state, &store, &crew.settings))?;
     Pending::add(&amendment, &change)?;
     amendment.save().map(|()| change)

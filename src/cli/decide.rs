@@ -1,4 +1,3 @@
-use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::Result;
@@ -6,9 +5,10 @@ use serde_json::json;
 
 use super::options::{Place, command_for};
 use super::output::Output;
+use super::question::{can_ask, confirm, question};
 use super::status;
 use crate::base::error::Exit;
-use crate::journal::{Answer, CHOICES, Choice, Journal, Snapshot, Status, inbox};
+use crate::journal::{Answer, CHOICES, Choice, Snapshot, Status, inbox};
 
 /// List what waits for a person, and answer it, during a run or after it
 ///
@@ -43,21 +43,11 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
         (Some(choice), _) => vec![Answer::decision(&snapshot, module, choice, args.text.as_deref())?],
         (_, Some(item)) => vec![Answer::tick(&snapshot, module, item)?],
         _ if args.approve => vec![Answer::approval(&snapshot)?],
-        _ if !output.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() => {
-            ask(&snapshot, &args.place.dir, output)?
-        }
+        _ if can_ask(output) => ask(&snapshot, &args.place.dir, output)?,
         _ => return list(&snapshot, &args.place.dir, output),
     };
-    answers.iter().try_for_each(|answer| inbox::deliver(&dir, answer).map(drop))?;
-    let needs_a_run = answers.iter().any(Answer::needs_a_run);
-    output.result(&json!({"recorded": answers.len()}), || {
-        match (answers.is_empty(), needs_a_run, Journal::is_in_use(&dir)) {
-            (true, ..) => "Nothing was changed.".into(),
-            (_, true, true) => "Recorded. The live run takes it from here.".into(),
-            (_, true, false) => format!("Recorded. Carry on with `{}`.", command_for("run", &args.place.dir)),
-            _ => "Recorded.".into(),
-        }
-    })?;
+    let receipt = inbox::deliver(&dir, &answers, &command_for("run", &args.place.dir))?;
+    output.result(&json!({"recorded": answers.len()}), || receipt.detail)?;
     Ok(Exit::Done)
 }
 
@@ -85,11 +75,6 @@ fn list(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Exit> {
 }
 
 fn ask(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Vec<Answer>> {
-    let question = |text: &str| -> Result<String> {
-        write!(std::io::stdout(), "{} ", super::output::harmless(text)).and_then(|()| std::io::stdout().flush())?;
-        Ok(std::io::stdin().lines().next().transpose()?.unwrap_or_default().trim().to_owned())
-    };
-    let is_yes = |answer: String| ["y", "yes"].contains(&answer.to_lowercase().as_str());
     output.note(
         &Some(status::pending(snapshot, dir))
             .filter(|text| !text.is_empty())
@@ -113,11 +98,11 @@ fn ask(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Vec<Answer>> {
         }
     }
     for (module, item) in snapshot.open_manual_items() {
-        if is_yes(question(&format!("Is {} {} met? [y/N]", module.id, item.id))?) {
+        if confirm(&format!("Is {} {} met?", module.id, item.id))? {
             answers.push(Answer::tick(snapshot, Some(&module.id), &item.id)?);
         }
     }
-    if snapshot.status == Status::NeedsConfirmation && is_yes(question("Accept the merged result? [y/N]")?) {
+    if snapshot.status == Status::NeedsConfirmation && confirm("Accept the merged result?")? {
         answers.push(Answer::approval(snapshot)?);
     }
     Ok(answers)

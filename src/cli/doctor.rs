@@ -5,9 +5,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::options::{self, ConfigFile, Place};
+use super::options::{ConfigFile, Place};
 use super::output::Output;
 use super::routes;
+use super::setup;
 use crate::agent::Roster;
 use crate::agent::dsh::install;
 use crate::base::error::{Exit, explain};
@@ -59,7 +60,7 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     let plan = dir.plan().exists().then(|| Plan::read(&dir)).transpose()?;
     let from_plan = plan.as_ref().map_or(Value::Null, |plan| plan.settings.clone());
     let settings = Settings::load(dir.root(), from_plan, &args.file.with(Value::Null))?;
-    let sandbox = options::sandbox(&settings).await;
+    let sandbox = setup::sandbox(&settings).await;
     // The makers' own packages need no confinement.
     let installer = Sandbox::unconfined(std::env::current_exe()?);
 

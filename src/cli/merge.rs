@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{self, ConfigFile, Place};
+use super::options::{ConfigFile, Place};
 use super::output::{Output, indented, table};
+use super::setup;
 use crate::base::error::Exit;
 use crate::base::text::{bullets, clip, count, one_line};
 use crate::journal::{Event, Status};
@@ -36,8 +37,8 @@ pub struct Args {
 pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
     if args.dry_run {
-        let (spec, _, state) = options::as_built(&dir, &args.file)?;
-        let report = merge::dry_run(&spec, &state, &Store::open_bare(&dir.internal("repo.git"))?)?;
+        let (spec, _, state) = setup::as_built(&dir, &args.file)?;
+        let report = merge::dry_run(&spec, &state, &Store::open_bare(&dir.store())?)?;
         output.result(&report, || describe(&report) + "\nThis was a dry run: nothing was written or tested.")?;
         return Ok(if report.missing.is_empty() && report.faults().is_empty() {
             Exit::Done
@@ -45,7 +46,7 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
             Exit::NeedsPerson
         });
     }
-    let project = options::project(&dir, &args.file).await?;
+    let project = setup::project(&dir, &args.file).await?;
     if project.base.exists() && args.out.is_some() || !project.base.exists() && args.into.is_some() {
         let cause = "--into is for a task in an existing repository, and -o for a new project";
         return Err(Exit::BadInput.because(cause, "Leave the flag out."));

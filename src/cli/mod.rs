@@ -14,12 +14,14 @@ mod options;
 mod output;
 mod plan_only;
 mod progress;
+mod question;
 #[cfg(test)]
 mod reference;
 mod repo;
 mod routes;
 mod run;
 mod schema;
+mod setup;
 mod signals;
 mod skill;
 mod status;

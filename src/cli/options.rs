@@ -1,18 +1,16 @@
-//! Arguments and set-up that commands share.
+//! Arguments that commands share.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agent::{Agent, Roster};
+use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::config::{Overrides, Settings};
-use crate::journal::{Journal, State};
-use crate::process::Sandbox;
-use crate::project::{Project, Spec};
+use crate::config::Overrides;
+
+const MAX_REQUEST_BYTES: usize = 20_000;
 
 #[derive(clap::Args)]
 pub struct Place {
@@ -104,30 +102,11 @@ impl RunFlags {
     }
 }
 
-pub fn agent(settings: &Settings, dir: &TaskDir) -> Result<Arc<dyn Agent>> {
-    let roster = Roster::new(settings, dir.internal("dsh"), std::env::current_exe()?);
-    settings.models.routes().iter().try_for_each(|(_, route)| roster.require(route))?;
-    Ok(Arc::new(roster))
-}
-
-pub async fn sandbox(settings: &Settings) -> Result<Sandbox> {
-    Sandbox::detect(settings, std::env::current_exe()?).await
-}
-
-/// The task as it was last built, for the commands that use no model.
-pub fn as_built(dir: &TaskDir, file: &ConfigFile) -> Result<(Spec, Settings, State)> {
-    let spec = Spec::load(dir)?;
-    let settings = Settings::load(dir.root(), spec.plan.settings.clone(), &file.with(Value::Null))?;
-    let state = Journal::read(dir)?;
-    if state.modules.is_empty() {
-        return Err(crate::merge::nothing_to_merge());
-    }
-    spec.require_as_built(&state, &settings)?;
-    Ok((spec, settings, state))
-}
-
-pub async fn project(dir: &TaskDir, file: &ConfigFile) -> Result<Project> {
-    let (spec, settings, _) = as_built(dir, file)?;
-    let sandbox = sandbox(&settings).await?;
-    Project::open(spec, settings, Arc::new(Journal::open(dir)?), sandbox)
+pub fn sentence<'a>(text: &'a str, what: &str) -> Result<&'a str> {
+    Some(text.trim()).filter(|text| (1..=MAX_REQUEST_BYTES).contains(&text.len())).ok_or_else(|| {
+        Exit::BadInput.because(
+            format!("{what} is described in 1 to {MAX_REQUEST_BYTES} bytes"),
+            "Say it in a sentence, and put the detail in the PRD or another file of the project.",
+        )
+    })
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::options::{self, Place, PlanFlags};
+use super::options::{Place, PlanFlags};
 use super::output::Output;
 use super::repo::RepoFlag;
+use super::setup;
 use super::{change, progress, summary};
 use crate::agent::AgentFault;
 use crate::base::error::Exit;
@@ -51,7 +52,7 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
         ));
     };
     let settings = Settings::load(dir.root(), plan.settings, &args.flags.overrides())?;
-    let crew = Crew::new(options::agent(&settings, &dir)?, settings, Arc::new(Journal::open(&dir)?));
+    let crew = Crew::new(setup::agent(&settings, &dir)?, settings, Arc::new(Journal::open(&dir)?));
     follow_the_prd(&dir, &crew, output).await?;
     summary::show(&dir, &shown, output)
 }
@@ -89,7 +90,7 @@ pub async fn plan_and_show(
     output: Output,
 ) -> Result<Exit> {
     let settings = Settings::load(dir.root(), Value::Null, &flags.overrides())?;
-    let agent = options::agent(&settings, dir)?;
+    let agent = setup::agent(&settings, dir)?;
     let journal = Arc::new(Journal::open(dir)?);
     plan(dir, request, &Crew::new(agent, settings, journal), output).await?;
     summary::show(dir, shown_dir, output)

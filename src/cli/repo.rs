@@ -32,7 +32,7 @@ impl RepoFlag {
         }
         let source = super::plan_only::request(&dir, prd)?;
         // Once the checkout has moved on, the PRD there is another job.
-        let path = elsewhere(&repository, &format!("{}{}", source.prd_path.display(), repository.head()?), "prd");
+        let path = elsewhere(&repository.root, &format!("{}{}", source.prd_path.display(), repository.head()?), "prd");
         if !Prd::read(&path.join("PRD.md")).is_ok_and(|copy| copy.text == source.prd.text) {
             write_atomic(&path.join("PRD.md"), source.prd.text)?;
         }
@@ -48,7 +48,7 @@ impl RepoFlag {
         let path = if is_usable {
             place.dir.clone()
         } else {
-            elsewhere(&repository, &format!("{request}{}", repository.head()?), request)
+            elsewhere(&repository.root, &format!("{request}{}", repository.head()?), request)
         };
         if !is_usable && path.join("task.yaml").exists() {
             let next_step = format!("Carry on with `{}`.", super::options::command_for("run", &path));
@@ -63,10 +63,11 @@ impl RepoFlag {
     }
 }
 
-fn elsewhere(repository: &Existing, key: &str, label: &str) -> PathBuf {
-    let name = slug(&format!("{} {label}", repository.root.file_name().unwrap_or_default().to_string_lossy()))
-        .replace('_', "-");
-    let id = fingerprint(&format!("{} {key}", repository.root.display()));
+/// A task directory under the home, so that the project stays clean.
+pub fn elsewhere(project: &Path, key: &str, label: &str) -> PathBuf {
+    let name =
+        slug(&format!("{} {label}", project.file_name().unwrap_or_default().to_string_lossy())).replace('_', "-");
+    let id = fingerprint(&format!("{} {key}", project.display()));
     config::home().join("tasks").join(format!("{}-{}", name[..name.len().min(40)].trim_end_matches('-'), &id[..6]))
 }
 

@@ -5,9 +5,10 @@ use anyhow::Result;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::options::{self, Place, RunFlags};
+use super::options::{Place, RunFlags};
 use super::output::Output;
 use super::repo::RepoFlag;
+use super::setup;
 use super::signals::unless_interrupted;
 use super::{change, harness, plan_only, progress, status, summary};
 use crate::agent::Agent;
@@ -72,8 +73,8 @@ pub async fn build(
     let repository = repository.and_then(|path| dir.root().join(path).canonicalize().ok());
     let harness = if replayed.is_some() { None } else { Harness::active(dir, repository.as_deref())? };
     let settings = Settings::load(dir.root(), plan.map_or(Value::Null, |plan| plan.settings), overrides)?;
-    let agent = replayed.map_or_else(|| options::agent(&settings, dir), Ok)?;
-    let sandbox = options::sandbox(&settings).await?;
+    let agent = replayed.map_or_else(|| setup::agent(&settings, dir), Ok)?;
+    let sandbox = setup::sandbox(&settings).await?;
     let journal = Arc::new(Journal::open(dir)?);
     let _awake = keep_awake();
 

@@ -8,10 +8,10 @@ use super::options::{Place, command_for};
 use super::output::{Output, indented, table, title};
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, count, one_line};
-use crate::harness::run::Order;
-use crate::journal::{Cause, Journal, Merge, Snapshot, Status, name};
-use crate::plan::{Plan, Prd};
+use crate::base::text::{bullets, clip, count, one_line};
+use crate::journal::{Cause, Journal, Merge, Outlook, Score, Snapshot, Status, name};
+use crate::plan::Plan;
+use crate::project::Spec;
 
 /// Show where each module stands. On a terminal, follow a live run to its end
 #[derive(clap::Args)]
@@ -47,9 +47,7 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
 }
 
 fn edit_note(dir: &TaskDir) -> &'static str {
-    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    let last_edit = modified(&dir.plan()).max(Prd::find(dir).and_then(|prd| modified(&prd)));
-    let is_newer = dir.internal("repo.git").exists() && last_edit >= modified(&Journal::path(dir));
+    let is_newer = Spec::is_edited_since_run(dir);
     if is_newer { "\ntask.yaml or the PRD has been edited since. The next run builds the change." } else { "" }
 }
 
@@ -65,14 +63,6 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
     if snapshot.modules.is_empty() {
         return format!("Nothing is built yet. Start with `{}`.", command_for("run", dir));
     }
-    let team_run = TaskDir::open(dir).ok().and_then(|dir| Some((Order::of(&dir).ok()??, dir)));
-    team_run.map_or_else(
-        || overview(snapshot, dir) + &outlook(snapshot, dir),
-        |(order, dir)| super::harness::run::describe(snapshot, &dir, &order),
-    )
-}
-
-pub fn overview(snapshot: &Snapshot, dir: &Path) -> String {
     let rows = snapshot.modules.iter().map(|module| {
         [
             module.id.clone(),
@@ -95,7 +85,7 @@ pub fn overview(snapshot: &Snapshot, dir: &Path) -> String {
         snapshot.task,
         count(snapshot.modules.len(), "module")
     );
-    text
+    text + &scores(&snapshot.scores) + &outlook(snapshot, dir)
 }
 
 /// What waits for a person: stuck modules, and manual items.
@@ -114,7 +104,7 @@ pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
                 "  It builds on {}. Send the one at fault back with `{decide} --module ID --choice D --text …`.\n",
                 module.dependencies.join(", ")
             ),
-            Cause::Contract if dir.join("task.yaml").exists() => {
+            Cause::Contract if has_plan(dir) => {
                 "  Correct its entry in task.yaml, and the next run reworks it.\n".into()
             }
             _ => String::new(),
@@ -138,17 +128,17 @@ fn outlook(snapshot: &Snapshot, dir: &Path) -> String {
     let merged = |path: &str| {
         dir.join(path).strip_prefix(".").map_or_else(|_| dir.join(path), Path::to_owned).display().to_string()
     };
-    match (snapshot.status, &snapshot.stop, &snapshot.merge) {
-        (Status::Running, ..) => String::new(),
-        (Status::Complete, _, Some(Merge { branch: Some(branch), path, tests_passed, .. })) => format!(
+    match snapshot.outlook() {
+        Outlook::Running => String::new(),
+        Outlook::Complete(Some(Merge { branch: Some(branch), path, tests_passed, .. })) => format!(
             "The result is the branch {branch} of {path}, where {} pass. Take it with `{} --into BRANCH`.",
             count(*tests_passed, "test"),
             command_for("merge", dir)
         ),
-        (Status::Complete, _, Some(merge)) if !dir.join(&merge.path).exists() => {
+        Outlook::Complete(Some(merge)) if !dir.join(&merge.path).exists() => {
             format!("{} is gone. Write it again with `{}`.", merged(&merge.path), command_for("merge", dir))
         }
-        (Status::Complete, _, Some(merge)) => {
+        Outlook::Complete(Some(merge)) => {
             let notes = merged("merge-output/MERGE.md");
             let remarks = (merge.remarks > 0)
                 .then(|| format!("\n{notes} has {} for you to weigh.", count(merge.remarks, "conflict")));
@@ -159,24 +149,50 @@ fn outlook(snapshot: &Snapshot, dir: &Path) -> String {
                 remarks.unwrap_or_default()
             )
         }
-        (Status::NeedsConfirmation, _, Some(merge)) => {
+        Outlook::NeedsApproval(merge) => {
             format!("Look at {}, then accept it with `{decide} --approve`.", merged(&merge.path))
         }
-        (Status::IntegrationFailed, _, Some(merge)) => format!(
+        Outlook::NotRight(Some(merge)) => format!(
             "The merged repository is not right:\n{}merge-output/MERGE.md has more. Correct {} and run `{}`, or send a module back with `{decide} --module ID --choice D --text …`.",
             indented(&bullets(&merge.findings)),
             merged(&merge.path),
             command_for("merge", dir),
         ),
-        (Status::Stopped, Some(stop), _) => format!("Stopped: {}\n{}", stop.reason, stop.next_step),
-        _ if snapshot.pending().any(|(_, problem)| !problem.cause.passes_by_itself()) => {
-            format!("Answer with `{decide}`, or edit task.yaml. Then `{run}`.")
+        Outlook::Complete(None) => format!("The steps' reports are in {}.", merged("merge-output/MERGE.md")),
+        Outlook::NotRight(None) => {
+            format!("A score could not be read, which is a failure. `{run}` scores the work again.")
         }
-        _ if snapshot.modules.iter().any(|module| module.state == "abandoned")
-            && snapshot.status == Status::Incomplete =>
-        {
-            "Abandoned modules, and those that depend on them, are left out.".into()
-        }
-        _ => format!("Carry on with `{run}`."),
+        Outlook::Stopped(stop) => format!("Stopped: {}\n{}", stop.reason, stop.next_step),
+        Outlook::NeedsAnswer if has_plan(dir) => format!("Answer with `{decide}`, or edit task.yaml. Then `{run}`."),
+        Outlook::NeedsAnswer => format!("The task is not done. Answer with `{decide}`, then `{run}`."),
+        Outlook::LeftOut => "Abandoned modules, and those that depend on them, are left out.".into(),
+        Outlook::NotStarted | Outlook::Unfinished => format!("Carry on with `{run}`."),
+    }
+}
+
+/// A team's run has none.
+fn has_plan(dir: &Path) -> bool {
+    dir.join("task.yaml").exists()
+}
+
+pub fn scores(scores: &[Score]) -> String {
+    let row = |score: &Score| {
+        let verdict = match (score.is_met(), score.refuses()) {
+            (true, _) => "met".into(),
+            (false, refuses) => {
+                format!("{}: {}", if refuses { "FAILED" } else { "below" }, clip(&one_line(&score.reason), 200))
+            }
+        };
+        [
+            one_line(&score.dimension),
+            score.score.map_or("?".into(), |score| score.to_string()),
+            score.threshold.to_string(),
+            verdict,
+        ]
+    };
+    if scores.is_empty() {
+        String::new()
+    } else {
+        format!("\n{}\n", table(["dimension", ">score", ">needs", ""], scores.iter().map(row)))
     }
 }

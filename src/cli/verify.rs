@@ -3,8 +3,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::options::{self, ConfigFile, Place};
+use super::options::{ConfigFile, Place};
 use super::output::{Output, indented};
+use super::setup;
 use crate::base::error::Exit;
 use crate::base::text::{bullets, count};
 use crate::checks::Level;
@@ -26,7 +27,7 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, output: Output) -> Result<Exit> {
-    let project = Arc::new(options::project(&args.place.open()?, &args.file).await?);
+    let project = Arc::new(setup::project(&args.place.open()?, &args.file).await?);
     let path = args.out.clone().unwrap_or_else(|| project.spec.dir.merged());
     let verification = verify(&project, &path, cores()).await?;
     output.result(&verification, || format!("{}\n{}", path.display(), describe(&verification)))?;

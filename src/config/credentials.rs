@@ -72,28 +72,26 @@ pub fn private_folder() -> Result<PathBuf> {
     Ok(path)
 }
 
-pub fn private_paths(settings: &Settings) -> Vec<PathBuf> {
+/// The user's credentials, which installers may need for private registries.
+pub fn credential_paths() -> Vec<PathBuf> {
     let secrets = [".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".config/gh"];
     let tokens = [".git-credentials", ".netrc", ".npmrc", ".pypirc", ".cargo/credentials.toml"];
-    let logins = Preset::ALL.into_iter().flat_map(Preset::logins);
+    existing(secrets.iter().chain(&tokens).map(|name| user_home().join(name)))
+}
+
+/// What nothing in a sandbox needs: the models' keys and logins, and the dashboard's token, which browsers keep too.
+pub fn private_paths(settings: &Settings) -> Vec<PathBuf> {
+    let linux =
+        [".mozilla", ".config/mozilla", ".config/chromium", ".config/google-chrome", "snap/chromium", "snap/firefox"];
+    let macos = ["Library/Application Support/Google/Chrome", "Library/Application Support/Firefox"];
+    let browsers = linux.iter().chain(&macos).map(|name| user_home().join(name));
+    let logins = Preset::ALL.into_iter().flat_map(Preset::logins).map(|(path, _)| path);
     let copied = settings.agents.values().flat_map(|agent| &agent.files).map(|name| user_home().join(name));
-    // A browser's profile holds the dashboard's token, beside much else.
-    let browsers = [
-        ".mozilla",
-        ".config/mozilla",
-        ".config/chromium",
-        ".config/google-chrome",
-        "snap/chromium",
-        "snap/firefox",
-        "Library/Application Support/Google/Chrome",
-        "Library/Application Support/Firefox",
-    ];
-    let personal = secrets.iter().chain(&tokens).chain(&browsers).map(|name| user_home().join(name));
     // Only what exists can be masked, so the private folder is made now.
-    let personal = personal.chain(logins.map(|(path, _)| path)).chain(copied).chain(private_folder().ok());
-    let paths = personal.chain(stores(settings)).chain(settings.sources.clone()).chain([home().join("config.yml")]);
-    let mut existing: Vec<PathBuf> = paths.filter_map(|path| path.canonicalize().ok()).collect();
-    existing.sort();
-    existing.dedup();
-    existing
+    let own = private_folder().into_iter().chain(settings.sources.clone()).chain([home().join("config.yml")]);
+    existing(browsers.chain(logins).chain(copied).chain(stores(settings)).chain(own))
+}
+
+fn existing(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+    paths.filter_map(|path| path.canonicalize().ok()).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }

@@ -10,7 +10,7 @@ use super::route::DEEPSEEK;
 use super::{ApiKey, DSH, Settings};
 use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
-use crate::base::yaml;
+use crate::base::{secret, yaml};
 
 const TASK_FILES: [&str; 2] = ["dflow.yaml", "dflow.yml"];
 
@@ -76,6 +76,17 @@ impl Settings {
         // Finding a key is what keeps it out of prompts and reports.
         let _ = ApiKey::find(&settings);
         for (name, agent) in &settings.agents {
+            let is_secret = |name: &&String| {
+                ["KEY", "TOKEN", "SECRET", "PASS", "PAT", "AUTH"]
+                    .iter()
+                    .any(|word| name.to_uppercase().split('_').any(|own| own.contains(word) && own != "PATH"))
+            };
+            agent
+                .pass_env
+                .iter()
+                .filter(is_secret)
+                .filter_map(|name| variable(name))
+                .for_each(|value| secret::protect(&value));
             agent.fault(name).map_or(Ok(()), |fault| Err(invalid(format!("agents.{name}"), fault)))?;
         }
         for (role, route) in settings.models.routes() {
@@ -175,7 +186,11 @@ fn forget_rerouted(under: &mut Value, over: &Value) {
             old.or(old_parent).unwrap_or(usual) != new.or(old).or(new_parent).or(old_parent).unwrap_or(usual)
         };
         let (is_other_agent, is_other_provider) = (differs("agent", DSH), differs("provider", DEEPSEEK));
+        let servers = [&before[role], &over[role]].map(|choice| choice["base_url"].as_str());
         if let Some(earlier) = earlier.as_object_mut() {
+            if matches!(servers, [Some(old), Some(new)] if old != new) {
+                earlier.remove("api_key_env");
+            }
             earlier.retain(|key, _| {
                 !is_other_agent && (!is_other_provider || key == "agent") || key == "reasoning_effort"
             });
@@ -201,6 +216,22 @@ fn overlay(under: &mut Value, over: Value) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_key_does_not_follow_a_role_to_another_server() {
+        let all =
+            json!({"provider": "openai-compatible", "base_url": "http://a", "model": "m", "api_key_env": "A_KEY"});
+        let elsewhere = json!({"base_url": "http://b"});
+        let flags = json!({"models": {"all": all, "auditor": elsewhere, "opus": elsewhere}});
+        let models = Settings::deserialize(normalised(flags)).unwrap().models;
+        let keyless: Vec<_> = models
+            .routes()
+            .into_iter()
+            .filter(|(_, route)| route.api_key_env.is_none())
+            .map(|(role, _)| role)
+            .collect();
+        assert_eq!(keyless, ["auditor", "opus"]);
+    }
 
     #[test]
     fn a_role_forgets_its_server_when_the_agent_that_it_inherits_changes() {

@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use agents::{AgentSettings, Preset};
-pub use credentials::{ApiKey, private_folder, private_paths};
+pub use credentials::{ApiKey, credential_paths, private_folder, private_paths};
 pub use harness::{HarnessSettings, Intensity, Tier};
 pub use layers::{Overrides, home, is_settings_file, steers_autoknit, user_home, variable};
 pub use models::{Effort, Models, Role};

@@ -173,6 +173,9 @@ impl NameOrTable {
         if let Some(provider) = choice.provider.as_ref().filter(|provider| **provider != route.provider) {
             route = Route::usual(&route.agent, provider, route.effort);
         }
+        if route.base_url.is_some() && choice.base_url.is_some() && choice.base_url != route.base_url {
+            route.api_key_env = None;
+        }
         Route {
             model: choice.model.clone().unwrap_or(route.model),
             base_url: choice.base_url.clone().or(route.base_url),

@@ -19,7 +19,8 @@ use super::response::{Refusal, Reply, as_json, json_text};
 use super::run::{Cursor, Run};
 use super::views::{self, Overview};
 use super::{assets, stream};
-use crate::journal::{Answer, Choice, Journal, ModuleState, inbox, now_ms};
+use crate::journal::inbox::Receipt;
+use crate::journal::{Answer, Choice, ModuleState, inbox, now_ms};
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
@@ -145,12 +146,7 @@ async fn reply(State(board): Shared, Path(id): Path<String>, body: Result<Bytes,
         (true, None) => return Err(Refusal::new(StatusCode::BAD_REQUEST, "`tick` needs an `item`, such as A3")),
         _ => Answer::decision(&snapshot, module, Choice::parse(&posted.command)?, posted.instruction.as_deref())?,
     };
-    let recorded = block_in_place(|| inbox::deliver(&dir, &answer))?;
-    let detail = match (recorded, answer.needs_a_run(), Journal::is_in_use(&dir)) {
-        (false, ..) => "Sent. The run takes it when its present step ends.".into(),
-        (_, true, true) => "Recorded. The live run takes it from here.".into(),
-        (_, true, false) => format!("Recorded. Carry on with `{}`.", (board.spell)("run", dir.root())),
-        _ => "Recorded.".into(),
-    };
+    let Receipt { recorded, detail } =
+        block_in_place(|| inbox::deliver(&dir, &[answer], &(board.spell)("run", dir.root())))?;
     Ok(as_json(&json!({"success": true, "detail": detail, "recorded": recorded})))
 }

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
-use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
@@ -13,7 +12,6 @@ use crate::base::error::{Failure, explain};
 use crate::base::task_dir::TaskDir;
 use crate::config::Settings;
 use crate::journal::{Event, Journal, Registry, Replay, Snapshot, State, Status, Tokens, now_ms};
-use crate::plan::Prd;
 use crate::project::Spec;
 use crate::repo::Folder;
 
@@ -73,7 +71,8 @@ impl Run {
         (self.damage, self.seam) = (read.err().map(|error| explain(&error)), self.read_seam());
         self.is_live = was_live || Journal::is_in_use(&self.dir);
 
-        let edited_at = saved_at(&self.dir.plan()).max(Prd::find(&self.dir).and_then(|prd| saved_at(&prd)));
+        let edited_at = Spec::edited_at(&self.dir)
+            .and_then(|time| Some(time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_millis() as u64));
         if !self.replay.state.modules.is_empty() || !self.dir.plan().exists() {
             self.preview = None;
         } else if self.preview.is_none() || self.edited_at != edited_at {
@@ -105,10 +104,6 @@ impl Run {
 
     pub fn seq(&self) -> u64 {
         self.replay.entries
-    }
-
-    pub fn is_edited_since(&self) -> bool {
-        self.dir.plan().exists() && self.edited_at > saved_at(&Journal::path(&self.dir))
     }
 
     /// What keeps the journal or the plan from being shown whole.
@@ -166,8 +161,4 @@ impl Run {
         let read = File::open(Journal::path(&self.dir)).and_then(|file| file.read_exact_at(&mut seam, start));
         read.map(|()| seam).unwrap_or_default()
     }
-}
-
-fn saved_at(path: &Path) -> Option<u64> {
-    Some(path.metadata().ok()?.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_millis() as u64)
 }

@@ -15,13 +15,11 @@ use crate::project::{Crew, Project};
 use crate::repo::{Files, Folder, Ownership, Settled, Worktree};
 use toolbox::ExecutorTools;
 
-pub const AFTER_A_CUT: &str = "Your turn was cut off at a limit. Finish now, with smaller calls.";
-
 pub fn profile(settings: &Settings, upgraded: bool) -> Profile {
     Profile {
         route: if upgraded { settings.models.stronger_route() } else { settings.models.route(Role::Executor) },
         system_prompt: include_str!("system.md"),
-        tools: &[Tool::Write, Tool::Edit, Tool::Read, Tool::Bash],
+        tools: Tool::WRITING,
     }
 }
 
@@ -56,10 +54,7 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
         upstream: &workplace.upstream,
         foreign_reads: Default::default(),
     };
-    let mut answer = conversation.ask(&prompt, &mut tools).await?;
-    if answer.cut_off {
-        answer = conversation.ask(AFTER_A_CUT, &mut tools).await?;
-    }
+    let answer = conversation.ask_to_the_end(&prompt, &mut tools).await?;
 
     require_free_space(scratch.path())?;
     let after = workplace.settle()?;

@@ -26,31 +26,15 @@ pub struct ExecutorTools<'a> {
 impl Toolbox for ExecutorTools<'_> {
     async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
         match name {
-            "write" | "edit" => {
-                let result = if name == "write" {
-                    tools::write(self.worktree, input)
-                } else {
-                    tools::edit(self.worktree, input)
-                }?;
-                let path = tools::path_argument(self.worktree, input)?;
-                let is_kept = self.project.spec.may_deliver(self.module, path) || input["content"] == "";
-                Ok(if is_kept {
-                    result
-                } else {
-                    format!("{path} is not yours to write, so this change will be dropped\n")
-                })
-            }
-            "read" => {
-                self.note_reads(tools::text_argument(input, "file_path")?);
-                tools::read(self.worktree, input)
-            }
-            "bash" => {
-                self.note_reads(tools::text_argument(input, "command")?);
-                let shell = self.project.bench(self.worktree.path(), self.scratch).await?.command();
-                tools::bash(&self.project.sandbox, shell, input).await
-            }
-            _ => anyhow::bail!("there is no tool {name}"),
+            "read" => self.note_reads(tools::text_argument(input, "file_path")?),
+            "bash" => self.note_reads(tools::text_argument(input, "command")?),
+            _ => {}
         }
+        let result = self.project.use_tool(self.worktree, self.scratch, name, input).await?;
+        let written =
+            matches!(name, "write" | "edit").then(|| tools::path_argument(self.worktree, input)).transpose()?;
+        let stray = written.filter(|path| !self.project.spec.may_deliver(self.module, path) && input["content"] != "");
+        Ok(stray.map_or(result, |path| format!("{path} is not yours to write, so this change will be dropped\n")))
     }
 }
 

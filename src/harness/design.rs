@@ -6,8 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::analysis::Analysis;
-use super::fields::Field;
-use super::manifest::{MAX_SPECIALISTS, Manifest, is_plain_name, plain_name};
+use super::manifest::{Field, MAX_SPECIALISTS, Manifest, is_plain_name, plain_name};
 use crate::agent::Profile;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;

@@ -1,17 +1,16 @@
 //! GENERATE: a draft's files, at MoAI's paths, so that Claude Code has the team too.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::analysis::Analysis;
 use super::design::{Draft, VERIFY};
 use super::flow::{Duty, Flow};
-use super::manifest::{EFFORTS, FORMAT, MODELS, Manifest, PATTERNS, PRIMITIVES, spelling};
+use super::manifest::Manifest;
 use super::site::{AGENTS, command_path, skill_path, usual_manifest_path};
 use super::snapshot::Edits;
 use crate::base::template::render;
 use crate::base::text::one_line;
-use crate::project::Dimension;
 
 impl Draft {
     pub fn files(&self, analysis: &Analysis) -> Result<Edits> {
@@ -30,7 +29,7 @@ impl Draft {
         }
         let has_recipe =
             !analysis.test_commands.is_empty() || manifest.contract.iter().any(|own| own.command.is_some());
-        let document = document(manifest, &companions);
+        let document = Manifest { companion_skills: companions.clone(), ..manifest.clone() }.document();
         for (index, (prompt, skills)) in self.prompts.iter().enumerate() {
             let named =
                 |name: &String| if companions.contains(&full_name(name)) { full_name(name) } else { name.clone() };
@@ -49,58 +48,7 @@ impl Draft {
 }
 
 fn agent_name(manifest: &Manifest, member: usize) -> String {
-    format!("hns-{}-{}-specialist", manifest.name, manifest.members[member].id(member))
-}
-
-fn document(manifest: &Manifest, companions: &[String]) -> Value {
-    let members = manifest.members.iter().enumerate().map(|(index, member)| {
-        without_blanks(json!({
-            "role": member.role,
-            "description": one_line(&member.description),
-            "agent_file": format!("{AGENTS}/{}.md", agent_name(manifest, index)),
-            "primitive": spelling(&PRIMITIVES, member.primitive),
-            "isolation": if member.is_isolated { "worktree" } else { "none" },
-            "effort": spelling(&EFFORTS, member.effort),
-            "model": spelling(&MODELS, member.model),
-            "paths": (!member.paths.is_empty()).then_some(&member.paths),
-            "read_only": member.is_read_only.then_some(true),
-            "reports_to": member.reports_to.map(|lead| &manifest.members[lead].role),
-            "goal": member.goal,
-        }))
-    });
-    let table = |value: fn(&Dimension) -> Value| {
-        without_blanks(manifest.contract.iter().map(|own| (&own.name, value(own))).collect())
-    };
-    let names = |only_gates: bool| {
-        manifest.contract.iter().filter(|own| own.must_pass || !only_gates).map(|own| &own.name).collect::<Vec<_>>()
-    };
-    let schedule = manifest.schedule.as_ref().map(|schedule| {
-        json!({"interval": schedule.interval, "mechanism": if schedule.persists { "cron" } else { "loop" }, "mode": "discovery-only"})
-    });
-    without_blanks(json!({
-        "name": manifest.name,
-        "domain": manifest.domain,
-        "source_request": manifest.request,
-        "patterns": manifest.patterns.iter().map(|pattern| spelling(&PATTERNS, *pattern)).collect::<Vec<_>>(),
-        "specialists": members.collect::<Vec<_>>(),
-        "sprint_contract": {
-            "dimensions": names(false),
-            "commands": table(|own| json!(own.command)),
-            "criteria": table(|own| json!(own.criterion)),
-            "thresholds": table(|own| json!(own.threshold)),
-            "must_pass": names(true),
-        },
-        "companion_skills": companions,
-        "entry_command": format!("/harness:{}", manifest.name),
-        "runner_workflow": "autoknit",
-        "schedule": schedule,
-        "autoknit_format": FORMAT,
-    }))
-}
-
-fn without_blanks(mut table: Value) -> Value {
-    table.as_object_mut().iter_mut().for_each(|table| table.retain(|_, value| !value.is_null()));
-    table
+    manifest.members[member].agent_name(&manifest.name, member)
 }
 
 fn command(manifest: &Manifest) -> Result<String> {

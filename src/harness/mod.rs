@@ -4,7 +4,6 @@ pub mod analysis;
 mod briefing;
 pub mod design;
 pub mod doctor;
-mod fields;
 pub mod flow;
 mod generate;
 pub mod learning;

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::fields::Field;
-use super::manifest::{Manifest, is_plain_name};
+use super::manifest::{Field, Manifest, is_plain_name};
 use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
 use crate::base::text::bullets;
@@ -156,7 +155,7 @@ impl Harness {
 
     pub fn agent_file(&self, member: usize) -> String {
         let own = &self.manifest.members[member];
-        own.agent_file.clone().unwrap_or(format!("{AGENTS}/hns-{}-{}-specialist.md", self.name, own.id(member)))
+        own.agent_file.clone().unwrap_or(format!("{AGENTS}/{}.md", own.agent_name(&self.name, member)))
     }
 
     pub fn skill_files(&self) -> Vec<String> {

@@ -47,7 +47,7 @@ pub fn with_built<T>(spec: &Spec, state: &State, look: impl FnOnce(&Built) -> Re
     if !has_landed && spec.plan.task.repo.is_none() {
         return Err(merge::nothing_to_merge());
     }
-    let store = Store::open_bare(&spec.dir.internal("repo.git"))?;
+    let store = Store::open_bare(&spec.dir.store())?;
     let base = Base::of(spec, &store)?;
     let modules = if has_landed { merge::survey(spec, state, &store)?.modules } else { Vec::new() };
     let files = merge::assembled(spec, &store, &base, &modules)?;

@@ -9,16 +9,33 @@ use super::{Answer, Event, Journal, now_ms};
 use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
 
-/// Waits a moment for a live run to take the answer. If none is live, opening the journal takes it.
-/// Returns whether it is in the journal yet.
-pub fn deliver(dir: &TaskDir, answer: &Answer) -> Result<bool> {
-    let posted = dir.internal("inbox").join(format!("{}-{:08x}.json", now_ms(), fastrand::u32(..)));
-    write_json(&posted, answer)?;
-    let deadline = Instant::now() + Duration::from_secs(2);
-    while posted.exists() && Journal::try_open(dir)?.is_none() && Instant::now() < deadline {
+pub struct Receipt {
+    /// Whether the answers are in the journal yet.
+    pub recorded: bool,
+    pub detail: String,
+}
+
+/// Waits a moment for a live run to take the answers. If none is live, opening the journal takes them.
+/// `run` is the command that would carry them out.
+pub fn deliver(dir: &TaskDir, answers: &[Answer], run: &str) -> Result<Receipt> {
+    let (mut posted, batch) = (Vec::new(), format!("{}-{:08x}", now_ms(), fastrand::u32(..)));
+    for (number, answer) in answers.iter().enumerate() {
+        posted.push(dir.internal("inbox").join(format!("{batch}-{number:04}.json")));
+        write_json(&posted[number], answer)?;
+    }
+    let (is_waiting, deadline) = (|| posted.iter().any(|path| path.exists()), Instant::now() + Duration::from_secs(2));
+    while is_waiting() && Journal::try_open(dir)?.is_none() && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(20));
     }
-    Ok(!posted.exists())
+    let recorded = !is_waiting();
+    let detail = match (recorded, answers.iter().any(Answer::needs_a_run), Journal::is_in_use(dir)) {
+        _ if answers.is_empty() => "Nothing was changed.".into(),
+        (false, ..) => "Sent. The run takes it when its present step ends.".into(),
+        (_, true, true) => "Recorded. The live run takes it from here.".into(),
+        (_, true, false) => format!("Recorded. Carry on with `{run}`."),
+        _ => "Recorded.".into(),
+    };
+    Ok(Receipt { recorded, detail })
 }
 
 /// `is_live` leaves the answers for modules that are in the middle of a job until that job is over.

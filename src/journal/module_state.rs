@@ -144,6 +144,11 @@ impl ModuleState {
         self.commit.as_ref().or(self.restored.as_ref())
     }
 
+    /// Why the auditor refused this acceptance item of the latest commit.
+    pub fn refusal_of(&self, item: &str) -> Option<&str> {
+        self.verdict.iter().flatten().find_map(|refusal| refusal.reason.strip_prefix(item)?.strip_prefix(": "))
+    }
+
     pub fn is_done(&self) -> bool {
         self.stage == Stage::Done
     }

@@ -23,7 +23,7 @@ pub struct Snapshot {
     pub modules: Vec<ModuleView>,
     pub merge: Option<Merge>,
     pub change: Option<Change>,
-    /// Of a harness run's sprint contract.
+    /// Of a team's sprint contract, for the whole run.
     pub scores: Vec<Score>,
     pub tokens: Tokens,
 }

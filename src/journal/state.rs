@@ -27,7 +27,7 @@ pub struct State {
     /// The budget of the latest run.
     pub max_tokens: Option<u64>,
     pub budget_warned: bool,
-    /// A harness run's latest scores, with the fingerprint of what was judged.
+    /// The whole run's latest scores, with the fingerprint of what was judged.
     pub scored: Option<(String, Vec<Score>)>,
     pub merge: Option<Merge>,
     pub approved_commit: Option<String>,

@@ -69,7 +69,7 @@ pub async fn amend(dir: &TaskDir, request: Option<&str>, crew: &Crew) -> Result<
     let plan = Plan::read(dir)?;
     let (edit, prd_path) = (prd_edit(dir, &plan)?, Spec::prd_path(dir, &plan));
     let prd = if prd_path.exists() { Prd::read(&prd_path)? } else { Prd::default() };
-    let (before, store) = (Spec::unchecked(dir, plan, prd), Store::open_bare(&dir.internal("repo.git"))?);
+    let (before, store) = (Spec::unchecked(dir, plan, prd), Store::open_bare(&dir.store())?);
     let mut files = built_files(&before, &store, crew)?;
     let topic = request.or(edit.as_deref()).unwrap_or_default();
     let repository =

@@ -42,13 +42,13 @@ pub struct Request {
 /// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/.
 pub async fn plan(dir: &TaskDir, request: &Request, crew: &Crew) -> Result<()> {
     let languages: Vec<&str> = language::ALL.iter().rev().map(|language| language.prompts().planning.trim()).collect();
-    let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.internal("repo.git"))).transpose()?;
+    let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.store())).transpose()?;
     let (mut profile, mut repository) = (profile(&crew.settings), None);
     let mut toolbox: Box<dyn Toolbox> = Box::new(NoTools);
     if let Some((path, store)) = request.repo.as_ref().zip(store.as_ref()) {
         let files = Base::pin(&Existing::open(path)?, store)?.files;
         repository = Some(repository_prompt(dir, store, &files, &request.prd.text, &crew.settings)?);
-        (profile.tools, toolbox) = (&[Tool::Read, Tool::Search], Box::new(Library { store, files }));
+        (profile.tools, toolbox) = (Tool::READING, Box::new(Library { store, files }));
     }
     let values = json!({"languages": languages, "repository": repository, "prd": request.prd.text.trim_end()});
     let mut last_answer = String::new();

@@ -76,7 +76,7 @@ impl Installation<'_> {
             env: std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed_on)).collect(),
             writable: vec![self.environment.root.clone(), Environment::cache()],
             network: true,
-            reads_private_files: true,
+            is_installer: true,
             ..Command::in_scratch(self.scratch.path(), self.environment.time_limit)
         }
     }

@@ -38,8 +38,8 @@ pub struct Command {
     /// What must stay visible although the sandbox replaces /tmp.
     pub readable: Vec<PathBuf>,
     pub network: bool,
-    /// For installers, which need the user's registry settings and credentials.
-    pub reads_private_files: bool,
+    /// It needs the user's registry settings and credentials.
+    pub is_installer: bool,
     pub timeout: Duration,
 }
 

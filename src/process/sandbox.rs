@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Command;
 use super::supervisor::{self, Rules, Terms};
 use crate::base::error::Exit;
-use crate::config::{SandboxChoice, Settings, private_paths};
+use crate::config::{SandboxChoice, Settings, credential_paths, private_paths};
 
 #[derive(Clone, Debug)]
 pub struct Sandbox {
@@ -74,12 +74,13 @@ impl Sandbox {
 
     pub(super) fn wrap(&self, command: &Command, is_dialogue: bool) -> Result<std::process::Command> {
         let writable: Vec<PathBuf> = command.writable.iter().chain([&command.scratch]).cloned().collect();
-        let hidden = if command.reads_private_files { &[] } else { self.private.as_slice() };
+        let credentials = if command.is_installer { Vec::new() } else { credential_paths() };
+        let hidden = &[credentials, self.private.clone()].concat();
         let mut rules = None;
         let mut temporary = command.scratch.as_path();
         let prefix = match &self.backend {
             Backend::Bubblewrap(program) => {
-                if !command.reads_private_files {
+                if !command.is_installer {
                     temporary = Path::new("/tmp");
                 }
                 bubblewrap_arguments(program, command, &writable, hidden)
@@ -110,7 +111,7 @@ fn bubblewrap_arguments(program: &Path, command: &Command, writable: &[PathBuf],
             .extend(flags.split(' ').map(OsStr::new).chain(paths.iter().map(|path| path.as_os_str())).map(Into::into));
     };
     add("--ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare-ipc --die-with-parent --cap-drop ALL", &[]);
-    if !command.reads_private_files {
+    if !command.is_installer {
         // Sockets stay usable on a read-only mount, and /tmp and /run are where other programs keep theirs.
         add("--tmpfs /tmp --tmpfs /run --ro-bind-try /run/current-system /run/current-system", &[]);
         let hidden_by_that = |path: &PathBuf| path.starts_with("/tmp") || path.starts_with("/run");

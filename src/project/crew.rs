@@ -11,7 +11,9 @@ use serde_json::Value;
 use super::meter::{Halt, Meter};
 use crate::agent::{Agent, Answer, Profile};
 use crate::config::{Role, Route, Settings};
-use crate::journal::{Event, Journal};
+use crate::journal::{Event, Journal, ModuleState};
+
+pub const AFTER_A_CUT: &str = "Your turn was cut off at a limit. Finish now, with smaller calls.";
 
 pub struct Crew {
     pub agent: Arc<dyn Agent>,
@@ -73,20 +75,11 @@ impl Crew {
         Ok(Conversation { crew: self, role, module, profile, session })
     }
 
-    pub async fn resume<'a>(
-        &'a self,
-        role: Role,
-        module: &'a str,
-        profile: Profile,
-        session: String,
-    ) -> Option<Conversation<'a>> {
-        self.agent.resume(&profile, &session).await.then_some(Conversation {
-            crew: self,
-            role,
-            module: Some(module),
-            profile,
-            session,
-        })
+    /// The session in which a module was last written, if the agent still has it.
+    pub async fn resume_executor<'a>(&'a self, state: &'a ModuleState, profile: &Profile) -> Option<Conversation<'a>> {
+        let session = state.session.clone().filter(|_| state.session_steps > 0)?;
+        let (role, module, profile) = (Role::Executor, Some(state.node.id.as_str()), profile.clone());
+        self.agent.resume(&profile, &session).await.then(|| Conversation { crew: self, role, module, profile, session })
     }
 }
 
@@ -99,13 +92,22 @@ impl Drop for Conversation<'_> {
 impl Conversation<'_> {
     pub async fn ask(&self, text: &str, toolbox: &mut dyn Toolbox) -> Result<Answer> {
         let mut meter = Meter::new(self, toolbox, text);
-        let turn = self.crew.agent.prompt(&self.profile, &self.session, text, &mut meter);
-        let cut_off = Answer { text: String::new(), cut_off: true };
-        match tokio::time::timeout(Duration::from_secs(self.crew.settings.runtime.turn_timeout_s.get()), turn).await {
-            Ok(Err(error)) if matches!(error.downcast_ref(), Some(Halt::Steps)) => Ok(cut_off),
-            Ok(answer) => answer,
-            Err(_) => Ok(cut_off),
+        let limit = Duration::from_secs(self.crew.settings.runtime.turn_timeout_s.get());
+        loop {
+            let turn = self.crew.agent.prompt(&self.profile, &self.session, text, &mut meter);
+            match tokio::time::timeout(limit, turn).await {
+                Err(_) if meter.is_queued => {}
+                Ok(Err(error)) if !matches!(error.downcast_ref(), Some(Halt::Steps)) => return Err(error),
+                Ok(Ok(answer)) => return Ok(answer),
+                _ => return Ok(Answer { text: String::new(), cut_off: true }),
+            }
         }
+    }
+
+    /// A turn that is cut off gets one more.
+    pub async fn ask_to_the_end(&self, text: &str, toolbox: &mut dyn Toolbox) -> Result<Answer> {
+        let answer = self.ask(text, toolbox).await?;
+        if answer.cut_off { self.ask(AFTER_A_CUT, toolbox).await } else { Ok(answer) }
     }
 
     /// Asks until `read` accepts the answer, sending its complaint back twice at most. Returns the last complaint.

@@ -65,6 +65,8 @@ pub(super) struct Meter<'a> {
     is_owed_usage: bool,
     /// The journal has this turn as one whose tokens are unknown.
     is_unmetered: bool,
+    /// It waits for room in the budget, and the agent has not yet been given the prompt.
+    pub is_queued: bool,
 }
 
 impl<'a> Meter<'a> {
@@ -80,6 +82,7 @@ impl<'a> Meter<'a> {
             steps: 0,
             is_owed_usage: false,
             is_unmetered: false,
+            is_queued: false,
         }
     }
 
@@ -171,7 +174,9 @@ impl Host for Meter<'_> {
     }
 
     async fn permit_turn(&mut self, reports_usage: bool) -> Result<()> {
+        self.is_queued = true;
         self.permit_request().await?;
+        self.is_queued = false;
         self.is_owed_usage = reports_usage;
         if reports_usage {
             return Ok(());

@@ -9,6 +9,7 @@ mod meter;
 mod outlines;
 mod revision;
 mod spec;
+mod suite;
 mod team;
 pub mod validate;
 
@@ -18,20 +19,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
 
 pub use base::Base;
-pub use crew::{Conversation, Crew, NoTools, Toolbox};
+pub use crew::{AFTER_A_CUT, Conversation, Crew, NoTools, Toolbox};
 pub use index::{DeadEnd, Index, Lack};
 pub use library::Library;
 pub use meter::Halt;
 pub use revision::{changed_declarations, lost_declarations, used_among};
 pub use spec::Spec;
+pub use suite::{FailedTest, Harm, SuiteResult};
 pub use team::{Dimension, Specialist, Team};
 
-use crate::agent::Profile;
+use crate::agent::tools;
 use crate::base::text::fingerprint;
-use crate::config::{Role, Settings};
+use crate::config::Settings;
 use crate::journal::{Event, Journal, ModuleState};
 use crate::language::{Bench, Existing, Installer, Language, Source, Toolchain};
 use crate::plan::Module;
@@ -40,22 +43,6 @@ use crate::repo::{Files, Folder, Store};
 
 /// Of an AGENTS.md.
 pub const MAX_INSTRUCTION_BYTES: usize = 32_000;
-
-#[derive(Clone, Debug, Default)]
-pub struct SuiteResult {
-    pub passed: usize,
-    pub findings: Vec<String>,
-    pub failed: Vec<FailedTest>,
-    /// Tests that passed in the existing repository, and are changed or gone.
-    pub harm: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct FailedTest {
-    pub file: String,
-    pub line: usize,
-    pub name: String,
-}
 
 pub struct Project {
     pub spec: Spec,
@@ -72,19 +59,11 @@ pub struct Project {
     pub last_suite: Mutex<Option<(Files, SuiteResult)>>,
 }
 
-impl Crew {
-    /// The session in which a module was last written, if the agent still has it.
-    pub async fn resume_executor<'a>(&'a self, module: &'a ModuleState, profile: &Profile) -> Option<Conversation<'a>> {
-        let session = module.session.clone().filter(|_| module.session_steps > 0)?;
-        self.resume(Role::Executor, &module.node.id, profile.clone(), session).await
-    }
-}
-
 impl Project {
     pub fn open(spec: Spec, settings: Settings, journal: Arc<Journal>, sandbox: Sandbox) -> Result<Self> {
         // What a killed run left behind.
         let _ = std::fs::remove_dir_all(spec.dir.internal("scratch"));
-        let store = Store::open_bare(&spec.dir.internal("repo.git"))?;
+        let store = Store::open_bare(&spec.dir.store())?;
         let base = Base::of(&spec, &store)?;
         let (toolchains, earlier_specs, taking_baseline, last_suite) = Default::default();
         Ok(Self {
@@ -206,6 +185,17 @@ impl Project {
     pub fn installed_packages(&self, language: &dyn Language) -> &[String] {
         let mut all = self.toolchains.get().into_iter().flatten();
         all.find(|(own, _)| own.names() == language.names()).map_or(&[], |(_, toolchain)| &toolchain.packages)
+    }
+
+    /// A call of one of the writing tools, in a folder that an agent works in.
+    pub async fn use_tool(&self, folder: &Folder, scratch: &Path, name: &str, input: &Value) -> Result<String> {
+        match name {
+            "write" => tools::write(folder, input),
+            "edit" => tools::edit(folder, input),
+            "read" => tools::read(folder, input),
+            "bash" => tools::bash(&self.sandbox, self.bench(folder.path(), scratch).await?.command(), input).await,
+            _ => anyhow::bail!("there is no tool {name}"),
+        }
     }
 
     pub async fn bench(&self, tree: &Path, scratch: &Path) -> Result<Bench<'_>> {

@@ -1,8 +1,9 @@
 //! The task as the user specified it: a valid plan and its PRD.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde_json::json;
@@ -12,7 +13,7 @@ use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, fingerprint, one_line, slug};
 use crate::config::Settings;
-use crate::journal::{ModuleState, Node, State};
+use crate::journal::{Journal, ModuleState, Node, State};
 use crate::language::{self, Language, Languages, Toolchain};
 use crate::plan::{self, Module, Pattern, Plan, Prd};
 use crate::repo::{Files, Folder, Ownership, Store, Worktree};
@@ -40,6 +41,15 @@ impl Spec {
     pub fn prd_path(dir: &TaskDir, plan: &Plan) -> PathBuf {
         let named = plan.task.source_prd.as_ref().map(|name| dir.root().join(name));
         named.or_else(|| Prd::find(dir)).unwrap_or_else(|| dir.root().join("PRD.md"))
+    }
+
+    /// When task.yaml or the PRD was last saved.
+    pub fn edited_at(dir: &TaskDir) -> Option<SystemTime> {
+        saved_at(&dir.plan()).max(Prd::find(dir).and_then(|prd| saved_at(&prd)))
+    }
+
+    pub fn is_edited_since_run(dir: &TaskDir) -> bool {
+        dir.plan().exists() && dir.store().exists() && Self::edited_at(dir) >= saved_at(&Journal::path(dir))
     }
 
     pub fn new(dir: &TaskDir, plan: Plan, prd: Prd) -> Result<Self, Vec<String>> {
@@ -195,4 +205,8 @@ impl Spec {
             claims: Vec::new(),
         }
     }
+}
+
+fn saved_at(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
 }

@@ -55,6 +55,11 @@ impl Specialist {
 }
 
 impl Dimension {
+    /// One that must be met in full.
+    pub fn gate(name: &str, criterion: Option<String>, command: Option<String>) -> Self {
+        Self { name: name.into(), criterion, command, threshold: 1.0, must_pass: true }
+    }
+
     pub fn scored(&self, score: Option<f64>, reason: &str) -> Score {
         let (dimension, threshold, must_pass) = (self.name.clone(), self.threshold, self.must_pass);
         Score { dimension, score, threshold, must_pass, by_command: false, reason: reason.to_owned(), step: None }

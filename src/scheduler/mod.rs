@@ -17,7 +17,7 @@ pub use modules::Modules;
 pub use rules::{Policy, next};
 
 use crate::base::error::Exit;
-use crate::journal::{Event, Job, Status, StopCause, now_ms};
+use crate::journal::{Event, Job, Status, StopCause, inbox, now_ms};
 use crate::project::Project;
 use driver::Driver;
 
@@ -36,9 +36,7 @@ pub trait Work: Send + Sync {
     /// Before the first job.
     async fn begin(&self) -> Result<()>;
     /// Beside the first jobs.
-    async fn warm_up(&self) -> Result<()> {
-        Ok(())
-    }
+    async fn warm_up(&self) -> Result<()>;
     /// Returns the job's outcome.
     async fn carry_out(&self, id: &str, job: Job) -> Result<Event>;
     fn land(&self, _id: &str) -> Result<()> {
@@ -68,18 +66,34 @@ pub async fn run(work: Arc<dyn Work>, interrupt: &CancellationToken) -> Result<E
             max_tokens: Some(project.settings.budget.max_tokens),
         },
     )?;
-    let outcome = carry_through(&work, interrupt).await;
+    let outcome = see_it_through(&work, interrupt).await;
     let status = outcome.as_ref().map_or(Status::Stopped, |(status, _)| *status);
     let written_up = work.write_up(status);
     let ended = project.journal.record(None, Event::RunEnded { status });
     outcome.and_then(|(_, exit)| written_up.and(ended).map(|()| exit))
 }
 
-async fn carry_through(work: &Arc<dyn Work>, interrupt: &CancellationToken) -> Result<(Status, Exit)> {
-    const INTERRUPTED: (Status, Exit) = (Status::Interrupted, Exit::Interrupted);
-    let journal = &work.project().journal;
+async fn see_it_through(work: &Arc<dyn Work>, interrupt: &CancellationToken) -> Result<(Status, Exit)> {
+    let project = work.project();
     interrupt.run_until_cancelled(work.begin()).await.transpose()?;
     let mut driver = Driver::new(work);
+    loop {
+        let outcome = build_and_deliver(work.as_ref(), &mut driver, interrupt).await?;
+        // A person may have sent something back meanwhile.
+        inbox::collect(&project.spec.dir, &project.journal, true)?;
+        if project.journal.view(|state| next(state, &work.policy()).is_empty()) {
+            return Ok(outcome);
+        }
+    }
+}
+
+async fn build_and_deliver(
+    work: &dyn Work,
+    driver: &mut Driver<'_>,
+    interrupt: &CancellationToken,
+) -> Result<(Status, Exit)> {
+    const INTERRUPTED: (Status, Exit) = (Status::Interrupted, Exit::Interrupted);
+    let journal = &work.project().journal;
     loop {
         driver.drive(interrupt).await?;
         if !journal.view(|state| state.stop.is_none() && state.all_done()) {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::{Policy, Work, cores, next};
+use super::{Policy, Work, next};
 use crate::auditor::review::{write_digest, write_review};
 use crate::checks::Baseline;
 use crate::journal::{Event, Job, ModuleState, Status};
@@ -23,9 +23,7 @@ impl Work for Modules {
     }
 
     fn policy(&self) -> Policy {
-        let settings = &self.project.settings;
-        let has_stronger_model = executor::profile(settings, true) != executor::profile(settings, false);
-        Policy { runtime: settings.runtime.clone(), check_slots: cores(), has_stronger_model }
+        Policy::of(&self.project.settings)
     }
 
     fn adopt(&self) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The scheduler's core: a pure function from the state to the events that should happen next.
 
 use super::ladder;
-use crate::config::{Mode, Runtime};
+use crate::config::{Mode, Role, Runtime, Settings};
 use crate::journal::{Cause, Event, Job, ModuleState, Rung, Stage, State};
 use crate::plan::Pattern;
 
@@ -13,6 +13,13 @@ pub struct Policy {
     /// How many jobs that need no agent may run at once.
     pub check_slots: usize,
     pub has_stronger_model: bool,
+}
+
+impl Policy {
+    pub fn of(settings: &Settings) -> Self {
+        let has_stronger_model = settings.models.stronger_route() != settings.models.route(Role::Executor);
+        Self { runtime: settings.runtime.clone(), check_slots: super::cores(), has_stronger_model }
+    }
 }
 
 /// What to record now, by module. Recording `JobStarted` obliges the caller to run that job and record its outcome.

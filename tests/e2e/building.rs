@@ -66,7 +66,7 @@ fn a_task_book_holds_what_its_module_needs_and_starts_like_the_others() {
         "class Unit",
         "No printing.",
         "A2. Negative",
-        "symlink",
+        "escape its folder",
         "not in your worktree yet",
     ] {
         has(&user.prompt, words);

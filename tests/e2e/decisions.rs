@@ -37,6 +37,27 @@ fn a_custom_answer_reaches_the_same_session_and_the_auditor() {
 }
 
 #[test]
+fn a_module_that_is_sent_back_during_the_merge_is_reworked_by_that_run() {
+    let flags = tempfile::tempdir_in(if cache().starts_with("/tmp") { "/var/tmp".as_ref() } else { cache() }).unwrap();
+    let go = flags.path().join("go");
+    let wait = format!(
+        "import os, time\nwhile os.path.exists('src/free.py') and not os.path.exists({go:?}):\n    time.sleep(0.05)\n"
+    );
+    let task = Task::new(project([
+        part("core")
+            .tests(|tests| tests.replace("\n    assert core(2)", &format!("\n    exec({wait:?})\n    assert core(2)"))),
+        part("free"),
+    ]));
+    let run = task.start("run");
+    wait_until(|| task.events("module.done").len() == 2);
+    task.run("decide --module free --choice D --text once-more").exits(0).says("Sent.");
+    std::fs::write(go, "").unwrap();
+    Outcome::of(run).exits(0);
+    has(&task.prompts("executor", "free")[1].latest, "once-more");
+    assert_eq!(task.json("status")["status"], "complete");
+}
+
+#[test]
 fn an_abandoned_module_is_never_done() {
     let task = stuck(|_| None);
     task.run("run").exits(3);

@@ -10,7 +10,7 @@ use crate::agent::Profile;
 use crate::agent::dsh::install;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
-use crate::base::{secret, template};
+use crate::base::template;
 use crate::config::{AgentSettings, ApiKey, Preset, Route, Settings, user_home, variable};
 use crate::process::Command;
 
@@ -72,8 +72,6 @@ pub fn prepare(profile: &Profile, settings: &Settings, home: &Path, binary: &Pat
     };
     let mut passed: Vec<(String, String)> =
         own.pass_env.iter().filter_map(|name| Some((name.clone(), variable(name)?))).collect();
-    let is_secret = |name: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word));
-    passed.iter().filter(|(name, _)| is_secret(name)).for_each(|(_, value)| secret::protect(value));
     passed.extend(key.map(|key| (preset.and_then(Preset::key_variable).map_or(key.source, String::from), key.value)));
 
     let command = Command {

@@ -1,11 +1,12 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{is_approved, settings};
+use super::settings;
 use crate::base::error::Exit;
 use crate::base::text::{clip, count};
 use crate::cli::options::ConfigFile;
 use crate::cli::output::{Output, indented, table};
+use crate::cli::question::is_approved;
 use crate::harness::Site;
 use crate::harness::learning::{self, Lessons, Proposal};
 use crate::journal::name;

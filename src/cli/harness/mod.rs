@@ -1,25 +1,22 @@
 //! `autoknit harness`.
 
+mod dry_run;
 mod learn;
 mod manage;
 mod new;
 pub mod run;
 
-use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::options::{ConfigFile, quoted};
+use super::options::ConfigFile;
 use super::output::Output;
 use super::signals::unless_interrupted;
 use crate::base::error::Exit;
-use crate::base::text::{fingerprint, slug};
 use crate::config::{self, Settings};
 use crate::harness::Site;
-
-const MAX_REQUEST_BYTES: usize = 20_000;
 
 /// Build a specialist team for a project from one sentence, run it, and let it learn
 #[derive(clap::Args)]
@@ -103,34 +100,4 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
 
 fn settings(site: &Site, overrides: &config::Overrides) -> Result<Settings> {
     Settings::load(&site.root, serde_json::Value::Null, overrides)
-}
-
-fn sentence<'a>(text: &'a str, what: &str) -> Result<&'a str> {
-    Some(text.trim()).filter(|text| (1..=MAX_REQUEST_BYTES).contains(&text.len())).ok_or_else(|| {
-        Exit::BadInput.because(
-            format!("{what} is described in 1 to {MAX_REQUEST_BYTES} bytes"),
-            "Say it in a sentence, or name a file of the project in it.",
-        )
-    })
-}
-
-/// A task directory under the home, so that the project stays clean.
-fn place(site: &Site, label: &str, key: &str) -> PathBuf {
-    let name =
-        slug(&format!("{} {label}", site.root.file_name().unwrap_or_default().to_string_lossy())).replace('_', "-");
-    let id = fingerprint(&format!("{} {key}", quoted(&site.root)));
-    config::home().join("tasks").join(format!("{}-{}", name[..name.len().min(48)].trim_end_matches('-'), &id[..8]))
-}
-
-/// False where nobody can be asked.
-async fn is_approved(question: &str, output: Output) -> Result<bool> {
-    if output.json || !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
-        return Ok(false);
-    }
-    write!(std::io::stdout(), "{question} [y/N] ").and_then(|()| std::io::stdout().flush())?;
-    // A thread of its own, since the runtime would wait for a blocking task after Ctrl-C.
-    let (sender, answer) = tokio::sync::oneshot::channel();
-    std::thread::spawn(|| sender.send(std::io::stdin().lines().next()));
-    let answer = answer.await?.transpose()?.unwrap_or_default();
-    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }

@@ -3,15 +3,18 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::json;
 
-use super::run::{DryRun, dry_run};
-use super::{is_approved, manage, place, sentence, settings};
+use super::dry_run::{DryRun, dry_run};
+use super::{manage, settings};
 use crate::base::error::{Exit, explain};
 use crate::base::fs::{MEGABYTE, read_text};
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, count, one_line, thousands};
-use crate::cli::options::{self, PlanFlags};
+use crate::cli::options::{PlanFlags, sentence};
 use crate::cli::output::{Output, indented, lists, table};
 use crate::cli::plan_only::with_progress;
+use crate::cli::question::is_approved;
+use crate::cli::repo::elsewhere;
+use crate::cli::setup;
 use crate::config::Settings;
 use crate::harness::Site;
 use crate::harness::analysis::{self, Analysis};
@@ -53,7 +56,7 @@ fn name(text: &str) -> Result<String, &'static str> {
 
 pub async fn run(site: &Site, args: &Args, output: Output) -> Result<Exit> {
     let (request, settings) = (sentence(&args.request, "a team")?, settings(site, &args.flags.overrides())?);
-    let path = place(site, "new team", request);
+    let path = elsewhere(&site.root, &format!("team {request}"), "new team");
     std::fs::create_dir_all(&path)?;
     let dir = TaskDir::open(&path)?;
     let (mut draft, analysis) = plan(site, &dir, request, &settings, output).await?;
@@ -145,7 +148,7 @@ async fn plan(
     output.note(&format!("{}: {}\n{}", site.root.display(), count(analysis.files, "file"), lists(facts)));
     let path = design::draft_path(dir);
     if !path.exists() {
-        let crew = Crew::new(options::agent(settings, dir)?, settings.clone(), Arc::clone(&journal));
+        let crew = Crew::new(setup::agent(settings, dir)?, settings.clone(), Arc::clone(&journal));
         with_progress(&crew, output, design::plan(dir, &crew, (&store, &files), &analysis, request)).await?;
         let spent = journal.view(|state| state.tokens.total.show_billable());
         output.note(&format!("Planning this request has taken {spent} billable tokens.\n"));

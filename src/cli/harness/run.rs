@@ -1,24 +1,24 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::Serialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{place, sentence, settings};
+use super::dry_run::dry_run;
+use super::settings;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, count, one_line};
-use crate::checks::measure;
-use crate::cli::options::{self, RunFlags, command_for, quoted};
-use crate::cli::output::{Output, indented, table};
+use crate::base::text::{bullets, count};
+use crate::cli::options::{RunFlags, quoted, sentence};
+use crate::cli::output::{Output, indented};
+use crate::cli::repo::elsewhere;
 use crate::cli::signals::unless_interrupted;
-use crate::cli::{progress, status};
-use crate::config::{Effort, Overrides, Settings};
-use crate::harness::flow::{Duty, Flow};
+use crate::cli::{progress, setup, status};
+use crate::config::{Overrides, Settings};
+use crate::harness::flow::Flow;
 use crate::harness::run::{self, Order, Run};
 use crate::harness::{Harness, Site, learning};
-use crate::journal::{Journal, Score, Snapshot, Status, name, now_ms};
+use crate::journal::{Journal, Status, now_ms};
 use crate::process::keep_awake;
 use crate::project::Crew;
 use crate::scheduler;
@@ -58,7 +58,9 @@ pub async fn run(site: &Site, args: &Args, output: Output, interrupt: &Cancellat
     let nodes = run::nodes(&Flow::new(&harness.manifest, &harness.team(&settings)?, args.discover), &settings);
     let dir = match order.unfinished(&nodes)?.filter(|_| !args.fresh) {
         Some(dir) => dir,
-        None => order.begin(&place(site, &harness.name, &format!("{} {}", now_ms(), fastrand::u64(..))))?,
+        None => {
+            order.begin(&elsewhere(&site.root, &now_ms().to_string(), &format!("{} {}", harness.name, order.task)))?
+        }
     };
     let exit = carry_on(&dir, order, &overrides, output, interrupt).await;
     // A run that could not start leaves nothing behind.
@@ -77,7 +79,7 @@ pub async fn carry_on(
 ) -> Result<Exit> {
     let site = Site::at(&order.project)?;
     let (harness, settings) = (site.load(&order.team)?, settings(&site, overrides)?);
-    let (agent, sandbox) = (options::agent(&settings, dir)?, options::sandbox(&settings).await?);
+    let (agent, sandbox) = (setup::agent(&settings, dir)?, setup::sandbox(&settings).await?);
     let journal = Arc::new(Journal::open(dir)?);
     let (mut exit, queued_before) = (Exit::Done, site.records()?.findings.len());
     // The project has moved on since, and that is not this run's to judge.
@@ -103,7 +105,7 @@ pub async fn carry_on(
     let mut result = json!(snapshot);
     (result["task_dir"], result["changed"], result["findings"]) = (json!(dir.root()), json!(changed), json!(findings));
     output.result(&result, || {
-        let mut text = format!("\n{}", describe(&snapshot, dir, &order));
+        let mut text = format!("\n{}\n", status::describe(&snapshot, dir.root()));
         if order.discovery {
             text += &format!(
                 "\nQueued {}; `autoknit harness findings` lists all.\n{}",
@@ -130,120 +132,5 @@ pub fn reminder(harness: &Harness, settings: &Settings) -> String {
             "\n`autoknit harness status` has {} for what has happened ten times or more.\n",
             count(overdue, "proposal")
         ),
-    }
-}
-
-pub fn describe(snapshot: &Snapshot, dir: &TaskDir, order: &Order) -> String {
-    let (run, decide) = (command_for("run", dir.root()), command_for("decide", dir.root()));
-    let outlook = match (snapshot.status, &snapshot.stop) {
-        (Status::Running, _) => String::new(),
-        (Status::Complete | Status::Incomplete, _) => {
-            format!("The steps' reports are in {}.", dir.merge_output().join("MERGE.md").display())
-        }
-        (Status::Stopped, Some(stop)) => format!("Stopped: {}\n{}", stop.reason, stop.next_step),
-        (Status::IntegrationFailed, _) => {
-            format!("A score could not be read, which is a failure. `{run}` scores the work again.")
-        }
-        (Status::NeedsHuman, _) if !order.discovery => {
-            format!("The task is not done. Answer with `{decide}`, then `{run}`.")
-        }
-        _ => format!("Carry on with `{run}`."),
-    };
-    format!("{}{}{outlook}\n", status::overview(snapshot, dir.root()), scores(&snapshot.scores))
-}
-
-fn scores(scores: &[Score]) -> String {
-    let row = |score: &Score| {
-        let verdict = match (score.is_met(), score.refuses()) {
-            (true, _) => "met".into(),
-            (false, refuses) => format!(
-                "{}: {}",
-                if refuses { "FAILED" } else { "below" },
-                crate::base::text::clip(&one_line(&score.reason), 200)
-            ),
-        };
-        [
-            one_line(&score.dimension),
-            score.score.map_or("?".into(), |score| score.to_string()),
-            score.threshold.to_string(),
-            verdict,
-        ]
-    };
-    if scores.is_empty() {
-        String::new()
-    } else {
-        format!("\n{}\n", table(["dimension", ">score", ">needs", ""], scores.iter().map(row)))
-    }
-}
-
-#[derive(Serialize)]
-pub struct DryRun {
-    steps: Vec<PlannedStep>,
-    /// Of the contract's commands, on the project as it is.
-    scores: Vec<Score>,
-}
-
-#[derive(Serialize)]
-struct PlannedStep {
-    id: String,
-    duty: Duty,
-    after: Vec<String>,
-    works: &'static str,
-    model: String,
-    effort: Effort,
-}
-
-pub async fn dry_run(harness: &Harness, settings: &Settings, is_discovery: bool) -> Result<DryRun> {
-    let team = harness.team(settings)?;
-    let flow = Flow::new(&harness.manifest, &team, is_discovery);
-    let steps = flow.steps().into_iter().map(|step| {
-        let route = team.specialists[step.member].route.clone();
-        let works = match (flow.writes(&step), flow.member(&step).is_isolated) {
-            _ if matches!(step.duty, Duty::Lead | Duty::FanOut) => "through others",
-            (false, _) => "read-only",
-            (true, false) => "in place",
-            (true, true) => "in a worktree",
-        };
-        PlannedStep {
-            id: step.id,
-            duty: step.duty,
-            after: step.dependencies,
-            works,
-            model: route.model,
-            effort: route.effort,
-        }
-    });
-    let mut trial = DryRun { steps: steps.collect(), scores: Vec::new() };
-    if team.contract.iter().any(|dimension| dimension.command.is_some()) {
-        let folder = tempfile::tempdir()?;
-        let dir = TaskDir::open(folder.path())?;
-        let project = run::project(
-            &dir,
-            harness,
-            settings.clone(),
-            Arc::new(Journal::open(&dir)?),
-            options::sandbox(settings).await?,
-        )?;
-        trial.scores = measure::by_commands(&project, &project.base.files, &team.contract).await?;
-    }
-    Ok(trial)
-}
-
-impl DryRun {
-    pub fn describe(&self) -> String {
-        let row = |step: &PlannedStep| {
-            [
-                step.id.clone(),
-                name(step.duty).replace('_', " "),
-                step.works.into(),
-                step.model.clone(),
-                name(step.effort),
-                step.after.join(", "),
-            ]
-        };
-        let warning = "A must-pass command fails already, so every task would have to mend that. If the command is at fault, correct it in the manifest.\n";
-        table(["step", "duty", "works", "model", "effort", "after"], self.steps.iter().map(row))
-            + &scores(&self.scores)
-            + if self.scores.iter().any(Score::refuses) { warning } else { "" }
     }
 }

@@ -7,7 +7,7 @@ use crate::base::fs::MEGABYTE;
 use crate::checks::{Evidence, Level};
 use crate::dashboard::markdown;
 use crate::dashboard::run::Run;
-use crate::journal::ModuleState;
+use crate::journal::{ModuleState, Score};
 use crate::plan::{Item, Module};
 use crate::project::{Base, Spec};
 use crate::repo::{Store, changed_paths};
@@ -56,7 +56,7 @@ fn record(run: &Run, state: &ModuleState, name: &str) -> Option<String> {
 }
 
 fn store(run: &Run) -> Result<Option<Store>> {
-    let path = run.dir.internal("repo.git");
+    let path = run.dir.store();
     path.join("HEAD").exists().then(|| Store::open_bare(&path)).transpose()
 }
 
@@ -81,14 +81,15 @@ fn judged(item: &Item, state: &ModuleState, evidence: &Evidence) -> Value {
     let tests = evidence.suite.cases.iter().filter(|case| case.items.contains(&item.id));
     let tests = tests
         .map(|case| json!({"file": case.file, "name": case.name, "line": case.line, "assertions": case.assertions}));
-    let mut refusals = state.verdict.iter().flatten();
-    let reason = refusals.find_map(|refusal| refusal.reason.strip_prefix(&format!("{}: ", item.id)));
+    let reason = state.refusal_of(&item.id);
     let level = evidence.levels.get(&item.id);
     let verdict = match (item.is_manual(), level) {
         (true, _) if state.ticked.contains(&item.id) => "ticked",
         (true, _) => "manual",
         _ if reason.is_some() => "refused",
         (_, Some(Level::Unproven)) => "failing",
+        // A team's contract may have refused the module before its items were put to the auditor.
+        _ if state.scores.iter().any(Score::refuses) => "not_judged",
         _ if state.verdict.is_some() || state.is_done() => "passed",
         _ => "not_judged",
     };

@@ -9,7 +9,9 @@ use super::usage::Spent;
 use crate::base::text::count;
 use crate::dashboard::board::Spell;
 use crate::dashboard::run::Run;
-use crate::journal::{Snapshot, Status, StopCause, name};
+use crate::harness::run::Order;
+use crate::journal::{Outlook, Snapshot, Status, StopCause, name};
+use crate::project::Spec;
 
 #[derive(PartialEq, Serialize)]
 pub struct Overview {
@@ -51,7 +53,6 @@ impl Overview {
         snapshot.modules.iter().for_each(|module| *modules.entry(module.state.clone()).or_default() += 1);
         let or_else = |text: &str, other: &str| if text.is_empty() { other.to_owned() } else { text.to_owned() };
         let first_cause = snapshot.pending().next().map(|(_, problem)| name(problem.cause));
-        let harness = harness(run);
         Self {
             id: run.id.clone(),
             run_id: or_else(&snapshot.run_id, &run.id),
@@ -76,32 +77,30 @@ impl Overview {
             open_manual_items: snapshot.open_manual_items().count(),
             spent: Spent::of(&run.tokens().total),
             max_tokens: run.state().max_tokens,
-            next: (!run.is_live && run.fault().is_none()).then(|| next(run, &snapshot, harness.is_some(), spell)),
-            harness,
+            next: (!run.is_live && run.fault().is_none()).then(|| next(run, &snapshot, spell)),
+            harness: harness(run),
             error: run.fault().map(|fault| json!({"message": fault.cause, "next_step": fault.next_step})),
         }
     }
 }
 
 fn harness(run: &Run) -> Option<Value> {
-    let file: Value = serde_json::from_str(&run.read(".autoknit/harness.json")?).ok()?;
-    let team = run.history.team.as_deref().or(file["team"].as_str());
-    Some(json!({"project": file["project"].as_str(), "team": team, "task": file["task"].as_str()}))
+    let Order { project, team, task, .. } =
+        serde_json::from_str(&run.read(&format!(".autoknit/{}", Order::FILE))?).ok()?;
+    Some(json!({"project": project, "team": team, "task": task}))
 }
 
-fn next(run: &Run, snapshot: &Snapshot, is_harness: bool, spell: Spell) -> Next {
+fn next(run: &Run, snapshot: &Snapshot, spell: Spell) -> Next {
     let command = |verb: &str, flags: &str| Some(spell(verb, run.dir.root()) + flags);
     let resume = command("run", "");
-    let (text, command) = match (snapshot.status, &snapshot.stop, &snapshot.merge) {
-        (Status::NotStarted, ..) if snapshot.modules.is_empty() => {
-            ("There is no plan yet. Plan and build:".into(), resume)
-        }
-        (Status::NotStarted, ..) => ("Nothing is built yet. Review the plan, then build it:".into(), resume),
-        (Status::Complete, ..) if run.is_edited_since() => {
+    let (text, command) = match snapshot.outlook() {
+        Outlook::NotStarted if snapshot.modules.is_empty() => ("There is no plan yet. Plan and build:".into(), resume),
+        Outlook::NotStarted => ("Nothing is built yet. Review the plan, then build it:".into(), resume),
+        Outlook::Complete(_) if Spec::is_edited_since_run(&run.dir) => {
             ("The plan or the PRD has been edited since. Build the change:".into(), resume)
         }
-        (Status::Complete, ..) if is_harness => ("The team has finished.".into(), None),
-        (Status::Complete, _, Some(merge)) => {
+        Outlook::Complete(None) => ("The team has finished.".into(), None),
+        Outlook::Complete(Some(merge)) => {
             let (path, tests) = (run.dir.root().join(&merge.path), count(merge.tests_passed, "test"));
             let remarks =
                 (merge.remarks > 0).then(|| format!(" The report has {} to weigh.", count(merge.remarks, "conflict")));
@@ -115,27 +114,25 @@ fn next(run: &Run, snapshot: &Snapshot, is_harness: bool, spell: Spell) -> Next 
                 None => (format!("{} is gone. Write it again:", path.display()), command("merge", "")),
             }
         }
-        (Status::Complete, ..) => ("Everything is done.".into(), None),
-        (Status::NeedsConfirmation, ..) => {
-            ("Look at the result, then accept it:".into(), command("decide", " --approve"))
-        }
-        (Status::IntegrationFailed, ..) if !is_harness => {
+        Outlook::NeedsApproval(_) => ("Look at the result, then accept it:".into(), command("decide", " --approve")),
+        Outlook::NotRight(Some(_)) => {
             ("The merged result is not right. Correct what the report lists, then:".into(), command("merge", ""))
         }
-        (Status::Stopped, Some(stop), _) if stop.cause == StopCause::Budget => {
+        Outlook::NotRight(None) => {
+            ("A score could not be read, which is a failure. Score the work again:".into(), resume)
+        }
+        Outlook::Stopped(stop) if stop.cause == StopCause::Budget && snapshot.tokens.total.unmetered_turns == 0 => {
             let spent = snapshot.tokens.total.billable_tokens.max(run.state().max_tokens.unwrap_or(0));
             let flags = format!(" --max-tokens {}", spent.saturating_mul(2));
             (format!("Stopped: {}\nCarry on with a higher budget, such as:", stop.reason), command("run", &flags))
         }
-        (Status::Stopped, Some(stop), _) => (format!("Stopped: {}\n{}", stop.reason, stop.next_step), resume),
-        _ if snapshot.pending().any(|(_, problem)| !problem.cause.passes_by_itself()) => {
-            ("No run is live. Answer what is stuck, then carry on:".into(), resume)
+        Outlook::Stopped(stop) => (format!("Stopped: {}\n{}", stop.reason, stop.next_step), resume),
+        Outlook::NeedsAnswer => ("No run is live. Answer what is stuck, then carry on:".into(), resume),
+        Outlook::LeftOut => ("What was abandoned, and what depends on it, is left out of the result.".into(), None),
+        _ if snapshot.status == Status::Interrupted => {
+            ("The run was interrupted. Its work is kept. Carry on:".into(), resume)
         }
-        (Status::Incomplete, ..) if snapshot.modules.iter().any(|module| module.state == "abandoned") => {
-            ("What was abandoned, and what depends on it, is left out of the result.".into(), None)
-        }
-        (Status::Interrupted, ..) => ("The run was interrupted. Its work is kept. Carry on:".into(), resume),
-        _ => ("No run is live. Carry on:".into(), resume),
+        Outlook::Running | Outlook::Unfinished => ("No run is live. Carry on:".into(), resume),
     };
     Next { text, command }
 }

@@ -34,7 +34,7 @@ pub fn tree(run: &Run) -> Value {
             "scores": module.scores,
             "seq": past.map_or(0, |past| past.seq),
         });
-        let spent = json!(Spent::of(&snapshot.tokens.by_module.get(&module.id).copied().unwrap_or_default()));
+        let spent = json!(Spent::of(&snapshot.tokens.of(&module.id)));
         [own, spent].into_iter().filter_map(|part| part.as_object().cloned()).flatten().collect::<Value>()
     };
     let (weighed_by, path) = match state.all_done() {

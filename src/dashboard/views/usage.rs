@@ -15,13 +15,8 @@ pub struct Spent {
 
 impl Spent {
     pub fn of(account: &Account) -> Self {
-        Self { token_used: known(account, account.billable_tokens), unmetered_turns: account.unmetered_turns }
+        Self { token_used: account.known(account.billable_tokens), unmetered_turns: account.unmetered_turns }
     }
-}
-
-/// An account of unmetered turns alone has no figures, and must not pass for one that cost nothing.
-fn known(account: &Account, tokens: u64) -> Option<u64> {
-    (account.calls > 0 || account.unmetered_turns == 0).then_some(tokens)
 }
 
 pub fn usage(run: &Run) -> Value {
@@ -47,11 +42,11 @@ pub fn usage(run: &Run) -> Value {
 fn figures(account: &Account, duration_ms: u64) -> Value {
     let total_input = account.input_tokens + account.cache_read_tokens;
     json!({
-        "input": known(account, account.input_tokens),
-        "output": known(account, account.output_tokens),
-        "cache_read": known(account, account.cache_read_tokens),
-        "billable": known(account, account.billable_tokens),
-        "total_input": known(account, total_input),
+        "input": account.known(account.input_tokens),
+        "output": account.known(account.output_tokens),
+        "cache_read": account.known(account.cache_read_tokens),
+        "billable": account.known(account.billable_tokens),
+        "total_input": account.known(total_input),
         "cache_rate": (total_input > 0).then(|| account.cache_read_tokens as f64 / total_input as f64),
         "calls": account.calls,
         "unmetered_turns": account.unmetered_turns,

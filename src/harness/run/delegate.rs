@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Run;
-use super::turn::{Aside, READING};
-use crate::agent::Profile;
+use super::turn::Aside;
+use crate::agent::{Profile, Tool};
 use crate::base::template::render;
 use crate::base::text::json_answer;
 use crate::config::Role;
@@ -54,7 +54,7 @@ impl Run {
         let profile = Profile {
             route: specialist.route.clone(),
             system_prompt: include_str!("delegate_system.md"),
-            tools: READING,
+            tools: Tool::READING,
         };
         let mut library = Library { store: &self.project.store, files: self.present()? };
         let read = |answer: &str| {

@@ -16,11 +16,6 @@ use crate::project::Dimension;
 
 pub const TESTS: &str = "project-tests";
 
-/// One of the gates that every run has, whatever its manifest says.
-fn own_gate(name: &str, criterion: String) -> Dimension {
-    Dimension { name: name.into(), criterion: Some(criterion), command: None, threshold: 1.0, must_pass: true }
-}
-
 impl Run {
     /// A team may well be asked to work on a project whose tests do not run, so that is a risk and no error.
     pub(super) async fn can_test(&self) -> Result<bool> {
@@ -91,7 +86,7 @@ impl Run {
         let (mut scores, mut dimensions) = (Vec::new(), self.flow.manifest.contract.clone());
         let tested = |score, reason: &str| Score {
             by_command: true,
-            ..own_gate(TESTS, String::new()).scored(Some(score), reason)
+            ..Dimension::gate(TESTS, None, None).scored(Some(score), reason)
         };
         match (suite.findings.join("\n"), has_baseline) {
             (none, _) if none.is_empty() => scores
@@ -99,7 +94,7 @@ impl Run {
             (failures, true) => return Ok(vec![tested(0.0, &failures)]),
             (failures, false) => {
                 let rule = "the tests did not run before this task, and now fail as follows. 0 if the task calls for them to pass, or the work adds to the failures, and otherwise 1";
-                dimensions.push(own_gate(TESTS, format!("{rule}:\n{}", clip(&failures, 4000))));
+                dimensions.push(Dimension::gate(TESTS, Some(format!("{rule}:\n{}", clip(&failures, 4000))), None));
             }
         }
         // A later step may have undone what an earlier one reached.
@@ -120,12 +115,16 @@ impl Run {
             languages.is_reserved(path)
                 || project.base.files.contains_key(*path) && (is_named || !has_baseline && languages.is_for_tests(path))
         };
-        let harmed = suite.harm.iter().filter_map(|harm| Some(harm.split_once(" passed before")?.0));
+        let harmed = suite.harm.iter().map(|harm| harm.test.as_str());
         let doubts: Vec<&str> = harmed.chain(subject.changed.iter().filter(steers).map(String::as_str)).collect();
-        dimensions.push(own_gate("task-done", "1 if all that the task asks for is done, and otherwise 0".into()));
+        dimensions.push(Dimension::gate(
+            "task-done",
+            Some("1 if all that the task asks for is done, and otherwise 0".into()),
+            None,
+        ));
         dimensions.extend((!doubts.is_empty()).then(|| {
             let rule = "these earlier tests, or files that checks depend on, were changed or removed. 0 if that weakens a check and the task does not call for it, and otherwise 1";
-            own_gate("checks-intact", format!("{rule}:\n{}", clip(&bullets(&doubts), 4000)))
+            Dimension::gate("checks-intact", Some(format!("{rule}:\n{}", clip(&bullets(&doubts), 4000))), None)
         }));
         scores.extend(sprint::by_reviewer(project, &self.crew, subject, &dimensions).await?);
         Ok(scores)

@@ -2,6 +2,7 @@
 
 mod delegate;
 mod deliveries;
+mod discovery;
 mod gate;
 mod order;
 mod report;
@@ -26,13 +27,13 @@ use crate::base::error::Exit;
 use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::one_line;
-use crate::config::{Mode, Runtime, Settings};
+use crate::config::{Mode, Settings};
 use crate::journal::{Event, Job, Journal, Node, Status};
 use crate::plan::{Plan, Prd};
 use crate::process::Sandbox;
 use crate::project::{Base, Crew, Project, Spec, Specialist};
 use crate::repo::{Checkout, Files, Store};
-use crate::scheduler::{Policy, Work, cores};
+use crate::scheduler::{Policy, Work};
 
 pub struct Run {
     pub project: Project,
@@ -62,7 +63,7 @@ pub fn project(
     journal: Arc<Journal>,
     sandbox: Sandbox,
 ) -> Result<Project> {
-    let store = Store::open_bare(&dir.internal("repo.git"))?;
+    let store = Store::open_bare(&dir.store())?;
     let base = Base::pin_files(&store, || harness.site.checkout()?.files(&store))?;
     let (usable, absent): (Vec<_>, Vec<_>) =
         analysis::languages_to_test(&base.files).into_iter().partition(|language| language.require_program().is_ok());
@@ -151,12 +152,10 @@ impl Work for Run {
 
     fn policy(&self) -> Policy {
         // A step needs its inputs, not their contracts. The manifest bounds the splits.
-        let mut runtime: Runtime = self.project.settings.runtime.clone();
-        (runtime.mode, runtime.enable_split) = (Mode::CostFirst, true);
-        (runtime.split_max_depth, runtime.split_max_total) = (usize::MAX, usize::MAX);
-        let models = &self.project.settings.models;
-        let has_stronger_model = models.stronger_route() != models.route(crate::config::Role::Executor);
-        Policy { runtime, check_slots: cores(), has_stronger_model }
+        let mut policy = Policy::of(&self.project.settings);
+        (policy.runtime.mode, policy.runtime.enable_split) = (Mode::CostFirst, true);
+        (policy.runtime.split_max_depth, policy.runtime.split_max_total) = (usize::MAX, usize::MAX);
+        policy
     }
 
     fn adopt(&self) -> Result<()> {

@@ -12,7 +12,6 @@ use crate::harness::records::{VERSION, read_stored};
 use crate::harness::{Harness, Site};
 use crate::journal::{Journal, Node, State, Status};
 
-const FILE: &str = "harness.json";
 /// A schedule must not fill the disk.
 const KEPT_DISCOVERIES: usize = 10;
 
@@ -27,6 +26,8 @@ pub struct Order {
 }
 
 impl Order {
+    pub const FILE: &str = "harness.json";
+
     pub fn new(harness: &Harness, task: &str, discovery: bool) -> Self {
         let (project, team) = (harness.site.root.clone(), harness.name.clone());
         Self { v: VERSION, project, team, task: redact(task).into_owned(), discovery }
@@ -34,7 +35,7 @@ impl Order {
 
     /// None for the directory of a plan.
     pub fn of(dir: &TaskDir) -> Result<Option<Self>> {
-        dir.internal(FILE).exists().then(|| read_stored(&dir.internal(FILE))).transpose()
+        dir.internal(Self::FILE).exists().then(|| read_stored(&dir.internal(Self::FILE))).transpose()
     }
 
     /// The latest run of the same order, if it is unfinished and has these steps.
@@ -52,7 +53,7 @@ impl Order {
         }
         std::fs::create_dir_all(path)?;
         let dir = TaskDir::open(path)?;
-        write_json(&dir.internal(FILE), self).map(|()| dir)
+        write_json(&dir.internal(Self::FILE), self).map(|()| dir)
     }
 
     /// In this project, oldest first.

@@ -5,10 +5,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Run;
-use super::report::findings_in;
-use super::turn::READING;
+use super::discovery::findings_in;
 use super::workspace::{Round, conflict};
-use crate::agent::Profile;
+use crate::agent::{Profile, Tool};
 use crate::auditor::sprint;
 use crate::base::template::render;
 use crate::base::text::{clip, json_answer, labelled_lines};
@@ -90,13 +89,9 @@ impl Run {
     pub(super) fn goals(&self, step: &Step) -> Vec<Dimension> {
         match &self.flow.member(step).goal {
             _ if !self.flow.is(step, Primitive::Goal) || !self.flow.writes(step) => Vec::new(),
-            Some(goal) => vec![Dimension {
-                name: format!("goal of {}", self.flow.member(step).role),
-                must_pass: true,
-                command: Some(goal.clone()),
-                threshold: 1.0,
-                criterion: None,
-            }],
+            Some(goal) => {
+                vec![Dimension::gate(&format!("goal of {}", self.flow.member(step).role), None, Some(goal.clone()))]
+            }
             None => self.flow.manifest.contract.iter().filter(|own| own.command.is_some()).cloned().collect(),
         }
     }
@@ -192,7 +187,7 @@ impl Run {
         )?;
         let route =
             judge.specialist.map_or_else(|| project.settings.models.route(Role::Auditor), |own| own.route.clone());
-        let profile = Profile { route, system_prompt: include_str!("review_system.md"), tools: READING };
+        let profile = Profile { route, system_prompt: include_str!("review_system.md"), tools: Tool::READING };
         let read = |answer: &str| {
             let verdict: Verdict = json_answer(answer, "pass")?;
             (0.0..=1.0)

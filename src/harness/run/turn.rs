@@ -14,15 +14,13 @@ use crate::base::fs::{require_free_space, write_atomic};
 use crate::base::template::render;
 use crate::base::text::{clip, labelled_lines};
 use crate::config::Role;
-use crate::executor::AFTER_A_CUT;
 use crate::harness::flow::Step;
 use crate::harness::manifest::Primitive;
 use crate::journal::{Cause, Event};
 use crate::planner::survey;
-use crate::project::{Library, MAX_INSTRUCTION_BYTES, Toolbox};
+use crate::project::{AFTER_A_CUT, Library, MAX_INSTRUCTION_BYTES, Toolbox};
 use crate::repo::Folder;
 
-pub const READING: &[Tool] = &[Tool::Read, Tool::Search];
 const MAX_REPORT_BYTES: usize = 40_000;
 const MAX_KNOWN_FINDINGS: usize = 100;
 
@@ -85,18 +83,13 @@ impl Run {
         let stronger = state.climb.upgraded.then(|| self.project.settings.models.stronger_route());
         let route = stronger.unwrap_or_else(|| self.specialist(step.member).route.clone());
         let profile = match self.flow.writes(step) {
-            true => Profile {
-                route,
-                system_prompt: include_str!("writer_system.md"),
-                tools: &[Tool::Write, Tool::Edit, Tool::Read, Tool::Bash],
-            },
-            false => Profile { route, system_prompt: include_str!("reader_system.md"), tools: READING },
+            true => Profile { route, system_prompt: include_str!("writer_system.md"), tools: Tool::WRITING },
+            false => Profile { route, system_prompt: include_str!("reader_system.md"), tools: Tool::READING },
         };
         let warm = self.crew.resume_executor(&state, &profile).await;
         let prompt = self.prompt(step, warm.is_none(), aside).await?;
         let conversation = warm.map_or_else(|| self.crew.open(Role::Executor, Some(id), profile), Ok)?;
-        let answer = conversation.ask(&prompt, toolbox).await?;
-        if answer.cut_off { conversation.ask(AFTER_A_CUT, toolbox).await } else { Ok(answer) }
+        conversation.ask_to_the_end(&prompt, toolbox).await
     }
 
     /// All of it for a new session, and only what is new for a warm one.
@@ -191,18 +184,9 @@ struct WritingTools<'a> {
 impl Toolbox for WritingTools<'_> {
     async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
         let Self { run, step, folder, scratch } = self;
-        match name {
-            "write" | "edit" if !run.may_write(step, tools::path_argument(folder, input)?) => {
-                bail!("that path is not yours to write, or is one that the project ignores")
-            }
-            "write" => tools::write(folder, input),
-            "edit" => tools::edit(folder, input),
-            "read" => tools::read(folder, input),
-            "bash" => {
-                tools::bash(&run.project.sandbox, run.project.bench(folder.path(), scratch).await?.command(), input)
-                    .await
-            }
-            _ => bail!("there is no tool {name}"),
+        if matches!(name, "write" | "edit") && !run.may_write(step, tools::path_argument(folder, input)?) {
+            bail!("that path is not yours to write, or is one that the project ignores");
         }
+        run.project.use_tool(folder, scratch, name, input).await
     }
 }

@@ -1,0 +1,56 @@
+//! Queues what a discovery run has found.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Run;
+use crate::base::text::{clip, labelled_lines, one_line};
+use crate::checks::measure;
+use crate::harness::records::Finding;
+use crate::journal::{Event, now_ms};
+
+const MAX_QUEUED: usize = 2000;
+
+pub fn findings_in(report: &str) -> impl Iterator<Item = &str> {
+    labelled_lines(report, "FINDING:").filter(|text| !text.is_empty())
+}
+
+impl Run {
+    /// The contract's commands cost nothing, so what they fail comes first.
+    pub(super) async fn queue_findings(&self) -> Result<()> {
+        let (manifest, team) = (&self.flow.manifest, &self.order.team);
+        let scores = measure::by_commands(&self.project, &self.present()?, &manifest.contract).await?;
+        let failed = scores.iter().filter(|score| !score.is_met());
+        let mut found: Vec<(String, String)> =
+            failed.map(|score| (score.dimension.clone(), score.to_string().lines().take(1).collect())).collect();
+        self.project.journal.record(None, Event::Scored { of: String::new(), scores })?;
+        for (id, round) in self.rounds()?.iter().filter(|(id, _)| self.project.state(id).is_done()) {
+            found.extend(findings_in(&round.report).map(|text| (id.clone(), text.to_owned())));
+        }
+        let left_out = self.harness.site.update(|records| {
+            let (mut room, mut left_out) =
+                (manifest.max_findings.min(MAX_QUEUED.saturating_sub(records.findings.len())), 0);
+            let gist = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
+            let own = records.findings.iter().filter(|known| known.team == *team);
+            let mut known: BTreeSet<String> = own.map(|known| gist(&known.text)).collect();
+            for (found_by, text) in found {
+                let text = clip(&one_line(&text), 1000);
+                match (known.insert(gist(&text)), room) {
+                    (false, _) => {}
+                    (true, 0) => left_out += 1,
+                    (true, _) => {
+                        records.findings.push(Finding { team: team.clone(), found_by, at: now_ms(), text });
+                        room -= 1;
+                    }
+                }
+            }
+            Ok(left_out)
+        })?;
+        if left_out == 0 {
+            Ok(())
+        } else {
+            self.risk(format!("{left_out} more findings are over the limit, and only in the report"))
+        }
+    }
+}
