@@ -159,3 +159,16 @@ fn seatbelt_arguments(command: &Command, writable: &[PathBuf], hidden: &[PathBuf
     arguments.extend(["-p".into(), policy.into()]);
     arguments
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_installer_cannot_see_the_private_folder_either() {
+        let private = vec![PathBuf::from("/home/private")];
+        let sandbox = Sandbox { backend: Backend::Bubblewrap("bwrap".into()), supervisor: "self".into(), private };
+        let wrapped = sandbox.wrap(&Command { is_installer: true, ..Command::default() }).unwrap();
+        assert!(wrapped.get_args().any(|argument| argument == "/home/private"));
+    }
+}

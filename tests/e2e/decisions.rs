@@ -89,7 +89,7 @@ fn an_answer_reaches_a_live_run() {
 }
 
 /// Runs the binary on a pseudo-terminal.
-fn on_a_terminal(task: &Task, command: &str, typed: &str) -> Outcome {
+pub fn on_a_terminal(task: &Task, command: &str, typed: &str) -> Outcome {
     let script = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
     let mut child = task
         .command("python3")

@@ -116,6 +116,14 @@ fn nothing_outlives_a_kill_and_the_next_run_clears_its_home() {
 }
 
 #[test]
+fn its_key_is_known_before_it_starts() {
+    let task = with_agent("crashes", part("core"), json!({}));
+    task.edit("task.yaml", "Double numbers.", "Use sk-mine-44444444.");
+    task.run("run");
+    has(&task.read(".autoknit/modules/core/TASK_BOOK.md"), "Use [redacted].");
+}
+
+#[test]
 fn an_agent_that_cannot_work_is_explained() {
     let task = with_agent("crashes", part("core"), json!({}));
     task.run("run").says("out of cheese").says("Root cause: environment");

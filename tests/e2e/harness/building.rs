@@ -1,6 +1,7 @@
 //! `harness new`, and what an active team does to `run`.
 
 use super::*;
+use crate::decisions::on_a_terminal;
 
 fn team() -> Value {
     let specialist = |role: &str, more| with(with(member(role), json!({"prompt": format!("Prompt of {role}.")})), more);
@@ -122,7 +123,8 @@ fn run_and_change_hand_modules_to_specialists_and_hold_them_to_the_contract() {
         ("planner", ..) => Some(Reply::text("files: [src/core.py]")),
         _ => None,
     });
-    task.run("harness new doubling --yes").exits(0);
+    on_a_terminal(&task, "harness new doubling", "\n").exits(3).says("activate this team? [y/N]");
+    on_a_terminal(&task, "harness new doubling", "Y\n").exits(0);
     task.run("run").exits(0).says("Working with the team crew");
     let core = task.prompts("executor", "core");
     assert_eq!((core[0].model.as_str(), core[0].effort.as_str()), ("deepseek-v4-pro", "max"));
