@@ -12,6 +12,7 @@ mod merge;
 mod new;
 mod options;
 mod output;
+mod panel;
 mod plan_only;
 mod progress;
 #[cfg(test)]
@@ -80,6 +81,7 @@ enum Command {
     Token(token::Args),
     Harness(harness::Args),
     Dashboard(dashboard::Args),
+    Panel(panel::Args),
     Doctor(doctor::Args),
     Demo(demo::Args),
     Schema(schema::Args),
@@ -133,6 +135,7 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
         Some(Command::Health(args)) => health::run(&args, output),
         Some(Command::Decide(args)) => decide::run(&args, output),
         Some(Command::Schema(args)) => schema::run(&args, output),
+        Some(Command::Panel(args)) => panel::run(&args, output),
         Some(Command::Skill(_)) => skill::run(output),
         Some(Command::Completions(args)) => completions::run(&args, output),
         Some(Command::New(args)) => interruptible(new::run(&args, output)),

@@ -7,6 +7,7 @@ mod board;
 mod guard;
 mod history;
 mod markdown;
+mod panel;
 mod response;
 mod run;
 mod stream;
@@ -22,6 +23,7 @@ use tokio::net::TcpListener;
 
 pub use access::Access;
 pub use board::Board;
+pub use panel::Panel;
 
 use crate::base::error::Exit;
 

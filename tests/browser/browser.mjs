@@ -8,8 +8,8 @@ export const { ADDRESS: address, AUTOKNIT: autoknit } = process.env;
 export const { origin } = new URL(address);
 const token = new URLSearchParams(new URL(address).hash.slice(1)).get("token");
 
-/** Fails if the page throws, breaks its policy, asks another server, or lets the token into an address or Referer. */
-export async function withPage(use) {
+/** Fails if the page throws, breaks its policy, asks a foreign server, or lets the token into an address or Referer. */
+export async function withPage(use, embedders = []) {
   const { chromium } = createRequire(import.meta.url)("playwright-core");
   const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   const browser = await chromium.launch({ executablePath });
@@ -24,8 +24,10 @@ export async function withPage(use) {
     );
     context.on("request", (request) => {
       const [url] = request.url().split("#");
-      if (!url.startsWith(`${origin}/`) || url.includes(token) || request.headers().referer)
-        faults.push(`asked for ${url}`);
+      const isProper = url.startsWith(`${origin}/`)
+        ? !request.headers().referer
+        : embedders.includes(new URL(url).origin);
+      if (!isProper || url.includes(token)) faults.push(`asked for ${url}`);
     });
     const page = await context.newPage();
     await use(page).catch(async (error) => {

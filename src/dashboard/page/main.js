@@ -1,6 +1,6 @@
 // The frame of the page, and what makes it draw again.
 
-import { signIn } from "./api.js";
+import { signIn, storage } from "./api.js";
 import { h } from "./dom.js";
 import { feed, follow, reconnect } from "./feed.js";
 import { sum } from "./format.js";
@@ -87,14 +87,14 @@ function changed() {
 
 function switchTheme() {
   const systems = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  const wanted = (localStorage.getItem(THEME) ?? systems) === "dark" ? "light" : "dark";
-  if (wanted === systems) localStorage.removeItem(THEME);
-  else localStorage.setItem(THEME, wanted);
+  const wanted = (storage.getItem(THEME) ?? systems) === "dark" ? "light" : "dark";
+  if (wanted === systems) storage.removeItem(THEME);
+  else storage.setItem(THEME, wanted);
   applyTheme();
 }
 
 function applyTheme() {
-  document.documentElement.style.colorScheme = localStorage.getItem(THEME) ?? "";
+  document.documentElement.style.colorScheme = storage.getItem(THEME) ?? "";
 }
 
 addEventListener("hashchange", async () => {

@@ -37,7 +37,7 @@ fn only_this_page_and_the_tokens_holder_are_served_and_only_from_the_run() {
     assert_eq!(status("GET /api/runs", "Host: localhost:9\r\nOrigin: http://localhost:9\r\n"), 401);
 
     let page = served.send("GET /", &host, "");
-    ["default-src 'none'", "frame-ancestors 'none'", "referrer-policy: no-referrer"]
+    ["default-src 'none'", "frame-ancestors http://127.0.0.1:* http://localhost:*;", "referrer-policy: no-referrer"]
         .iter()
         .for_each(|rule| has(&page.head, rule));
     ["access-control", "set-cookie", "unsafe"].iter().for_each(|words| lacks(&page.head, words));

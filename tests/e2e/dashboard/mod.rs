@@ -1,5 +1,6 @@
 mod api;
 mod guards;
 mod page;
+mod panel;
 pub mod served;
 mod stories;
