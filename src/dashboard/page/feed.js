@@ -1,9 +1,9 @@
 // The live list of runs. A browser allows six connections to a server, so one tab listens and tells the others.
 
-import { Refused, request } from "./api.js";
+import { FEED, Refused, request } from "./api.js";
 
 const RETRY_MS = 1500;
-const tabs = new BroadcastChannel("autoknit.feed");
+const tabs = new BroadcastChannel(FEED);
 
 /** @type {Feed} */
 export const feed = { state: "connecting", runs: null, connections: 0 };
@@ -28,7 +28,7 @@ export function follow(changed) {
     }
   };
   tabs.postMessage("hello");
-  navigator.locks.request("autoknit.feed", async () => {
+  navigator.locks.request(FEED, async () => {
     for (wake = () => {}; ;) {
       const error = await listen(publish).catch((error) => error);
       const isLocked = error instanceof Refused && error.status === 401;
