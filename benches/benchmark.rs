@@ -1,4 +1,4 @@
-//! `cargo bench -- [tokens] [makespan] [repairs] [scale] [merge] [changes] [dashboard] [corpus] [live]`. docs/benchmark.md has the method and the figures.
+//! `cargo bench -- [tokens] [makespan] [repairs] [scale] [merge] [changes] [dashboard] [team] [corpus] [live]`. docs/benchmark.md has the method and the figures.
 
 #[path = "benchmark/changing.rs"]
 mod changing;
@@ -25,7 +25,7 @@ const TOKENS_A_SECOND: f64 = 200.0;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let sections: [(&str, fn()); 9] = [
+    let sections: [(&str, fn()); 10] = [
         ("tokens", tokens),
         ("makespan", makespan),
         ("repairs", repairs),
@@ -33,6 +33,7 @@ fn main() {
         ("merge", merging::speed),
         ("changes", changing::all),
         ("dashboard", dashboard::all),
+        ("team", team),
         ("corpus", merging::corpus),
         ("live", live),
     ];
@@ -73,6 +74,34 @@ fn tokens() {
         example.files.values().map(|text| text.len().div_ceil(4)).sum::<usize>()
     );
     plan_and_build(&Task::paced(example, Some(TOKENS_A_SECOND), |_| None).unplanned());
+}
+
+/// A pipeline of three writers, one of them isolated, answered at once, in projects of several sizes.
+fn team() {
+    let member = |(role, isolation)| json!({"role": role, "primitive": "sub-agent", "isolation": isolation, "effort": "low", "model": "inherit"});
+    let specialists = [("a", "none"), ("b", "worktree"), ("c", "none")].map(member);
+    let manifest = json!({"name": "t", "domain": "d", "patterns": ["Pipeline"], "specialists": specialists, "sprint_contract": {"dimensions": ["q"]}});
+    let scores =
+        json!({"scores": [{"dimension": "q", "score": 1}, {"dimension": "task-done", "score": 1}]}).to_string();
+    for files in [200, 2_000, 20_000] {
+        let scores = scores.clone();
+        let script = move |request: &Request| match request.role.as_str() {
+            "scorer" => Some(Reply::text(&scores)),
+            _ if request.answers_tools => Some(Reply::text("Done.")),
+            _ => Some(Reply::write([(&request.module, "x")])),
+        };
+        let task = Task::scripted(pair(), script).unplanned().own_home();
+        task.write(".moai/harness/manifest.json", manifest.to_string());
+        (0..files).for_each(|number| {
+            task.write(&format!("d{}/{number}.md", number / 50), format!("line {number}\n").repeat(400))
+        });
+        ["init", "add ."].iter().for_each(|command| _ = task.git(".", command));
+        println!(
+            "{files} files: run {:.1} s, status {:.3} s",
+            timed(&task, "harness run t go"),
+            timed(&task, "harness status")
+        );
+    }
 }
 
 /// The example's PRD against the service that the environment names.

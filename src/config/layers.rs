@@ -64,6 +64,8 @@ impl Settings {
             overlay(&mut merged, layer);
         }
         let mut settings: Self = serde_json::from_value(merged).map_err(|error| invalid("the settings", error))?;
+        let from_home = |path: PathBuf| path.strip_prefix("~").map_or(path.clone(), |rest| user_home().join(rest));
+        settings.dsh.home = settings.dsh.home.take().map(from_home);
         settings.sources = user_file.into_iter().chain(task_file).collect();
         for (name, share) in [("warn_at", settings.budget.warn_at), ("stop_at", settings.budget.stop_at)] {
             if !(share > 0.0 && share <= 1.0) {

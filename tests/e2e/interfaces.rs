@@ -36,7 +36,7 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
         ".moai/harness/manifest.json",
         autoknit::base::text::fenced_block(include_str!("../../docs/manifest.md"), "specialists"),
     );
-    let steps: [(&str, &[&str], i32); 29] = [
+    let steps: [(&str, &[&str], i32); 31] = [
         ("error", &["summary"], 1),
         ("error", &["run", "--no-such-flag"], 1),
         ("error", &[], 1),
@@ -58,6 +58,8 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
         ("health-impact", &["health", "--impact", "src/core.py"], 0),
         ("change", &["change", "tidy core", "--plan-only"], 0),
         ("dashboard", &["dashboard", "."], 0),
+        ("panel-install", &["panel", "install"], 0),
+        ("panel-remove", &["panel", "remove"], 0),
         ("harness-list", &["harness", "list"], 0),
         ("harness-doctor", &["harness", "doctor"], 1),
         ("harness-edit", &["harness", "edit", "backend"], 0),

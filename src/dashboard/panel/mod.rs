@@ -4,7 +4,7 @@ mod patch;
 
 use std::fs;
 use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
@@ -36,8 +36,7 @@ pub struct Panel {
 
 impl Panel {
     pub fn locate(settings: &Settings) -> Result<Self> {
-        let home = settings.dsh.home.as_deref().unwrap_or(Path::new("~/.dsh"));
-        let home = home.strip_prefix("~").map_or(home.into(), |rest| config::user_home().join(rest));
+        let home = settings.dsh.home.clone().unwrap_or_else(|| config::user_home().join(".dsh"));
         let profile = std::path::absolute(home)?.join("profiles/web");
         Ok(Self { folder: profile.join(patch::ID), patch: profile.join("cordis.patch.yml") })
     }
