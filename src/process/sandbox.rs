@@ -168,7 +168,7 @@ mod tests {
     fn an_installer_cannot_see_the_private_folder_either() {
         let private = vec![PathBuf::from("/home/private")];
         let sandbox = Sandbox { backend: Backend::Bubblewrap("bwrap".into()), supervisor: "self".into(), private };
-        let wrapped = sandbox.wrap(&Command { is_installer: true, ..Command::default() }).unwrap();
+        let wrapped = sandbox.wrap(&Command { is_installer: true, ..Command::default() }, false).unwrap();
         assert!(wrapped.get_args().any(|argument| argument == "/home/private"));
     }
 }
