@@ -9,7 +9,7 @@ use super::Run;
 use super::workspace::Round;
 use crate::auditor::sprint::{self, Subject};
 use crate::base::error::{Exit, explain};
-use crate::base::text::{bullets, clip, count};
+use crate::base::text::{clip, count};
 use crate::checks::{self, Baseline, measure};
 use crate::journal::{Event, Score, State};
 use crate::project::Dimension;
@@ -124,7 +124,7 @@ impl Run {
         ));
         dimensions.extend((!doubts.is_empty()).then(|| {
             let rule = "these earlier tests, or files that checks depend on, were changed or removed. 0 if that weakens a check and the task does not call for it, and otherwise 1";
-            Dimension::gate("checks-intact", Some(format!("{rule}:\n{}", clip(&bullets(&doubts), 4000))), None)
+            Dimension::gate("checks-intact", Some(format!("{rule}: {}", clip(&doubts.join(", "), 4000))), None)
         }));
         scores.extend(sprint::by_reviewer(project, &self.crew, subject, &dimensions).await?);
         Ok(scores)

@@ -43,7 +43,6 @@ impl Run {
     pub(super) async fn check(&self, step: &Step) -> Result<Vec<String>> {
         let (Round { report, touched, mut faults, .. }, work) =
             self.round(&step.id)?.context("it is checked after its turn")?;
-
         faults.extend(
             (report.is_empty() && touched.is_empty()).then(|| "there is neither a change nor a report".to_owned()),
         );

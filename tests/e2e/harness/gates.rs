@@ -106,7 +106,7 @@ fn changing_what_a_check_depends_on_is_put_to_the_reviewer() {
     part("core").files.iter().for_each(|(path, text)| task.write(path, text));
     task.write("check.sh", "false");
     has(&tidy(&task, 3)["modules"][0]["problem"].to_string(), "gutted");
-    has(&first_prompt(&task, "scorer", ""), "- tests/test_core.py::test_a2_negative\n- check.sh");
+    has(&first_prompt(&task, "scorer", ""), "tests/test_core.py::test_a2_negative, check.sh");
 }
 
 #[test]
