@@ -49,7 +49,7 @@ fn the_module_that_makes_others_fail_is_found_and_sent_back() {
 #[test]
 fn modules_that_pass_alone_but_not_together_are_no_success() {
     let task = Task::new(quarrelling(["a", "c"])).one_round();
-    task.run("run").exits(3).says("a a is stuck").says("tests/test_c.py::test_a1_positive failed");
+    task.run("run").exits(3).says("\na is stuck").says("tests/test_c.py::test_a1_positive failed");
     task.run("merge").exits(3).says("a and c pass alone and fail together");
     has(&task.read("merge-output/MERGE.md"), "does not pass");
     assert_eq!(task.json("status")["status"], "integration_failed");
