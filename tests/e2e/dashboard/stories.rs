@@ -104,8 +104,7 @@ pub fn harness(root: &Path) {
     story.tell("", json!({"event": "contract.scored", "of": "y", "scores": scores}));
     story.tell("", json!({"event": "run.end", "status": "complete"}));
 
-    let description =
-        json!({"v": 1, "project": "/srv/shop", "team": "backend", "task": "Design the orders API.", "discovery": false});
+    let description = json!({"v": 1, "project": "/srv/shop", "team": "backend", "task": "Design the orders API.", "discovery": false});
     let diff = "diff --git a/api.md b/api.md\n--- a/api.md\n+++ b/api.md\n@@ -7,2 +7,2 @@\n # API\n--- old rule\n+GET /orders\n";
     for (path, text) in [
         (".autoknit/harness.json", description.to_string().as_str()),
