@@ -25,7 +25,7 @@ await withPage(async (page) => {
   await node(page, "free", "drafting").waitFor();
   await node(page, "core", "needs_human").waitFor();
   await sees(page, ".decisions", "Root cause: delivery", "test_a2_negative failed");
-  assert.match(await page.title(), /^\(1\) doubler: Running/);
+  await page.waitForFunction(() => document.title.startsWith("(1) doubler: Running"));
   assert.equal(await page.locator(".next .command").count(), 0);
 
   // By keyboard alone. What is typed outlasts the events that come meanwhile.

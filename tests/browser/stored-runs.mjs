@@ -24,15 +24,14 @@ await withPage(async (page) => {
   await sees(page, ".scores .tone-green", "correctness", "must pass", "0.9 meets 0.8");
   await sees(page, ".scores .tone-amber", "style", "0.5 needs 0.8");
   assert.deepEqual(await page.locator("main .tabs a").allInnerTexts(), ["Graph", "Timeline", "Tokens", "Report"]);
-  assert.equal(await page.locator(".edges .part").count(), 2);
   await sees(page, '.node[data-module="reviewer"]', "unknown tokens");
+  assert.equal(await page.locator(".edges .part").count(), 2);
   await openTab(page, "Report");
   await sees(page, ".prose", "The team's report");
   await openTab(page, "Tokens");
-  const figures = await page
-    .getByRole("row", { name: /^reviewer/ })
-    .getByRole("cell")
-    .allInnerTexts();
+  const row = page.getByRole("row", { name: /^reviewer/ });
+  await row.waitFor();
+  const figures = await row.getByRole("cell").allInnerTexts();
   assert.deepEqual(figures.slice(1, 8), ["unknown", "", "unknown", "unknown", "unknown", "–", "unknown"]);
   await page.getByRole("link", { name: "reviewer" }).click();
   await sees(page, ".pane", "code-reviewer", "thoroughness", "no score needs 0.8");
@@ -55,6 +54,7 @@ await withPage(async (page) => {
   }
   await page.goto("about:blank");
   await page.goto(`${origin}/#token=of-an-earlier-dashboard`);
+  await sees(page, ".runs", "team backend");
   rmSync("../team", { recursive: true });
   await page.getByRole("link", { name: "team backend" }).waitFor({ state: "detached" });
   for (const other of others) await other.close();
