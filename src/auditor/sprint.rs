@@ -126,10 +126,7 @@ pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Re
 
 /// Once all modules have landed: who must mend the contract's commands that fail on all their `files` together.
 pub async fn judge_whole(project: &Project, files: &Files) -> Result<Vec<(String, Event)>> {
-    let Some(team) = &project.team else { return Ok(Vec::new()) };
-    let scores = measure::by_commands(project, files, &team.contract).await?;
-    project.journal.record(None, Event::Scored { of: String::new(), scores: scores.clone() })?;
-    let Some(failed) = scores.iter().find(|score| score.refuses()) else { return Ok(Vec::new()) };
+    let Some(failed) = measure::unmet(project, files).await?.into_iter().next() else { return Ok(Vec::new()) };
     if failed.score.is_none() {
         return Err(Exit::NeedsPerson
             .because(failed.to_string(), "Correct that command in the team's manifest, and run again."));

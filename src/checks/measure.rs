@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Trial;
 use crate::base::text::clip;
-use crate::journal::Score;
+use crate::journal::{Event, Score};
 use crate::process::Output;
 use crate::project::{Dimension, Project};
 use crate::repo::Files;
@@ -18,6 +18,17 @@ pub async fn by_commands(project: &Project, files: &Files, dimensions: &[Dimensi
         let reason = format!("`{script}` gave {}\n{}", output.ending, clip(output.text.trim(), 2000));
         scores.push(Score { by_command: true, ..dimension.scored(score(&output), reason.trim_end()) });
     }
+    Ok(scores)
+}
+
+/// The must-pass commands of the project's team that a whole repository fails. A pass is remembered.
+pub async fn unmet(project: &Project, files: &Files) -> Result<Vec<Score>> {
+    let mut last = project.last_to_meet_contract.lock().await;
+    let Some(team) = project.team.as_ref().filter(|_| last.as_ref() != Some(files)) else { return Ok(Vec::new()) };
+    let mut scores = by_commands(project, files, &team.contract).await?;
+    project.journal.record(None, Event::Scored { of: String::new(), scores: scores.clone() })?;
+    scores.retain(Score::refuses);
+    *last = scores.is_empty().then(|| files.clone());
     Ok(scores)
 }
 

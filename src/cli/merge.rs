@@ -67,7 +67,7 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     }
     let tests = match report.findings.is_empty() {
         true => format!("Its {} pass.\n", count(report.tests_passed, "test")),
-        false => format!("Its test suite fails:\n{}", indented(&bullets(&report.findings))),
+        false => format!("It fails its checks:\n{}", indented(&bullets(&report.findings))),
     };
     let gate = if status == Status::NeedsConfirmation { "Accept it with `autoknit decide --approve`.\n" } else { "" };
     let notes = dir.merge_output().join("MERGE.md");

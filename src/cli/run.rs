@@ -69,9 +69,7 @@ pub async fn build(
     // A plan that the PRD has left behind may name sections that are gone.
     let is_behind = plan.as_ref().map(|plan| prd_edit(dir, plan)).transpose()?.flatten().is_some();
     let spec = (plan.is_some() && !is_behind).then(|| Spec::load(dir)).transpose()?;
-    let repository = plan.as_ref().and_then(|plan| plan.task.repo.clone()).or(dir.linked_repository());
-    let repository = repository.and_then(|path| dir.root().join(path).canonicalize().ok());
-    let harness = if replayed.is_some() { None } else { Harness::active(dir, repository.as_deref())? };
+    let harness = if replayed.is_some() { None } else { Harness::active(dir, plan.as_ref())? };
     let settings = Settings::load(dir.root(), plan.map_or(Value::Null, |plan| plan.settings), overrides)?;
     let agent = replayed.map_or_else(|| setup::agent(&settings, dir), Ok)?;
     let sandbox = setup::sandbox(&settings).await?;

@@ -9,6 +9,7 @@ use super::options::ConfigFile;
 use crate::agent::{Agent, Roster};
 use crate::base::task_dir::TaskDir;
 use crate::config::Settings;
+use crate::harness::Harness;
 use crate::journal::{Journal, State};
 use crate::process::Sandbox;
 use crate::project::{Project, Spec};
@@ -38,5 +39,8 @@ pub fn as_built(dir: &TaskDir, file: &ConfigFile) -> Result<(Spec, Settings, Sta
 pub async fn project(dir: &TaskDir, file: &ConfigFile) -> Result<Project> {
     let (spec, settings, _) = as_built(dir, file)?;
     let sandbox = sandbox(&settings).await?;
-    Project::open(spec, settings, Arc::new(Journal::open(dir)?), sandbox)
+    let team = Harness::active(dir, Some(&spec.plan))?.map(|harness| harness.team(&settings)).transpose()?;
+    let mut project = Project::open(spec, settings, Arc::new(Journal::open(dir)?), sandbox)?;
+    project.team = team;
+    Ok(project)
 }

@@ -14,7 +14,7 @@ use crate::scheduler::cores;
 
 /// Run all the checks again on the merged repository as it is now, for no tokens
 ///
-/// For each module: its contract, tests, hollow check and linter. Then the whole suite. Exits 3 if anything fails.
+/// For each module: its contract, tests, hollow check and linter. Then the whole suite, and the commands of the team's sprint contract. Exits 3 if anything fails.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -51,7 +51,7 @@ fn describe(verification: &Verification) -> String {
     }
     text.extend(verification.missing.iter().map(|missing| format!("not done: {missing}\n")));
     text += &format!(
-        "whole suite: {}",
+        "whole program: {}",
         outcome(&verification.findings, format!("{} passed", count(verification.tests_passed, "test")))
     );
     text + if verification.ok { "Verified." } else { "Not verified." }

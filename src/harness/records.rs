@@ -10,6 +10,7 @@ use super::{Harness, Site};
 use crate::base::error::{Exit, explain};
 use crate::base::fs::{write_atomic, write_json};
 use crate::base::task_dir::TaskDir;
+use crate::plan::Plan;
 
 pub(super) const VERSION: u32 = 1;
 const FOLDER: &str = ".autoknit/harness";
@@ -103,9 +104,11 @@ impl Site {
 }
 
 impl Harness {
-    /// The team registered in an existing repository, or else at or above a task directory.
-    pub fn active(dir: &TaskDir, repository: Option<&Path>) -> Result<Option<Self>> {
-        for root in repository.into_iter().chain(dir.root().ancestors()) {
+    /// The team registered in the task's existing repository, or else at or above its directory.
+    pub fn active(dir: &TaskDir, plan: Option<&Plan>) -> Result<Option<Self>> {
+        let repository = plan.and_then(|plan| plan.task.repo.clone()).or(dir.linked_repository());
+        let repository = repository.and_then(|path| dir.root().join(path).canonicalize().ok());
+        for root in repository.as_deref().into_iter().chain(dir.root().ancestors()) {
             let site = Site { root: root.to_owned() };
             let Some(name) = site.records()?.active else { continue };
             site.recover()?;

@@ -17,7 +17,7 @@ pub use blame::culprit;
 
 use crate::base::error::Exit;
 use crate::base::text::{bullets, one_line};
-use crate::checks;
+use crate::checks::{self, measure};
 use crate::config::EndGate;
 use crate::journal::{Event, Merge, ModuleState, State, Status};
 use crate::plan::Module;
@@ -171,6 +171,7 @@ pub async fn merge(project: &Project, out: &Path) -> Result<Report> {
             let findings = verify::module(project, module, &report.modules, &result).await?.findings;
             report.findings.extend(findings.iter().map(|finding| format!("{}, edited by hand: {finding}", module.id)));
         }
+        report.findings.extend(measure::unmet(project, &result).await?.iter().map(ToString::to_string));
     } else if report.analysis.conflicts.iter().all(|conflict| !conflict.blocks) {
         report.analysis.conflicts.extend(blame::find(project, &report.modules).await?.map(|blame| blame.conflict()));
     }

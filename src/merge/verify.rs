@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 
 use super::{MergedModule, files_of, survey};
 use crate::base::error::Exit;
-use crate::checks::{self, Evidence, Level};
+use crate::checks::{self, Evidence, Level, measure};
 use crate::project::{Project, SuiteResult};
 use crate::repo::{Blob, Delivery, Files};
 
@@ -20,7 +20,7 @@ pub struct Verification {
     pub modules: Vec<VerifiedModule>,
     pub missing: Vec<String>,
     pub tests_passed: usize,
-    /// Of the whole suite.
+    /// Of the whole suite, and of the commands of the team's contract.
     pub findings: Vec<String>,
 }
 
@@ -49,7 +49,8 @@ pub async fn verify(project: &Arc<Project>, path: &Path, at_once: usize) -> Resu
     }
     let mut modules = jobs.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;
     modules.sort_by(|a, b| a.id.cmp(&b.id));
-    let SuiteResult { passed: tests_passed, findings, .. } = checks::whole_suite(project, &files, count).await?;
+    let SuiteResult { passed: tests_passed, mut findings, .. } = checks::whole_suite(project, &files, count).await?;
+    findings.extend(measure::unmet(project, &files).await?.iter().map(ToString::to_string));
     let ok =
         report.missing.is_empty() && findings.is_empty() && modules.iter().all(|module| module.findings.is_empty());
     Ok(Verification { ok, modules, missing: report.missing, tests_passed, findings })

@@ -57,6 +57,8 @@ pub struct Project {
     toolchains: OnceCell<Vec<(&'static dyn Language, Toolchain)>>,
     /// The last run of several modules' tests together that passed. Locked while one is under way.
     pub last_suite: Mutex<Option<(Files, SuiteResult)>>,
+    /// The last whole repository that met the commands of the team's contract.
+    pub last_to_meet_contract: Mutex<Option<Files>>,
 }
 
 impl Project {
@@ -65,7 +67,7 @@ impl Project {
         let _ = std::fs::remove_dir_all(spec.dir.internal("scratch"));
         let store = Store::open_bare(&spec.dir.store())?;
         let base = Base::of(&spec, &store)?;
-        let (toolchains, earlier_specs, taking_baseline, last_suite) = Default::default();
+        let (toolchains, earlier_specs, taking_baseline, last_suite, last_to_meet_contract) = Default::default();
         Ok(Self {
             spec,
             settings,
@@ -78,6 +80,7 @@ impl Project {
             earlier_specs,
             taking_baseline,
             last_suite,
+            last_to_meet_contract,
         })
     }
 

@@ -120,7 +120,7 @@ impl Run {
                 "role": specialist.role,
                 "briefing": specialist.briefing,
                 "inputs": inputs,
-            "is_stale": is_stale,
+                "is_stale": is_stale,
                 "duty": step.duty,
                 "assignment": step.assignment,
                 "paths": self.flow.writes(step).then_some(&step.paths),

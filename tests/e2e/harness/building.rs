@@ -111,6 +111,25 @@ fn a_team_that_cannot_be_planned_or_written_leaves_nothing() {
 }
 
 #[test]
+fn the_users_own_edits_of_the_result_are_held_to_the_contracts_commands() {
+    let task = planned(|_| None);
+    task.run("harness new doubling --yes").exits(0);
+    task.run("run").exits(0);
+    assert_eq!(task.events("contract.scored").iter().filter(|event| event["module"].is_null()).count(), 1);
+    task.write("merged/src/TODO.txt", "TODO");
+    task.git("merged", "add .");
+    task.git("merged", "commit -m mine");
+    for command in ["verify", "merge", "run"] {
+        task.run(command).exits(3).says("no-todo scores 0 and needs 1");
+    }
+    task.git("merged", "revert --no-edit HEAD");
+    for command in ["verify", "merge"] {
+        task.run(command).exits(0);
+    }
+    assert_eq!(task.json("status")["scores"][0]["score"], 1.0);
+}
+
+#[test]
 fn run_and_change_hand_modules_to_specialists_and_hold_them_to_the_contract() {
     let mut refusals = 1;
     let task = planned(move |request| match (request.role.as_str(), request.module.as_str(), request.turns) {
