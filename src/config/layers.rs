@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::route::DEEPSEEK;
-use super::{ApiKey, DSH, Settings};
+use super::{DSH, Settings, trust};
 use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
-use crate::base::{secret, yaml};
+use crate::base::yaml;
 
 const TASK_FILES: [&str; 2] = ["dflow.yaml", "dflow.yml"];
 
@@ -57,56 +57,32 @@ impl Settings {
 
         let planned = Self::deserialize(&from_plan).unwrap_or_default().runtime.models;
         let mut merged = json!({"models": {}});
-        let files = (read_layer(user_file.as_deref())?, read_layer(task_file.as_deref())?);
-        for layer in [files.0, from_plan, files.1].into_iter().chain(environment()?).chain([overrides.flags.clone()]) {
-            let layer = normalised(layer);
+        let files = [read_layer(user_file.as_deref())?, from_plan, read_layer(task_file.as_deref())?].map(normalised);
+        let others = environment()?.into_iter().chain([overrides.flags.clone()]).map(normalised);
+        for layer in files.iter().cloned().chain(others) {
             forget_rerouted(&mut merged["models"], &layer["models"]);
             overlay(&mut merged, layer);
         }
         let mut settings: Self = serde_json::from_value(merged).map_err(|error| invalid("the settings", error))?;
         let from_home = |path: PathBuf| path.strip_prefix("~").map_or(path.clone(), |rest| user_home().join(rest));
         settings.dsh.home = settings.dsh.home.take().map(from_home);
-        settings.sources = user_file.into_iter().chain(task_file).collect();
-        for (name, share) in [("warn_at", settings.budget.warn_at), ("stop_at", settings.budget.stop_at)] {
-            if !(share > 0.0 && share <= 1.0) {
-                return Err(invalid(
-                    "budget",
-                    format!("{name} is {share}, but must be a share of max_tokens, such as 0.7"),
-                ));
-            }
+        settings.trusted_folders = settings.trusted_folders.into_iter().map(from_home).collect();
+        settings.sources = user_file.into_iter().chain(task_file.clone()).collect();
+        settings.check(&planned)?;
+
+        let [_, from_plan, from_task_file] = files;
+        if !from_task_file["trusted_folders"].is_null() {
+            return Err(invalid("trusted_folders", "it belongs in config.yml"));
         }
-        // Finding a key is what keeps it out of prompts and reports.
-        let _ = ApiKey::find(&settings);
-        for (name, agent) in &settings.agents {
-            let is_secret = |name: &&String| {
-                ["KEY", "TOKEN", "SECRET", "PASS", "PAT", "AUTH"]
-                    .iter()
-                    .any(|word| name.to_uppercase().split('_').any(|own| own.contains(word) && own != "PATH"))
-            };
-            agent
-                .pass_env
-                .iter()
-                .filter(is_secret)
-                .filter_map(|name| variable(name))
-                .for_each(|value| secret::protect(&value));
-            agent.fault(name).map_or(Ok(()), |fault| Err(invalid(format!("agents.{name}"), fault)))?;
-        }
-        for (role, route) in settings.models.routes() {
-            route.fault(&settings).map_or(Ok(()), |fault| Err(invalid(format!("models.{role}"), fault)))?;
-            let has_other_key = !route.is_deepseek() || route.api_key_env.is_some();
-            if has_other_key && route.base_url.as_ref().is_some_and(|url| planned.names_server(url)) {
-                return Err(invalid(
-                    "task.yaml",
-                    format!("the {role}'s `base_url` belongs in dflow.yaml or config.yml"),
-                ));
-            }
-            let _ = ApiKey::of(&route, &settings);
+        trust::require(&task_root.join("task.yaml"), &from_plan, &settings.trusted_folders)?;
+        if let Some(found) = task_file.filter(|_| overrides.file.is_none()) {
+            trust::require(&found, &from_task_file, &settings.trusted_folders)?;
         }
         Ok(settings)
     }
 }
 
-fn invalid(source: impl std::fmt::Display, error: impl std::fmt::Display) -> anyhow::Error {
+pub(super) fn invalid(source: impl std::fmt::Display, error: impl std::fmt::Display) -> anyhow::Error {
     Exit::BadInput.because(format!("{source}: {error}"), "Correct it. docs/settings.md lists every setting.")
 }
 

@@ -1,12 +1,14 @@
 //! Settings, and their defaults.
 
 mod agents;
+mod check;
 mod credentials;
 mod harness;
 mod layers;
 mod models;
 mod route;
 mod services;
+mod trust;
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
@@ -33,6 +35,8 @@ pub struct Settings {
     pub budget: Budget,
     pub dsh: DshSettings,
     pub harness: HarnessSettings,
+    /// Only in config.yml. In and below these, files of a clone or of another user may choose commands, servers and keys.
+    pub trusted_folders: Vec<PathBuf>,
     /// The settings files that were read.
     #[serde(skip)]
     pub sources: Vec<PathBuf>,

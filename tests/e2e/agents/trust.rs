@@ -1,4 +1,4 @@
-//! Nothing that a model writes may choose a command, a server or a key.
+//! Nothing that a model or a stranger writes may choose a command, a server or a key.
 
 use crate::fixture::*;
 
@@ -40,4 +40,60 @@ fn an_executor_cannot_deliver_settings() {
         Task::scripted(project([core]), move |request| asks(request, "core").then(|| Reply::write(files.clone())));
     task.run("run").exits(0).says("dropped");
     assert_eq!(written.map(|path| task.has(&format!("merged/{path}"))), [false, false, false, true]);
+}
+
+/// The task's folder as a clone would have it, with all its files.
+fn as_cloned(task: &Task) {
+    ["init", "add .", "remote add origin ../origin"].iter().for_each(|command| _ = task.git(".", command));
+}
+
+#[test]
+fn a_clone_cannot_choose_a_program_a_server_or_a_looser_sandbox_until_it_is_trusted() {
+    let (theirs, task) =
+        (Task::new(project([part("core")])), Task::new(project([part("core")])).own_home().without("DSH_BIN"));
+    let program = task.script("theirs.sh", "touch \"$0.ran\"");
+    let server = format!("models: {{all: {{base_url: '{}'}}}}", theirs.model.url);
+    task.write("dflow.yaml", "budget: {max_tokens: 50000}\nruntime: {sandbox: auto, test_network: false}");
+    as_cloned(&task);
+    task.run("doctor").exits(0);
+    for (settings, key) in [
+        (format!("dsh: {{bin: {program:?}}}"), "dsh.bin"),
+        (format!("agents: {{claude: {{command: [{program:?}]}}}}"), "agents.claude"),
+        ("models: {executor: {agent: dsh-acp}}".into(), "models.executor.agent"),
+        ("runtime: {models: {opus: {api_key_env: OTHER_KEY}}}".into(), "models.opus.api_key_env"),
+        ("runtime: {sandbox: off, test_network: true}".into(), "runtime.sandbox, runtime.test_network"),
+        (server.clone(), "models.executor.base_url"),
+    ] {
+        task.write("dflow.yaml", settings);
+        for command in ["run", "doctor --live", "harness new anything"] {
+            task.run(command).exits(1).says("dflow.yaml may have come with a git clone").says(key);
+        }
+    }
+    task.run("doctor --config dflow.yaml").exits(0).says(&theirs.model.url);
+    task.write("dflow.yaml", format!("trusted_folders: [/]\n{server}"));
+    task.run("run").exits(1).says("belongs in config.yml");
+    task.write("dflow.yaml", "");
+    task.write("task.yaml", task.read("task.yaml") + &format!("runtime: {{{server}}}\n"));
+    let refusal = task.run("run").exits(1).says("task.yaml may have come with a git clone").text;
+    assert!(theirs.model.requests().is_empty() && !task.has("theirs.sh.ran"));
+
+    task.write("../home/.autoknit/config.yml", refusal.split('`').nth(1).unwrap());
+    task.run("run").exits(0);
+    assert!(task.model.requests().is_empty() && !theirs.model.requests().is_empty());
+}
+
+#[test]
+fn only_files_that_others_may_have_written_need_trust() {
+    let task = Task::new(pair());
+    as_cloned(&task);
+    let task = task.settings("runtime: {test_network: true}");
+    task.run("doctor").exits(0);
+    task.git(".", "add dflow.yaml");
+    task.run("doctor").exits(1);
+    task.git(".", "remote remove origin");
+    task.run("doctor").exits(0);
+    // Only root can give a file away.
+    if std::os::unix::fs::chown(task.path("dflow.yaml"), Some(65534), None).is_ok() {
+        task.run("doctor").exits(1).says("belongs to another user");
+    }
 }
