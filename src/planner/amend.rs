@@ -1,4 +1,4 @@
-//! Changes a plan in place, for a request or an edit of the PRD. All else in task.yaml keeps its text.
+//! Changes a plan in place, for a request or an edit of the PRD. All else in task.yaml keeps its words and layout.
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;

@@ -1,22 +1,18 @@
-//! How far a change is expected to reach, and how far it did.
+//! What an amended plan will rework, and what that will cost.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::amend::Amendment;
-use super::summary::TOKENS_PER_LINE;
-use crate::base::error::Exit;
-use crate::base::fs::write_json;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{estimate_tokens, fingerprint, one_line, words};
+use crate::base::text::{estimate_tokens, words};
 use crate::config::Settings;
-use crate::journal::{Change, Event, FORMAT_VERSION, Radius, State};
+use crate::journal::{Change, Radius, State};
 use crate::language::Symbol;
 use crate::plan::Module;
-use crate::project::{Base, Project, Spec, changed_declarations, lost_declarations, used_among};
-use crate::repo::{Files, Store};
+use crate::planner::amend::Amendment;
+use crate::planner::summary::TOKENS_PER_LINE;
+use crate::project::{Base, Spec, changed_declarations, lost_declarations, used_among};
+use crate::repo::Store;
 
 /// The roles' instructions, the task book, a few edits and their audit.
 const TOKENS_PER_MODULE: u64 = 5000;
@@ -123,93 +119,4 @@ fn resigned(before: &Spec, after: &Spec, module: &Module) -> BTreeSet<String> {
         Symbol::serves_callers_of,
     );
     lost.iter().map(|symbol| symbol.own_name().to_owned()).collect()
-}
-
-/// Changes that are planned and not yet begun, each with the fingerprint of the task.yaml that it replaced.
-#[derive(Serialize, Deserialize)]
-pub struct Pending {
-    /// The journal's, whose events these become.
-    v: u32,
-    changes: Vec<(Option<String>, Change)>,
-}
-
-impl Pending {
-    fn load(dir: &TaskDir) -> Result<Vec<(Option<String>, Change)>> {
-        let path = dir.internal("changes.json");
-        let Ok(json) = std::fs::read(&path) else { return Ok(Vec::new()) };
-        let pending = serde_json::from_slice(&json).ok().filter(|pending: &Self| pending.v <= FORMAT_VERSION);
-        let cause = format!("{} is damaged, or a newer autoknit wrote it", path.display());
-        Ok(pending
-            .ok_or_else(|| {
-                Exit::BadInput.because(cause, "Upgrade autoknit, or delete it and ask for the change again.")
-            })?
-            .changes)
-    }
-
-    pub fn add(amendment: &Amendment, change: &Change) -> Result<()> {
-        let Amendment { before, after, .. } = amendment;
-        let replaced = (before.plan.text != after.plan.text).then(|| fingerprint(&before.plan.text));
-        let changes = [Self::load(&after.dir)?, vec![(replaced, change.clone())]].concat();
-        write_json(&after.dir.internal("changes.json"), &Self { v: FORMAT_VERSION, changes })
-    }
-
-    /// Tells the journal of them. One whose task.yaml the user has put back is dropped, with all after it.
-    pub fn begin(project: &Project) -> Result<()> {
-        let (dir, present) = (&project.spec.dir, Some(fingerprint(&project.spec.plan.text)));
-        for (_, change) in Self::load(dir)?.into_iter().take_while(|(replaced, _)| *replaced != present) {
-            project.journal.record(None, Event::ChangeBegun(Box::new(change)))?;
-        }
-        let _ = std::fs::remove_file(dir.internal("changes.json"));
-        Ok(())
-    }
-}
-
-/// The event that ends the change under way, if there is one.
-pub fn outcome(project: &Project) -> Result<Option<Event>> {
-    let Some(start) = project.journal.view(|state| state.change_start.clone()) else { return Ok(None) };
-    let (modules, spent) =
-        project.journal.view(|state| (state.modules.values().cloned().collect::<Vec<_>>(), state.tokens.total));
-    let mut old = project.base.files.clone();
-    old.extend(project.files_of(&start.commits)?);
-    let entries: Vec<_> = modules.iter().map(|module| project.module(&module.node.id)).collect();
-    let landed: Vec<String> = modules.iter().filter_map(|module| module.landed.clone()).collect();
-    let new = project.base.with(&project.spec, entries.iter().map(AsRef::as_ref), project.files_of(&landed)?);
-
-    let files: BTreeSet<String> =
-        old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).cloned().collect();
-    let languages = &project.spec.languages;
-    let pieces = |tree: &Files| {
-        let code = project.sources(tree, |path| files.contains(path))?;
-        let sources = code.iter().filter(|(path, _)| languages.is_source(path));
-        let symbols = sources.flat_map(|file| languages.outline(file).symbols).filter(|symbol| !symbol.is_member());
-        let symbols: BTreeSet<_> = symbols.map(|symbol| (symbol.name, one_line(&symbol.source))).collect();
-        let tests = languages
-            .read_tests(&code)
-            .cases
-            .into_iter()
-            .map(|test| (format!("{}::{}", test.file, test.name), one_line(&test.source)));
-        anyhow::Ok([symbols, tests.collect()])
-    };
-    let (before, now) = (pieces(&old)?, pieces(&new)?);
-    let [symbols, tests] = [0, 1].map(|kind| (&before[kind] ^ &now[kind]).into_iter().map(|(name, _)| name).collect());
-    let is_changed = |index: &usize| files.iter().any(|path| entries[*index].owns_path(path));
-    let changed: BTreeSet<String> =
-        (0..modules.len()).filter(is_changed).map(|index| modules[index].family.clone()).collect();
-    let retested = project.journal.view(|state| {
-        let below = changed
-            .iter()
-            .filter_map(|id| state.modules.get_index_of(id))
-            .flat_map(|index| state.graph.downstream(index));
-        below.map(|index| state.modules[index].family.clone()).collect::<BTreeSet<_>>()
-    });
-    let actual = Radius {
-        retested: &retested - &changed,
-        modules: changed,
-        files,
-        symbols,
-        tests,
-        tokens: (spent.unmetered_turns == start.tokens.unmetered_turns)
-            .then(|| spent.billable_tokens - start.tokens.billable_tokens),
-    };
-    Ok(Some(Event::ChangeDone { actual }))
 }
