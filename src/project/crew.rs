@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -92,15 +92,16 @@ impl Drop for Conversation<'_> {
 impl Conversation<'_> {
     pub async fn ask(&self, text: &str, toolbox: &mut dyn Toolbox) -> Result<Answer> {
         let mut meter = Meter::new(self, toolbox, text);
-        let limit = Duration::from_secs(self.crew.settings.runtime.turn_timeout_s.get());
-        loop {
-            let turn = self.crew.agent.prompt(&self.profile, &self.session, text, &mut meter);
-            match tokio::time::timeout(limit, turn).await {
-                Err(_) if meter.is_queued => {}
-                Ok(Err(error)) if !matches!(error.downcast_ref(), Some(Halt::Steps)) => return Err(error),
-                Ok(Ok(answer)) => return Ok(answer),
-                _ => return Ok(Answer { text: String::new(), cut_off: true }),
-            }
+        let time_is_up = meter.time_is_up();
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.crew.agent.prompt(&self.profile, &self.session, text, &mut meter) => Some(outcome),
+            () = time_is_up => None,
+        };
+        match outcome {
+            Some(Err(error)) if !matches!(error.downcast_ref(), Some(Halt::Steps)) => Err(error),
+            Some(Ok(answer)) => Ok(answer),
+            _ => Ok(Answer { text: String::new(), cut_off: true }),
         }
     }
 

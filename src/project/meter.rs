@@ -5,6 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 use serde_json::Value;
+use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::{Conversation, Toolbox};
 use crate::agent::Host;
@@ -65,13 +67,15 @@ pub(super) struct Meter<'a> {
     is_owed_usage: bool,
     /// The journal has this turn as one whose tokens are unknown.
     is_unmetered: bool,
-    /// It waits for room in the budget, and the agent has not yet been given the prompt.
-    pub is_queued: bool,
+    /// The end of the turn's time. Waiting for room in the budget puts it off.
+    deadline: watch::Sender<Instant>,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(conversation: &'a Conversation<'a>, toolbox: &'a mut dyn Toolbox, prompt: &str) -> Self {
-        let profile = &conversation.profile;
+        let Conversation { crew, profile, .. } = conversation;
+        // A larger number would overflow the clock.
+        let limit_s = crew.settings.runtime.turn_timeout_s.get().min(u32::MAX.into());
         // The provider may have none of it cached.
         let tools: usize = profile.tools.iter().map(|tool| tool.definition().to_string().len()).sum();
         Self {
@@ -82,7 +86,16 @@ impl<'a> Meter<'a> {
             steps: 0,
             is_owed_usage: false,
             is_unmetered: false,
-            is_queued: false,
+            deadline: watch::Sender::new(Instant::now() + Duration::from_secs(limit_s)),
+        }
+    }
+
+    pub fn time_is_up(&self) -> impl Future<Output = ()> + use<> {
+        let deadline = self.deadline.subscribe();
+        async move {
+            while let Some(end) = { Some(*deadline.borrow()).filter(|end| *end > Instant::now()) } {
+                tokio::time::sleep_until(end).await;
+            }
         }
     }
 
@@ -166,17 +179,17 @@ impl Host for Meter<'_> {
         }
         self.release();
         loop {
-            match self.try_reserve()? {
-                Some(allowance) => return Ok(allowance),
-                None => tokio::time::sleep(Duration::from_millis(25)).await,
+            if let Some(allowance) = self.try_reserve()? {
+                return Ok(allowance);
             }
+            let start = Instant::now();
+            tokio::time::sleep(Duration::from_millis(25)).await;
+            self.deadline.send_modify(|end| *end += start.elapsed());
         }
     }
 
     async fn permit_turn(&mut self, reports_usage: bool) -> Result<()> {
-        self.is_queued = true;
         self.permit_request().await?;
-        self.is_queued = false;
         self.is_owed_usage = reports_usage;
         if reports_usage {
             return Ok(());

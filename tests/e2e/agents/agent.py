@@ -56,6 +56,9 @@ def turn(prompt):
         subprocess.Popen(["sleep", "600"], start_new_session=True)
         call("write", file_path="started", content="")
         time.sleep(600)
+    if MODE == "dawdles":
+        time.sleep(4)
+        return "end_turn", "Later."
     if MODE in ("loops", "waits"):
         while MODE == "loops" and "over" not in call("write", file_path=f"step{time.time_ns()}", content="x"):
             pass

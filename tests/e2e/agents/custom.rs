@@ -84,6 +84,21 @@ fn reported_usage_is_held_to_the_budget_between_turns() {
 }
 
 #[test]
+fn waiting_for_room_in_the_budget_is_no_part_of_a_turns_time() {
+    // The budget has room for one turn at a time, and the last waits for longer than a turn may take.
+    let parts = ["core", "b", "c", "d"].map(part);
+    let runtime = json!({"executor_max_rounds": 1, "turn_timeout_s": 8});
+    let task = with_agent(
+        "dawdles",
+        part("core"),
+        json!({"runtime": runtime, "reports_usage": true, "budget": {"max_tokens": 16_000}}),
+    );
+    task.write("task.yaml", project(parts).plan);
+    task.run("run").exits(3);
+    assert_eq!((task.events("executor.round").len(), task.json("token")["billable_tokens"].take()), (4, json!(4000)));
+}
+
+#[test]
 fn a_turn_is_cancelled_at_its_limits() {
     let runtime = json!({"executor_max_rounds": 1, "max_steps_per_turn": 3});
     let task = with_agent("loops", part("core"), json!({"runtime": runtime, "reports_usage": true}));
