@@ -153,6 +153,10 @@ impl Flow {
         self.writers[step.member] && matches!(step.duty, Duty::Work | Duty::Act | Duty::Gather)
     }
 
+    pub fn is_gathered(&self, step: &Step) -> bool {
+        self.steps().iter().any(|later| later.duty == Duty::Gather && later.dependencies.contains(&step.id))
+    }
+
     pub fn is(&self, step: &Step, primitive: Primitive) -> bool {
         matches!(step.duty, Duty::Work | Duty::Act) && self.member(step).primitive == primitive
     }

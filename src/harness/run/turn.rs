@@ -122,6 +122,7 @@ impl Run {
                 "inputs": inputs,
                 "is_stale": is_stale,
                 "duty": step.duty,
+                "is_gathered": self.flow.is_gathered(step),
                 "assignment": step.assignment,
                 "paths": self.flow.writes(step).then_some(&step.paths),
                 "goal": goal,

@@ -1,7 +1,7 @@
 //! Agents over the Agent Client Protocol, and services other than DeepSeek.
 
 mod custom;
-mod presets;
+pub mod presets;
 mod services;
 mod trust;
 

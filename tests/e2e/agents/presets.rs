@@ -7,11 +7,11 @@ use crate::fixture::*;
 
 const OPENCODE: &str = "opencode-ai@1.19.5";
 const GEMINI: &str = "@google/gemini-cli@0.72.0";
-const CLAUDE: &str = "@agentclientprotocol/claude-agent-acp@0.117.1";
+pub const CLAUDE: &str = "@agentclientprotocol/claude-agent-acp@0.117.1";
 const CODEX: &str = "@agentclientprotocol/codex-acp@2.14.1";
 const AGENT_KEY: &str = "sk-dummy-8e2b61d0";
 
-fn watched(task: Task, packages: &[&str]) -> (Task, TcpListener) {
+pub fn watched(task: Task, packages: &[&str]) -> (Task, TcpListener) {
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
     proxy.set_nonblocking(true).unwrap();
     let url = format!("http://{}", proxy.local_addr().unwrap());

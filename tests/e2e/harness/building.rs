@@ -24,7 +24,7 @@ fn answer(team: &Value) -> Reply {
     Reply::text(format!("```yaml\n{}```", autoknit::base::yaml::render(team).unwrap()))
 }
 
-fn planned(mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
+pub fn planned(mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
     let task = scripted(project([part("core"), part("user").after("core").file("sample.csv", "1")]), move |request| {
         script(request).or((request.role == "team-planner").then(|| answer(&team())))
     });

@@ -127,3 +127,33 @@ fn a_killed_run_carries_on_without_repeating_a_step_and_one_team_writes_at_a_tim
     assert_eq!((task.prompts("specialist", "a").len(), &result["changed"]), (1, &json!(["a.txt", "b.txt"])));
     assert_eq!(task.path("../home/.autoknit/tasks").read_dir().unwrap().count(), 1);
 }
+
+#[test]
+fn a_kill_while_files_reach_the_project_loses_none_and_all_can_be_undone() {
+    let task =
+        notes(manifest(&["Pipeline"], &[member("a")]), |request| match (request.module.as_str(), request.turns) {
+            ("a", 0) => Some(bash("mkdir many; for n in $(seq 3000); do echo $n > many/$n; done")),
+            ("a", _) => Some(Reply::text("Done.")),
+            _ => None,
+        });
+    let mut first = task.start("harness run crew tidy");
+    wait_until(|| task.has("many/1"));
+    first.kill().unwrap();
+    first.wait().unwrap();
+    let result = tidy(&task, 0);
+    assert!((1..=3000).all(|n| task.read(&format!("many/{n}")) == format!("{n}\n")));
+    task.git(".", &format!("apply -R {}/merge-output/changes.diff", result["task_dir"].as_str().unwrap()));
+    assert_eq!(task.git(".", "status --porcelain"), "");
+}
+
+#[test]
+fn a_teams_file_that_links_to_a_secret_is_refused() {
+    let task = notes(manifest(&["Pipeline"], &[member("a")]), |_| None);
+    for secret in [".env", "../outside.md"] {
+        task.write(secret, "hush");
+        std::fs::remove_file(task.path(&agent_file("a"))).unwrap();
+        std::os::unix::fs::symlink(task.path(secret), task.path(&agent_file("a"))).unwrap();
+        task.run("harness run crew tidy").exits(1).says("is not a file of that kind inside the project");
+    }
+    assert!(task.model.requests().is_empty());
+}

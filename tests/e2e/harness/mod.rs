@@ -1,6 +1,7 @@
 //! Specialist teams. The task's folder is the project here, and its runs lie under a home of its own.
 
 mod building;
+mod claude_code;
 mod gates;
 mod isolation;
 mod learning;

@@ -40,6 +40,8 @@ fn a_fan_out_works_at_once_and_one_step_joins_it() {
     let result = tidy(&task, 0);
     assert!(overlapped(&result, "a", "c") && overlapped(&result, "a", "b"));
     lacks(&first_prompt(&task, "specialist", "c"), "Report of");
+    has(&first_prompt(&task, "specialist", "c"), "at the same time");
+    lacks(&first_prompt(&task, "specialist", "fan_in"), "at the same time");
     ["a", "b", "c"]
         .iter()
         .for_each(|step| has(&first_prompt(&task, "specialist", "fan_in"), &format!("Report of {step}.")));
@@ -58,6 +60,12 @@ fn an_expert_pool_advises_at_once_without_writing_and_one_step_acts() {
     assert_eq!(task.prompts("specialist", "b_advice")[0].tools, ["read", "search"]);
     has(&first_prompt(&task, "specialist", "on_advice"), "Report of c_advice.");
     assert_eq!(result["changed"], json!(["on_advice.txt"]));
+
+    // Whoever acts is held to its goal, and its advice is not.
+    let goal = with(member("x"), json!({"primitive": "/moai goal", "goal": "grep -q 'turn 2' on_advice.txt"}));
+    install(&task, &manifest(&["Expert Pool"], &[goal]));
+    tidy(&task, 0);
+    assert_eq!((task.prompts("specialist", "x_advice").len(), task.read("on_advice.txt")), (1, "turn 2\n".into()));
 }
 
 #[test]
