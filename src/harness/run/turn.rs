@@ -96,8 +96,11 @@ impl Run {
     pub(super) async fn prompt(&self, step: &Step, is_new: bool, aside: Aside<'_>) -> Result<String> {
         let (state, specialist) = (self.project.state(&step.id), self.specialist(step.member));
         let (mut inputs, is_stale) = (Vec::new(), self.has_stale_inputs(step)?);
+        // A warm session has the reports that have not changed.
+        let seen = self.round(&step.id)?.filter(|_| !is_new).map(|(round, _)| round.inputs).unwrap_or_default();
+        let is_news = |id: &String| self.project.state(id).commit.is_some_and(|commit| !seen.contains(&commit));
         if is_new || is_stale {
-            for id in self.input_steps(step) {
+            for id in self.input_steps(step).into_iter().filter(is_news) {
                 inputs.extend(self.round(&id)?.map(|(round, _)| json!([id, round.report, round.touched])));
             }
         }

@@ -33,6 +33,18 @@ fn a_low_score_goes_to_the_step_at_fault_and_later_stages_follow() {
 }
 
 #[test]
+fn a_later_step_is_given_again_only_the_reports_that_have_changed() {
+    let mut low = vec![json!({"dimension": "clarity", "score": 0, "step": "a"})];
+    let task = notes(manifest(&["Fan-out/Fan-in"], &["a", "b"].map(member)), move |request| {
+        (request.role == "scorer").then(|| scores(request, &std::mem::take(&mut low)))
+    });
+    tidy(&task, 0);
+    let revision = task.prompts("specialist", "fan_in").remove(1).latest;
+    has(&revision, "Report of a.");
+    lacks(&revision, "Report of b.");
+}
+
+#[test]
 fn a_must_pass_that_stays_low_fails_the_run_and_a_person_can_steer_it() {
     let task = notes(contract(json!({"dimensions": ["ready"], "thresholds": {"ready": 1}, "commands": {"ready": "grep -q ready a.txt || { echo a.txt is not; false; }"}})), |request| {
         (request.latest.contains("From the user: Say ready.") && request.module == "a").then(|| Reply::write([("a.txt", "ready")]))
