@@ -2,6 +2,7 @@
 
 pub mod analysis;
 mod blame;
+mod joining;
 pub mod notes;
 pub mod verify;
 
@@ -9,11 +10,12 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
 pub use blame::culprit;
+pub use joining::merge_into;
 
 use crate::base::error::Exit;
 use crate::base::text::{bullets, one_line};
@@ -21,7 +23,7 @@ use crate::checks::{self, measure};
 use crate::config::EndGate;
 use crate::journal::{Event, Merge, ModuleState, State, Status};
 use crate::plan::Module;
-use crate::project::{Base, FailedTest, Project, Spec};
+use crate::project::{Base, Project, Spec};
 use crate::repo::{Change, Delivery, Files, Store};
 use analysis::{Analysis, analyse};
 
@@ -215,34 +217,6 @@ fn changes(project: &Project, modules: &[MergedModule]) -> Result<Vec<Change>> {
     let mut changes: Vec<Change> = modules.iter().map(change).collect();
     changes.insert(0, Change { message: "Add the shared project files\n".into(), files: shared, removed: Vec::new() });
     Ok(changes)
-}
-
-/// Merges the finished branch into one of the user's. If that has moved on, the two are first tested together.
-pub async fn merge_into(project: &Project, report: &Report, branch: &str) -> Result<()> {
-    let repository = || project.spec.repository()?.context("the task has no repository");
-    let (tip, target) = repository()?.merged(&report.commit, branch)?;
-    if target != report.commit && target != tip {
-        let suite = async |commit: &str| {
-            let files = repository()?.import(commit, &project.store)?;
-            checks::whole_suite(project, &files, report.modules.len()).await
-        };
-        let joined = suite(&target).await?;
-        let findings = &joined.findings;
-        let is_new = !findings.is_empty() && {
-            let alone = suite(&tip).await?;
-            let failed_alone =
-                |test: &FailedTest| alone.failed.iter().any(|old| old.file == test.file && old.name == test.name);
-            joined.passed == 0
-                || !joined.failed.iter().all(failed_alone)
-                || !checks::novel(findings.clone(), &alone.findings).is_empty()
-        };
-        if is_new {
-            let cause =
-                format!("{branch} has moved on, and tests fail when the two are joined:\n{}", bullets(findings));
-            return Err(Exit::NeedsPerson.because(cause, "Merge by hand, and correct them. Nothing was changed."));
-        }
-    }
-    repository()?.advance(branch, &tip, &target)
 }
 
 /// Where the task stands after a merge. This is the only way to `Complete`, other than a person's approval of it.

@@ -130,6 +130,30 @@ fn the_users_own_edits_of_the_result_are_held_to_the_contracts_commands() {
 }
 
 #[test]
+fn a_branch_that_has_moved_on_is_not_joined_if_that_breaks_the_contract() {
+    let task = scripted(project([part("core")]), |_| None);
+    let few = json!({"dimensions": ["few"], "thresholds": {"few": 1}, "commands": {"few": "test $(ls src/*.py | wc -l) -le 2"}});
+    let team = with(manifest(&["Pipeline"], &[member("a")]), json!({"sprint_contract": few}));
+    let commit = |name: &str| {
+        part(name).files.iter().for_each(|(path, text)| task.write(&format!("../repo/{path}"), text));
+        ["add .", "commit -m mine"].iter().for_each(|command| _ = task.git("../repo", command));
+    };
+    task.write(&format!("../repo/{MANIFEST}"), team.to_string());
+    task.write("../repo/.claude/commands/harness/crew.md", "Run it.");
+    task.write(&format!("../repo/{}", agent_file("a")), "Prompt.");
+    task.git("../repo", "init -b main");
+    commit("first");
+    task.run("harness activate crew --project-root ../repo").exits(0);
+    task.run("run --repo ../repo").exits(0);
+    commit("second");
+    task.run("merge --into main").exits(3).says("few scores 0");
+    assert!(!task.has("../repo/src/core.py"));
+    // Now the branch fails it alone, which is not the task's doing.
+    commit("third");
+    task.run("merge --into main").exits(0);
+}
+
+#[test]
 fn run_and_change_hand_modules_to_specialists_and_hold_them_to_the_contract() {
     let mut refusals = 1;
     let task = planned(move |request| match (request.role.as_str(), request.module.as_str(), request.turns) {
