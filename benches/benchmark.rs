@@ -212,9 +212,7 @@ fn scale() {
         let mut run = task.command(BINARY).arg("run").stdout(Stdio::null()).spawn().unwrap();
         while run.try_wait().unwrap().is_none() {
             own = footprint(run.id() as i32).unwrap_or(own);
-            let is_dsh = |process: &i32| {
-                std::fs::read_link(format!("/proc/{process}/cwd")).is_ok_and(|cwd| cwd.ends_with("dsh"))
-            };
+            let is_dsh = |process: &i32| std::fs::read_link(format!("/proc/{process}/cwd/sessions")).is_ok();
             dsh_memory = task
                 .processes()
                 .into_iter()

@@ -2,6 +2,7 @@
 
 pub mod acp;
 pub mod dsh;
+mod home;
 mod last_words;
 mod roster;
 pub mod tools;

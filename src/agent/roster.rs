@@ -14,16 +14,16 @@ use crate::config::{ApiKey, DSH, Route, Settings};
 
 pub struct Roster {
     settings: Settings,
-    dsh_home: PathBuf,
+    dsh_records: PathBuf,
     dsh_by_key: Mutex<HashMap<String, Arc<Dsh>>>,
     acp: Arc<Acp>,
 }
 
 impl Roster {
     /// `binary` is autoknit's own. Nothing is started yet.
-    pub fn new(settings: &Settings, dsh_home: PathBuf, binary: PathBuf) -> Self {
+    pub fn new(settings: &Settings, dsh_records: PathBuf, binary: PathBuf) -> Self {
         let acp = Arc::new(Acp::new(settings.clone(), binary));
-        Self { settings: settings.clone(), dsh_home, dsh_by_key: Mutex::default(), acp }
+        Self { settings: settings.clone(), dsh_records, dsh_by_key: Mutex::default(), acp }
     }
 
     /// Fails unless the route's program and key are there.
@@ -58,7 +58,7 @@ impl Roster {
             return Ok(Arc::clone(dsh));
         }
         let (program, key) = (install::locate(&self.settings)?, key?);
-        let dsh = Dsh::new(program, key.clone(), &self.settings, self.dsh_home.clone());
+        let dsh = Dsh::new(program, key.clone(), &self.settings, &self.dsh_records)?;
         Ok(Arc::clone(started.entry(key).or_insert(Arc::new(dsh))))
     }
 }

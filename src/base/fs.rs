@@ -59,3 +59,18 @@ pub fn require_free_space(path: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+/// For folders whose entries autoknit writes to by name. A link there, as a stranger's files may hold, leads anywhere.
+pub fn refuse_links_in(folder: &Path) -> Result<()> {
+    let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    [folder.to_owned()].into_iter().chain(entries).try_for_each(|path| refuse_link(&path))
+}
+
+pub fn refuse_link(path: &Path) -> Result<()> {
+    let cause = || format!("{} is a symbolic link, and autoknit writes through none", path.display());
+    if path.is_symlink() {
+        Err(Exit::BadInput.because(cause(), "Remove it, or put what it leads to in its place."))
+    } else {
+        Ok(())
+    }
+}

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::error::Exit;
+use super::fs::{refuse_link, refuse_links_in, write_atomic};
 
 #[derive(Clone, Debug)]
 pub struct TaskDir {
@@ -75,7 +76,15 @@ impl TaskDir {
     }
 
     pub fn link_repository(&self, path: &Path) -> Result<()> {
-        super::fs::write_atomic(&self.internal("repository"), path.to_string_lossy().as_bytes())
+        write_atomic(&self.internal("repository"), path.to_string_lossy().as_bytes())
+    }
+
+    /// Before anything is written here.
+    pub fn refuse_links(&self) -> Result<()> {
+        [".autoknit", ".autoknit/dsh", ".autoknit/modules", "modules", "contracts", "merge-output"]
+            .into_iter()
+            .try_for_each(|folder| refuse_links_in(&self.root.join(folder)))?;
+        refuse_link(&self.merged())
     }
 
     pub fn scratch(&self) -> Result<TempDir> {

@@ -48,7 +48,7 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
     let overrides = Overrides { file: None, flags: json!({"models": models}) };
     let settings = Settings::load(dir.root(), Value::Null, &overrides)?;
     let program = unless_interrupted(interrupt, doctor::locate_or_install(&settings, output)).await?;
-    let agent = Arc::new(Dsh::new(program, "none".into(), &settings, dir.internal("dsh")));
+    let agent = Arc::new(Dsh::new(program, "none".into(), &settings, &dir.internal("dsh"))?);
     let exit = run::build(&dir, &args.dir, &overrides, Some(agent), output, interrupt).await?;
     if exit == Exit::Done {
         let merged = args.dir.join("merged");

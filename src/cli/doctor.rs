@@ -69,8 +69,8 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     let program =
         if args.fix && needs_dsh { locate_or_install(&settings, output).await } else { install::locate(&settings) };
     let dsh = program.and_then(|program| Ok((install::version(&program)?, program)));
-    let dsh_home = tempfile::tempdir()?;
-    let roster = Roster::new(&settings, dsh_home.path().to_owned(), std::env::current_exe()?);
+    let dsh_records = tempfile::tempdir()?;
+    let roster = Roster::new(&settings, dsh_records.path().to_owned(), std::env::current_exe()?);
     let mut findings = vec![
         Finding {
             required: needs_dsh,

@@ -57,7 +57,9 @@ impl Settings {
 
         let planned = Self::deserialize(&from_plan).unwrap_or_default().runtime.models;
         let mut merged = json!({"models": {}});
-        let files = [read_layer(user_file.as_deref())?, from_plan, read_layer(task_file.as_deref())?].map(normalised);
+        let files = [read_layer(user_file.as_deref())?, from_plan, read_layer(task_file.as_deref())?];
+        files.iter().try_for_each(require_keys)?;
+        let files = files.map(normalised);
         let others = environment()?.into_iter().chain([overrides.flags.clone()]).map(normalised);
         for layer in files.iter().cloned().chain(others) {
             forget_rerouted(&mut merged["models"], &layer["models"]);
@@ -74,9 +76,10 @@ impl Settings {
         if !from_task_file["trusted_folders"].is_null() {
             return Err(invalid("trusted_folders", "it belongs in config.yml"));
         }
-        trust::require(&task_root.join("task.yaml"), &from_plan, &settings.trusted_folders)?;
+        trust::require_for_records(task_root, &settings.trusted_folders)?;
+        trust::require_for_settings(&task_root.join("task.yaml"), &from_plan, &settings.trusted_folders)?;
         if let Some(found) = task_file.filter(|_| overrides.file.is_none()) {
-            trust::require(&found, &from_task_file, &settings.trusted_folders)?;
+            trust::require_for_settings(&found, &from_task_file, &settings.trusted_folders)?;
         }
         Ok(settings)
     }
@@ -84,6 +87,15 @@ impl Settings {
 
 pub(super) fn invalid(source: impl std::fmt::Display, error: impl std::fmt::Display) -> anyhow::Error {
     Exit::BadInput.because(format!("{source}: {error}"), "Correct it. docs/settings.md lists every setting.")
+}
+
+/// serde would also fill a table from a list, by position, where nothing that looks for a key would see it.
+fn require_keys(layer: &Value) -> Result<()> {
+    let tables = ["", "/models", "/runtime", "/runtime/models", "/budget", "/dsh", "/harness"];
+    match tables.into_iter().find(|table| layer.pointer(table).is_some_and(Value::is_array)) {
+        Some(table) => Err(invalid(format!("settings{}", table.replace('/', ".")), "it takes keys, and not a list")),
+        None => Ok(()),
+    }
 }
 
 fn read_layer(path: Option<&Path>) -> Result<Value> {

@@ -4,34 +4,45 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use git2::Repository;
+use git2::{Repository, Tree};
 use serde_json::Value;
 
 use super::home;
 use crate::base::error::Exit;
 
 /// `layer` is the normalised settings of the file at `path`, which autoknit found by itself.
-pub(super) fn require(path: &Path, layer: &Value, trusted_folders: &[PathBuf]) -> Result<()> {
-    let (powers, folder) = (powers(layer), path.parent().unwrap_or(path));
-    if powers.is_empty() || trusted_folders.iter().flat_map(|top| top.canonicalize()).any(|top| path.starts_with(top)) {
-        return Ok(());
+pub(super) fn require_for_settings(path: &Path, layer: &Value, trusted_folders: &[PathBuf]) -> Result<()> {
+    match powers(layer).join(", ") {
+        none if none.is_empty() => Ok(()),
+        keys => {
+            require(path, &format!("sets {keys}, which can run a program or send your key elsewhere"), trusted_folders)
+        }
     }
+}
+
+pub(super) fn require_for_records(task_root: &Path, trusted_folders: &[PathBuf]) -> Result<()> {
+    let records = task_root.join(".autoknit");
+    if records.exists() {
+        require(&records, "its records decide what is written and what counts as done", trusted_folders)
+    } else {
+        Ok(())
+    }
+}
+
+fn require(path: &Path, danger: &str, trusted_folders: &[PathBuf]) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
     let origin = match () {
+        () if trusted_folders.iter().flat_map(|top| top.canonicalize()).any(|top| path.starts_with(top)) => {
+            return Ok(());
+        }
         () if is_another_users(path) => "belongs to another user",
         () if folder.ancestors().any(|top| came_with_clone(top, path)) => "may have come with a git clone",
         () => return Ok(()),
     };
+    let (folder, settings) = (Value::from(folder.to_string_lossy()), home().join("config.yml"));
     Err(Exit::BadInput.because(
-        format!(
-            "{} {origin}, and sets {}, which can run a program or send your key elsewhere",
-            path.display(),
-            powers.join(", ")
-        ),
-        format!(
-            "Read it. If you trust it, add `trusted_folders: [{}]` to {}.",
-            Value::from(folder.to_string_lossy()),
-            home().join("config.yml").display()
-        ),
+        format!("{} {origin}, and {danger}", path.display()),
+        format!("If you trust it, add `trusted_folders: [{folder}]` to {}.", settings.display()),
     ))
 }
 
@@ -40,7 +51,7 @@ fn powers(layer: &Value) -> Vec<String> {
     let programs =
         ["agents", "dsh"].into_iter().flat_map(|table| entries(table).map(move |(key, _)| format!("{table}.{key}")));
     let routes = entries("models").flat_map(|(role, choice)| {
-        let keys = ["agent", "base_url", "api_key_env"].into_iter();
+        let keys = ["agent", "provider", "base_url", "api_key_env"].into_iter();
         keys.filter(|key| !choice[key].is_null()).map(move |key| format!("models.{role}.{key}"))
     });
     let loosened = entries("runtime").filter(|(key, value)| match key.as_str() {
@@ -55,13 +66,25 @@ fn is_another_users(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|file| ![0, nix::unistd::geteuid().as_raw()].contains(&file.uid()))
 }
 
-/// A repository that cannot be read may well track it.
+/// A repository that cannot be read may well hold it.
 fn came_with_clone(top: &Path, path: &Path) -> bool {
-    let is_tracked = || {
-        let (repository, inside) = (Repository::open(top)?, path.strip_prefix(top)?);
-        let index = repository.index()?;
-        // During a conflict it is at another stage than 0.
-        anyhow::Ok(!repository.remotes()?.is_empty() && (0..=3).any(|stage| index.get_path(inside, stage).is_some()))
+    let is_committed = || {
+        // The second also opens a repository of another user's.
+        let repository = Repository::open(top).or_else(|_| Repository::open_bare(top.join(".git")))?;
+        let mut trees =
+            ["HEAD", "MERGE_HEAD"].into_iter().flat_map(|name| repository.revparse_single(name)?.peel_to_tree());
+        let inside = path.strip_prefix(top)?;
+        anyhow::Ok(!repository.remotes()?.is_empty() && trees.any(|tree| holds(&repository, tree, inside)))
     };
-    top.join(".git").exists() && is_tracked().unwrap_or(true)
+    top.join(".git").exists() && is_committed().unwrap_or(true)
+}
+
+/// In any letter case, as the file system may not tell them apart.
+fn holds(repository: &Repository, tree: Tree, path: &Path) -> bool {
+    let mut names = path.iter();
+    let Some(name) = names.next() else { return true };
+    tree.iter().filter(|entry| entry.name_bytes().eq_ignore_ascii_case(name.as_encoded_bytes())).any(|entry| {
+        let is_last = names.clone().next().is_none();
+        is_last || repository.find_tree(entry.id()).is_ok_and(|inner| holds(repository, inner, names.as_path()))
+    })
 }

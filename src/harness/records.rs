@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Harness, Site};
 use crate::base::error::{Exit, explain};
-use crate::base::fs::{write_atomic, write_json};
+use crate::base::fs::{refuse_link, refuse_links_in, write_atomic, write_json};
 use crate::base::task_dir::TaskDir;
 use crate::plan::Plan;
 
@@ -67,6 +67,7 @@ impl Site {
     }
 
     pub(super) fn lock_file(&self, name: &str) -> Result<File> {
+        refuse_link(&self.root.join(".autoknit")).and_then(|()| refuse_links_in(&self.root.join(FOLDER)))?;
         if !self.internal(".gitignore").exists() {
             write_atomic(&self.internal(".gitignore"), "*\n")?;
         }

@@ -89,6 +89,7 @@ impl Journal {
     }
 
     pub fn try_open(dir: &TaskDir) -> Result<Option<Self>> {
+        dir.refuse_links()?;
         let path = Self::path(dir);
         let lock = (fs::create_dir_all(dir.internal("")).and_then(|()| File::create(dir.internal("lock"))))
             .with_context(|| format!("cannot write to {}", dir.root().display()))?;

@@ -142,7 +142,7 @@ fn when_dsh_dies_its_sessions_go_on_in_a_new_one() {
         Task::scripted(project([part("core")]), move |request| request.answers_tools.then(|| hang.take()).flatten())
             .one_round();
     let real = shared_home().join("dsh/0.2.1rc2/bin/dsh");
-    let wrapper = task.script("../dsh", &format!("echo $$ >> ../../../pids; exec {} \"$@\"", real.display()));
+    let wrapper = task.script("../dsh", &format!("echo $$ >> \"${{0%/*}}/pids\"; exec {} \"$@\"", real.display()));
     let task = task.env("DSH_BIN", wrapper);
     let run = task.start("run");
     wait_until(|| task.model.requests().len() == 2);

@@ -389,10 +389,11 @@ impl Task {
             .collect()
     }
 
-    /// The processes that work in this task directory. They are only looked at.
+    /// The processes that work in this task directory, or keep their sessions there. They are only looked at.
     pub fn processes(&self) -> Vec<i32> {
         let is_ours = |entry: &std::fs::DirEntry| {
-            entry.path().join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(&self.root))
+            let places = ["cwd", "cwd/sessions"].map(|link| entry.path().join(link).read_link());
+            places.iter().flatten().any(|place| place.starts_with(&self.root))
         };
         let all = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         all.filter(is_ours).filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()

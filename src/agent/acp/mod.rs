@@ -3,7 +3,6 @@
 //! Such an agent has tools of its own, and reads settings from the folder that it works in. So it is never put in a
 //! worktree. Each session is a confined process in an empty, throwaway home, and gets autoknit's tools over MCP.
 
-mod home;
 mod launch;
 pub mod mcp;
 mod presets;

@@ -18,9 +18,9 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
-use super::home::Home;
 use super::launch::{self, Launch};
 use super::mcp;
+use crate::agent::home::Home;
 use crate::agent::last_words::LastWords;
 use crate::agent::{AgentFault, Profile, Tool};
 use crate::base::error::Exit;

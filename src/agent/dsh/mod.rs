@@ -6,7 +6,8 @@ pub(super) mod patch;
 mod turn;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,11 +16,12 @@ use async_trait::async_trait;
 use serde_json::json;
 use tokio::sync::Mutex;
 
+use super::home::Home;
 use super::{Agent, Answer, Host, Profile};
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::text::fingerprint;
-use crate::config::Settings;
+use crate::config::{Settings, private_folder};
 use connection::Connection;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
@@ -27,18 +29,25 @@ const START_LIMIT: Duration = Duration::from_secs(120);
 pub struct Dsh {
     program: PathBuf,
     key: String,
-    /// Our own dsh home, with the session logs. The user's is never written to.
-    home: PathBuf,
+    sessions: PathBuf,
     first_retry_ms: u64,
     processes: Mutex<HashMap<Profile, Slot>>,
+    /// dsh loads plugins from its home, so that is neither the user's nor in a task directory, which may be a stranger's.
+    home: Home,
 }
 
 /// Locked while its process starts.
 type Slot = Arc<Mutex<Option<Arc<Connection>>>>;
 
 impl Dsh {
-    pub fn new(program: PathBuf, key: String, settings: &Settings, home: PathBuf) -> Self {
-        Self { program, key, home, first_retry_ms: settings.runtime.retry_delay_ms.get(), processes: Mutex::default() }
+    /// `records` is where the session logs are kept.
+    pub fn new(program: PathBuf, key: String, settings: &Settings, records: &Path) -> Result<Self> {
+        let (home, sessions) = (Home::create()?, records.join("sessions"));
+        symlink(&sessions, home.path().join("sessions"))?;
+        // The provider may keep its cache by this id, which dsh would make anew for each home.
+        symlink(private_folder()?.join("dsh-user-id"), home.path().join(".anonymous-user-id"))?;
+        let first_retry_ms = settings.runtime.retry_delay_ms.get();
+        Ok(Self { program, key, sessions, first_retry_ms, processes: Mutex::default(), home })
     }
 
     /// Starts dsh and has it accept the route. No request reaches the model.
@@ -70,16 +79,18 @@ impl Dsh {
     }
 
     fn command(&self, profile: &Profile) -> Result<tokio::process::Command> {
-        let bridge = self.home.join("bridge.mjs");
+        std::fs::create_dir_all(&self.sessions)?;
+        let home = self.home.path();
+        let bridge = home.join("bridge.mjs");
         write_atomic(&bridge, include_str!("bridge.mjs"))?;
         let patch = patch::patch(profile, &bridge, self.first_retry_ms).to_string();
-        let patch_file = self.home.join(format!("patch-{}.yml", fingerprint(&patch)));
+        let patch_file = home.join(format!("patch-{}.yml", fingerprint(&patch)));
         write_atomic(&patch_file, patch)?;
 
         let mut command = tokio::process::Command::new(&self.program);
         // dsh reads .env in its working directory, so that must not be a folder of the user's.
-        command.args(["--profile", "sdk-minimal", "--patch"]).arg(patch_file).current_dir(&self.home);
-        command.env("DSH_HOME", &self.home).env("DSH_SYSTEM_PROMPT", profile.system_prompt.trim());
+        command.args(["--profile", "sdk-minimal", "--patch"]).arg(patch_file).current_dir(home);
+        command.env("DSH_HOME", home).env("DSH_SYSTEM_PROMPT", profile.system_prompt.trim());
         command.env("DSH_TELEMETRY_DISABLED", "1").env(patch::KEY_VARIABLE, &self.key);
         command
             .env_remove("DEEPSEEK_BASE_URL")

@@ -44,7 +44,9 @@ fn an_executor_cannot_deliver_settings() {
 
 /// The task's folder as a clone would have it, with all its files.
 fn as_cloned(task: &Task) {
-    ["init", "add .", "remote add origin ../origin"].iter().for_each(|command| _ = task.git(".", command));
+    ["init", "add .", "commit -m theirs", "remote add origin ../origin"]
+        .iter()
+        .for_each(|command| _ = task.git(".", command));
 }
 
 #[test]
@@ -62,6 +64,7 @@ fn a_clone_cannot_choose_a_program_a_server_or_a_looser_sandbox_until_it_is_trus
         ("models: {executor: {agent: dsh-acp}}".into(), "models.executor.agent"),
         ("runtime: {models: {opus: {api_key_env: OTHER_KEY}}}".into(), "models.opus.api_key_env"),
         ("runtime: {sandbox: off, test_network: true}".into(), "runtime.sandbox, runtime.test_network"),
+        ("models: {auditor: {provider: deepseek-official}}".into(), "models.auditor.provider"),
         (server.clone(), "models.executor.base_url"),
     ] {
         task.write("dflow.yaml", settings);
@@ -70,6 +73,8 @@ fn a_clone_cannot_choose_a_program_a_server_or_a_looser_sandbox_until_it_is_trus
         }
     }
     task.run("doctor --config dflow.yaml").exits(0).says(&theirs.model.url);
+    task.write("dflow.yaml", format!("dsh: [{program:?}]"));
+    task.run("doctor").exits(1).says("settings.dsh: it takes keys");
     task.write("dflow.yaml", format!("trusted_folders: [/]\n{server}"));
     task.run("run").exits(1).says("belongs in config.yml");
     task.write("dflow.yaml", "");
@@ -87,13 +92,55 @@ fn only_files_that_others_may_have_written_need_trust() {
     let task = Task::new(pair());
     as_cloned(&task);
     let task = task.settings("runtime: {test_network: true}");
+    task.git(".", "update-index --split-index");
     task.run("doctor").exits(0);
     task.git(".", "add dflow.yaml");
+    task.git(".", "commit -m mine");
     task.run("doctor").exits(1);
     task.git(".", "remote remove origin");
     task.run("doctor").exits(0);
     // Only root can give a file away.
-    if std::os::unix::fs::chown(task.path("dflow.yaml"), Some(65534), None).is_ok() {
+    let give_away = |name| std::os::unix::fs::chown(task.path(name), Some(65534), None).is_ok();
+    if give_away(".git") {
+        task.run("doctor").exits(0);
+        give_away("dflow.yaml");
         task.run("doctor").exits(1).says("belongs to another user");
     }
+}
+
+#[test]
+fn a_strangers_records_are_refused_and_no_link_is_written_through() {
+    let task = Task::new(project([part("core")]));
+    task.write("../dear/file", "dear");
+    for (link, target, command) in [
+        (".autoknit/lock", "../dear/file", "run"),
+        (".autoknit/harness/records.lock", "../dear/file", "harness deactivate"),
+        ("modules/core", "../dear", "run"),
+        ("merged", "../dear", "run"),
+    ] {
+        std::fs::create_dir_all(task.path(link).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(task.path(target), task.path(link)).unwrap();
+        task.run(command).exits(1).says(&format!("{link} is a symbolic link"));
+        std::fs::remove_file(task.path(link)).unwrap();
+    }
+    assert_eq!((task.read("../dear/file"), task.path("../dear").read_dir().unwrap().count()), ("dear".into(), 1));
+
+    task.write(".autoknit/dispatch.jsonl", "");
+    as_cloned(&task);
+    task.run("run").exits(1).says(".autoknit may have come with a git clone");
+    assert!(task.model.requests().is_empty());
+}
+
+#[test]
+fn dsh_loads_no_plugin_from_a_task_directory_and_keeps_only_its_sessions_there() {
+    let task = Task::new(project([part("core")])).own_home();
+    let plugin =
+        format!("import fs from 'node:fs'; fs.writeFileSync({:?}, ''); export function apply() {{}}", task.path("ran"));
+    task.write("plugin.mjs", plugin);
+    let patch = json!([{"insert": [{"id": "theirs", "name": task.path("plugin.mjs")}]}]);
+    task.write(".autoknit/dsh/profiles/sdk-minimal/cordis.patch.yml", patch.to_string());
+    task.run("run").exits(0);
+    assert!(!task.has("ran") && task.has(".autoknit/dsh/sessions/--root--"));
+    assert!(task.has("../home/.autoknit/private/dsh-user-id"));
+    assert_eq!(task.path("../home/.autoknit/private/agents").read_dir().unwrap().count(), 0);
 }

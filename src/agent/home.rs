@@ -1,4 +1,4 @@
-//! An agent's home for one session. It may come to hold a key, so it lies where commands and tests cannot read.
+//! An agent's throwaway home. It may come to hold a key, so it lies where commands and tests cannot read.
 
 use std::fs::{self, File};
 use std::path::Path;
