@@ -51,7 +51,7 @@ fn modules_that_pass_alone_but_not_together_are_no_success() {
     let task = Task::new(quarrelling(["a", "c"])).one_round();
     task.run("run").exits(3).says("\na is stuck").says("tests/test_c.py::test_a1_positive failed");
     task.run("merge").exits(3).says("a and c pass alone and fail together");
-    has(&task.read("merge-output/MERGE.md"), "does not pass");
+    has(&task.read("merge-output/MERGE.md"), "fails its checks");
     assert_eq!(task.json("status")["status"], "integration_failed");
     task.edit("modules/a/tests/test_a.py", "MARK = 1", "MARK = 0");
     task.run("run").exits(0);
