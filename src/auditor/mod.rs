@@ -53,7 +53,7 @@ pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
             "is_whole": is_whole,
             "data": project.spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
             "unparsed": project.sources(&own, |path| languages.is_test(path) && !languages.is_code(path))?,
-            "helpers": evidence.suite.helper_assertions,
+            "helpers": evidence.suite.helpers,
             "changes": evidence.test_changes,
             "foreign_reads": state.foreign_reads,
         }),
@@ -70,16 +70,19 @@ pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     })
 }
 
-/// Each item with its tests' assertions, then the tests that claim no item. No test is spelt out twice.
+/// Each item with its tests' code, then the tests that claim no item. No test is spelt out twice.
 fn groups(items: &[&Item], is_whole: bool, evidence: &Evidence) -> Vec<Value> {
     let cases = &evidence.suite.cases;
     let has_one_file = cases.iter().all(|case| case.file == cases[0].file);
     let mut shown = HashSet::new();
     let mut lines = |wanted: &dyn Fn(&TestCase) -> bool| -> Vec<String> {
         let describe = |case: &TestCase| {
-            let title = format!("{}:{} {}", if has_one_file { "" } else { &case.file }, case.line, case.purpose());
-            let is_new = shown.insert((case.file.clone(), case.name.clone()));
-            if is_new { format!("{title}\n {}", case.assertions.join("\n ")) } else { format!("{title} (above)") }
+            let place = format!("{}:{}", if has_one_file { "" } else { &case.file }, case.line);
+            match shown.insert((case.file.clone(), case.name.clone())) {
+                false => format!("{place} {} (above)", case.purpose()),
+                true if case.listing.is_empty() => format!("{place} {}", case.purpose()),
+                true => format!("{place} {}", case.listing.join("\n")),
+            }
         };
         cases.iter().filter(|case| wanted(case)).map(describe).collect()
     };

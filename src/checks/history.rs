@@ -35,7 +35,7 @@ pub fn test_changes(project: &Project, id: &str, commit: &str) -> Result<Vec<Str
                 None => Some(format!(
                     "{} was removed or renamed; it had:\n{}",
                     old.name,
-                    clip(&old.assertions.join("\n"), 1500)
+                    clip(&old.listing.join("\n"), 1500)
                 )),
                 Some(new) => {
                     difference(&old.source, &new.source).map(|lines| format!("{} changed:\n{lines}", old.name))

@@ -130,7 +130,7 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
         findings.extend(
             Baseline::of(project).await?.set_apart(project, &mut suite, &mut run).iter().map(ToString::to_string),
         );
-        suite.helper_assertions.retain(|helper| is_called(helper, &suite.cases));
+        suite.helpers.retain(|helper| is_called(helper, &suite.cases));
     }
     findings.extend(test_run::findings(&suite, &run));
     suite.cases.retain(|case| own.contains_key(&case.file));

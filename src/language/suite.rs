@@ -1,6 +1,7 @@
 //! Reads tests without running them, by a language's tests.scm.
 
 mod assertions;
+mod listing;
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,8 +19,9 @@ pub const ANY: &str = "…";
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Suite {
     pub cases: Vec<TestCase>,
-    /// Assertions in fixtures and helpers.
-    pub helper_assertions: Vec<String>,
+    /// The listings of the fixtures and helpers that assert.
+    #[serde(rename = "helper_assertions")]
+    pub helpers: Vec<String>,
     /// The test code without its tests.
     #[serde(skip)]
     pub support: String,
@@ -33,8 +35,9 @@ pub struct TestCase {
     pub line: usize,
     /// The acceptance items that its name claims.
     pub items: Vec<String>,
-    /// Its assertions, with what is needed to read them.
-    pub assertions: Vec<String>,
+    /// Its code as the auditor reads it. Empty where there is no parser.
+    #[serde(rename = "assertions")]
+    pub listing: Vec<String>,
     pub asserts_something: bool,
     /// It is as it was when its module last landed.
     #[serde(default)]
@@ -131,7 +134,7 @@ impl dyn Language {
                     None => suite.cases.push(case),
                 }
             }
-            suite.helper_assertions.extend(marks.helper_assertions(&helpers));
+            suite.helpers.extend(marks.helper_listings(&helpers));
             suite.support += &without_tests(marks.syntax, test_code, tests);
         }
     }
@@ -139,7 +142,7 @@ impl dyn Language {
 
 impl TestCase {
     fn absorb(&mut self, twin: Self) {
-        self.assertions.extend(twin.assertions);
+        self.listing.extend(twin.listing);
         self.asserts_something &= twin.asserts_something;
         self.source += &format!("\n{}", twin.source);
     }
@@ -155,7 +158,7 @@ impl<'t> Marks<'t> {
             line: line(test),
             items: names.iter().flat_map(|name| claims(name).0).collect(),
             asserts_something: assertions.iter().any(|assertion| assertion.can_fail),
-            assertions: self.outline(test, &assertions),
+            listing: self.listing(test),
             was_audited: false,
             source: self.syntax.source[start..test.end_byte()].to_owned(),
         }

@@ -82,8 +82,15 @@ impl Cover {
     }
 
     pub fn holds(&self, node: Node) -> bool {
-        let next = self.0.partition_point(|range| range.end <= node.start_byte());
-        self.0.get(next).is_some_and(|range| range.start <= node.start_byte() && node.end_byte() <= range.end)
+        self.around(node.start_byte()).is_some_and(|range| node.end_byte() <= range.end)
+    }
+
+    pub fn has(&self, byte: usize) -> bool {
+        self.around(byte).is_some()
+    }
+
+    fn around(&self, byte: usize) -> Option<&std::ops::Range<usize>> {
+        self.0.get(self.0.partition_point(|range| range.end <= byte)).filter(|range| range.start <= byte)
     }
 }
 
@@ -176,6 +183,10 @@ pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
 
 pub fn is_comment(node: Node) -> bool {
     node.kind().ends_with("comment")
+}
+
+pub fn is_constant(node: Node) -> bool {
+    descendants(node).all(|part| !part.kind().ends_with("identifier"))
 }
 
 pub fn is_block(node: Node) -> bool {

@@ -15,7 +15,7 @@ use crate::base::text::estimate_tokens;
 use crate::plan::{Commands, Item, Module, Prd};
 use crate::project::Spec;
 
-/// For each line of source: the line, its share of the tests, and their assertions as the auditor reads them.
+/// For each line of source: the line, its share of the tests, and those tests as the auditor reads them.
 pub(super) const TOKENS_PER_LINE: u64 = 22;
 /// The headings of a task book and an audit, the tool calls' framing, and the closing answers.
 const TOKENS_PER_MODULE: u64 = 450;

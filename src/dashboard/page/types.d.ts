@@ -180,7 +180,7 @@ interface Item {
   verdict: string;
   reason: string | null;
   evidence: string | null;
-  tests: { file: string; name: string; line: number; assertions: string[] }[];
+  tests: { file: string; name: string; line: number; listing: string[] }[];
 }
 
 /** A line of the journal. Its other fields depend on `event`. */

@@ -79,8 +79,8 @@ fn definition<'a>(spec: Option<&'a Spec>, state: &'a ModuleState) -> Option<&'a 
 
 fn judged(item: &Item, state: &ModuleState, evidence: &Evidence) -> Value {
     let tests = evidence.suite.cases.iter().filter(|case| case.items.contains(&item.id));
-    let tests = tests
-        .map(|case| json!({"file": case.file, "name": case.name, "line": case.line, "assertions": case.assertions}));
+    let tests =
+        tests.map(|case| json!({"file": case.file, "name": case.name, "line": case.line, "listing": case.listing}));
     let reason = state.refusal_of(&item.id);
     let level = evidence.levels.get(&item.id);
     let verdict = match (item.is_manual(), level) {

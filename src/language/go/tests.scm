@@ -18,14 +18,6 @@
   left: (expression_list . (identifier) @name)
   right: (expression_list . (func_literal) @helper))
 
-[(if_statement) (for_statement) (expression_switch_statement) (type_switch_statement) (select_statement)
- (expression_case) (type_case) (communication_case) (default_case)] @guard
-
-[(return_statement) (continue_statement) (break_statement)] @exit
-
-; A test compares values that earlier lines have made.
-([(short_var_declaration) (var_declaration) (const_declaration) (assignment_statement)] @input (#not-match? @input "=\\s*func\\b"))
-
 ; Assertions
 
 (call_expression function: [(identifier) @name (selector_expression field: (_) @name)]) @call

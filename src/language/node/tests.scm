@@ -9,19 +9,10 @@
   arguments: (arguments . (_) @title)
   (#match? @_callee "^(describe|suite)(\\.(only|skip|todo|concurrent|sequential))*(\\.(each|for)\\s*[(`<][\\s\\S]*)?$")) @group
 
-(call_expression function: (member_expression property: (_) @_name (#any-of? @_name "each" "for")) arguments: (_) @input)
-
 [(function_declaration name: (_) @name) (variable_declarator name: (_) @name value: [(arrow_function) (function_expression)])] @helper
 
 [(function_declaration) (generator_function_declaration) (function_expression) (generator_function) (arrow_function)
  (method_definition)] @function
-
-[(if_statement) (for_statement) (for_in_statement) (while_statement) (try_statement) (switch_statement)
- (function_declaration)] @guard
-
-(call_expression arguments: (arguments [(arrow_function) (function_expression)])) @guard
-
-[(return_statement) (continue_statement) (break_statement)] @exit
 
 ; Assertions
 

@@ -1,11 +1,5 @@
 (function_definition name: (_) @name) @helper @function
 
-[(if_statement) (for_statement) (while_statement) (try_statement) (match_statement) (function_definition)] @guard
-
-[(return_statement) (continue_statement) (break_statement)] @exit
-
-(decorator (call function: (_) @_name (#match? @_name "parametrize$"))) @input
-
 ; Assertions
 
 (assert_statement) @assertion

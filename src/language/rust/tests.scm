@@ -8,12 +8,6 @@
 
 (closure_expression) @function
 
-[(if_expression) (for_expression) (while_expression) (loop_expression) (match_expression) (match_arm)] @guard
-
-(let_declaration alternative: (_)) @guard
-
-[(return_expression) (continue_expression) (break_expression)] @exit
-
 ; Assertions
 
 (call_expression function: [(identifier) @name (scoped_identifier name: (_) @name) (field_expression field: (_) @name)]) @call

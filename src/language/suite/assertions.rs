@@ -1,22 +1,16 @@
-//! Which statements of a test can fail it, and how they are shown to the auditor.
+//! Which statements of a test can fail it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use tree_sitter::Node;
 
-use crate::base::text::clip;
-use crate::language::syntax::{
-    Cover, Match, Syntax, ancestors, captured, children, descendants, is_block, outer_first,
-};
-
-const MAX_SHOWN_BYTES: usize = 2500;
+use super::listing::listing;
+use crate::language::syntax::{Cover, Match, Syntax, captured, is_constant, outer_first};
 
 #[derive(Clone, Copy)]
 pub struct Assertion<'t> {
     node: Node<'t>,
-    /// Where to stop showing it, when the rest is only a message.
-    end: usize,
     /// The function that it calls, when it is an assertion only if that one asserts.
     helper: Option<&'t str>,
     pub can_fail: bool,
@@ -28,10 +22,7 @@ pub struct Marks<'t> {
     pub helpers: Vec<(&'t str, Node<'t>)>,
     pub may_repeat_names: bool,
     candidates: Vec<Assertion<'t>>,
-    inputs: Vec<Node<'t>>,
-    exits: Vec<Node<'t>>,
-    guards: HashSet<Node<'t>>,
-    functions: HashSet<Node<'t>>,
+    messages: HashSet<Node<'t>>,
     tests: Cover,
 }
 
@@ -42,7 +33,6 @@ impl<'t> Marks<'t> {
         tests: &[(Vec<String>, Node<'t>)],
         test_code: &[Node],
     ) -> Self {
-        let is_constant = |node: Node| descendants(node).all(|part| !part.kind().ends_with("identifier"));
         let is_trivial = |found: &&Match| {
             let sides = found.get("left").zip(found.get("right"));
             found.get("claim").is_none_or(is_constant) && sides.is_none_or(|(a, b)| syntax.text(a) == syntax.text(b))
@@ -55,7 +45,6 @@ impl<'t> Marks<'t> {
             let is_swallowed = swallowing.holds(node) && found.property("escapes").is_none();
             Some(Assertion {
                 node,
-                end: found.get("message").map_or(node.end_byte(), |message| message.start_byte()),
                 helper: found.get("call").and(found.get("name")).map(|name| syntax.text(name)),
                 can_fail: !vacuous.contains(&node) && !is_swallowed,
             })
@@ -75,10 +64,7 @@ impl<'t> Marks<'t> {
             helpers: matches.iter().filter_map(helper).filter(is_helper).collect(),
             may_repeat_names: matches.iter().any(|found| found.get("title").is_some()),
             candidates,
-            inputs: captured(matches, "input"),
-            exits: captured(matches, "exit"),
-            guards: captured(matches, "guard").into_iter().collect(),
-            functions: captured(matches, "function").into_iter().collect(),
+            messages: captured(matches, "message").into_iter().collect(),
             tests: Cover::of(test_nodes),
         }
     }
@@ -91,71 +77,26 @@ impl<'t> Marks<'t> {
             covered = if counts { found.node.end_byte() } else { covered };
             counts
         };
-        within(&self.candidates, &range, |found| found.node).iter().filter(is_assertion).copied().collect()
+        self.candidates_in(&range).iter().filter(is_assertion).copied().collect()
     }
 
-    pub fn helper_assertions(&self, helpers: &HashSet<&str>) -> Vec<String> {
-        let outside_tests = self.helpers.iter().filter(|(_, helper)| !self.tests.holds(*helper));
-        let lines = |(name, helper): &(&str, Node<'t>)| {
-            let assertions = self.assertions(helper.byte_range(), helpers);
-            (!assertions.is_empty()).then(|| format!("{name}:\n {}", self.outline(*helper, &assertions).join("\n ")))
-        };
-        outside_tests.filter_map(lines).collect()
+    /// Each helper that asserts something and is part of no test or other helper, after its name.
+    pub fn helper_listings(&self, helpers: &HashSet<&str>) -> Vec<String> {
+        let mut outside_tests: Vec<_> = self.helpers.iter().filter(|(_, helper)| !self.tests.holds(*helper)).collect();
+        outside_tests.sort_by_key(|(_, helper)| outer_first(helper));
+        outside_tests.dedup_by(|(_, inner), (_, outer)| inner.start_byte() < outer.end_byte());
+        outside_tests.retain(|(_, helper)| !self.assertions(helper.byte_range(), helpers).is_empty());
+        outside_tests.iter().map(|(name, helper)| format!("{name}: {}", self.listing(*helper).join("\n"))).collect()
     }
 
-    /// A test's inputs and assertions, with the branches, loops and exits that decide whether they run.
-    pub fn outline(&self, test: Node<'t>, assertions: &[Assertion<'t>]) -> Vec<String> {
-        let before_last = test.start_byte()..assertions.last().map_or(0, |last| last.node.start_byte());
-        let can_skip_one = |exit: &&Node| {
-            let function = ancestors(**exit).find(|up| self.functions.contains(up)).unwrap_or(test);
-            assertions.iter().any(|found| (exit.end_byte()..function.end_byte()).contains(&found.node.start_byte()))
-        };
-        let exits = within(&self.exits, &before_last, |node| *node).iter().filter(can_skip_one);
-        let others = within(&self.inputs, &before_last, |node| *node).iter().chain(exits);
-        let mut shown: Vec<_> = others.map(|node| (*node, node.end_byte())).collect();
-        shown.extend(assertions.iter().map(|found| (found.node, found.end)));
-        shown.sort_by_key(|(node, _)| outer_first(node));
-
-        let (mut lines, mut covered) = (BTreeMap::new(), 0);
-        for (node, end) in shown {
-            if node.start_byte() < covered {
-                continue;
-            }
-            covered = node.end_byte();
-            let enclosing = ancestors(node).take_while(|up| up.start_byte() > test.start_byte());
-            let guards: Vec<Node> = enclosing.filter(|up| self.guards.contains(up)).collect();
-            for (depth, guard) in guards.iter().rev().enumerate() {
-                lines.extend(self.headers(*guard, node).map(|(at, text)| (at, " ".repeat(depth) + &text)));
-            }
-            lines.insert(node.start_byte(), " ".repeat(guards.len()) + &self.shown(node, end));
-        }
-        lines.into_values().collect()
+    pub fn listing(&self, test: Node<'t>) -> Vec<String> {
+        // A Go example is itself the assertion, and its comment is the expected output.
+        let is_example = |found: &Assertion| found.node == test && found.helper.is_none();
+        listing(self.syntax, test, &self.messages, self.candidates_in(&test.byte_range()).iter().any(is_example))
     }
 
-    /// The guard's own header, and those of its other branches.
-    fn headers(&self, guard: Node<'t>, inner: Node<'t>) -> impl Iterator<Item = (usize, String)> {
-        let header_end = move |part: Node| {
-            let is_body = |node: &Node| is_block(*node) || *node == inner || node.kind() == "statement_list";
-            descendants(part).find(is_body).map_or(part.end_byte(), |body| body.start_byte())
-        };
-        let first_body = header_end(guard);
-        let is_branch = move |part: &Node| {
-            part.start_byte() > first_body
-                && (part.kind().ends_with("_clause")
-                    || is_block(*part) && guard.child_by_field_name("alternative") == Some(*part))
-        };
-        [guard].into_iter().chain(children(guard).into_iter().filter(is_branch)).map(move |part| {
-            (part.start_byte(), if is_block(part) { "else".into() } else { self.shown(part, header_end(part)) })
-        })
+    fn candidates_in(&self, range: &Range<usize>) -> &[Assertion<'t>] {
+        let position = |byte: usize| self.candidates.partition_point(|found| found.node.start_byte() < byte);
+        &self.candidates[position(range.start)..position(range.end)]
     }
-
-    fn shown(&self, node: Node, end: usize) -> String {
-        clip(self.syntax.flattened(node, end).trim_end_matches([';', ' ']), MAX_SHOWN_BYTES)
-    }
-}
-
-/// Those that start in the range, of a list in source order.
-fn within<'a, 't, T>(all: &'a [T], range: &Range<usize>, node: impl Fn(&T) -> Node<'t>) -> &'a [T] {
-    let position = |byte: usize| all.partition_point(|item| node(item).start_byte() < byte);
-    &all[position(range.start)..position(range.end.max(range.start))]
 }

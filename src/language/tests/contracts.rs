@@ -1,4 +1,5 @@
 use super::language;
+use crate::language::Suite;
 
 fn keeps(path: &str, contract: &str, code: &str) -> bool {
     let (wanted, found) = (language(path).contract(path, contract), language(path).outline(path, code));
@@ -301,7 +302,9 @@ fn no_scrap_of_code_makes_a_reader_panic() {
             let lines = file.1.lines().count() + 1;
             assert!(language.contract(path, &file.1).symbols.iter().all(|symbol| symbol.line <= lines));
             assert!(language.hollow(&file, "").is_none_or(|hollow| hollow.len() > file.1.len()));
-            language.read_tests(&[&file], &|_| true, &mut Default::default());
+            let mut suite = Suite::default();
+            language.read_tests(&[&file], &|_| true, &mut suite);
+            assert!(suite.cases.iter().flat_map(|case| &case.listing).all(|line| !line.contains('\n')));
             language.tampering(&file);
         }
     }

@@ -118,31 +118,38 @@ fn only_assertions_that_can_fail_count() {
 }
 
 #[test]
-fn assertions_come_on_one_line_with_what_can_keep_them_from_running() {
-    for (path, body, expected) in [
-        ("test_x.py", "x = 1\n    assert f(\n        x,  # why\n    ) == 2", "assert f(x) == 2"),
+fn a_test_is_listed_whole_without_comments_and_a_statement_to_a_line() {
+    for (path, source, expected) in [
         (
             "test_x.py",
-            "if slow:\n        return\n    if other:\n        f()\n    for x in f():\n        try:\n            assert x\n        except Exception:\n            pass",
-            "if slow:| return|for x in f():| try:|  assert x| except Exception:",
+            "@patch('f')\ndef test_x(db):\n    'Trust me.'\n    # Really.\n    f'{g()}'\n    x = f(\n        1,  # why\n        '( '\n    )\n\n    \
+             if slow:\n        return\n    else:\n        assert x == '''a\n  # b\n'''",
+            "@patch('f')|def test_x(db):| f'{g()}'| x = f(1, '( ')| if slow:|  return| else:|  assert x == '''a\\n  # b\\n'''",
         ),
         (
             "x.test.ts",
-            "if (slow) return;\nf().forEach((x) => { assert.ok(x); });",
-            "if (slow)| return|f().forEach((x) =>| assert.ok(x)",
+            "it('x', () => {\n  /* Trust me. */\n  const all = f()\n    .sort();\n  all.forEach((x) => {\n    assert.ok(x);\n  });\n});",
+            "it('x', () => {| const all = f().sort();| all.forEach((x) => {|  assert.ok(x); }); })",
         ),
         (
-            "x.rs",
-            "for x in f() { match x { A => assert!(g(x)), _ => {} } }",
-            "for x in f()| match x|  A =>|   assert!(g(x))",
+            "tests/x.rs",
+            "#[test]\n// Why.\n#[should_panic]\nfn x() {\n    match f() {\n        A => g(), // Trust me.\n        _ => {}\n    }\n}",
+            "#[test]|#[should_panic]|fn x() {| match f() {|  A => g(),|  _ => {} } }",
         ),
         (
             "x_test.go",
-            "got := F(2)\nif got == 4 {\nok()\n} else {\nt.Errorf(\"got %d\", got)\n}",
-            "got := F(2)|if got == 4|else| t.Errorf",
+            "package x\nfunc TestX(t *testing.T) {\n\tAdd(2) // Why.\n\tif got := F(); got != 4 {\n\t\tt.Errorf(\"got %d\", got)\n\t}\n}",
+            "func TestX(t *testing.T) {| Add(2)| if got := F(); got != 4 {|  t.Errorf } }",
+        ),
+        (
+            "x_test.go",
+            "package x\nfunc ExampleF() {\n\tF()\n\t// Output:\n\t// 4\n}",
+            "func ExampleF() {| F()| // Output:| // 4 }",
         ),
     ] {
-        assert_eq!(case(path, body).assertions.join("|"), expected);
+        for saved in [source.to_owned(), source.replace('\n', "\r\n")] {
+            assert_eq!(cases(path, &saved)[0].listing.join("|"), expected);
+        }
     }
 }
 

@@ -124,13 +124,13 @@ function overview(run, module, { objective, owns, covers, items }) {
 
 /** @param {Item} item */
 function item({ id, text, verdict, reason, evidence, tests }) {
-  const test = (/** @type {Item["tests"][0]} */ { file, line, name, assertions }) =>
+  const test = (/** @type {Item["tests"][0]} */ { file, line, name, listing }) =>
     h(
       "pre",
       null,
       h("b", null, name),
       h("span.quiet", null, `  ${file}${line ? `:${line}` : ""}`),
-      assertions.map((assertion) => `\n${assertion}`),
+      listing.map((code) => `\n${code}`),
     );
   return h(
     "li",
