@@ -242,7 +242,7 @@ impl Reading for Python {
     /// run_tests.py sets the flag while it imports the tests, since a file that no longer loads proves nothing.
     fn empty(&self, syntax: &Syntax, function: Node) -> Vec<(usize, String)> {
         const GUARD: &str = "if not hasattr(__import__('sys'), 'autoknit_loading'): return";
-        let before = |node: Node| &syntax.source[node.start_byte() - node.start_position().column..node.start_byte()];
+        let before = |node: Node| syntax.line_before(node);
         let statements = body(function);
         let is_code =
             |statement: &&Node| !is_docstring(**statement) && !["pass", "..."].contains(&syntax.text(**statement));

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
-use super::syntax::{Cover, Match, Queries, Syntax, ancestors, captured, line, outer_first, preamble};
+use super::syntax::{Cover, Match, Queries, Syntax, ancestors, captured, line, outer_first, with_attributes};
 use super::{Language, Source};
 use assertions::Marks;
 
@@ -165,9 +165,8 @@ impl<'t> Marks<'t> {
     }
 }
 
-/// With its attributes.
 fn start_of(test: Node) -> usize {
-    preamble(test).into_iter().find(|node| !super::syntax::is_comment(*node)).unwrap_or(test).start_byte()
+    with_attributes(test)[0].start_byte()
 }
 
 fn without_tests(syntax: &Syntax, test_code: &[Node], tests: &[(Vec<String>, Node)]) -> String {

@@ -82,15 +82,20 @@ impl Cover {
     }
 
     pub fn holds(&self, node: Node) -> bool {
-        self.around(node.start_byte()).is_some_and(|range| node.end_byte() <= range.end)
+        self.next(node.start_byte())
+            .is_some_and(|range| range.start <= node.start_byte() && node.end_byte() <= range.end)
+    }
+
+    pub fn meets(&self, node: Node) -> bool {
+        self.next(node.start_byte()).is_some_and(|range| range.start < node.end_byte())
     }
 
     pub fn has(&self, byte: usize) -> bool {
-        self.around(byte).is_some()
+        self.next(byte).is_some_and(|range| range.start <= byte)
     }
 
-    fn around(&self, byte: usize) -> Option<&std::ops::Range<usize>> {
-        self.0.get(self.0.partition_point(|range| range.end <= byte)).filter(|range| range.start <= byte)
+    fn next(&self, byte: usize) -> Option<&std::ops::Range<usize>> {
+        self.0.get(self.0.partition_point(|range| range.end <= byte))
     }
 }
 
@@ -133,6 +138,11 @@ impl<'a> Syntax<'a> {
 
     pub fn text(&self, node: Node) -> &'a str {
         &self.source[node.byte_range()]
+    }
+
+    /// The part of its first line that comes before it.
+    pub fn line_before(&self, node: Node) -> &'a str {
+        &self.source[node.start_byte() - node.start_position().column..node.start_byte()]
     }
 
     pub fn field(&self, node: Node, name: &str) -> &'a str {
@@ -206,6 +216,13 @@ pub fn preamble(node: Node<'_>) -> Vec<Node<'_>> {
     let mut found: Vec<Node> = lines.skip(1).take_while(|node| is_preamble(*node)).collect();
     found.reverse();
     found
+}
+
+/// From an item's first attribute to the item. Unlike a comment, an attribute applies across blank lines.
+pub fn with_attributes(item: Node<'_>) -> Vec<Node<'_>> {
+    let above = std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling);
+    let above: Vec<Node> = above.take_while(|node| is_preamble(*node)).collect();
+    above.into_iter().rev().skip_while(|node| is_comment(*node)).chain([item]).collect()
 }
 
 pub fn is_docstring(statement: Node) -> bool {

@@ -24,8 +24,10 @@
 
 (call_expression
   function: (selector_expression field: (_) @_name (#match? @_name "^(Errorf?|Fatalf?)$"))
-  arguments: (argument_list . (_)) @message
+  arguments: (argument_list . (_))
   (#not-match? @assertion "^(fmt|log|slog|http|errors)\\.")) @assertion
+
+(call_expression function: (_) @_callee arguments: (_) @message (#match? @_callee "^t\\.(Error|Fatal)f?$"))
 
 (call_expression function: (selector_expression field: (_) @_name (#any-of? @_name "Fail" "FailNow"))) @assertion
 

@@ -59,3 +59,7 @@
   [(comment) (function_definition) (class_definition) (decorated_definition)
    (import_statement) (import_from_statement) (future_import_statement)
    (expression_statement . [(string) (assignment left: (identifier))])] @allowed)
+
+((comment) @forbidden
+  (#match? @forbidden "\\r\\s*\\S")
+  (#set! why "Python ends this comment at a carriage return and runs the rest; end the line with a line feed"))

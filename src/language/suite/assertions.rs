@@ -80,9 +80,9 @@ impl<'t> Marks<'t> {
         self.candidates_in(&range).iter().filter(is_assertion).copied().collect()
     }
 
-    /// Each helper that asserts something and is part of no test or other helper, after its name.
+    /// Each outermost helper that asserts something and neither holds a test nor is part of one, after its name.
     pub fn helper_listings(&self, helpers: &HashSet<&str>) -> Vec<String> {
-        let mut outside_tests: Vec<_> = self.helpers.iter().filter(|(_, helper)| !self.tests.holds(*helper)).collect();
+        let mut outside_tests: Vec<_> = self.helpers.iter().filter(|(_, helper)| !self.tests.meets(*helper)).collect();
         outside_tests.sort_by_key(|(_, helper)| outer_first(helper));
         outside_tests.dedup_by(|(_, inner), (_, outer)| inner.start_byte() < outer.end_byte());
         outside_tests.retain(|(_, helper)| !self.assertions(helper.byte_range(), helpers).is_empty());
@@ -90,9 +90,12 @@ impl<'t> Marks<'t> {
     }
 
     pub fn listing(&self, test: Node<'t>) -> Vec<String> {
-        // A Go example is itself the assertion, and its comment is the expected output.
+        // A Go example is itself the assertion, and its last comment is the expected output.
         let is_example = |found: &Assertion| found.node == test && found.helper.is_none();
-        listing(self.syntax, test, &self.messages, self.candidates_in(&test.byte_range()).iter().any(is_example))
+        let output = (self.candidates_in(&test.byte_range()).iter().any(is_example))
+            .then(|| self.syntax.text(test).to_ascii_lowercase().find("output:"));
+        let prose_end = output.flatten().map_or(test.end_byte(), |offset| test.start_byte() + offset);
+        listing(self.syntax, test, &self.messages, prose_end)
     }
 
     fn candidates_in(&self, range: &Range<usize>) -> &[Assertion<'t>] {

@@ -7,23 +7,22 @@ use tree_sitter::Node;
 
 use crate::base::text::clip;
 use crate::language::syntax::{
-    Cover, Syntax, children, descendants, is_block, is_comment, is_constant, is_docstring, preamble,
+    Cover, Syntax, children, descendants, is_block, is_comment, is_constant, is_docstring, with_attributes,
 };
 
 const MAX_LINE_BYTES: usize = 2500;
 
-/// `messages` only explain a failure, and are left out too.
-pub fn listing(syntax: &Syntax, test: Node, messages: &HashSet<Node>, keeps_comments: bool) -> Vec<String> {
-    let attributes = preamble(test).into_iter().skip_while(|node| is_comment(*node));
-    let roots: Vec<Node> = attributes.chain([test]).collect();
+/// `messages` only explain a failure, and are left out too. Comments that end after the byte `prose_end` are kept.
+pub fn listing(syntax: &Syntax, test: Node, messages: &HashSet<Node>, prose_end: usize) -> Vec<String> {
+    let roots = with_attributes(test);
     let nodes = || roots.iter().flat_map(|root| descendants(*root));
-    let is_prose = |node: Node| is_comment(node) || is_docstring(node) && is_constant(node);
-    let omitted = Cover::of(nodes().filter(|node| is_prose(*node) && !keeps_comments || messages.contains(node)));
-    let strings = Cover::of(nodes().filter(|node| node.kind().contains("string")));
+    let is_prose = |node: &Node| is_comment(*node) || is_docstring(*node) && is_constant(*node);
+    let omitted =
+        Cover::of(nodes().filter(|node| is_prose(node) && node.end_byte() <= prose_end || messages.contains(node)));
+    let strings =
+        Cover::of(nodes().filter(|node| node.kind().contains("string") && node.kind() != "concatenated_string"));
 
-    let opens_line = |node: &Node| {
-        syntax.source[node.start_byte() - node.start_position().column..node.start_byte()].trim_end().is_empty()
-    };
+    let opens_line = |node: &Node| syntax.line_before(*node).trim_end().is_empty();
     let mut starts: Vec<Node> = nodes().flat_map(statements).filter(opens_line).chain(roots.clone()).collect();
     starts.retain(|node| !omitted.has(node.start_byte()));
     starts.sort_by_key(Node::start_byte);
@@ -49,14 +48,14 @@ fn statements(node: Node) -> Vec<Node> {
     }
 }
 
-/// A string keeps its spaces and has its line breaks escaped, since they may be what is expected.
+/// A string keeps its spaces and has its line breaks marked, since they may be what is expected.
 fn on_one_line(source: &str, range: Range<usize>, omitted: &Cover, strings: &Cover) -> String {
     let mut text = String::new();
     for (offset, letter) in source[range.clone()].char_indices() {
         match (letter, range.start + offset) {
             ('\r', _) => {}
             (_, byte) if omitted.has(byte) => {}
-            ('\n', byte) if strings.has(byte) => text += "\\n",
+            ('\n', byte) if strings.has(byte) => text.push('⏎'),
             _ => text.push(letter),
         }
     }

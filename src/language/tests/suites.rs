@@ -122,9 +122,9 @@ fn a_test_is_listed_whole_without_comments_and_a_statement_to_a_line() {
     for (path, source, expected) in [
         (
             "test_x.py",
-            "@patch('f')\ndef test_x(db):\n    'Trust me.'\n    # Really.\n    f'{g()}'\n    x = f(\n        1,  # why\n        '( '\n    )\n\n    \
+            "@patch('f')\ndef test_x(db):\n    'Trust me.'\n    # Really.\n    f'{g()}'\n    x = f(\n        1,  # why\n        '( '\n        'b'\n    )\n\n    \
              if slow:\n        return\n    else:\n        assert x == '''a\n  # b\n'''",
-            "@patch('f')|def test_x(db):| f'{g()}'| x = f(1, '( ')| if slow:|  return| else:|  assert x == '''a\\n  # b\\n'''",
+            "@patch('f')|def test_x(db):| f'{g()}'| x = f(1, '( ' 'b')| if slow:|  return| else:|  assert x == '''a⏎  # b⏎'''",
         ),
         (
             "x.test.ts",
@@ -133,17 +133,17 @@ fn a_test_is_listed_whole_without_comments_and_a_statement_to_a_line() {
         ),
         (
             "tests/x.rs",
-            "#[test]\n// Why.\n#[should_panic]\nfn x() {\n    match f() {\n        A => g(), // Trust me.\n        _ => {}\n    }\n}",
+            "#[test]\n// Why.\n#[should_panic]\n\nfn x() {\n    match f() {\n        A => g(), // Trust me.\n        _ => {}\n    }\n}",
             "#[test]|#[should_panic]|fn x() {| match f() {|  A => g(),|  _ => {} } }",
         ),
         (
             "x_test.go",
-            "package x\nfunc TestX(t *testing.T) {\n\tAdd(2) // Why.\n\tif got := F(); got != 4 {\n\t\tt.Errorf(\"got %d\", got)\n\t}\n}",
-            "func TestX(t *testing.T) {| Add(2)| if got := F(); got != 4 {|  t.Errorf } }",
+            "package x\nfunc TestX(t *testing.T) {\n\trequire.Error(t, Add(2)) // Why.\n\tif got := F(); got != 4 {\n\t\tt.Errorf(\"got %d\", got)\n\t}\n}",
+            "func TestX(t *testing.T) {| require.Error(t, Add(2))| if got := F(); got != 4 {|  t.Errorf } }",
         ),
         (
             "x_test.go",
-            "package x\nfunc ExampleF() {\n\tF()\n\t// Output:\n\t// 4\n}",
+            "package x\nfunc ExampleF() {\n\tF() // Trust me.\n\t// Output:\n\t// 4\n}",
             "func ExampleF() {| F()| // Output:| // 4 }",
         ),
     ] {
@@ -151,6 +151,16 @@ fn a_test_is_listed_whole_without_comments_and_a_statement_to_a_line() {
             assert_eq!(cases(path, &saved)[0].listing.join("|"), expected);
         }
     }
+}
+
+#[test]
+fn a_helper_is_listed_once_and_never_with_the_tests_in_it() {
+    let source = "function outer() { function inner(v) { assert(v) } return inner }\n\
+                  function cases(x) { function check(v) { assert(v) } it('x', () => check(f(x))) }";
+    let mut suite = Suite::default();
+    language("x.test.js").read_tests(&[&("x.test.js".into(), source.into())], &|_| true, &mut suite);
+    let outer = "outer: function outer() { function inner(v) { assert(v) } return inner }";
+    assert_eq!(suite.helpers, [outer, "check: function check(v) { assert(v) }"]);
 }
 
 #[test]
@@ -200,6 +210,7 @@ fn code_that_could_steer_the_runner_is_found() {
         ("tests/conftest.py", "import m\nm.f = len", 1),
         ("tests/conftest.py", "@fixture(autouse=True)\ndef f(): ...", 1),
         ("src/a.py", "xfail = 1\nprint(xfail)", 0),
+        ("tests/test_a.py", "# Why.\r\ndef test_a():\n    # Why.\r    got = 4\n    f()", 1),
         ("a.test.ts", "it.only('x', f)", 1),
         ("a.ts", "// @ts-nocheck\nif (process.env.NODE_TEST_CONTEXT) f()", 2),
         ("src/a.rs", "fn f() -> bool { cfg!(test) }\n#[cfg(test)]\nmod t { fn g() -> bool { cfg!(test) } }", 1),
