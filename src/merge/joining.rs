@@ -16,7 +16,7 @@ pub async fn merge_into(project: &Project, report: &Report, branch: &str) -> Res
     let (tip, target) = repository()?.merged(&report.commit, branch)?;
     if target != report.commit && target != tip {
         let [joined, alone] = [&target, &tip].map(|commit| repository()?.import(commit, &project.store));
-        let findings = made_worse(project, &joined?, &alone?, report.modules.len()).await?;
+        let findings = faults(project, &joined?, &alone?, report.modules.len()).await?;
         if !findings.is_empty() {
             let cause =
                 format!("{branch} has moved on, and checks fail when the two are joined:\n{}", bullets(&findings));
@@ -26,8 +26,8 @@ pub async fn merge_into(project: &Project, report: &Report, branch: &str) -> Res
     repository()?.advance(branch, &tip, &target)
 }
 
-/// What is wrong with `joined`, unless the user's branch `alone` has all the same faults.
-async fn made_worse(project: &Project, joined: &Files, alone: &Files, modules: usize) -> Result<Vec<String>> {
+/// Tests that the user's branch fails `alone` are excused. The contract is not, as a command may need the task's work.
+async fn faults(project: &Project, joined: &Files, alone: &Files, modules: usize) -> Result<Vec<String>> {
     let now = checks::whole_suite(project, joined, modules).await?;
     if !now.findings.is_empty() {
         let before = checks::whole_suite(project, alone, modules).await?;
@@ -39,11 +39,6 @@ async fn made_worse(project: &Project, joined: &Files, alone: &Files, modules: u
         }
     }
     let contract = project.team.as_ref().map_or(&[][..], |team| &team.contract);
-    let mut unmet = measure::by_commands(project, joined, contract).await?;
-    unmet.retain(Score::refuses);
-    if !unmet.is_empty() {
-        let before = measure::by_commands(project, alone, contract).await?;
-        unmet.retain(|new| before.iter().any(|old| old.dimension == new.dimension && !old.refuses()));
-    }
-    Ok(unmet.iter().map(Score::to_string).collect())
+    let scores = measure::by_commands(project, joined, contract).await?;
+    Ok(scores.iter().filter(|score| score.refuses()).map(Score::to_string).collect())
 }

@@ -148,8 +148,9 @@ fn a_branch_that_has_moved_on_is_not_joined_if_that_breaks_the_contract() {
     commit("second");
     task.run("merge --into main").exits(3).says("few scores 0");
     assert!(!task.has("../repo/src/core.py"));
-    // Now the branch fails it alone, which is not the task's doing.
     commit("third");
+    task.run("merge --into main").exits(3).says("few scores 0");
+    task.git("../repo", "revert --no-edit HEAD HEAD~");
     task.run("merge --into main").exits(0);
 }
 
