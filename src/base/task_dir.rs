@@ -76,6 +76,7 @@ impl TaskDir {
     }
 
     pub fn link_repository(&self, path: &Path) -> Result<()> {
+        self.refuse_links()?;
         write_atomic(&self.internal("repository"), path.to_string_lossy().as_bytes())
     }
 

@@ -1,10 +1,12 @@
 //! A file that someone else may have written cannot choose what runs, where a key goes, or how code is confined.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use git2::{Repository, Tree};
+use git2::{IndexEntry, Repository, Tree};
 use serde_json::Value;
 
 use super::home;
@@ -12,31 +14,34 @@ use crate::base::error::Exit;
 
 /// `layer` is the normalised settings of the file at `path`, which autoknit found by itself.
 pub(super) fn require_for_settings(path: &Path, layer: &Value, trusted_folders: &[PathBuf]) -> Result<()> {
-    match powers(layer).join(", ") {
-        none if none.is_empty() => Ok(()),
-        keys => {
-            require(path, &format!("sets {keys}, which can run a program or send your key elsewhere"), trusted_folders)
-        }
+    let keys = powers(layer).join(", ");
+    if keys.is_empty() {
+        return Ok(());
     }
+    let danger = format!("sets {keys}, which can run a program or send your key elsewhere");
+    require(path, &danger, trusted_folders, |top| is_shared(top, path).unwrap_or(true))
 }
 
+/// Every task has records, so a repository that cannot be read is no reason to refuse them.
 pub(super) fn require_for_records(task_root: &Path, trusted_folders: &[PathBuf]) -> Result<()> {
     let records = task_root.join(".autoknit");
-    if records.exists() {
-        require(&records, "its records decide what is written and what counts as done", trusted_folders)
-    } else {
-        Ok(())
+    if !records.exists() || home().canonicalize().ok() == records.canonicalize().ok() {
+        return Ok(());
     }
+    let danger = "its records decide what is written and what counts as done";
+    require(&records, danger, trusted_folders, |top| is_shared(top, &records).unwrap_or(false))
 }
 
-fn require(path: &Path, danger: &str, trusted_folders: &[PathBuf]) -> Result<()> {
+fn require(path: &Path, danger: &str, trusted_folders: &[PathBuf], came_with: impl Fn(&Path) -> bool) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     let origin = match () {
         () if trusted_folders.iter().flat_map(|top| top.canonicalize()).any(|top| path.starts_with(top)) => {
             return Ok(());
         }
         () if is_another_users(path) => "belongs to another user",
-        () if folder.ancestors().any(|top| came_with_clone(top, path)) => "may have come with a git clone",
+        () if folder.ancestors().any(|top| top.join(".git").exists() && came_with(top)) => {
+            "may have come with a git clone"
+        }
         () => return Ok(()),
     };
     let (folder, settings) = (Value::from(folder.to_string_lossy()), home().join("config.yml"));
@@ -66,17 +71,23 @@ fn is_another_users(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|file| ![0, nix::unistd::geteuid().as_raw()].contains(&file.uid()))
 }
 
-/// A repository that cannot be read may well hold it.
-fn came_with_clone(top: &Path, path: &Path) -> bool {
-    let is_committed = || {
-        // The second also opens a repository of another user's.
-        let repository = Repository::open(top).or_else(|_| Repository::open_bare(top.join(".git")))?;
-        let mut trees =
-            ["HEAD", "MERGE_HEAD"].into_iter().flat_map(|name| repository.revparse_single(name)?.peel_to_tree());
-        let inside = path.strip_prefix(top)?;
-        anyhow::Ok(!repository.remotes()?.is_empty() && trees.any(|tree| holds(&repository, tree, inside)))
+/// Whether the repository at `top` has a remote, and has `path` committed or staged.
+fn is_shared(top: &Path, path: &Path) -> Result<bool> {
+    // The second also opens a repository of another user's.
+    let repository = Repository::open(top).or_else(|_| Repository::open_bare(top.join(".git")))?;
+    let inside = path.strip_prefix(top)?;
+    let is_committed = |name| {
+        let tree = repository.revparse_single(name).and_then(|commit| commit.peel_to_tree());
+        tree.is_ok_and(|tree| holds(&repository, tree, inside))
     };
-    top.join(".git").exists() && is_committed().unwrap_or(true)
+    // libgit2 cannot read a split index.
+    let is_staged = || {
+        let inside = inside.as_os_str().to_ascii_lowercase();
+        let is_in_it =
+            |entry: IndexEntry| Path::new(OsStr::from_bytes(&entry.path.to_ascii_lowercase())).starts_with(&inside);
+        repository.index().is_ok_and(|index| index.iter().any(is_in_it))
+    };
+    Ok(!repository.remotes()?.is_empty() && (["HEAD", "MERGE_HEAD"].into_iter().any(is_committed) || is_staged()))
 }
 
 /// In any letter case, as the file system may not tell them apart.

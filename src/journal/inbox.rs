@@ -18,6 +18,7 @@ pub struct Receipt {
 /// Waits a moment for a live run to take the answers. If none is live, opening the journal takes them.
 /// `run` is the command that would carry them out.
 pub fn deliver(dir: &TaskDir, answers: &[Answer], run: &str) -> Result<Receipt> {
+    dir.refuse_links()?;
     let (mut posted, batch) = (Vec::new(), format!("{}-{:08x}", now_ms(), fastrand::u32(..)));
     for (number, answer) in answers.iter().enumerate() {
         posted.push(dir.internal("inbox").join(format!("{batch}-{number:04}.json")));

@@ -70,7 +70,8 @@ impl Summary {
         }
         let spec = Spec::load(dir)?;
         let (summary, prd) = (Self::of(&spec), Spec::prd_path(dir, &spec.plan));
-        if let (true, Ok(json)) = (dir.internal("").exists(), serde_json::to_vec(&(&prd, inputs(&prd), &summary))) {
+        let may_cache = dir.internal("").exists() && dir.refuse_links().is_ok();
+        if let (true, Ok(json)) = (may_cache, serde_json::to_vec(&(&prd, inputs(&prd), &summary))) {
             let _ = write_atomic(&cache, json);
         }
         Ok(summary)

@@ -94,8 +94,11 @@ fn only_files_that_others_may_have_written_need_trust() {
     let task = task.settings("runtime: {test_network: true}");
     task.git(".", "update-index --split-index");
     task.run("doctor").exits(0);
+    task.git(".", "update-index --no-split-index");
     task.git(".", "add dflow.yaml");
+    task.run("doctor").exits(1);
     task.git(".", "commit -m mine");
+    task.git(".", "update-index --split-index");
     task.run("doctor").exits(1);
     task.git(".", "remote remove origin");
     task.run("doctor").exits(0);
@@ -106,6 +109,20 @@ fn only_files_that_others_may_have_written_need_trust() {
         give_away("dflow.yaml");
         task.run("doctor").exits(1).says("belongs to another user");
     }
+}
+
+#[test]
+fn neither_ones_dotfiles_nor_an_unreadable_repository_make_records_a_strangers() {
+    let task = Task::new(project([part("core")])).own_home();
+    task.write("../home/.autoknit/config.yml", "");
+    ["init", "add .autoknit/config.yml", "commit -m mine", "remote add origin ../origin"]
+        .iter()
+        .for_each(|command| _ = task.git("../home", command));
+    task.run("doctor ../home").exits(0);
+    task.write("../.git", "gitdir: gone");
+    task.run("run").exits(0);
+    task.run("verify").exits(0);
+    task.settings("runtime: {test_network: true}").run("verify").exits(1).says("git clone");
 }
 
 #[test]
@@ -123,7 +140,13 @@ fn a_strangers_records_are_refused_and_no_link_is_written_through() {
         task.run(command).exits(1).says(&format!("{link} is a symbolic link"));
         std::fs::remove_file(task.path(link)).unwrap();
     }
-    assert_eq!((task.read("../dear/file"), task.path("../dear").read_dir().unwrap().count()), ("dear".into(), 1));
+    std::fs::remove_dir_all(task.path(".autoknit")).unwrap();
+    std::os::unix::fs::symlink(task.path("../dear"), task.path(".autoknit")).unwrap();
+    ["init", "add .", "commit -m dear"].iter().for_each(|command| _ = task.git("../dear", command));
+    task.run("summary").exits(0);
+    task.run("run --repo ../dear").exits(1).says(".autoknit is a symbolic link");
+    std::fs::remove_file(task.path(".autoknit")).unwrap();
+    assert_eq!((task.read("../dear/file"), task.path("../dear").read_dir().unwrap().count()), ("dear".into(), 2));
 
     task.write(".autoknit/dispatch.jsonl", "");
     as_cloned(&task);
