@@ -135,7 +135,7 @@ fn typescript_is_built_into_a_package() {
     let book = &task.prompts("executor", "user")[0].latest;
     has(book, "import { core } from \"<relative path to>/src/core.js\"");
     has(book, "export const triple = (n: number): number => — Triples.");
-    has(&task.prompts("auditor", "core")[0].latest, "positive\n assert.equal(core(2), 4)");
+    has(&task.prompts("auditor", "core")[0].latest, "positive', () => { assert.equal(core(2), 4)");
     assert_eq!(wires(&task, 1), r#""src/core.ts" ["core"]"#);
     in_a_clone(&task, "npm install; npm test; npx --no-install doubler").says("pass 8").says("42");
     assert_eq!(task.git("clone", "status --porcelain"), "?? package-lock.json\n");
