@@ -15,8 +15,8 @@ pub async fn merge_into(project: &Project, report: &Report, branch: &str) -> Res
     let repository = || project.spec.repository()?.context("the task has no repository");
     let (tip, target) = repository()?.merged(&report.commit, branch)?;
     if target != report.commit && target != tip {
-        let [joined, alone] = [&target, &tip].map(|commit| repository()?.import(commit, &project.store));
-        let findings = faults(project, &joined?, &alone?, report.modules.len()).await?;
+        let import = |commit: &str| repository()?.import(commit, &project.store);
+        let findings = faults(project, &import(&target)?, || import(&tip), report.modules.len()).await?;
         if !findings.is_empty() {
             let cause =
                 format!("{branch} has moved on, and checks fail when the two are joined:\n{}", bullets(&findings));
@@ -27,10 +27,15 @@ pub async fn merge_into(project: &Project, report: &Report, branch: &str) -> Res
 }
 
 /// Tests that the user's branch fails `alone` are excused. The contract is not, as a command may need the task's work.
-async fn faults(project: &Project, joined: &Files, alone: &Files, modules: usize) -> Result<Vec<String>> {
+async fn faults(
+    project: &Project,
+    joined: &Files,
+    alone: impl FnOnce() -> Result<Files>,
+    modules: usize,
+) -> Result<Vec<String>> {
     let now = checks::whole_suite(project, joined, modules).await?;
     if !now.findings.is_empty() {
-        let before = checks::whole_suite(project, alone, modules).await?;
+        let before = checks::whole_suite(project, &alone()?, modules).await?;
         let failed_before =
             |test: &FailedTest| before.failed.iter().any(|old| old.file == test.file && old.name == test.name);
         let novel = checks::novel(now.findings.clone(), &before.findings);

@@ -11,12 +11,20 @@ use crate::harness::records::Finding;
 use crate::journal::{Event, now_ms};
 
 const MAX_QUEUED: usize = 2000;
+const MAX_KNOWN_FINDINGS: usize = 100;
 
 pub fn findings_in(report: &str) -> impl Iterator<Item = &str> {
     labelled_lines(report, "FINDING:").filter(|text| !text.is_empty())
 }
 
 impl Run {
+    /// The team's latest queued findings, which need not be found again.
+    pub(super) fn known_findings(&self) -> Result<Vec<String>> {
+        let queued = self.harness.site.records()?.findings.into_iter().rev();
+        let own = queued.filter(|finding| finding.team == self.order.team);
+        Ok(own.take(MAX_KNOWN_FINDINGS).map(|finding| finding.text).collect())
+    }
+
     /// The contract's commands cost nothing, so what they fail comes first.
     pub(super) async fn queue_findings(&self) -> Result<()> {
         let (manifest, team) = (&self.flow.manifest, &self.order.team);

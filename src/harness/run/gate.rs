@@ -36,7 +36,7 @@ impl Run {
             .journal
             .view(State::leaves)
             .into_iter()
-            .map(|id| Ok(self.round(&id)?.map(|(round, _)| (id, round))));
+            .map(|id| Ok(self.round(&id)?.map(|round| (id, round))));
         rounds.filter_map(Result::transpose).collect()
     }
 

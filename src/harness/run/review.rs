@@ -1,6 +1,6 @@
 //! What a step must pass before the next one gets its work: the program's checks, then its reviewers.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -41,8 +41,7 @@ struct Judge<'a> {
 
 impl Run {
     pub(super) async fn check(&self, step: &Step) -> Result<Vec<String>> {
-        let (Round { report, touched, mut faults, .. }, work) =
-            self.round(&step.id)?.context("it is checked after its turn")?;
+        let (Round { report, touched, mut faults, .. }, work) = self.round_to_judge(step)?;
         faults.extend(
             (report.is_empty() && touched.is_empty()).then(|| "there is neither a change nor a report".to_owned()),
         );
@@ -114,7 +113,7 @@ impl Run {
     }
 
     pub(super) async fn review_and_merge(&self, step: &Step) -> Result<Event> {
-        let (round, work) = self.round(&step.id)?.context("it is reviewed after its turn")?;
+        let (round, work) = self.round_to_judge(step)?;
         let refuse = |reasons: Vec<String>| Event::Audited {
             refusals: reasons.into_iter().map(|reason| Cause::Delivery.because(reason)).collect(),
         };

@@ -22,7 +22,6 @@ use crate::project::{AFTER_A_CUT, Library, MAX_INSTRUCTION_BYTES, Toolbox};
 use crate::repo::Folder;
 
 const MAX_REPORT_BYTES: usize = 40_000;
-const MAX_KNOWN_FINDINGS: usize = 100;
 
 /// What only some prompts have.
 #[derive(Default)]
@@ -37,7 +36,7 @@ impl Run {
     pub(super) async fn turn(&self, step: &Step) -> Result<Event> {
         let (store, id) = (&self.project.store, &step.id);
         self.project.assign(id, self.specialist(step.member))?;
-        let touched = self.round(id)?.map(|(round, _)| round.touched).unwrap_or_default();
+        let touched = self.round(id)?.map(|round| round.touched).unwrap_or_default();
         let mut round = Round { touched, inputs: self.input_commits(step), ..Round::default() };
         let (answer, files, dropped) = if self.flow.writes(step) {
             let workspace = Workspace::open(self, step).await?;
@@ -97,15 +96,13 @@ impl Run {
         let (state, specialist) = (self.project.state(&step.id), self.specialist(step.member));
         let (mut inputs, is_stale) = (Vec::new(), self.has_stale_inputs(step)?);
         // A warm session has the reports that have not changed.
-        let seen = self.round(&step.id)?.filter(|_| !is_new).map(|(round, _)| round.inputs).unwrap_or_default();
+        let seen = self.round(&step.id)?.filter(|_| !is_new).map(|round| round.inputs).unwrap_or_default();
         let is_news = |id: &String| self.project.state(id).commit.is_some_and(|commit| !seen.contains(&commit));
         if is_new || is_stale {
             for id in self.input_steps(step).into_iter().filter(is_news) {
-                inputs.extend(self.round(&id)?.map(|(round, _)| json!([id, round.report, round.touched])));
+                inputs.extend(self.round(&id)?.map(|round| json!([id, round.report, round.touched])));
             }
         }
-        let queued =
-            self.harness.site.records()?.findings.into_iter().rev().filter(|finding| finding.team == self.order.team);
         let goal = self
             .flow
             .member(step)
@@ -129,7 +126,7 @@ impl Run {
                 "assignment": step.assignment,
                 "paths": self.flow.writes(step).then_some(&step.paths),
                 "goal": goal,
-                "known": self.order.discovery.then(|| queued.take(MAX_KNOWN_FINDINGS).map(|finding| finding.text).collect::<Vec<_>>()),
+                "known": self.order.discovery.then(|| self.known_findings()).transpose()?,
                 "earlier": aside.earlier,
                 "reasons": reasons,
                 "guidance": &state.guidance[if is_new { 0 } else { state.guidance.len() - state.new_guidance }..],
@@ -173,7 +170,7 @@ impl Run {
     }
 
     pub(super) fn has_stale_inputs(&self, step: &Step) -> Result<bool> {
-        Ok(self.round(&step.id)?.is_some_and(|(round, _)| round.inputs != self.input_commits(step)))
+        Ok(self.round(&step.id)?.is_some_and(|round| round.inputs != self.input_commits(step)))
     }
 }
 

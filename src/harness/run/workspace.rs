@@ -44,10 +44,17 @@ pub fn conflict(paths: &[String]) -> String {
 }
 
 impl Run {
-    /// A step's latest round, and the tree after it.
-    pub(super) fn round(&self, id: &str) -> Result<Option<(Round, Files)>> {
-        let (store, Some(commit)) = (&self.project.store, self.project.state(id).commit) else { return Ok(None) };
-        Ok(Some((serde_json::from_str(&store.message(&commit)?)?, store.files(&commit)?)))
+    /// A step's latest round.
+    pub(super) fn round(&self, id: &str) -> Result<Option<Round>> {
+        let Some(commit) = self.project.state(id).commit else { return Ok(None) };
+        Ok(Some(serde_json::from_str(&self.project.store.message(&commit)?)?))
+    }
+
+    /// The latest round of a step that has had its turn, and the whole tree after it.
+    pub(super) fn round_to_judge(&self, step: &Step) -> Result<(Round, Files)> {
+        let latest = self.round(&step.id)?.zip(self.project.state(&step.id).commit);
+        let (round, commit) = latest.context("a step is judged after its turn")?;
+        Ok((round, self.project.store.files(&commit)?))
     }
 
     pub(super) fn may_write(&self, step: &Step, path: &str) -> bool {
