@@ -159,6 +159,17 @@ fn a_change_that_is_only_planned_waits_for_a_run_and_can_be_taken_back() {
 }
 
 #[test]
+fn a_change_that_reworks_no_module_is_forecast_to_cost_nothing() {
+    let task = built(|request| {
+        Some(match request.turns {
+            0 => edits(&[("task.yaml", "# Mine.", "# Still mine.")]),
+            _ => Reply::text("files: []"),
+        })
+    });
+    change(&task, &["--plan-only"]).exits(0).says("up to about 0 billable");
+}
+
+#[test]
 fn earlier_tests_stay_unless_the_change_names_them() {
     for (may_break, code) in [("", 3), ("test_a2_negative", 0)] {
         let task = built(move |request| {

@@ -44,7 +44,7 @@ pub fn forecast(
         symbols: expected.symbols.iter().cloned().collect(),
         ..Radius::default()
     };
-    let (mut may_break, mut asked) = (expected.may_break.clone(), Vec::new());
+    let (mut may_break, mut asked, mut tokens) = (expected.may_break.clone(), Vec::new(), 0);
     for (index, module) in after.plan.modules.iter().enumerate() {
         let mut files = base.share(after, module);
         for commit in state
@@ -71,7 +71,7 @@ pub fn forecast(
         radius
             .retested
             .extend(graph.downstream(index).into_iter().map(|dependant| after.plan.modules[dependant].id.clone()));
-        *radius.tokens.get_or_insert(0) += tokens_to_rework(module, code.iter().map(|(_, text)| text.len()).sum());
+        tokens += tokens_to_rework(module, code.iter().map(|(_, text)| text.len()).sum());
         if expected.files.is_empty() {
             radius.files.extend(module.owns.iter().map(|path| path.as_str().to_owned()));
             radius.symbols.extend(
@@ -105,6 +105,7 @@ pub fn forecast(
     for gone in before.plan.modules.iter().filter(|module| after.planned(&module.id).is_none()) {
         radius.modules.insert(gone.id.clone());
     }
+    radius.tokens = Some(tokens);
     radius.retested = &radius.retested - &radius.modules;
     radius.tests.extend(may_break.iter().cloned());
     Ok(Change { request: request.to_owned(), forecast: radius, asked, may_break, actual: None })
