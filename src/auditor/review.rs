@@ -17,8 +17,8 @@ pub fn write_review(project: &Project, id: &str, label: &str) -> Result<()> {
     let evidence = Evidence::load(&project.spec.dir, id).unwrap_or_default();
     let items = module.acceptance.iter().map(|item| {
         let tests = evidence.suite.cases.iter().filter(|case| case.items.contains(&item.id));
-                let verdict = |_| state.refusal_of(&item.id).map_or("passed".to_owned(), |reason| format!("refused: {reason}"));
-json!({
+        let verdict = |_| state.refusal_of(&item.id).map_or("passed".to_owned(), |reason| format!("refused: {reason}"));
+        json!({
             "id": item.id,
             "text": item.text,
             "level": evidence.levels.get(&item.id).map_or(if item.is_manual() { "manual" } else { "unproven" }.into(), name),

@@ -11,6 +11,11 @@ pub fn clip(text: &str, limit: usize) -> String {
     format!("{} [… {} bytes cut …] {}", &text[..head], tail - head, &text[tail..])
 }
 
+/// Of a path in a repository.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -12,7 +12,7 @@ use super::setup;
 use crate::agent::Roster;
 use crate::agent::dsh::install;
 use crate::base::error::{Exit, explain};
-use crate::config::{DSH, Preset, Settings};
+use crate::config::Settings;
 use crate::dashboard::DEFAULT_PORT as DASHBOARD_PORT;
 use crate::language;
 use crate::plan::{DEFAULT_LANGUAGE, Plan};
@@ -64,8 +64,7 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     // The makers' own packages need no confinement.
     let installer = Sandbox::unconfined(std::env::current_exe()?);
 
-    let needs_dsh =
-        settings.models.routes().iter().any(|(_, route)| [DSH, Preset::DshAcp.name()].contains(&route.agent.as_str()));
+    let needs_dsh = settings.models.routes().iter().any(|(_, route)| route.needs_dsh());
     let program =
         if args.fix && needs_dsh { locate_or_install(&settings, output).await } else { install::locate(&settings) };
     let dsh = program.and_then(|program| Ok((install::version(&program)?, program)));

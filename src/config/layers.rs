@@ -10,6 +10,7 @@ use super::route::DEEPSEEK;
 use super::{DSH, Settings, trust};
 use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
+use crate::base::text::file_name;
 use crate::base::yaml;
 
 const TASK_FILES: [&str; 2] = ["dflow.yaml", "dflow.yml"];
@@ -38,7 +39,7 @@ pub fn user_home() -> PathBuf {
 /// Whether autoknit, run in a repository, would take settings from this file of it. No agent may deliver one.
 pub fn steers_autoknit(path: &str) -> bool {
     let is = |name: &str, wanted: &str| name.eq_ignore_ascii_case(wanted);
-    let (first, last) = (path.split('/').next().unwrap_or(path), path.rsplit('/').next().unwrap_or(path));
+    let (first, last) = (path.split('/').next().unwrap_or(path), file_name(path));
     is(path, "task.yaml") || is(first, ".autoknit") || is_settings_file(last)
 }
 

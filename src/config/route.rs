@@ -42,8 +42,12 @@ impl Route {
         route
     }
 
+    pub fn needs_dsh(&self) -> bool {
+        [DSH, Preset::DshAcp.name()].contains(&self.agent.as_str())
+    }
+
     pub fn is_deepseek(&self) -> bool {
-        [DSH, Preset::DshAcp.name()].contains(&self.agent.as_str()) && self.service().is_none()
+        self.needs_dsh() && self.service().is_none()
     }
 
     pub fn service(&self) -> Option<&'static Service> {

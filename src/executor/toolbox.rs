@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::agent::tools;
+use crate::base::text::file_name;
 use crate::plan::{Module, Pattern};
 use crate::project::{Project, Toolbox};
 use crate::repo::{Files, Folder};
@@ -48,7 +49,7 @@ impl ExecutorTools<'_> {
             .filter(|word| word.contains(['/', '.']) && word.len() < 400)
         {
             let pattern = Pattern::from(word);
-            let is_folder = !word.rsplit('/').next().unwrap_or(word).contains(['.', '*']);
+            let is_folder = !file_name(word).contains(['.', '*']);
             self.foreign_reads.extend(self.upstream.keys().filter(|path| !is_folder && pattern.matches(path)).cloned());
             let elsewhere = word.split_once("modules/").map(|(_, rest)| rest).or(word.strip_prefix("../"));
             let owner = elsewhere.and_then(|rest| rest.split('/').next()).filter(|id| *id != self.module.id);

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::manifest::{Field, Manifest, is_plain_name};
 use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
-use crate::base::text::bullets;
+use crate::base::text::{bullets, file_name};
 use crate::language::Languages;
 use crate::repo::{Checkout, Folder};
 
@@ -204,8 +204,4 @@ impl Harness {
         files.retain(|path| site.root.join(path).symlink_metadata().is_ok_and(|entry| entry.is_file()));
         Ok(files)
     }
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

@@ -1,8 +1,8 @@
 //! Empties function bodies, and finds code that could steer the test runner. Both go by a language's tests.scm.
 
 use super::syntax::{Cover, Queries, Syntax, captured, line};
-use super::{Language, Source, file_name};
-use crate::base::text::clip;
+use super::{Language, Source};
+use crate::base::text::{clip, file_name};
 
 impl dyn Language {
     /// The source with functions that do nothing, if it has any that were not there `before`.

@@ -11,7 +11,7 @@ use super::harness::{Harness, Progress, Wanted};
 use super::symbols::without_dots;
 use super::syntax::{ancestors, children, descendants};
 use super::*;
-use crate::base::text::fingerprint;
+use crate::base::text::{file_name, fingerprint};
 use crate::process::Recipe;
 
 const OLDEST: [u32; 2] = [1, 22];

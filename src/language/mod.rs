@@ -152,10 +152,6 @@ pub trait Tools: Send + Sync {
     async fn lint(&self, bench: &Bench, files: &[&str]) -> Result<Vec<Lint>>;
 }
 
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// Empty at the top.
 fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)

@@ -9,6 +9,7 @@ use super::results::attribute;
 use super::symbols::without_dots;
 use super::syntax::{children, descendants, is_block};
 use super::*;
+use crate::base::text::file_name;
 use crate::process::{Command, Environment, Recipe};
 
 const OLDEST: [u32; 2] = [20, 19];

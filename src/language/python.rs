@@ -11,7 +11,7 @@ use super::symbols::close_headers;
 use super::syntax::{children, is_docstring};
 use super::*;
 use crate::base::error::Exit;
-use crate::base::text::words;
+use crate::base::text::{file_name, words};
 use crate::process::{Ending, venv};
 
 const TOOLS: [&str; 2] = ["pytest>=8,<10", "ruff>=0.6"];

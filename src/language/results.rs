@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::junit::Case;
 use super::suite::ANY;
 use super::{Suite, TestCase};
-use crate::base::text::words;
+use crate::base::text::{file_name, words};
 
 #[derive(Clone, Copy)]
 pub struct Order<'a> {
@@ -90,7 +90,7 @@ pub(super) fn attribute(reported: Vec<Case>, order: &Order) -> Vec<TestResult> {
         let candidates = by_file.get(case.file.as_str()).unwrap_or(&all);
         let place = format!("{} {}", case.file, case.class);
         let is_in_its_file = |test: &TestCase| {
-            let stem = super::file_name(&test.file).split('.').next().unwrap_or_default();
+            let stem = file_name(&test.file).split('.').next().unwrap_or_default();
             words(&place).any(|word| word == stem)
                 || words(super::folder(&test.file)).last().is_some_and(|last| place.ends_with(last))
         };

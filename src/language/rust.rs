@@ -11,7 +11,7 @@ use super::harness::{Harness, Progress, Wanted};
 use super::symbols::{close_headers, without_dots};
 use super::syntax::{ancestors, children};
 use super::*;
-use crate::base::text::{clip, words};
+use crate::base::text::{clip, file_name, words};
 use crate::process::{Command, Recipe};
 
 const OLDEST: [u32; 2] = [1, 70];

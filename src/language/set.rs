@@ -5,10 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::suite::claims;
-use super::{
-    ALL, Bench, Language, Lint, Order, Outline, Source, Suite, TestCase, TestRun, Toolchain, Tree, command, file_name,
-};
-use crate::base::text::{one_line, slug, words};
+use super::{ALL, Bench, Language, Lint, Order, Outline, Source, Suite, TestCase, TestRun, Toolchain, Tree, command};
+use crate::base::text::{file_name, one_line, slug, words};
 use crate::plan::{Commands, Plan};
 
 /// Samples for tests to read may be broken on purpose.

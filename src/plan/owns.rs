@@ -4,6 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::text::file_name;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(from = "String", into = "String")]
 pub struct Pattern {
@@ -25,7 +27,7 @@ impl From<String> for Pattern {
         let letter = |c| if c == '*' { Part::AnyRun } else { Part::One((c != '?').then_some(c)) };
         let name = |name: &str| if name == "**" { Part::AnyRun } else { Part::One(name.chars().map(letter).collect()) };
         let mut names: Vec<_> = text.split('/').filter(|name| !name.is_empty()).map(name).collect();
-        if !text.rsplit('/').next().unwrap_or_default().contains(['.', '*', '?']) {
+        if !file_name(&text).contains(['.', '*', '?']) {
             names.push(Part::AnyRun);
         }
         Self { text, names }

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 use super::folder::MAX_FILE_BYTES;
 use super::{Blob, Files, Folder, Store};
 use crate::base::error::Exit;
+use crate::base::text::file_name;
 
 pub struct Checkout {
     pub folder: Folder,
@@ -65,7 +66,7 @@ impl Checkout {
     }
 
     pub fn ignores(&self, path: &str) -> bool {
-        let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+        let name = file_name(path).to_lowercase();
         let by_git = || self.git.lock().is_ok_and(|git| git.is_path_ignored(self.way.join(path)).unwrap_or(true));
         let may_be_secret = name == ".env" || name.starts_with(".env.") && name != ".env.example";
         name == ".autoknit"

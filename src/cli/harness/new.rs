@@ -20,7 +20,7 @@ use crate::harness::Site;
 use crate::harness::analysis::{self, Analysis};
 use crate::harness::design::{self, Draft};
 use crate::harness::doctor::{self, Severity};
-use crate::harness::manifest::{EFFORTS, MODELS, Manifest, PATTERNS, PRIMITIVES, Schedule, spelling};
+use crate::harness::manifest::{EFFORTS, ISOLATIONS, MODELS, Manifest, PATTERNS, PRIMITIVES, Schedule, spelling};
 use crate::harness::schedule::Timing;
 use crate::harness::snapshot::Edits;
 use crate::journal::{Journal, Registry};
@@ -172,7 +172,7 @@ fn require_room(site: &Site, name: &str, files: &Edits, force: bool) -> Result<(
 
 fn describe(manifest: &Manifest) -> String {
     let members = manifest.members.iter().map(|member| {
-        let isolation = if member.is_isolated { "worktree" } else { "none" };
+        let isolation = spelling(&ISOLATIONS, member.is_isolated);
         let (primitive, effort, model) = (
             spelling(&PRIMITIVES, member.primitive),
             spelling(&EFFORTS, member.effort),

@@ -50,6 +50,7 @@ pub const PRIMITIVES: [(&str, Primitive); 5] = [
     ("/moai goal", Primitive::Goal),
     ("adversarial-fan-out", Primitive::Adversarial),
 ];
+pub const ISOLATIONS: [(&str, bool); 2] = [("none", false), ("worktree", true)];
 pub const EFFORTS: [(&str, Intensity); 5] = [
     ("low", Intensity::Low),
     ("medium", Intensity::Medium),

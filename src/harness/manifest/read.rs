@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use serde_json::Value;
 
 use super::{
-    EFFORTS, FORMAT, Field, MAX_SPECIALISTS, MODELS, Manifest, Member, PATTERNS, PRIMITIVES, Primitive, Schedule,
-    is_plain_name,
+    EFFORTS, FORMAT, Field, ISOLATIONS, MAX_SPECIALISTS, MODELS, Manifest, Member, PATTERNS, PRIMITIVES, Primitive,
+    Schedule, is_plain_name,
 };
 use crate::plan::Pattern;
 use crate::project::Dimension;
@@ -69,7 +69,7 @@ fn members(list: &Field, may_isolate: bool) -> Vec<Member> {
         let (boss, file) = (entry.at("reports_to"), entry.at("agent_file"));
         let earlier = |role: String| members.iter().position(|other| other.role.eq_ignore_ascii_case(&role));
         let primitive = entry.at("primitive").choice(&PRIMITIVES);
-        let is_isolated = entry.at("isolation").choice(&[("none", false), ("worktree", true)]);
+        let is_isolated = entry.at("isolation").choice(&ISOLATIONS);
         let member = Member {
             role: entry.at("role").text(),
             description: entry.at("description").optional_text().unwrap_or_default(),

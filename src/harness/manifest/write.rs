@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{EFFORTS, FORMAT, MODELS, Manifest, PATTERNS, PRIMITIVES, spelling};
+use super::{EFFORTS, FORMAT, ISOLATIONS, MODELS, Manifest, PATTERNS, PRIMITIVES, spelling};
 use crate::base::text::one_line;
 use crate::harness::site::AGENTS;
 use crate::project::Dimension;
@@ -15,7 +15,7 @@ impl Manifest {
                 "description": one_line(&member.description),
                 "agent_file": format!("{AGENTS}/{}.md", member.agent_name(&self.name, index)),
                 "primitive": spelling(&PRIMITIVES, member.primitive),
-                "isolation": if member.is_isolated { "worktree" } else { "none" },
+                "isolation": spelling(&ISOLATIONS, member.is_isolated),
                 "effort": spelling(&EFFORTS, member.effort),
                 "model": spelling(&MODELS, member.model),
                 "paths": (!member.paths.is_empty()).then_some(&member.paths),
