@@ -85,6 +85,8 @@ pub struct Runtime {
     pub install_timeout_s: NonZeroU64,
     /// The first wait after a service fault. It doubles each time.
     pub retry_delay_ms: NonZeroU64,
+    /// How long a run waits for a model service that keeps failing, before it stops.
+    pub max_wait_s: u64,
     pub sandbox: SandboxChoice,
     /// Lets agents' commands and tests reach the network.
     pub test_network: bool,
@@ -127,6 +129,7 @@ impl Default for Runtime {
             test_timeout_s: time(300),
             install_timeout_s: time(120),
             retry_delay_ms: time(4000),
+            max_wait_s: 12 * 3600,
             sandbox: SandboxChoice::Auto,
             test_network: false,
             map_tokens: 6000,
