@@ -1,22 +1,26 @@
 //! Coding agents, behind one trait. An agent talks to the model. Its host counts the tokens and runs the tools.
 
 pub mod acp;
+mod conversation;
 pub mod dsh;
+mod fault;
 mod home;
 mod last_words;
 mod roster;
 pub mod tools;
 
-use std::time::Duration;
-
 use anyhow::Result;
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use conversation::{Conversation, Crew, Halt, NoTools, OutputCap, Start, Toolbox};
+pub use fault::{AgentFault, Outage};
 pub use roster::Roster;
 pub use tools::Tool;
 
-use crate::config::Route;
+use crate::config::{Effort, Route};
+pub use crate::journal::Cut;
 use crate::journal::Usage;
 
 /// What a session is started with. Sessions with one profile share their prompts' opening, and so the provider's cache.
@@ -45,8 +49,8 @@ pub trait Agent: Send + Sync {
 /// An error from any of these ends the turn with that error.
 #[async_trait]
 pub trait Host: Send {
-    /// Asked before every model request. Returns the most output tokens that it may have.
-    async fn permit_request(&mut self) -> Result<u64>;
+    /// Asked before every model request.
+    async fn permit_request(&mut self) -> Result<Permit>;
 
     /// Asked in its place, once, by an agent whose requests cannot be seen.
     async fn permit_turn(&mut self, reports_usage: bool) -> Result<()>;
@@ -54,26 +58,58 @@ pub trait Host: Send {
     /// Asked before each tool call of such a turn.
     fn permit_step(&mut self) -> Result<()>;
 
-    /// For each request, or each such turn. No tokens at all means that they are unknown.
-    fn used(&mut self, usage: Usage) -> Result<()>;
+    /// So many more bytes of a reply have arrived.
+    fn streamed(&mut self, bytes: usize) -> Result<()>;
 
-    fn backing_off(&mut self, delay: Duration, reason: &str) -> Result<()>;
+    /// At the end of each request, or each such turn.
+    fn settle(&mut self, bill: Bill) -> Result<()>;
+
+    /// After a request has failed. Returns when it should be sent again.
+    async fn recover(&mut self, fault: AgentFault) -> Result<()>;
 
     async fn call_tool(&mut self, name: &str, input: &Value) -> Result<String>;
+}
+
+/// What one request may ask for, in dsh's words.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Permit {
+    pub max_tokens: u64,
+    /// None for a service that is not told it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_effort: Option<Effort>,
+}
+
+/// What is known of a request's cost.
+pub enum Bill {
+    /// No tokens at all means that the service counts none.
+    Reported(Usage),
+    /// The service began on it, and its count never came.
+    Lost,
+    /// It was turned away, or reached nobody.
+    Free,
 }
 
 #[derive(Debug, Default)]
 pub struct Answer {
     pub text: String,
-    /// A limit on output, steps or time ended the turn before the model did.
-    pub cut_off: bool,
+    /// Set when the turn ended before the model was done.
+    pub cut: Option<Cut>,
+    /// Those of the reply that was cut.
+    pub calls: Vec<Call>,
 }
 
-/// Faults that concern one turn. Those that would stop every turn, such as a bad key, are a `Failure`.
-#[derive(Debug, thiserror::Error)]
-pub enum AgentFault {
-    #[error("the model service failed: {0}")]
-    Service(String),
-    #[error("the agent exited in the middle of a turn: {0}")]
-    Crashed(String),
+/// A tool call in a reply.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub name: String,
+    pub path: Option<String>,
+    /// Why it could not be made.
+    pub fault: Option<String>,
+}
+
+impl Answer {
+    pub fn cut_short(cut: Cut) -> Self {
+        Self { cut: Some(cut), ..Self::default() }
+    }
 }

@@ -9,14 +9,14 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agent::{Profile, Tool};
+use crate::agent::{Crew, Profile, Tool};
 use crate::base::{template, yaml};
 use crate::checks::{Evidence, Level};
 use crate::config::{Role, Settings};
 use crate::journal::{Cause, Event};
 use crate::language::TestCase;
 use crate::plan::Item;
-use crate::project::{Crew, Library, Project};
+use crate::project::{Library, Project};
 
 pub fn profile(settings: &Settings) -> Profile {
     Profile {
@@ -60,7 +60,7 @@ pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     )?;
     let mut reader =
         Library { store: &project.store, files: project.upstream_files(id)?.into_iter().chain(own).collect() };
-    let conversation = crew.open(Role::Auditor, Some(id), profile(&project.settings))?;
+    let mut conversation = crew.open(Role::Auditor, Some(id), profile(&project.settings))?;
     let again = format!("Answer with only the JSON verdict, covering {}.", items.join(", "));
     Ok(match conversation.ask_until(&prompt, &mut reader, &again, |answer| verdict::read(answer, &items)).await? {
         Ok(refusals) => Event::Audited { refusals },

@@ -6,14 +6,14 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::agent::{Profile, Tool};
+use crate::agent::{Crew, Profile, Tool};
 use crate::base::error::Exit;
 use crate::base::template;
 use crate::base::text::{clip, fingerprint, json_answer};
 use crate::checks::measure;
 use crate::config::Role;
 use crate::journal::{Cause, Event, Score, State};
-use crate::project::{Crew, Dimension, Library, Project};
+use crate::project::{Dimension, Library, Project};
 use crate::repo::{Files, changed_paths};
 
 /// Beyond this, a reviewer reads the files.
@@ -73,7 +73,7 @@ pub async fn by_reviewer(
     };
     let mut library = Library { store: &project.store, files: subject.files.clone() };
     let again = "Answer with only the JSON, with a score from 0 to 1 for every dimension.";
-    let conversation = crew.open(Role::Auditor, subject.module, profile)?;
+    let mut conversation = crew.open(Role::Auditor, subject.module, profile)?;
     let answer = conversation.ask_until(&prompt, &mut library, again, |answer| read(answer, &judged)).await?;
     Ok(answer.unwrap_or_else(|complaint| {
         let reason = format!("the reviewer gave none in three answers. {complaint}");

@@ -1,5 +1,6 @@
 //! What every other layer needs: errors, text, files, YAML, templates and the task directory's layout.
 
+pub mod clock;
 pub mod error;
 pub mod fs;
 pub mod secret;

@@ -91,6 +91,15 @@ pub fn labelled_lines<'a>(answer: &'a str, label: &'a str) -> impl Iterator<Item
     lines.filter_map(move |line| Some(line.strip_prefix(label)?.trim_start_matches(['*', ' ']).trim_end()))
 }
 
+/// Whether a model has filled in a line that was only for problems, as with "none" or "N/A - all is well".
+pub fn says_nothing(text: &str) -> bool {
+    const EMPTY_WORDS: &str = "none no not nothing n a na nil null ok applicable fault faults issue issues problem \
+                               problems found detected encountered to report reported why 无";
+    let clause_ends = [". ", ", ", "; ", " - ", " (", "—", "–"].iter().filter_map(|end| text.find(end));
+    let first_clause = text[..clause_ends.min().unwrap_or(text.len())].to_lowercase();
+    words(&first_clause).all(|word| EMPTY_WORDS.split(' ').any(|empty| empty == word))
+}
+
 /// The last fenced block of a model's answer that holds `marker`, or the whole answer when there is none.
 pub fn fenced_block(answer: &str, marker: &str) -> String {
     let (mut found, mut open) = (None, None::<String>);
@@ -124,6 +133,16 @@ mod tests {
         for limit in 0..text.len() {
             assert!(clip(&text, limit).len() < limit + 32);
         }
+    }
+
+    #[test]
+    fn none_is_no_report_but_a_sentence_that_starts_with_it_is() {
+        let empty =
+            ["none", "None.", "N/A - all is well", "(none)", "<why>", "", "-", "no issues found", "none (it is met)"];
+        let real =
+            ["none of the functions returns a float", "no `load` in store.py", ".env is not mine", "a.py is wrong"];
+        assert_eq!(empty.map(says_nothing), [true; 9]);
+        assert_eq!(real.map(says_nothing), [false; 4]);
     }
 
     #[test]

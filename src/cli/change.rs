@@ -10,6 +10,7 @@ use super::repo::RepoFlag;
 use super::setup;
 use super::signals::unless_interrupted;
 use super::{plan_only, run};
+use crate::agent::Crew;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
@@ -19,7 +20,7 @@ use crate::journal::{Change, Journal, Radius};
 use crate::plan::{Plan, Prd};
 use crate::planner::amend::{self, Amendment};
 use crate::planner::radius::{self, Pending};
-use crate::project::{Crew, Spec};
+use crate::project::Spec;
 use crate::repo::Store;
 
 /// Change what was built, or an existing repository, from one sentence

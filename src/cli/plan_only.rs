@@ -2,14 +2,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::options::{Place, PlanFlags};
 use super::output::Output;
 use super::repo::RepoFlag;
 use super::setup;
 use super::{change, progress, summary};
-use crate::agent::AgentFault;
+use crate::agent::{AgentFault, Crew, Halt};
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
@@ -18,7 +17,7 @@ use crate::journal::Journal;
 use crate::plan::{Plan, Prd};
 use crate::planner::amend::prd_edit;
 use crate::planner::{self, Request};
-use crate::project::{Crew, Halt, Spec};
+use crate::project::Spec;
 
 /// Plan the PRD and show the plan for review. Nothing is built
 ///
@@ -59,12 +58,13 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
 
 /// Amends the plan if the PRD has been edited since it was made.
 pub async fn follow_the_prd(dir: &TaskDir, crew: &Crew, output: Output) -> Result<()> {
-    if prd_edit(dir, &Plan::read(dir)?)?.is_none() {
-        return Ok(());
+    // It may be edited again while the planner is at work.
+    while prd_edit(dir, &Plan::read(dir)?)?.is_some() {
+        output.note("The PRD has changed.");
+        change::amended(dir, None, crew, output).await?.save()?;
+        planner::write_contracts(&Spec::load(dir)?)?;
     }
-    output.note("The PRD has changed.");
-    change::amended(dir, None, crew, output).await?.save()?;
-    planner::write_contracts(&Spec::load(dir)?)
+    Ok(())
 }
 
 pub fn request(dir: &TaskDir, named: Option<&Path>) -> Result<Request> {
@@ -89,7 +89,8 @@ pub async fn plan_and_show(
     flags: &PlanFlags,
     output: Output,
 ) -> Result<Exit> {
-    let settings = Settings::load(dir.root(), Value::Null, &flags.overrides())?;
+    let from_old_plan = Plan::read(dir).map(|plan| plan.settings).unwrap_or_default();
+    let settings = Settings::load(dir.root(), from_old_plan, &flags.overrides())?;
     let agent = setup::agent(&settings, dir)?;
     let journal = Arc::new(Journal::open(dir)?);
     plan(dir, request, &Crew::new(agent, settings, journal), output).await?;
@@ -103,6 +104,7 @@ pub async fn plan(dir: &TaskDir, mut request: Request, crew: &Crew, output: Outp
         write_atomic(&request.prd_path, &request.prd.text)?;
     }
     with_progress(crew, output, planner::plan(dir, &request, crew)).await?;
+    follow_the_prd(dir, crew, output).await?;
     planner::write_contracts(&Spec::load(dir)?)
 }
 

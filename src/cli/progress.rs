@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
-use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::output::{Output, harmless, title};
+use crate::base::clock::time_of_day;
 use crate::base::text::{clip, count, one_line, thousands};
-use crate::journal::{Entry, Event, Job, Listener, Rung, Score, State, name};
+use crate::journal::{Cut, Entry, Event, Job, Listener, Rung, Score, State, name};
 
 const MAX_ROWS: usize = 20;
 
@@ -117,9 +118,22 @@ fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
                 state.tokens.ranking()
             )
         }
-        Event::BackedOff { delay_ms, reason } => {
-            format!("trying again in {:.1} s: {}", *delay_ms as f64 / 1000.0, brief(reason))
+        Event::BackedOff { delay_ms, until, reason } => {
+            let (delay, time) = (HumanDuration(Duration::from_millis(*delay_ms)), time_of_day(*until));
+            format!("waiting for the model service; trying again in {delay}, at {time}: {}", brief(reason))
         }
+        Event::ReplyCut { cause, max_tokens } => match cause {
+            Cut::OutputCap => format!("a reply was cut off at the output cap of {} tokens", thousands(*max_tokens)),
+            Cut::Reasoning => format!("reasoning used up the output cap of {} tokens", thousands(*max_tokens)),
+            Cut::BadCall => "a tool call was not valid JSON".into(),
+            Cut::BrokenStream => "a reply broke off; its whole calls are kept".into(),
+            Cut::TurnLimit => "a turn reached its limit".into(),
+            Cut::Repetition => "the model kept repeating its calls, so its turn was ended".into(),
+        },
+        Event::HistoryRefused { reason } => {
+            format!("going on in a new session; the service refused: {}", brief(reason))
+        }
+        Event::Reopened => "its entry in task.yaml has changed, so it is tried again".into(),
         Event::Assigned { specialist, .. } if module.is_none_or(|module| module.node.name != *specialist) => {
             format!("assigned to {}", brief(specialist))
         }

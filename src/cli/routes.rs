@@ -8,13 +8,14 @@ use async_trait::async_trait;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::agent::{Agent, AgentFault, Host, Profile, Roster};
+use crate::agent::{Agent, AgentFault, Bill, Host, OutputCap, Permit, Profile, Roster};
 use crate::base::error::{Exit, explain};
-use crate::base::text::{clip, one_line};
+use crate::base::text::{clip, one_line, thousands};
 use crate::config::{ApiKey, DSH, Effort, Preset, Route, Settings};
-use crate::journal::{Usage, name};
+use crate::journal::name;
 
-const LIVE_OUTPUT_TOKENS: u64 = 16;
+/// An answer is stopped here, which keeps the call cheap.
+const LIVE_OUTPUT_BYTES: usize = 2000;
 /// A local server may have to load its model first.
 const LIVE_TIME_LIMIT: Duration = Duration::from_secs(120);
 
@@ -68,12 +69,25 @@ pub async fn call(settings: &Settings, roster: &Roster) -> Result<String> {
 }
 
 async fn call_once(route: Route, roster: &Roster) -> Result<String> {
-    let (mut host, start, profile) = (Listener::default(), Instant::now(), profile(route));
+    let permit = Permit { max_tokens: OutputCap::ceiling(&route), reasoning_effort: None };
+    let (mut host, start, profile) =
+        (Listener { permit, streamed_bytes: 0, tokens: 0 }, Instant::now(), profile(route));
     let session = format!("doctor-{:x}", fastrand::u64(..));
     let answer = tokio::time::timeout(LIVE_TIME_LIMIT, roster.prompt(&profile, &session, "Say OK.", &mut host)).await;
     roster.release(&session, false);
-    let answer = answer.map_err(|_| AgentFault::Service(format!("no answer in {} s", LIVE_TIME_LIMIT.as_secs())))??;
-    if answer.text.trim().is_empty() && !answer.cut_off {
+    let answer = match answer
+        .map_err(|_| AgentFault::Service(format!("no answer in {} s", LIVE_TIME_LIMIT.as_secs())))?
+    {
+        Err(error) if error.is::<Rambling>() => return Ok(error.to_string()),
+        Err(error) if matches!(error.downcast_ref(), Some(AgentFault::Refused(_))) => {
+            let cause = format!("{error}. It was asked for up to {} tokens of output", thousands(permit.max_tokens));
+            let cure =
+                "Check the role's `model`, and set its `context_tokens` and `max_output_tokens` to what that takes.";
+            return Err(Exit::NotReady.because(cause, cure));
+        }
+        answer => answer?,
+    };
+    if answer.text.trim().is_empty() && answer.cut.is_none() {
         bail!(AgentFault::Service("the answer was empty".into()));
     }
     let tokens = Some(host.tokens).filter(|tokens| *tokens > 0).map_or("unknown".into(), |tokens| tokens.to_string());
@@ -125,15 +139,17 @@ impl Report {
 }
 
 /// The host of a live call. It allows no retry and no tool.
-#[derive(Default)]
 struct Listener {
+    /// As much as a run may ask for, so that a model which takes less refuses now.
+    permit: Permit,
+    streamed_bytes: usize,
     tokens: u64,
 }
 
 #[async_trait]
 impl Host for Listener {
-    async fn permit_request(&mut self) -> Result<u64> {
-        Ok(LIVE_OUTPUT_TOKENS)
+    async fn permit_request(&mut self) -> Result<Permit> {
+        Ok(self.permit)
     }
 
     async fn permit_turn(&mut self, _: bool) -> Result<()> {
@@ -144,16 +160,27 @@ impl Host for Listener {
         bail!(AgentFault::Service("the model called a tool, where it was to answer".into()))
     }
 
-    fn used(&mut self, usage: Usage) -> Result<()> {
-        self.tokens += usage.input + usage.output;
+    fn streamed(&mut self, bytes: usize) -> Result<()> {
+        self.streamed_bytes += bytes;
+        if self.streamed_bytes > LIVE_OUTPUT_BYTES { bail!(Rambling) } else { Ok(()) }
+    }
+
+    fn settle(&mut self, bill: Bill) -> Result<()> {
+        if let Bill::Reported(usage) = bill {
+            self.tokens += usage.input + usage.output;
+        }
         Ok(())
     }
 
-    fn backing_off(&mut self, _: Duration, reason: &str) -> Result<()> {
-        bail!(AgentFault::Service(reason.to_owned()))
+    async fn recover(&mut self, fault: AgentFault) -> Result<()> {
+        Err(fault.into())
     }
 
     async fn call_tool(&mut self, _: &str, _: &Value) -> Result<String> {
         self.permit_step().map(|()| String::new())
     }
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("answered at length, and was stopped")]
+struct Rambling;

@@ -11,7 +11,7 @@ use super::repo::RepoFlag;
 use super::setup;
 use super::signals::unless_interrupted;
 use super::{change, harness, plan_only, progress, status, summary};
-use crate::agent::Agent;
+use crate::agent::{Agent, Crew};
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::config::{Overrides, Settings};
@@ -22,7 +22,7 @@ use crate::plan::Plan;
 use crate::planner::Summary;
 use crate::planner::amend::prd_edit;
 use crate::process::keep_awake;
-use crate::project::{Crew, Project, Spec};
+use crate::project::{Project, Spec};
 use crate::scheduler::{self, Modules};
 
 /// Build every module and merge them, planning first if there is no plan

@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use super::options::{Place, command_for};
 use super::output::{Output, indented, table, title};
+use crate::base::clock::time_of_day;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, clip, count, one_line};
-use crate::journal::{Cause, Journal, Merge, Outlook, Score, Snapshot, Status, name};
+use crate::journal::{Cause, Journal, Merge, Outlook, Score, Snapshot, Status, StopCause, name};
 use crate::plan::Plan;
 use crate::project::Spec;
 
@@ -35,7 +36,7 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
         let version = Some((snapshot.journal_bytes, snapshot.status));
         if shown != version {
             let gap = if shown.is_some() { "\n" } else { "" };
-            let text = || gap.to_owned() + &describe(&snapshot, &args.place.dir) + edit_note(&dir);
+            let text = || gap.to_owned() + &describe(&snapshot, &args.place.dir) + edit_note(&dir, &snapshot);
             if follows { output.one_of_many(&snapshot, text) } else { output.result(&snapshot, text) }?;
         }
         shown = version;
@@ -46,8 +47,9 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
     }
 }
 
-fn edit_note(dir: &TaskDir) -> &'static str {
-    let is_newer = Spec::is_edited_since_run(dir);
+fn edit_note(dir: &TaskDir, snapshot: &Snapshot) -> &'static str {
+    let is_said = snapshot.stop.as_ref().is_some_and(|stop| stop.cause == StopCause::Edit);
+    let is_newer = !is_said && Spec::is_edited_since_run(dir);
     if is_newer { "\ntask.yaml or the PRD has been edited since. The next run builds the change." } else { "" }
 }
 
@@ -60,8 +62,11 @@ pub fn snapshot(dir: &TaskDir) -> Result<Snapshot> {
 }
 
 pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
+    let waiting = snapshot.waiting.as_ref().map(|wait| {
+        format!("Waiting until {} for the model service: {}", time_of_day(wait.until), one_line(&wait.reason))
+    });
     if snapshot.modules.is_empty() {
-        return format!("Nothing is built yet. Start with `{}`.", command_for("run", dir));
+        return waiting.unwrap_or_else(|| format!("Nothing is built yet. Start with `{}`.", command_for("run", dir)));
     }
     let rows = snapshot.modules.iter().map(|module| {
         [
@@ -85,7 +90,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
         snapshot.task,
         count(snapshot.modules.len(), "module")
     );
-    text + &scores(&snapshot.scores) + &outlook(snapshot, dir)
+    text + &scores(&snapshot.scores) + &waiting.unwrap_or_else(|| outlook(snapshot, dir))
 }
 
 /// What waits for a person: stuck modules, and manual items.

@@ -7,12 +7,13 @@ use super::output::{Output, table};
 use super::status;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::base::text::count;
+use crate::base::text::{count, thousands};
 use crate::journal::{Account, Journal};
 
 /// Show the tokens spent, by role and module, as the provider reported them
 ///
-/// Billable is uncached input plus output. Where an agent or server reports no usage, the count is unknown: null in JSON.
+/// Billable is uncached input plus output. A reply that broke off or was cancelled is estimated, and marked "about".
+/// Where an agent or server reports no usage, the count is unknown: null in JSON.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -30,15 +31,9 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
     let all = status::snapshot(&dir)?.tokens;
     let tokens = args.since.map_or(Ok(all), |since| Journal::tokens_since(&dir, since))?;
     let row = |label: &str, account: &Account| {
-        let counts = [
-            account.calls,
-            account.input_tokens,
-            account.cache_read_tokens,
-            account.output_tokens,
-            account.billable_tokens,
-        ];
-        let [calls, input, cached, output, billable] = counts.map(|count| account.show(count));
-        [label.to_owned(), calls, input, cached, output, billable]
+        let counts = [account.calls, account.input_tokens, account.cache_read_tokens, account.output_tokens];
+        let [calls, input, cached, output] = counts.map(|count| account.show(count));
+        [label.to_owned(), calls, input, cached, output, account.show_billable()]
     };
     output.result(&tokens, || {
         let roles = tokens.by_role.iter().map(|(role, account)| row(role.name(), account));
@@ -50,6 +45,12 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
         ) + &match tokens.total.unmetered_turns {
             0 => String::new(),
             turns => format!("\nThe tokens of {} are unknown.", count(turns as usize, "turn")),
+        } + &match tokens.total.estimated_tokens {
+            0 => String::new(),
+            estimated => format!(
+                "\n{} of the billable tokens are estimates, for replies that broke off or were cancelled.",
+                thousands(estimated)
+            ),
         }
     })?;
     Ok(Exit::Done)

@@ -112,9 +112,11 @@ impl History {
         let was_working = match entry.event {
             // A person may answer days after a crash.
             Event::Decided { .. } | Event::Ticked { .. } | Event::Approved => return,
-            Event::PlanAdopted { .. } | Event::ChangeBegun(_) | Event::Outdated { .. } | Event::RunStarted { .. } => {
-                false
-            }
+            Event::PlanAdopted { .. }
+            | Event::ChangeBegun(_)
+            | Event::Outdated { .. }
+            | Event::Reopened
+            | Event::RunStarted { .. } => false,
             Event::SessionOpened { role: Role::Planner, .. } => false,
             Event::Used { .. } | Event::Unmetered { .. } => true,
             _ => self.is_running,
@@ -142,7 +144,9 @@ impl History {
         }
         match *event {
             Event::SessionOpened { role, .. } if role != Role::Planner => self.other.add_session(role, None),
-            Event::Used { role, usage, .. } if role != Role::Planner => self.other.add_call(role, None, usage),
+            Event::Used { role, usage, estimated, .. } if role != Role::Planner => {
+                self.other.add_call(role, None, usage, estimated);
+            }
             Event::Unmetered { role, .. } if role != Role::Planner => self.other.add_unmetered_turn(role, None),
             _ => {}
         }
@@ -170,6 +174,7 @@ impl History {
             Event::SessionOpened { .. } | Event::Used { .. } | Event::Unmetered { .. } | Event::BackedOff { .. } => {
                 false
             }
+            Event::ReplyCut { .. } | Event::HistoryRefused { .. } => false,
             Event::JobHalted | Event::Restored { .. } | Event::FinalBlock | Event::Aggregated => false,
             _ => true,
         };

@@ -11,7 +11,7 @@ use super::history::History;
 use crate::base::error::{Failure, explain};
 use crate::base::task_dir::TaskDir;
 use crate::config::Settings;
-use crate::journal::{Event, Journal, Registry, Replay, Snapshot, State, Status, Tokens, now_ms};
+use crate::journal::{Event, Journal, Registry, Replay, Snapshot, State, Tokens, now_ms};
 use crate::project::Spec;
 use crate::repo::Folder;
 
@@ -141,8 +141,8 @@ impl Run {
 
     fn snapshot_of(&self, state: &State) -> Snapshot {
         let mut snapshot = Snapshot::of(state, self.replay.bytes);
-        if snapshot.status == Status::Running && !self.is_live {
-            snapshot.mark_interrupted();
+        if !self.is_live {
+            snapshot.mark_not_live();
         }
         snapshot
     }

@@ -3,15 +3,17 @@
 mod prompts;
 mod toolbox;
 
+use std::sync::Mutex;
+
 use anyhow::Result;
 
-use crate::agent::{Profile, Tool};
+use crate::agent::{Crew, Cut, Profile, Start, Tool};
 use crate::base::fs::require_free_space;
-use crate::base::text::clip;
-use crate::config::{Role, Settings};
+use crate::base::text::{clip, says_nothing};
+use crate::config::{Role, Route, Settings};
 use crate::journal::{Cause, Event, Problem};
 use crate::plan::Module;
-use crate::project::{Crew, Project};
+use crate::project::Project;
 use crate::repo::{Files, Folder, Ownership, Settled, Worktree};
 use toolbox::ExecutorTools;
 
@@ -39,11 +41,16 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     if let Some(specialist) = specialist.filter(|_| !state.climb.upgraded) {
         profile.route = specialist.route.clone();
     }
-    let (prompt, conversation) = match crew.resume_executor(&state, &profile).await {
-        Some(conversation) => (prompts::follow_up(project, &module, &state)?, conversation),
-        None => {
-            (prompts::task_book(project, &module, &state, &before.own)?, crew.open(Role::Executor, Some(id), profile)?)
-        }
+    let (route, dropped) = (profile.route.clone(), Mutex::new(before.dropped));
+    let prompt = |start| {
+        std::future::ready(match start {
+            Start::Warm => prompts::follow_up(project, &module, &state),
+            // A session that is taken over may have written more.
+            _ => workplace.keep_what_is_there().and_then(|now| {
+                dropped.lock().expect("nothing panics with it").extend(now.dropped);
+                prompts::task_book(project, &module, &state, &now.own, handover_bytes(&route, start))
+            }),
+        })
     };
     let scratch = project.spec.dir.scratch()?;
     let mut tools = ExecutorTools {
@@ -54,19 +61,34 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
         upstream: &workplace.upstream,
         foreign_reads: Default::default(),
     };
-    let answer = conversation.ask_to_the_end(&prompt, &mut tools).await?;
+    let mut conversation = crew.writer(&state, profile).await?;
+    let answer = conversation.work(prompt, &mut tools).await?;
 
     require_free_space(scratch.path())?;
     let after = workplace.settle()?;
+    // Further rounds would meet the same cap, at the same price.
+    if let Some(cut @ (Cut::OutputCap | Cut::Reasoning)) = answer.cut
+        && after.own == before.own
+    {
+        let reason = format!("the executor wrote nothing. {}", conversation.explain(cut));
+        return Ok(Event::Blocked(Cause::Environment.because(reason)));
+    }
     let commit = workplace.worktree.commit(&after.own, &format!("{id}: round {}", state.climb.extra_rounds + 1))?;
     // The same files keep the same commit, and with it their verdict.
     let unchanged = state.commit.clone().filter(|last| project.store.files(last).is_ok_and(|files| files == after.own));
     Ok(Event::Written {
         commit: unchanged.unwrap_or(commit),
-        dropped: [before.dropped, after.dropped].concat().into_iter().take(50).collect(),
+        dropped: [dropped.into_inner()?, after.dropped].concat().into_iter().take(50).collect(),
         foreign_reads: tools.foreign_reads.into_iter().take(50).collect(),
         fault: reported_fault(&answer.text),
     })
+}
+
+/// How much of the files that are already written a task book may quote.
+fn handover_bytes(route: &Route, start: Start) -> usize {
+    const MOST: u64 = 100_000;
+    // At four bytes a token, that is a quarter of the window.
+    if start == Start::Bare { 0 } else { route.context_window().unwrap_or(MOST).min(MOST) as usize }
 }
 
 /// Takes up what a person has changed in the worktree of a module that is refused or done, as if it were a turn.
@@ -114,7 +136,8 @@ fn reported_fault(answer: &str) -> Option<Problem> {
             .into_iter()
             .find(|(name, _)| kind.eq_ignore_ascii_case(name))?
             .1;
-        Some(cause.because(format!("the executor reports: {}", clip(why.trim_matches([' ', '*']), 2000))))
+        let why = why.trim_matches([' ', '*']);
+        (!says_nothing(why)).then(|| cause.because(format!("the executor reports: {}", clip(why, 2000))))
     })
 }
 

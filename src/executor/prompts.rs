@@ -17,13 +17,17 @@ use crate::project::digest::Digest;
 use crate::project::{Index, MAX_INSTRUCTION_BYTES, Project};
 use crate::repo::Files;
 
-const MAX_HANDOVER_BYTES: usize = 100_000;
 const MAX_DIGEST_BYTES: usize = 24_000;
 
-pub fn task_book(project: &Project, module: &Module, state: &ModuleState, written: &Files) -> Result<String> {
+pub fn task_book(
+    project: &Project,
+    module: &Module,
+    state: &ModuleState,
+    written: &Files,
+    mut room: usize,
+) -> Result<String> {
     let spec = &project.spec;
-    // A successor would read these first of all, so they come with the task book, up to a point.
-    let mut room = MAX_HANDOVER_BYTES;
+    // A successor would read these first of all, so they come with the task book, up to `room` bytes.
     let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
         let left = room.checked_sub(text.len()).filter(|_| {
             spec.languages.is_code(&path)

@@ -7,10 +7,10 @@ use anyhow::Result;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::agent::tools;
+use crate::agent::{Toolbox, tools};
 use crate::base::text::file_name;
 use crate::plan::{Module, Pattern};
-use crate::project::{Project, Toolbox};
+use crate::project::Project;
 use crate::repo::{Files, Folder};
 
 pub struct ExecutorTools<'a> {

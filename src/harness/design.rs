@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::analysis::Analysis;
 use super::manifest::{Field, MAX_SPECIALISTS, Manifest, is_plain_name, plain_name};
-use crate::agent::Profile;
+use crate::agent::{Crew, NoTools, Profile};
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
@@ -15,7 +15,7 @@ use crate::base::text::{bullets, clip, fenced_block};
 use crate::base::{template, yaml};
 use crate::config::Role;
 use crate::planner::{declined, survey};
-use crate::project::{Crew, MAX_INSTRUCTION_BYTES, NoTools};
+use crate::project::MAX_INSTRUCTION_BYTES;
 use crate::repo::{Files, Store};
 
 const MIN_SPECIALISTS: usize = 3;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Role;
 use crate::plan::{Module, Pattern};
 
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 /// One line of dispatch.jsonl.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,13 +63,15 @@ pub enum Event {
 
     #[serde(rename = "agent.session")]
     SessionOpened { role: Role, session: String },
-    /// The provider's own count for one request.
+    /// One request: the provider's own count, or, if none came, an estimate from what was sent and streamed.
     #[serde(rename = "agent.usage")]
     Used {
         role: Role,
         model: String,
         #[serde(flatten)]
         usage: Usage,
+        #[serde(default)]
+        estimated: bool,
     },
     /// A turn of an agent that reports no usage.
     #[serde(rename = "agent.unmetered")]
@@ -77,8 +79,20 @@ pub enum Event {
     /// A specialist of a team has the module. `briefing` is a fingerprint of its prompt, skills and model.
     #[serde(rename = "agent.assigned")]
     Assigned { team: String, specialist: String, briefing: String },
+    /// `until` is in milliseconds since 1970.
     #[serde(rename = "agent.backoff")]
-    BackedOff { delay_ms: u64, reason: String },
+    BackedOff {
+        delay_ms: u64,
+        #[serde(default)]
+        until: u64,
+        reason: String,
+    },
+    /// A turn ended before the model was done. `max_tokens` is the output cap that it had.
+    #[serde(rename = "agent.cut")]
+    ReplyCut { cause: Cut, max_tokens: u64 },
+    /// The service refused a session's history, so a new session takes over.
+    #[serde(rename = "agent.refused")]
+    HistoryRefused { reason: String },
     #[serde(rename = "agent.crash")]
     Crashed { reason: String },
 
@@ -119,6 +133,9 @@ pub enum Event {
     /// It had landed, but fails beside other modules. Its checks now include the tests of those modules.
     #[serde(rename = "module.sent_back")]
     SentBack { reasons: Vec<String>, companions: Vec<String> },
+    /// It was stuck on its contract or upstream, and its entry in the plan has been edited since.
+    #[serde(rename = "module.reopened")]
+    Reopened,
     /// Its code uses these names, which upstream's contracts have changed. For a step: its inputs were reworked.
     #[serde(rename = "module.outdated")]
     Outdated { names: Vec<String> },
@@ -268,6 +285,8 @@ pub struct Stop {
 #[serde(rename_all = "snake_case")]
 pub enum StopCause {
     Budget,
+    /// task.yaml or the PRD was edited during the run.
+    Edit,
     Environment,
     Interrupt,
     Internal,
@@ -324,6 +343,23 @@ pub struct Radius {
     pub tests: BTreeSet<String>,
     /// Billable, without the planner's. None when some are unknown.
     pub tokens: Option<u64>,
+}
+
+/// Why a turn ended early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cut {
+    /// The reply reached the output cap.
+    OutputCap,
+    /// It did so with hardly anything but reasoning.
+    Reasoning,
+    /// A tool call's arguments are not JSON.
+    BadCall,
+    /// The stream broke after some calls had arrived.
+    BrokenStream,
+    /// The turn has had its steps or its time.
+    TurnLimit,
+    Repetition,
 }
 
 /// `input` is the uncached part.

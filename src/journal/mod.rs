@@ -26,7 +26,7 @@ pub use outlook::Outlook;
 pub use registry::Registry;
 pub use replay::Replay;
 pub use snapshot::{ModuleView, Snapshot};
-pub use state::State;
+pub use state::{State, Wait};
 pub use tokens::{Account, Tokens};
 
 use crate::base::error::Exit;

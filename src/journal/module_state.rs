@@ -171,7 +171,8 @@ impl ModuleState {
                 (self.specialist, self.briefing, self.session) = (Some(specialist.clone()), briefing.clone(), None);
             }
             Event::Scored { scores, .. } => self.scores.clone_from(scores),
-            Event::Used { role: Role::Executor, .. } | Event::Unmetered { role: Role::Executor, .. } => {
+            Event::Used { role: Role::Executor, estimated: false, .. }
+            | Event::Unmetered { role: Role::Executor, .. } => {
                 self.session_steps += 1;
                 self.turn_steps += 1;
             }
@@ -198,6 +199,11 @@ impl ModuleState {
         match event {
             Event::JobHalted => {}
             Event::Outdated { .. } => self.rework_for_a_new_plan(),
+            Event::Reopened => {
+                self.rework_for_a_new_plan();
+                // Only a task book says which packages there are.
+                self.session = None;
+            }
             Event::Crashed { .. } => self.crashes += 1,
             Event::Blocked(problem) => self.block(problem),
             Event::Restored { commit } => {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Change, Choice, FORMAT_VERSION, Job, Journal, Merge, ModuleState, Problem, Score, Stage, State, Status, Stop,
-    Tokens,
+    Tokens, Wait, now_ms,
 };
 use crate::base::task_dir::TaskDir;
 
@@ -18,6 +18,8 @@ pub struct Snapshot {
     pub run_id: String,
     pub status: Status,
     pub stop: Option<Stop>,
+    /// For a model service.
+    pub waiting: Option<Wait>,
     pub sandbox: String,
     pub risks: Vec<String>,
     pub modules: Vec<ModuleView>,
@@ -62,14 +64,18 @@ impl Snapshot {
             Some(snapshot) => snapshot,
             None => Self::of(&Journal::read(dir)?, journal_bytes),
         };
-        if snapshot.status == Status::Running && !Journal::is_in_use(dir) {
-            snapshot.mark_interrupted();
+        if (snapshot.status == Status::Running || snapshot.waiting.is_some()) && !Journal::is_in_use(dir) {
+            snapshot.mark_not_live();
         }
         Ok(snapshot)
     }
 
-    /// For a journal that says a run is going on, when none is.
-    pub fn mark_interrupted(&mut self) {
+    /// No process holds the journal, whatever it says is going on.
+    pub fn mark_not_live(&mut self) {
+        self.waiting = None;
+        if self.status != Status::Running {
+            return;
+        }
         self.status = Status::Interrupted;
         let working = self.modules.iter_mut().filter(|module| WORKING.contains(&module.state.as_str()));
         working.for_each(|module| module.state = "interrupted".into());
@@ -98,6 +104,7 @@ impl Snapshot {
             run_id: state.run_id.clone(),
             status: state.status,
             stop: state.stop.clone(),
+            waiting: state.wait.clone().filter(|wait| wait.until > now_ms() && state.stop.is_none()),
             sandbox: state.sandbox.clone(),
             risks: state.risks.clone(),
             modules: state.modules.values().map(view).collect(),

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Account, Change, Child, Choice, Event, Job, Merge, ModuleState, Node, Score, Stage, Status, Stop, Tokens};
 use crate::plan::Graph;
@@ -23,6 +24,10 @@ pub struct State {
     pub priority: Vec<usize>,
     /// The most agents at once, after the service has asked for less.
     pub throttle: Option<usize>,
+    /// The wait for a service that ends last. It may be over.
+    pub wait: Option<Wait>,
+    /// Some service has answered for this task.
+    pub has_answered: bool,
     pub tokens: Tokens,
     /// The budget of the latest run.
     pub max_tokens: Option<u64>,
@@ -40,6 +45,13 @@ pub struct State {
     pub may_break: Vec<String>,
     /// What was in the last merge, and still counts although the plan may have dropped it.
     merged_commits: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Wait {
+    /// In milliseconds since 1970.
+    pub until: u64,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug)]
@@ -79,13 +91,21 @@ impl State {
                 self.merge = Some(merge.clone());
             }
             Event::SessionOpened { role, .. } => self.tokens.add_session(*role, module),
-            Event::Used { role, usage, .. } => self.tokens.add_call(*role, module, *usage),
+            Event::Used { role, usage, estimated, .. } => {
+                self.has_answered |= !estimated;
+                self.tokens.add_call(*role, module, *usage, *estimated);
+            }
             Event::Unmetered { role, .. } => self.tokens.add_unmetered_turn(*role, module),
-            Event::BackedOff { .. } => {
+            Event::BackedOff { until, reason, .. } => {
+                if self.wait.as_ref().is_none_or(|wait| wait.until <= *until) {
+                    self.wait = Some(Wait { until: *until, reason: reason.clone() });
+                }
                 let half = (self.running(Job::needs_agent) / 2).max(1);
                 self.throttle = Some(self.throttle.map_or(half, |limit| limit.min(half)));
             }
-            Event::Written { .. } | Event::Audited { .. } => self.throttle = self.throttle.map(|limit| limit + 1),
+            Event::Written { .. } | Event::Audited { .. } => {
+                (self.throttle, self.has_answered) = (self.throttle.map(|limit| limit + 1), true);
+            }
             _ => {}
         }
         if let Some(index) = module.and_then(|id| self.modules.get_index_of(id)) {
@@ -186,7 +206,7 @@ impl State {
 
     fn start_run(&mut self, run_id: &str, sandbox: &str) {
         (self.run_id, self.sandbox, self.status) = (run_id.to_owned(), sandbox.to_owned(), Status::Running);
-        (self.stop, self.throttle, self.budget_warned) = (None, None, false);
+        (self.stop, self.throttle, self.wait, self.budget_warned) = (None, None, None, false);
         self.risks.clear();
         for index in 0..self.modules.len() {
             let was_green = self.modules[index].is_green();

@@ -16,6 +16,8 @@ pub struct Account {
     pub cache_read_tokens: u64,
     pub output_tokens: u64,
     pub billable_tokens: u64,
+    /// The part of those that no provider has reported.
+    pub estimated_tokens: u64,
     pub calls: u64,
     pub sessions: u64,
     /// Turns whose tokens are unknown.
@@ -29,6 +31,8 @@ struct Written {
     cache_read_tokens: Option<u64>,
     output_tokens: Option<u64>,
     billable_tokens: Option<u64>,
+    #[serde(default)]
+    estimated_tokens: u64,
     calls: Option<u64>,
     sessions: u64,
     unmetered_turns: u64,
@@ -41,6 +45,7 @@ impl From<Account> for Written {
             cache_read_tokens: account.known(account.cache_read_tokens),
             output_tokens: account.known(account.output_tokens),
             billable_tokens: account.known(account.billable_tokens),
+            estimated_tokens: account.estimated_tokens,
             calls: account.known(account.calls),
             sessions: account.sessions,
             unmetered_turns: account.unmetered_turns,
@@ -55,6 +60,7 @@ impl From<Written> for Account {
             cache_read_tokens: written.cache_read_tokens.unwrap_or_default(),
             output_tokens: written.output_tokens.unwrap_or_default(),
             billable_tokens: written.billable_tokens.unwrap_or_default(),
+            estimated_tokens: written.estimated_tokens,
             calls: written.calls.unwrap_or_default(),
             sessions: written.sessions,
             unmetered_turns: written.unmetered_turns,
@@ -78,7 +84,8 @@ impl Account {
     }
 
     pub fn show_billable(&self) -> String {
-        self.show(self.billable_tokens)
+        let about = if self.estimated_tokens > 0 && self.unmetered_turns == 0 { "about " } else { "" };
+        format!("{about}{}", self.show(self.billable_tokens))
     }
 }
 
@@ -91,12 +98,13 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn add_call(&mut self, role: Role, module: Option<&str>, usage: Usage) {
+    pub fn add_call(&mut self, role: Role, module: Option<&str>, usage: Usage, is_estimate: bool) {
         for account in self.accounts(role, module) {
             account.input_tokens += usage.input;
             account.cache_read_tokens += usage.cached;
             account.output_tokens += usage.output;
             account.billable_tokens += usage.input + usage.output;
+            account.estimated_tokens += if is_estimate { usage.input + usage.output } else { 0 };
             account.calls += 1;
         }
     }

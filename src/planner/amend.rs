@@ -6,15 +6,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{declined, no_plan, replace_plan, repository_prompt};
-use crate::agent::{Profile, Tool, tools};
+use crate::agent::{Crew, Profile, Tool, Toolbox, tools};
+use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::secret::redact;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, diff, fenced_block, one_line};
 use crate::base::{template, yaml};
 use crate::config::Role;
-use crate::plan::{Plan, Prd};
-use crate::project::{Base, Crew, Library, Spec, Toolbox};
+use crate::plan::{Module, Plan, Prd};
+use crate::project::{Base, Library, Spec};
 use crate::repo::{Files, Store};
 
 const AGAIN: &str = "Correct that, with `edit` if task.yaml is at fault, and answer with the forecast.";
@@ -92,6 +93,11 @@ pub async fn amend(dir: &TaskDir, request: Option<&str>, crew: &Crew) -> Result<
     let prompt = template::render(include_str!("amend_prompt.md"), values)?;
     let outcome = crew.open(Role::Planner, None, profile)?.ask_until(&prompt, &mut desk, AGAIN, read).await?;
     let (after, expected) = no_plan(outcome, "Try a stronger --planner-model, or edit task.yaml yourself.")?;
+    if !Plan::read(dir).is_ok_and(|now| now.text == before.plan.text) {
+        let cause =
+            "task.yaml was edited while the planner was amending it, so your edit is kept and the planner's is not";
+        return Err(Exit::NeedsPerson.because(cause, "Run the command again."));
+    }
     Ok(Amendment { before, after, expected })
 }
 
@@ -118,11 +124,13 @@ fn accept(before: &Spec, draft: &str, answer: &str, must_change: bool) -> Result
     // A request or PRD can steer the planner, so it must not reach the settings or what runs the tests.
     let guarded =
         |plan: &Plan| json!([plan.settings, plan.task.commands, plan.task.repo, plan.task.source_prd, plan.task.name]);
-    if guarded(&plan) != guarded(&before.plan) {
-        return Err(
-            "Leave `runtime`, `budget`, and the task's `name`, `commands`, `repo` and `source_prd` as they were."
-                .into(),
-        );
+    let has_other_rounds = |module: &Module| {
+        module.max_rounds_override != before.planned(&module.id).and_then(|old| old.max_rounds_override)
+    };
+    if guarded(&plan) != guarded(&before.plan) || plan.modules.iter().any(has_other_rounds) {
+        return Err("Leave `runtime`, `budget`, `max_rounds_override`, and the task's `name`, `commands`, `repo` and \
+                    `source_prd` as they were."
+            .into());
     }
     let after = Spec::new(&before.dir, plan, Prd::parse(before.prd.text.clone()))
         .map_err(|problems| invalid(bullets(&problems)))?;

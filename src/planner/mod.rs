@@ -14,16 +14,16 @@ use serde_json::{Value, json};
 
 pub use summary::Summary;
 
-use crate::agent::{Profile, Tool};
+use crate::agent::{Crew, NoTools, Profile, Tool, Toolbox};
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, clip, fenced_block};
 use crate::base::{template, yaml};
-use crate::config::{Models, Role, SandboxChoice, Settings, steers_autoknit};
+use crate::config::{Role, Settings, steers_autoknit};
 use crate::language;
 use crate::plan::{Plan, Prd};
-use crate::project::{Base, Crew, Library, NoTools, Spec, Toolbox};
+use crate::project::{Base, Library, Spec};
 use crate::repo::{Existing, Files, Store};
 
 pub fn profile(settings: &Settings) -> Profile {
@@ -51,23 +51,22 @@ pub async fn plan(dir: &TaskDir, request: &Request, crew: &Crew) -> Result<()> {
         (profile.tools, toolbox) = (Tool::READING, Box::new(Library { store, files }));
     }
     let values = json!({"languages": languages, "repository": repository, "prd": request.prd.text.trim_end()});
-    let mut last_answer = String::new();
-    let read = |answer: &str| {
-        answer.clone_into(&mut last_answer);
-        declined(answer)
-            .map_or_else(|| accept(dir, request, &fenced_block(answer, "modules")).map(Ok), |why| Ok(Err(why)))
+    // What the user has set in a plan outlasts it.
+    let users_settings = Plan::read(dir).map(|plan| plan.settings).unwrap_or_default();
+    let read = |answer: &str| match declined(answer) {
+        Some(why) => Ok(Err(why)),
+        None => accept(dir, request, &with_settings(&fenced_block(answer, "modules"), &users_settings)?).map(Ok),
     };
     let again = "Answer with the whole corrected plan in one YAML block.";
     let prompt = template::render(include_str!("prompt.md"), values)?;
-    let outcome = crew.open(Role::Planner, None, profile)?.ask_until(&prompt, &mut *toolbox, again, read).await?;
-    let kept = dir.internal("rejected-plan.md");
-    if outcome.is_err() {
-        write_atomic(&kept, last_answer)?;
+    let mut conversation = crew.open(Role::Planner, None, profile)?;
+    let outcome = conversation.ask_until(&prompt, &mut *toolbox, again, read).await?;
+    let mut cure = "Try a stronger --planner-model, or write task.yaml yourself.".to_owned();
+    if outcome.is_err() && !conversation.last_text.is_empty() {
+        let kept = dir.internal("rejected-plan.md");
+        write_atomic(&kept, &conversation.last_text)?;
+        cure += &format!(" Its last answer is in {}; leave out any `runtime` or `budget` of that.", kept.display());
     }
-    let cure = format!(
-        "Try a stronger --planner-model, or correct {} and save its YAML, less any `runtime`, as task.yaml.",
-        kept.display()
-    );
     replace_plan(dir, &no_plan(outcome, &cure)?)?;
     amend::remember_prd(dir, &request.prd)
 }
@@ -107,6 +106,23 @@ fn replace_plan(dir: &TaskDir, text: &str) -> Result<()> {
     write_atomic(&dir.plan(), text)
 }
 
+/// A planner's plan with the user's settings in place of any of its own, since a PRD can steer a planner.
+fn with_settings(text: &str, users: &Value) -> Result<String, String> {
+    // Whoever parses it next says what is wrong with it.
+    let Ok(Value::Object(written)) = yaml::parse(text) else { return Ok(text.to_owned()) };
+    let mut plan = written.clone();
+    plan.retain(|key, _| key != "runtime" && key != "budget");
+    plan.extend(users.as_object().cloned().unwrap_or_default());
+    let modules = plan.get_mut("modules").and_then(Value::as_array_mut).into_iter().flatten();
+    modules.filter_map(Value::as_object_mut).for_each(|module| _ = module.shift_remove("max_rounds_override"));
+    if plan == written {
+        return Ok(text.to_owned());
+    }
+    // A fault that only the text shows, such as a sentence cut at " #", would be lost in writing it anew.
+    Plan::parse(text).map_err(|problems| format!("The plan is not valid:\n{problems}"))?;
+    yaml::render(&plan).map_err(|error| error.to_string())
+}
+
 /// The text of task.yaml, or what to tell the planner.
 fn accept(dir: &TaskDir, request: &Request, text: &str) -> Result<String, String> {
     let invalid = |problems: String| format!("The plan is not valid:\n{problems}");
@@ -115,14 +131,6 @@ fn accept(dir: &TaskDir, request: &Request, text: &str) -> Result<String, String
         return Err(invalid("`repo` is for the user to set; leave it out.".into()));
     }
     plan.task.repo = request.repo.as_ref().map(|path| path.to_string_lossy().into_owned());
-    // A PRD can steer the planner, so a plan must not be able to redirect the key or open the sandbox. With some
-    // agents, even a model's name chooses a server.
-    let runtime = plan.runtime.as_ref();
-    if runtime.is_some_and(|runtime| {
-        runtime.models != Models::default() || runtime.test_network || runtime.sandbox != SandboxChoice::Auto
-    }) {
-        return Err(invalid("`runtime` is for the user to set; leave it out.".into()));
-    }
     if let Some(path) = plan.modules.iter().flat_map(|module| &module.owns).find(|path| steers_autoknit(path.as_str()))
     {
         return Err(invalid(format!("no module may own {}, from which autoknit takes settings.", path.as_str())));

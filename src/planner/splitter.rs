@@ -7,13 +7,13 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::agent::Profile;
+use crate::agent::{Crew, NoTools, Profile};
 use crate::base::text::{bullets, fenced_block};
 use crate::base::{template, yaml};
 use crate::config::{Role, Settings};
 use crate::journal::{Child, Event};
 use crate::plan::{Item, Module, Pattern};
-use crate::project::{Crew, NoTools, Project, Spec, validate};
+use crate::project::{Project, Spec, validate};
 
 const MAX_CHILDREN: usize = 8;
 
@@ -96,7 +96,7 @@ pub async fn split(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
         let complaint = format!("The division is not valid ({}):\n{}", names.join(", "), bullets(&problems));
         if parts.is_empty() || problems.is_empty() { Ok(children) } else { Err(complaint) }
     };
-    let conversation = crew.open(Role::Splitter, Some(id), profile(&project.settings))?;
+    let mut conversation = crew.open(Role::Splitter, Some(id), profile(&project.settings))?;
     Ok(
         match conversation.ask_until(&prompt, &mut NoTools, "Answer with the whole corrected YAML block.", read).await?
         {

@@ -4,8 +4,7 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::Toolbox;
-use crate::agent::tools;
+use crate::agent::{Toolbox, tools};
 use crate::base::text::clip;
 use crate::repo::{Files, Store};
 

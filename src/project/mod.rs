@@ -1,11 +1,9 @@
-//! What the stages share: the task as specified, its repository and journal, and the crew of agents.
+//! What the stages share: the task as specified, its repository and its journal.
 
 mod base;
-mod crew;
 pub mod digest;
 mod index;
 mod library;
-mod meter;
 mod outlines;
 mod revision;
 mod spec;
@@ -23,10 +21,8 @@ use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
 
 pub use base::Base;
-pub use crew::{AFTER_A_CUT, Conversation, Crew, NoTools, Toolbox};
 pub use index::{DeadEnd, Index, Lack};
 pub use library::Library;
-pub use meter::Halt;
 pub use revision::{changed_declarations, lost_declarations, used_among};
 pub use spec::Spec;
 pub use suite::{FailedTest, Harm, SuiteResult};

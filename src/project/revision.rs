@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
+use serde_json::json;
 
 use super::{Project, Spec};
 use crate::base::secret::redact;
@@ -33,6 +34,21 @@ impl Spec {
         let files = store.files(commit)?;
         let plan = Plan::parse(&store.text(files["task.yaml"])?).map_err(|error| anyhow!(error))?;
         Ok(Self::unchecked(dir, plan, Prd::parse(store.text(files["PRD.md"])?)))
+    }
+
+    /// Whether task.yaml or the PRD says other than what the last run adopted. Comments, spacing and settings aside.
+    pub fn is_edited_since_run(dir: &TaskDir) -> bool {
+        let store = dir.store().exists().then(|| Store::open_bare(&dir.store()).ok()).flatten();
+        let Some(adopted) = store.and_then(|store| Self::kept(dir, &store, &store.target(PLANS)?).ok()) else {
+            return false;
+        };
+        let content = |mut plan: Plan, prd: &Prd| {
+            plan.task.repo = plan.task.repo.or_else(|| dir.linked_repository());
+            redact(&json!([plan.task, plan.modules, one_line(&prd.text)]).to_string()).into_owned()
+        };
+        let Ok(plan) = Plan::read(dir) else { return true };
+        let prd = Prd::read(&Self::prd_path(dir, &plan)).unwrap_or_default();
+        content(plan, &prd) != content(adopted.plan, &adopted.prd)
     }
 
     pub fn upstream(&self, id: &str) -> Vec<&Module> {

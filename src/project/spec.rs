@@ -13,7 +13,7 @@ use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, fingerprint, one_line, slug};
 use crate::config::Settings;
-use crate::journal::{Journal, ModuleState, Node, State};
+use crate::journal::{ModuleState, Node, State};
 use crate::language::{self, Language, Languages, Toolchain};
 use crate::plan::{self, Module, Pattern, Plan, Prd};
 use crate::repo::{Files, Folder, Ownership, Store, Worktree};
@@ -46,10 +46,6 @@ impl Spec {
     /// When task.yaml or the PRD was last saved.
     pub fn edited_at(dir: &TaskDir) -> Option<SystemTime> {
         saved_at(&dir.plan()).max(Prd::find(dir).and_then(|prd| saved_at(&prd)))
-    }
-
-    pub fn is_edited_since_run(dir: &TaskDir) -> bool {
-        dir.plan().exists() && dir.store().exists() && Self::edited_at(dir) >= saved_at(&Journal::path(dir))
     }
 
     pub fn new(dir: &TaskDir, plan: Plan, prd: Prd) -> Result<Self, Vec<String>> {

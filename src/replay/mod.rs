@@ -5,15 +5,18 @@ mod recording;
 mod wire;
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::ops::Bound;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
@@ -52,14 +55,25 @@ pub struct Request {
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
     pub text: String,
+    /// Arguments that are a string are sent as they are, JSON or not.
     pub calls: Vec<(String, Value)>,
-    /// An HTTP error in place of an answer.
+    /// Tokens of reasoning, which come first and count against the request's cap.
+    pub reasoning: u64,
+    /// The stream stops before its last events, and is closed or left hanging.
+    pub break_off: Option<BreakOff>,
+    /// An HTTP error in place of an answer, with `text` as its message.
     pub error: Option<u16>,
     pub retry_after_s: Option<u64>,
     pub cut_off: bool,
     /// Like a server that counts nothing.
     pub hides_usage: bool,
     pub pause: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BreakOff {
+    Closed,
+    Hanging,
 }
 
 impl Reply {
@@ -81,6 +95,24 @@ impl Reply {
 
     pub fn error(status: u16) -> Self {
         Self { error: Some(status), ..Self::default() }
+    }
+
+    /// As much of it as fits into so many tokens.
+    fn cut_at(mut self, tokens: u64) -> Self {
+        self.reasoning = self.reasoning.min(tokens);
+        let mut room = (tokens - self.reasoning) as usize * 4;
+        let mut take = |text: &mut String| {
+            text.truncate(text.floor_char_boundary(room));
+            room -= text.len();
+        };
+        take(&mut self.text);
+        for (_, input) in &mut self.calls {
+            let mut arguments = wire::arguments(input);
+            take(&mut arguments);
+            *input = arguments.into();
+        }
+        self.calls.retain(|(_, arguments)| arguments != "");
+        Self { cut_off: true, ..self }
     }
 }
 
@@ -138,11 +170,13 @@ async fn answer(
     let (reply, usage) = service.lock().expect("the script did not panic").serve(request);
     tokio::time::sleep(reply.pause).await;
     let Some(status) = reply.error else {
-        return ([("content-type", "text/event-stream")], wire.stream(&reply, usage)).into_response();
+        let events = stream::iter([Ok::<_, Infallible>(wire.stream(&reply, usage))]);
+        let silence = stream::pending().take(usize::from(reply.break_off == Some(BreakOff::Hanging)));
+        return ([("content-type", "text/event-stream")], Body::from_stream(events.chain(silence))).into_response();
     };
     let headers =
         axum::response::AppendHeaders(reply.retry_after_s.map(|seconds| ("retry-after", seconds.to_string())));
-    let error = json!({"error": {"type": "error", "message": format!("scripted {status}")}});
+    let error = json!({"error": {"type": "error", "message": format!("scripted {status} {}", reply.text).trim()}});
     (StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST), headers, Json(error)).into_response()
 }
 
@@ -160,10 +194,13 @@ impl Service {
             let after = self.cache.range::<String, _>((Bound::Included(&input), Bound::Unbounded)).next();
             let shared = |other: &String| other.bytes().zip(input.bytes()).take_while(|(a, b)| a == b).count();
             let cached = estimate_tokens(before.into_iter().chain(after).map(shared).max().unwrap_or(0));
-            request.usage =
-                Usage { input: estimate_tokens(input.len()) - cached, cached, output: estimate_tokens(output.len()) };
+            request.usage = Usage {
+                input: estimate_tokens(input.len()) - cached,
+                cached,
+                output: estimate_tokens(output.len()) + reply.reasoning,
+            };
             if request.usage.output > request.max_tokens {
-                (request.usage.output, reply) = (request.max_tokens, Reply { cut_off: true, ..Reply::text("…") });
+                (request.usage.output, reply) = (request.max_tokens, reply.cut_at(request.max_tokens));
             }
             self.cache.insert(input + &output);
             reply.pause += self

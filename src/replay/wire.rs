@@ -34,8 +34,12 @@ fn text(content: &Value) -> String {
     }
 }
 
+pub fn arguments(input: &Value) -> String {
+    input.as_str().map_or_else(|| input.to_string(), String::from)
+}
+
 pub fn spoken(text: &str, calls: &[(String, Value)]) -> String {
-    let calls: String = calls.iter().map(|(name, input)| format!("<call>{name}{input}")).collect();
+    let calls: String = calls.iter().map(|(name, input)| format!("<call>{name}{}", arguments(input))).collect();
     format!("<assistant>{text}{calls}")
 }
 
@@ -90,7 +94,10 @@ pub fn read(path: &str, headers: &HeaderMap, body: &Value) -> Request {
         role: role.to_owned(),
         module: module.to_owned(),
         model: string(&body["model"]),
-        effort: string(&body["output_config"]["effort"]) + &string(&body["reasoning_effort"]),
+        effort: match body["thinking"]["type"].as_str() {
+            Some("disabled") => "off".into(),
+            _ => string(&body["output_config"]["effort"]) + &string(&body["reasoning_effort"]),
+        },
         key: key.unwrap_or_default().trim_start_matches("Bearer ").to_owned(),
         max_tokens: body["max_tokens"].as_u64().or(body["max_completion_tokens"].as_u64()).unwrap_or(u64::MAX),
         tools: tools.iter().map(|tool| own_name(&string(&tool["name"])).to_owned()).collect(),
@@ -132,7 +139,7 @@ impl Wire {
     pub fn stream(self, reply: &Reply, usage: Usage) -> String {
         let ending = if reply.cut_off { 2 } else { usize::from(!reply.calls.is_empty()) };
         let calls =
-            reply.calls.iter().map(|(name, input)| (format!("call_{:x}", fastrand::u64(..)), name, input.to_string()));
+            reply.calls.iter().map(|(name, input)| (format!("call_{:x}", fastrand::u64(..)), name, arguments(input)));
         match self {
             Self::Messages => {
                 let mut parts: Vec<(Value, Value)> = calls
@@ -147,6 +154,11 @@ impl Wire {
                     parts
                         .push((json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": reply.text})));
                 }
+                if reply.reasoning > 0 {
+                    let thought =
+                        json!({"type": "thinking_delta", "thinking": "hmm ".repeat(reply.reasoning as usize)});
+                    parts.insert(0, (json!({"type": "thinking", "thinking": ""}), thought));
+                }
                 let counts =
                     json!({"input_tokens": usage.input, "cache_read_input_tokens": usage.cached, "output_tokens": 0});
                 let message = json!({"id": format!("msg_{:x}", fastrand::u64(..)), "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": counts});
@@ -155,6 +167,9 @@ impl Wire {
                     events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
                     events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
                     events.push(json!({"type": "content_block_stop", "index": index}));
+                }
+                if reply.break_off.is_some() {
+                    return named_events(&events[..events.len() - 1]);
                 }
                 let reason = ["end_turn", "tool_use", "max_tokens"][ending];
                 events.push(json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": usage.output}}));
@@ -166,6 +181,9 @@ impl Wire {
             Self::Chat => {
                 let call = |(index, (id, name, input))| json!({"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": input}});
                 let delta = json!({"role": "assistant", "content": reply.text, "tool_calls": calls.enumerate().map(call).collect::<Vec<_>>()});
+                if reply.break_off.is_some() {
+                    return format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": delta}]}));
+                }
                 let counts = json!({
                     "prompt_tokens": usage.input + usage.cached,
                     "prompt_tokens_details": {"cached_tokens": usage.cached},

@@ -9,11 +9,11 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::{Policy, Work, next};
-use crate::agent::AgentFault;
+use crate::agent::{AgentFault, Halt};
 use crate::base::error::{Exit, explain};
 use crate::executor::UnusableWorktree;
 use crate::journal::{Cause, Event, State, Stop, StopCause, inbox};
-use crate::project::{Halt, Project};
+use crate::project::Project;
 
 /// How often a person's answers are looked for.
 const TICK: Duration = Duration::from_millis(200);
@@ -109,7 +109,7 @@ impl<'a> Driver<'a> {
         let reason = format!("{error:#}");
         match (error.downcast_ref(), error.downcast_ref()) {
             (Some(AgentFault::Crashed(_)), _) => return Ok(Event::Crashed { reason }),
-            (Some(AgentFault::Service(_)), _) => {
+            (Some(_), _) => {
                 self.service_failed = true;
                 return Ok(Event::Blocked(Cause::Environment.because(reason)));
             }

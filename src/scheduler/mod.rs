@@ -114,7 +114,7 @@ async fn build_and_deliver(
     });
     Ok(match stop {
         Some(StopCause::Interrupt) => INTERRUPTED,
-        Some(StopCause::Budget) => (Status::Stopped, Exit::NeedsPerson),
+        Some(StopCause::Budget | StopCause::Edit) => (Status::Stopped, Exit::NeedsPerson),
         Some(StopCause::Environment) => (Status::Stopped, Exit::NotReady),
         Some(StopCause::Internal) => (Status::Stopped, Exit::Internal),
         None if is_waiting && driver.service_failed => (Status::NeedsHuman, Exit::NotReady),

@@ -4,11 +4,12 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::{Policy, Work, next};
+use crate::agent::Crew;
 use crate::auditor::review::{write_digest, write_review};
 use crate::checks::Baseline;
-use crate::journal::{Event, Job, ModuleState, Status};
+use crate::journal::{Cause, Event, Job, ModuleState, Status, Stop, StopCause};
 use crate::planner::{self, radius, splitter};
-use crate::project::{Crew, Project};
+use crate::project::{Project, Spec};
 use crate::{auditor, checks, executor, merge};
 
 pub struct Modules {
@@ -32,12 +33,16 @@ impl Work for Modules {
         if let Some(repository) = spec.repository()? {
             repository.claim(&project.base.branch(spec))?;
         }
-        if let Some(modules) = project.journal.view(|state| spec.adoption(state, &project.settings)) {
+        let is_adopted = project.journal.view(|state| spec.adoption(state, &project.settings).is_none());
+        if !is_adopted || Spec::is_edited_since_run(&spec.dir) {
             let (task, source) = (spec.plan.task.name.clone(), Some(spec.keep(&project.store)?));
-            project.journal.record(None, Event::PlanAdopted { task, modules, source })?;
+            project
+                .journal
+                .record(None, Event::PlanAdopted { task, modules: spec.nodes(&project.settings), source })?;
         }
         planner::amend::remember_prd(&spec.dir, &spec.prd)?;
         rework_outdated(project)?;
+        reopen_edited(project)?;
         radius::Pending::begin(project)
     }
 
@@ -96,10 +101,19 @@ impl Work for Modules {
     async fn deliver(&self) -> Result<Status> {
         let project = &self.project;
         let status = merge::status_after(project, &merge::merge(project, &project.spec.dir.merged()).await?);
-        if matches!(status, Status::Complete | Status::NeedsConfirmation) {
-            radius::outcome(project)?.into_iter().try_for_each(|event| project.journal.record(None, event))?;
+        if !matches!(status, Status::Complete | Status::NeedsConfirmation) {
+            return Ok(status);
         }
-        Ok(status)
+        radius::outcome(project)?.into_iter().try_for_each(|event| project.journal.record(None, event))?;
+        if !Spec::is_edited_since_run(&project.spec.dir) {
+            return Ok(status);
+        }
+        let stop = Stop {
+            cause: StopCause::Edit,
+            reason: "task.yaml or the PRD was edited during the run. What is merged follows the earlier text".into(),
+            next_step: "Run the command again to build the edit. Only what it affects is reworked.".into(),
+        };
+        project.journal.record(None, Event::Stopped(stop)).map(|()| Status::Stopped)
     }
 
     fn write_up(&self, _: Status) -> Result<()> {
@@ -136,6 +150,23 @@ fn rework_outdated(project: &Project) -> Result<()> {
         let names = project.outdated_names(&id)?;
         if !names.is_empty() && project.state(&id).hold.is_none_or(|hold| hold.choice.is_none()) {
             project.journal.record(Some(&id), Event::Outdated { names })?;
+        }
+    }
+    Ok(())
+}
+
+/// A module that reported a fault in its contract or upstream is tried again once its entry or the packages differ.
+fn reopen_edited(project: &Project) -> Result<()> {
+    let is_stuck = |module: &&ModuleState| {
+        let hold = module.hold.as_ref().filter(|hold| hold.choice.is_none());
+        hold.is_some_and(|hold| matches!(hold.problem.cause, Cause::Contract | Cause::Upstream))
+    };
+    let stuck: Vec<ModuleState> =
+        project.journal.view(|state| state.modules.values().filter(is_stuck).cloned().collect());
+    for module in stuck {
+        let (Some(then), now) = (project.earlier_spec(module.told.as_ref())?, &project.spec) else { continue };
+        if then.planned(&module.family) != now.planned(&module.family) || then.plan.packages() != now.plan.packages() {
+            project.journal.record(Some(&module.node.id), Event::Reopened)?;
         }
     }
     Ok(())

@@ -1,6 +1,8 @@
+use autoknit::replay::BreakOff;
+
 use crate::fixture::*;
 
-fn spent(task: &Task) -> u64 {
+pub fn spent(task: &Task) -> u64 {
     task.json("token")["billable_tokens"].as_u64().unwrap()
 }
 
@@ -8,7 +10,7 @@ fn spent(task: &Task) -> u64 {
 fn babbling(steps: usize) -> Task {
     Task::scripted(project([part("a"), part("b")]), move |request| {
         (request.role == "executor" && request.module == "a" && (1..steps).contains(&request.turns))
-            .then(|| bash("seq 300"))
+            .then(|| bash(&format!("seq {}", 300 + request.turns)))
     })
 }
 
@@ -58,4 +60,59 @@ fn planning_is_inside_the_budget_too() {
     let task = Task::new(pair()).unplanned();
     task.run("plan-only --max-tokens 100").exits(3).says("budget");
     assert!(task.model.requests().is_empty());
+}
+
+#[test]
+fn a_planners_answer_sets_no_setting_and_the_users_outlast_a_new_plan() {
+    let mut recording = project([part("core").with("max_rounds_override", json!(99))]);
+    recording.plan += "budget: {max_tokens: 900000000}\nruntime: {max_parallel: 77, test_network: true}\n";
+    let task = Task::new(recording).unplanned();
+    task.run("plan-only").exits(0);
+    for word in ["budget", "runtime", "max_rounds_override"] {
+        lacks(&task.read("task.yaml"), word);
+    }
+    task.write("task.yaml", task.read("task.yaml") + "budget: {max_tokens: 50000}\n");
+    task.run("plan-only --force").exits(0);
+    task.run("run").exits(0);
+    assert!(task.prompts("planner", "")[1].max_tokens < 50_000);
+    assert_eq!(task.events("run.start")[0]["max_tokens"], 50_000);
+}
+
+#[test]
+fn a_reply_that_is_cancelled_is_counted_as_far_as_it_got() {
+    let mut hanging = Some(Reply { reasoning: 20_000, break_off: Some(BreakOff::Hanging), ..Reply::text("So") });
+    let task = Task::scripted(project([part("core")]), move |_| hanging.take());
+    let task = task.settings("runtime: {turn_timeout_s: 10}");
+    task.run("run").exits(0).says("about 2");
+    let tokens = task.json("token");
+    assert!((20_000..22_000).contains(&tokens["estimated_tokens"].as_u64().unwrap()), "{tokens}");
+    task.run("token").says("are estimates");
+}
+
+/// The model reads so much that a window of 16,000 tokens fills up.
+fn filling_a_window() -> Task {
+    let mut reads = 0..8;
+    let task = Task::scripted(project([part("core")]), move |request| {
+        if request.latest.contains("compaction engine") {
+            return Some(Reply::text("## Current Work\n- core is written"));
+        }
+        let is_reading = request.tools.len() > 1 && !asks(request, "core");
+        is_reading.then(|| reads.next().map_or(Reply::text("Done."), |n| bash(&format!("seq {n} 1500"))))
+    });
+    let route =
+        json!({"provider": "openai-compatible", "base_url": task.model.url, "model": "m", "context_tokens": 16_000});
+    task.settings(&json!({"models": {"all": route}}).to_string())
+}
+
+#[test]
+fn compaction_fits_the_window_and_passes_the_meter() {
+    let task = filling_a_window();
+    task.run("run").exits(0);
+    let requests = task.model.requests();
+    let compaction = requests.iter().position(|request| request.latest.contains("compaction engine")).unwrap();
+    assert!(requests.iter().all(|request| request.prompt.len() as u64 / 4 + request.max_tokens <= 16_000));
+    let billed = |requests: &[Request]| requests.iter().map(|it| it.usage.input + it.usage.output).sum::<u64>();
+    assert_eq!(spent(&task), billed(&requests));
+
+    assert!(task.events("agent.cut").is_empty() && requests[compaction].prompt.len() > 30_000);
 }

@@ -22,13 +22,16 @@ use super::launch::{self, Launch};
 use super::mcp;
 use crate::agent::home::Home;
 use crate::agent::last_words::LastWords;
-use crate::agent::{AgentFault, Profile, Tool};
+use crate::agent::{AgentFault, Outage, Profile, Tool};
+use crate::base::clock::within;
 use crate::base::error::Exit;
 use crate::base::text::{clip, one_line};
 use crate::config::Settings;
+use crate::journal::now_ms;
 use crate::process::Sandbox;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
+const QUOTA_USED_UP: i32 = -32003;
 /// For what a dying agent still writes to stderr.
 const LAST_BREATH: Duration = Duration::from_millis(200);
 
@@ -90,15 +93,13 @@ impl Session {
             last_words,
             _serving: serving,
         };
-        let said = match tokio::time::timeout(START_LIMIT, session.greet(servers)).await {
-            Ok(Ok(id)) => {
+        let said = match within(START_LIMIT, session.greet(servers)).await {
+            Some(Ok(id)) => {
                 session.id = id;
                 return Ok(session);
             }
-            Ok(Err(error)) => match session.fault(&error).await.downcast()? {
-                AgentFault::Service(said) | AgentFault::Crashed(said) => said,
-            },
-            Err(_) => format!("it did not answer in time; {}", session.last_words),
+            Some(Err(error)) => session.fault(&error).await.downcast::<AgentFault>()?.into_reason(),
+            None => format!("it did not answer in time; {}", session.last_words),
         };
         let cause = format!("the agent {} did not start: {said}", session.name);
         Err(Exit::NotReady.because(cause, "Check that it runs by itself and is up to date, and see docs/agents.md."))
@@ -129,9 +130,29 @@ impl Session {
                 .because(format!("{} has no valid login: {said}", self.name), &self.launch.login_cure);
         }
         tokio::time::sleep(LAST_BREATH).await;
-        if self.has_gone() { AgentFault::Crashed(self.last_words.to_string()) } else { AgentFault::Service(said) }
-            .into()
+        if self.has_gone() {
+            return AgentFault::Crashed(self.last_words.to_string()).into();
+        }
+        let retry_after = error.data.as_ref().and_then(|data| time_until(&data["resetsAt"]));
+        let outage = Outage { reason: said, retry_after, is_unreachable: false };
+        match i32::from(error.code) {
+            QUOTA_USED_UP => AgentFault::Unavailable(outage),
+            // Gemini CLI passes on the service's status.
+            status @ 400..600 => AgentFault::from_status(status as u16, outage),
+            _ => AgentFault::from_words(outage),
+        }
+        .into()
     }
+}
+
+/// Agents give a time as RFC 3339 text, or in seconds or milliseconds since 1970. None if it has passed.
+fn time_until(time: &Value) -> Option<Duration> {
+    let ms = match time.as_f64().or_else(|| time.as_str()?.parse().ok()) {
+        Some(seconds) if seconds < 1e11 => seconds * 1000.0,
+        Some(ms) => ms,
+        None => time.as_str()?.parse::<jiff::Timestamp>().ok()?.as_millisecond() as f64,
+    };
+    (ms as u64).checked_sub(now_ms()).map(Duration::from_millis)
 }
 
 /// Passes on what the agent sends, for as long as it is there. Dropping this closes the supervisor's lifeline.

@@ -4,16 +4,17 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::{
-    self, CancelNotification, ContentBlock, MessageId, PermissionOptionKind, PromptRequest, RequestPermissionOutcome,
-    RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome, SessionUpdate, StopReason,
-    TextContent, ToolCallId,
+    self, CancelNotification, ContentBlock, ContentChunk, MessageId, PermissionOptionKind, PromptRequest,
+    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
+    SessionUpdate, StopReason, TextContent, ToolCallId,
 };
 use anyhow::Result;
 use serde_json::Value;
 
 use super::mcp::SERVER;
 use super::session::{Incoming, Session};
-use crate::agent::{AgentFault, Answer, Host, Tool};
+use crate::agent::{AgentFault, Answer, Bill, Cut, Host, Outage, Tool};
+use crate::base::clock::within;
 use crate::base::secret::redact;
 use crate::base::text::{clip, one_line};
 use crate::journal::Usage;
@@ -30,12 +31,14 @@ struct Turn<'a> {
     /// The calls that the agent has announced, and whether each is of a tool of autoknit's.
     announced: HashMap<ToolCallId, bool>,
     served: usize,
+    /// Whether the model has produced anything, and so cost anything.
+    has_streamed: bool,
     steps: usize,
 }
 
 pub async fn run(session: &mut Session, text: &str, host: &mut dyn Host) -> Result<Answer> {
-    let unstoppable = |_| AgentFault::Crashed("it went on after its turn was cancelled, and was stopped".into());
-    tokio::time::timeout(CANCEL_LIMIT, settle(session)).await.map_err(unstoppable)?;
+    let unstoppable = || AgentFault::Crashed("it went on after its turn was cancelled, and was stopped".into());
+    within(CANCEL_LIMIT, settle(session)).await.ok_or_else(unstoppable)?;
     host.permit_turn(session.launch.reports_usage).await?;
 
     let text = std::mem::take(&mut session.launch.preamble) + text;
@@ -50,6 +53,7 @@ pub async fn run(session: &mut Session, text: &str, host: &mut dyn Host) -> Resu
         notice: String::new(),
         announced: HashMap::new(),
         served: 0,
+        has_streamed: false,
         steps: 0,
     }
     .follow(host)
@@ -76,12 +80,16 @@ impl Turn<'_> {
         let ending = loop {
             match self.session.inbox.recv().await.expect("the session holds a sender") {
                 Incoming::TurnEnded(ending) => break ending,
-                Incoming::Update(update) => self.note(*update),
+                Incoming::Update(update) => {
+                    let bytes = self.note(*update);
+                    self.count_output(bytes, host)?;
+                }
                 Incoming::Permission(request, responder) => {
                     let _ = responder.respond(RequestPermissionResponse::new(self.decide(&request)));
                 }
                 Incoming::Call { tool, input, reply } => {
                     self.served += 1;
+                    self.count_output(input.to_string().len(), host)?;
                     self.count_steps(host)?;
                     let _ = reply.send(host.call_tool(tool.name(), &self.rooted(input)).await?);
                 }
@@ -89,28 +97,49 @@ impl Turn<'_> {
             self.count_steps(host)?;
         };
         self.session.is_busy = false;
+        let unreported = if self.has_streamed { Bill::Lost } else { Bill::Free };
         let ending = match ending {
             Ok(ending) => ending,
-            Err(error) => return Err(self.session.fault(&error).await),
+            Err(error) => {
+                host.settle(unreported)?;
+                return Err(self.session.fault(&error).await);
+            }
         };
-        host.used(ending.usage.filter(|_| self.session.launch.reports_usage).map(billed).unwrap_or_default())?;
+        let usage = ending.usage.filter(|_| self.session.launch.reports_usage).map(billed).unwrap_or_default();
         if self.answer.is_empty() && !self.notice.is_empty() {
-            return Err(AgentFault::Service(clip(&one_line(&self.notice), 600)).into());
+            host.settle(if usage == Usage::default() { unreported } else { Bill::Reported(usage) })?;
+            let reason = clip(&one_line(&self.notice), 600);
+            return Err(AgentFault::from_words(Outage { reason, ..Outage::default() }).into());
         }
-        let cut_off = !matches!(ending.stop_reason, StopReason::EndTurn | StopReason::Refusal);
-        Ok(Answer { text: redact(&self.answer).into_owned(), cut_off })
+        host.settle(Bill::Reported(usage))?;
+        let is_whole = matches!(ending.stop_reason, StopReason::EndTurn | StopReason::Refusal);
+        let cut = (!is_whole).then_some(Cut::TurnLimit);
+        Ok(Answer { text: redact(&self.answer).into_owned(), cut, calls: Vec::new() })
     }
 
-    fn note(&mut self, update: SessionUpdate) {
+    fn count_output(&mut self, bytes: usize, host: &mut dyn Host) -> Result<()> {
+        self.has_streamed |= bytes > 0;
+        host.streamed(bytes)
+    }
+
+    /// Returns how many bytes of the model's output it holds.
+    fn note(&mut self, update: SessionUpdate) -> usize {
         match update {
-            SessionUpdate::AgentMessageChunk(chunk) => {
-                let is_notice = chunk.message_id.is_none() && self.session.launch.fails_in_text;
-                if chunk.message_id.is_some() && chunk.message_id != self.message {
-                    (self.answer, self.message) = (String::new(), chunk.message_id);
+            SessionUpdate::AgentMessageChunk(ContentChunk {
+                content: ContentBlock::Text(content), message_id, ..
+            }) => {
+                if message_id.is_none() && self.session.launch.fails_in_text {
+                    self.notice += &content.text;
+                    return 0;
                 }
-                if let ContentBlock::Text(content) = chunk.content {
-                    *(if is_notice { &mut self.notice } else { &mut self.answer }) += &content.text;
+                if message_id.is_some() && message_id != self.message {
+                    (self.answer, self.message) = (String::new(), message_id);
                 }
+                self.answer += &content.text;
+                content.text.len()
+            }
+            SessionUpdate::AgentThoughtChunk(ContentChunk { content: ContentBlock::Text(content), .. }) => {
+                content.text.len()
             }
             SessionUpdate::ToolCall(call) => {
                 self.answer.clear();
@@ -118,8 +147,9 @@ impl Turn<'_> {
                 let is_ours =
                     call.name.iter().chain([&call.title]).any(|label| names_one_of(self.session.tools, label));
                 self.announced.insert(call.tool_call_id, is_ours);
+                0
             }
-            _ => {}
+            _ => 0,
         }
     }
 

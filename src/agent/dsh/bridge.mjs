@@ -1,12 +1,18 @@
-// A dsh plugin that hands every tool call, and the permission for every model request, to autoknit.
+// A dsh plugin that hands autoknit every tool call, the permission for every model request, and what became of it.
 // It shares the SDK's stdio: both sides ignore the notifications that they do not know.
+import { AsyncLocalStorage } from "node:async_hooks";
 import process from "node:process";
 import { createInterface } from "node:readline";
+
+import { Reply } from "./reply.mjs";
 
 /**
  * @typedef {{ session: { id: string }, ctx: { systemPrompt: { context(entry: object): void } }, cancel(cause: object): void }} Agent
  * @typedef {{ name: string, description: string, parameters: object }} Tool
  * @typedef {{ agent: Agent, signal: AbortSignal }} Call
+ * @typedef {{ sessionId: string, signal: AbortSignal, purpose?: string, maxTokens: number }} Request
+ * @typedef {{ maxTokens: number, reasoningEffort?: string }} Permit
+ * @typedef {{ status?: number, retryAfterMs?: number, cause?: string }} Exchange
  * @typedef {{ tools: { register(tool: object): void }, on(event: string, hook: Function, options?: object): void }} Context
  */
 
@@ -17,7 +23,11 @@ export const inject = ["tools"];
 const waiting = new Map();
 /** @type {Map<string, Agent>} */
 const agents = new Map();
+/** @type {AsyncLocalStorage<Exchange>} */
+const exchanges = new AsyncLocalStorage();
 let lastTicket = 0;
+/** How much of a reply may be untold when its turn is cancelled. */
+const TELL_EVERY_MS = 100;
 
 /** @param {string} line */
 function receive(line) {
@@ -27,10 +37,18 @@ function receive(line) {
 }
 
 /**
+ * @param {string} method
+ * @param {object} params
+ */
+function tell(method, params) {
+  process.stdout.write(`${JSON.stringify({ method, params })}\n`);
+}
+
+/**
  * @param {Call} call
  * @param {string} method
  * @param {object} params
- * @returns {Promise<unknown>}
+ * @returns {Promise<any>}
  */
 function ask({ agent, signal }, method, params) {
   // Listening any earlier would take the first request from the SDK server.
@@ -38,8 +56,6 @@ function ask({ agent, signal }, method, params) {
     createInterface({ input: process.stdin }).on("line", receive).on("close", () => process.exit(0));
   }
   const ticket = ++lastTicket;
-  const sessionId = String(agent.session.id);
-  agents.set(sessionId, agent);
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal.reason);
     signal.throwIfAborted();
@@ -48,8 +64,63 @@ function ask({ agent, signal }, method, params) {
       signal.removeEventListener("abort", abort);
       resolve(result);
     });
-    process.stdout.write(`${JSON.stringify({ method, params: { sessionId, ticket, ...params } })}\n`);
+    tell(method, { sessionId: String(agent.session.id), ticket, ...params });
   }).finally(() => waiting.delete(ticket));
+}
+
+/** dsh's adapter for other services drops a response's status and Retry-After, and both drop why none came. */
+function watchExchanges() {
+  const { fetch } = globalThis;
+  globalThis.fetch = async (...request) => {
+    const exchange = exchanges.getStore() ?? {};
+    const response = await fetch(...request).catch((error) => {
+      exchange.cause = error.cause?.message || error.cause?.code;
+      throw error;
+    });
+    const retryAfter = response.headers.get("retry-after") ?? "";
+    const delay = Number(retryAfter) * 1000 || Date.parse(retryAfter) - Date.now();
+    Object.assign(exchange, { status: response.status, retryAfterMs: Number(retryAfter) !== 0 ? delay : undefined });
+    return response;
+  };
+}
+
+/**
+ * Every request passes here, those for compaction too. The reply is held back until it has ended, and can be mended.
+ * @param {Request} request
+ * @param {() => AsyncIterable<import("./reply.mjs").Chunk>} send
+ */
+async function* meter(request, send) {
+  const { signal } = request;
+  const sessionId = String(request.sessionId);
+  const isCompaction = request.purpose === "compaction";
+  const agent = agents.get(sessionId);
+  if (isCompaction && agent) {
+    /** @type {Permit} */
+    const permit = await ask({ agent, signal }, "autoknit.request", {});
+    request.maxTokens = Math.min(request.maxTokens, permit.maxTokens);
+  }
+  const reply = new Reply();
+  /** @type {Exchange} */
+  const exchange = {};
+  let told = 0;
+  const progress = setInterval(() => {
+    if (reply.bytes > told && !signal.aborted) tell("autoknit.streamed", { sessionId, bytes: reply.bytes - told });
+    told = reply.bytes;
+  }, TELL_EVERY_MS);
+  try {
+    await exchanges.run(exchange, async () => {
+      for await (const chunk of send()) reply.add(chunk);
+    });
+  } finally {
+    clearInterval(progress);
+  }
+  if (!signal.aborted) {
+    const { bytes, reasoningBytes, usage, reason } = reply;
+    const shownBytes = bytes - reasoningBytes;
+    tell("autoknit.streamed", { sessionId, bytes: bytes - told });
+    tell("autoknit.ended", { sessionId, isCompaction, shownBytes, usage, ...reason, ...exchange, calls: reply.calls() });
+  }
+  yield* reply.mended();
 }
 
 /**
@@ -71,6 +142,7 @@ export function apply(context, { tools }) {
 
   // dsh would tell the model its own working directory, which is not where the tools run.
   context.on("agent/created", (/** @type {Call} */ { agent }) => {
+    agents.set(String(agent.session.id), agent);
     agent.ctx.systemPrompt.context({ name: "working-directory:current", order: 0, text: "" });
   });
   context.on(
@@ -82,8 +154,15 @@ export function apply(context, { tools }) {
     { prepend: true },
   );
 
-  context.on("agent/request", async (/** @type {Call} */ call, /** @type {() => Promise<object>} */ next) => {
-    const request = await next();
-    return { ...request, maxTokens: await ask(call, "autoknit.step", {}) };
+  watchExchanges();
+  context.on("llm/stream", meter);
+  context.on("agent/request", async (/** @type {Call} */ call, /** @type {() => Promise<object>} */ next) => ({
+    ...(await next()),
+    ...(await ask(call, "autoknit.request", {})),
+  }));
+  // Compaction has the first word, as it can cure a full window.
+  context.on("agent/request-error", async (/** @type {Call} */ call, /** @type {() => Promise<object>} */ next) => {
+    const action = await next();
+    return action ?? ((await ask(call, "autoknit.retry", {})) ? { kind: "retry" } : undefined);
   });
 }

@@ -3,6 +3,7 @@
 mod connection;
 pub mod install;
 pub(super) mod patch;
+mod reply;
 mod turn;
 
 use std::collections::HashMap;
@@ -30,7 +31,6 @@ pub struct Dsh {
     program: PathBuf,
     key: String,
     sessions: PathBuf,
-    first_retry_ms: u64,
     processes: Mutex<HashMap<Profile, Slot>>,
     /// dsh loads plugins from its home, so that is neither the user's nor in a task directory, which may be a stranger's.
     home: Home,
@@ -41,13 +41,12 @@ type Slot = Arc<Mutex<Option<Arc<Connection>>>>;
 
 impl Dsh {
     /// `records` is where the session logs are kept.
-    pub fn new(program: PathBuf, key: String, settings: &Settings, records: &Path) -> Result<Self> {
+    pub fn new(program: PathBuf, key: String, _settings: &Settings, records: &Path) -> Result<Self> {
         let (home, sessions) = (Home::create()?, records.join("sessions"));
         symlink(&sessions, home.path().join("sessions"))?;
         // The provider may keep its cache by this id, which dsh would make anew for each home.
         symlink(private_folder()?.join("dsh-user-id"), home.path().join(".anonymous-user-id"))?;
-        let first_retry_ms = settings.runtime.retry_delay_ms.get();
-        Ok(Self { program, key, sessions, first_retry_ms, processes: Mutex::default(), home })
+        Ok(Self { program, key, sessions, processes: Mutex::default(), home })
     }
 
     /// Starts dsh and has it accept the route. No request reaches the model.
@@ -83,7 +82,8 @@ impl Dsh {
         let home = self.home.path();
         let bridge = home.join("bridge.mjs");
         write_atomic(&bridge, include_str!("bridge.mjs"))?;
-        let patch = patch::patch(profile, &bridge, self.first_retry_ms).to_string();
+        write_atomic(&home.join("reply.mjs"), include_str!("reply.mjs"))?;
+        let patch = patch::patch(profile, &bridge).to_string();
         let patch_file = home.join(format!("patch-{}.yml", fingerprint(&patch)));
         write_atomic(&patch_file, patch)?;
 

@@ -10,47 +10,48 @@ use crate::config::Route;
 pub const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
 /// The rows that attach the session log and the list of plugins to requests.
 pub const UPLOADS: [&str; 2] = ["session-log-deepseek", "plugin-package-inventory-deepseek"];
-const IDLE_LIMIT_MS: u64 = 300_000;
-const RETRIES: u32 = 3;
-/// dsh gives up at once on a longer Retry-After.
-const LONGEST_WAIT_MS: u64 = 15 * 60 * 1000;
+/// DeepSeek may keep a request queued for ten minutes.
+const IDLE_LIMIT_MS: u64 = 11 * 60 * 1000;
+/// The adapter for other services keeps this much of a window free, by capping output down to one token. Compaction
+/// keeps room already, so the adapter is told of a window that is larger by as much.
+const ADAPTERS_MARGIN: u64 = 4096;
 
 /// JSON, which dsh reads as YAML. No value can turn into one of its `!!js` expressions.
-pub fn patch(profile: &Profile, bridge: &Path, first_retry_ms: u64) -> Value {
+pub fn patch(profile: &Profile, bridge: &Path) -> Value {
     let own_tools = ["tool-working-directory", "tool-fs", "persistent-bash", "terminal-bash", "pty", "mcp-resources"];
-    let inserted_below = ["token-meter", "compaction-basic"];
-    let disabled =
-        UPLOADS.iter().chain(&own_tools).chain(&inserted_below).map(|id| json!({"id": id, "disabled": true}));
+    // autoknit decides on retries, and the other two are inserted below.
+    let replaced = ["llm-retry", "token-meter", "compaction-basic"];
+    let disabled = UPLOADS.iter().chain(&own_tools).chain(&replaced).map(|id| json!({"id": id, "disabled": true}));
 
-    let retry_policy = json!({
-        "mode": "normal",
-        "maxRetries": RETRIES,
-        "retryableCodes": ["RATE_LIMIT", "SERVER", "TRANSPORT", "TIMEOUT", "STREAM_CLOSED", "EMPTY_RESPONSE"],
-        "backoff": {"initialDelayMs": first_retry_ms.min(LONGEST_WAIT_MS), "maxDelayMs": LONGEST_WAIT_MS},
-    });
     let tools: Vec<Value> = profile.tools.iter().map(|tool| tool.definition()).collect();
     let changes = [
-        json!({"id": "llm-deepseek", "config": {"streamIdleTimeoutMs": IDLE_LIMIT_MS, "retryPolicy": retry_policy}}),
+        json!({"id": "llm-deepseek", "config": {"streamIdleTimeoutMs": IDLE_LIMIT_MS}}),
         json!({"insert": [
             {"id": "autoknit-checkpoint", "name": "@deepseek-ai/dsh-session-checkpoint-policy"},
             {"id": "autoknit-meter", "name": "@deepseek-ai/dsh-token-meter"},
-            {"id": "autoknit-compaction", "name": "@deepseek-ai/dsh-compaction-basic"},
+            {"id": "autoknit-compaction", "name": "@deepseek-ai/dsh-compaction-basic", "config": compaction(&profile.route)},
             {"id": "autoknit-bridge", "name": bridge.to_string_lossy(), "config": {"tools": tools}},
         ]}),
     ];
-    disabled.chain(changes).chain(other_service(&profile.route, &retry_policy)).collect()
+    disabled.chain(changes).chain(other_service(&profile.route)).collect()
+}
+
+/// dsh's defaults are made for DeepSeek's million tokens. In a small window they compact far too early, or never.
+fn compaction(route: &Route) -> Value {
+    let summary = route.context_window().map(|window| window.div_ceil(8));
+    summary.map_or(json!({}), |summary| json!({"headroomTokens": summary + ADAPTERS_MARGIN, "maxTokens": summary}))
 }
 
 /// Adds dsh's adapter for services other than DeepSeek, with this route as its only one.
-fn other_service(route: &Route, retry_policy: &Value) -> Option<Value> {
+fn other_service(route: &Route) -> Option<Value> {
     let service = route.service()?;
+    let window = route.context_window()?.saturating_add(ADAPTERS_MARGIN);
     let mut provider = json!({
         "api": service.protocol,
         "baseURL": route.base_url.as_deref().map(|url| service.endpoint(url)),
         "apiKeyEnv": KEY_VARIABLE,
-        "models": [{"id": route.model, "contextWindow": route.context_window(), "maxTokens": route.output_limit()}],
+        "models": [{"id": route.model, "contextWindow": window, "maxTokens": route.output_limit()}],
         "streamIdleTimeoutMs": IDLE_LIMIT_MS,
-        "retryPolicy": retry_policy,
     });
     // Local servers ignore the newer name, and would then write without end.
     if service.usual_url.is_some() {

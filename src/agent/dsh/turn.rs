@@ -1,21 +1,22 @@
 //! One turn of a dsh session: its events, and the bridge's questions to the host.
 
-use std::time::Duration;
-
 use anyhow::Result;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
+use super::reply::Reply;
 use crate::agent::{AgentFault, Answer, Host};
-use crate::base::error::Exit;
 use crate::base::text::clip;
 use crate::config::Route;
-use crate::journal::Usage;
 
 pub struct Turn<'a> {
     connection: &'a Connection,
+    route: &'a Route,
     session: &'a str,
-    answer: String,
+    answer: Answer,
+    /// The last reply, which says why if dsh asks whether to try again.
+    latest: Option<Reply>,
     /// The `reason` of dsh's `turn/end`.
     ending: Value,
     was_cancelled: bool,
@@ -25,15 +26,17 @@ pub struct Turn<'a> {
 impl<'a> Turn<'a> {
     pub async fn run(
         connection: &'a Connection,
-        route: &Route,
+        route: &'a Route,
         session: &'a str,
         text: &str,
         host: &mut dyn Host,
     ) -> Result<Answer> {
         let mut turn = Self {
             connection,
+            route,
             session,
-            answer: String::new(),
+            answer: Answer::default(),
+            latest: None,
             ending: Value::Null,
             was_cancelled: false,
             is_over: false,
@@ -49,65 +52,58 @@ impl<'a> Turn<'a> {
                 refusal.get_or_insert(error);
             }
         }
-        refusal.map_or_else(|| turn.outcome(route), Err)
+        refusal.map_or_else(|| turn.outcome(), Err)
     }
 
     async fn handle(&mut self, message: &Value, host: &mut dyn Host) -> Result<()> {
-        let params = &message["params"];
-        let reply = |result: Value| {
-            self.connection.notify("autoknit.reply", json!({"ticket": params["ticket"], "result": result}))
-        };
+        let (params, connection) = (&message["params"], self.connection);
+        let reply =
+            |result: Value| connection.notify("autoknit.reply", json!({"ticket": params["ticket"], "result": result}));
         let data = &params["event"]["data"];
         match (message["method"].as_str().unwrap_or_default(), params["event"]["type"].as_str().unwrap_or_default()) {
-            ("autoknit.step", _) => reply(host.permit_request().await?.into()),
-            ("autoknit.tool", _) => {
+            // The whole calls of a reply that was cut have been made. The next prompt says what was lost.
+            ("autoknit.request" | "autoknit.retry", _) if self.answer.cut.is_some() => self.cancel(),
+            ("autoknit.request", _) => reply(json!(host.permit_request().await?)),
+            ("autoknit.streamed", _) => host.streamed(params["bytes"].as_u64().unwrap_or_default() as usize)?,
+            ("autoknit.ended", _) => self.take(Reply::deserialize(params)?, host)?,
+            ("autoknit.retry", _) => match self.latest.take().map(|it| it.fault(self.route)).transpose()?.flatten() {
+                Some(fault) => reply(host.recover(fault).await.map(|()| true)?.into()),
+                None => reply(false.into()),
+            },
+            ("autoknit.tool", _) if !self.was_cancelled => {
                 reply(host.call_tool(params["name"].as_str().unwrap_or_default(), &params["input"]).await?.into())
             }
             ("session.status", _) => self.is_over = params["status"] == "idle" && !self.ending.is_null(),
             // The end of an earlier turn, which was dropped.
             (_, "turn/end") if data["reason"]["kind"] == "aborted" && !self.was_cancelled => {}
             (_, "turn/end") => self.ending = data["reason"].clone(),
-            (_, "llm/retry") => {
-                let delay = Duration::from_millis(data["delayMs"].as_f64().unwrap_or_default() as u64);
-                host.backing_off(delay, &describe(&data["failure"]))?;
-            }
-            (_, kind @ ("assistant/message" | "compaction/summary")) => {
-                if kind == "assistant/message" {
-                    let blocks = data["message"]["content"].as_array().into_iter().flatten();
-                    self.answer = blocks
-                        .filter(|block| block["type"] == "text")
-                        .filter_map(|block| block["text"].as_str())
-                        .collect();
-                }
-                if kind == "assistant/message" || data["usage"].is_object() {
-                    let count = |name: &str| data["usage"][name].as_u64().unwrap_or_default();
-                    let input = count("inputTokens") + count("cacheWriteTokens");
-                    host.used(Usage { input, cached: count("cacheReadTokens"), output: count("outputTokens") })?;
-                }
+            (_, "assistant/message") => {
+                let blocks = data["message"]["content"].as_array().into_iter().flatten();
+                self.answer.text =
+                    blocks.filter(|block| block["type"] == "text").filter_map(|block| block["text"].as_str()).collect();
             }
             _ => {}
         }
         Ok(())
     }
 
-    /// dsh itself carries on after a failed turn, so only this event tells.
-    fn outcome(&mut self, route: &Route) -> Result<Answer> {
-        let error = &self.ending["error"];
-        let stop = |next_step: &str| {
-            Exit::NotReady.because(format!("the model service refused: {}", describe(error)), next_step)
-        };
-        match (self.ending["kind"].as_str(), error["code"].as_str()) {
-            (Some(kind @ ("completed" | "max-tokens")), _) => {
-                Ok(Answer { text: std::mem::take(&mut self.answer), cut_off: kind == "max-tokens" })
-            }
-            (_, Some("AUTH" | "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL")) => {
-                Err(stop(&format!("{}, then run the command again.", key_cure(route))))
-            }
-            (_, code) if code == Some("QUOTA") || error["status"] == 402 => {
-                Err(stop("Top up the account's balance, then run the command again."))
-            }
-            _ => Err(AgentFault::Service(describe(error)).into()),
+    fn take(&mut self, reply: Reply, host: &mut dyn Host) -> Result<()> {
+        host.settle(reply.bill())?;
+        match reply.cut() {
+            _ if reply.is_compaction => {}
+            Some(cut) => self.answer = Answer { text: String::new(), cut: Some(cut), calls: reply.calls },
+            None => self.latest = Some(reply),
         }
+        Ok(())
+    }
+
+    /// dsh itself carries on after a failed turn, so only its `turn/end` tells.
+    fn outcome(&mut self) -> Result<Answer> {
+        if self.answer.cut.is_some() || self.ending["kind"] == "completed" {
+            return Ok(std::mem::take(&mut self.answer));
+        }
+        let field = |name: &str| self.ending["error"][name].as_str().unwrap_or("unknown");
+        Err(AgentFault::Service(format!("{} ({})", clip(field("message"), 400), field("code"))).into())
     }
 
     fn cancel(&mut self) {
@@ -122,17 +118,4 @@ impl Drop for Turn<'_> {
             self.cancel();
         }
     }
-}
-
-fn key_cure(route: &Route) -> String {
-    match route.api_key_env.as_deref().or(route.is_deepseek().then_some("DEEPSEEK_API_KEY")) {
-        Some(name) => format!("Set {name} to a valid API key"),
-        None => "Name the variable that holds the key in the role's `api_key_env`".into(),
-    }
-}
-
-fn describe(failure: &Value) -> String {
-    let field = |name: &str| failure[name].as_str().unwrap_or("unknown");
-    let status = failure["status"].as_u64().map(|status| format!(", HTTP {status}")).unwrap_or_default();
-    format!("{} ({}{status})", clip(field("message"), 400), field("code"))
 }

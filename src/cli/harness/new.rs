@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::dry_run::{DryRun, dry_run};
 use super::{manage, settings};
+use crate::agent::Crew;
 use crate::base::error::{Exit, explain};
 use crate::base::fs::{MEGABYTE, read_text};
 use crate::base::task_dir::TaskDir;
@@ -24,7 +25,6 @@ use crate::harness::manifest::{EFFORTS, ISOLATIONS, MODELS, Manifest, PATTERNS, 
 use crate::harness::schedule::Timing;
 use crate::harness::snapshot::Edits;
 use crate::journal::{Journal, Registry};
-use crate::project::Crew;
 use crate::repo::Store;
 
 /// Analyze the project, plan a team in one model call, and on approval write and activate it

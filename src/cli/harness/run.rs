@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::dry_run::dry_run;
 use super::settings;
+use crate::agent::Crew;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, count};
@@ -20,7 +21,6 @@ use crate::harness::run::{self, Order, Run};
 use crate::harness::{Harness, Site, learning};
 use crate::journal::{Journal, Status, now_ms};
 use crate::process::keep_awake;
-use crate::project::Crew;
 use crate::scheduler;
 
 /// Have a team do a task in the project, and hold the result to its sprint contract

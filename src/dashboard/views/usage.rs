@@ -46,6 +46,7 @@ fn figures(account: &Account, duration_ms: u64) -> Value {
         "output": account.known(account.output_tokens),
         "cache_read": account.known(account.cache_read_tokens),
         "billable": account.known(account.billable_tokens),
+        "estimated": account.estimated_tokens,
         "total_input": account.known(total_input),
         "cache_rate": (total_input > 0).then(|| account.cache_read_tokens as f64 / total_input as f64),
         "calls": account.calls,

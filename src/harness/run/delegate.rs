@@ -64,7 +64,7 @@ impl Run {
             }
             (1..).zip(assignments).map(|(number, assignment)| self.child(step, &reports, number, assignment)).collect()
         };
-        let conversation = self.crew.open(Role::Splitter, Some(&step.id), profile)?;
+        let mut conversation = self.crew.open(Role::Splitter, Some(&step.id), profile)?;
         Ok(match conversation.ask_until(&prompt, &mut library, "Answer with only the corrected JSON.", read).await? {
             Ok(children) => Event::Split { children },
             Err(complaint) => Event::Blocked(

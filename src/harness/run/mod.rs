@@ -23,6 +23,7 @@ pub use order::Order;
 use super::doctor::{self, Severity};
 use super::flow::{Flow, Step};
 use super::{Harness, analysis};
+use crate::agent::Crew;
 use crate::base::error::Exit;
 use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
@@ -31,7 +32,7 @@ use crate::config::{Mode, Settings};
 use crate::journal::{Event, Job, Journal, Node, Status};
 use crate::plan::{Plan, Prd};
 use crate::process::Sandbox;
-use crate::project::{Base, Crew, Project, Spec, Specialist};
+use crate::project::{Base, Project, Spec, Specialist};
 use crate::repo::{Checkout, Files, Store};
 use crate::scheduler::{Policy, Work};
 

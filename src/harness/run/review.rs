@@ -194,7 +194,7 @@ impl Run {
                 .ok_or("`confidence` runs from 0 to 1.".to_owned())
         };
         let mut library = Library { store: &project.store, files: work.clone() };
-        let conversation = self.crew.open(Role::Auditor, Some(&step.id), profile)?;
+        let mut conversation = self.crew.open(Role::Auditor, Some(&step.id), profile)?;
         conversation.ask_until(&prompt, &mut library, "Answer with only the JSON verdict.", read).await
     }
 }

@@ -9,22 +9,21 @@ use serde_json::{Value, json};
 
 use super::Run;
 use super::workspace::{Round, Workspace, conflict};
-use crate::agent::{Answer, Profile, Tool, tools};
+use crate::agent::{Answer, Profile, Start, Tool, Toolbox, tools};
 use crate::base::fs::{require_free_space, write_atomic};
 use crate::base::template::render;
-use crate::base::text::{clip, labelled_lines};
-use crate::config::Role;
+use crate::base::text::{clip, labelled_lines, says_nothing};
 use crate::harness::flow::Step;
 use crate::harness::manifest::Primitive;
 use crate::journal::{Cause, Event};
 use crate::planner::survey;
-use crate::project::{AFTER_A_CUT, Library, MAX_INSTRUCTION_BYTES, Toolbox};
+use crate::project::{Library, MAX_INSTRUCTION_BYTES};
 use crate::repo::Folder;
 
 const MAX_REPORT_BYTES: usize = 40_000;
 
 /// What only some prompts have.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Aside<'a> {
     /// The paths that the step has changed in earlier turns.
     pub earlier: BTreeSet<String>,
@@ -64,11 +63,13 @@ impl Run {
             (self.converse(step, Aside::default(), &mut library).await?, library.files, Vec::new())
         };
         round.report = clip(answer.text.trim(), MAX_REPORT_BYTES);
-        round.faults.extend(answer.cut_off.then(|| AFTER_A_CUT.to_owned()));
+        round
+            .faults
+            .extend(answer.cut.map(|_| "Your turn was cut off at a limit. Finish now, with smaller calls.".to_owned()));
         let record = |name: &str| self.project.spec.dir.record(id, name);
         write_atomic(&record("REPORT.md"), format!("{}\n", round.report))?;
         write_atomic(&record("CHANGES.diff"), store.patch(&self.project.base.files, &files, &round.touched, false)?)?;
-        let fault = labelled_lines(&round.report, "CANNOT:").next();
+        let fault = labelled_lines(&round.report, "CANNOT:").find(|why| !says_nothing(why));
         Ok(Event::Written {
             fault: fault.map(|why| Cause::Contract.because(format!("the specialist reports: {}", clip(why, 2000)))),
             commit: store.commit(&files, &[], &serde_json::to_string(&round)?)?,
@@ -78,17 +79,15 @@ impl Run {
     }
 
     async fn converse(&self, step: &Step, aside: Aside<'_>, toolbox: &mut dyn Toolbox) -> Result<Answer> {
-        let (id, state) = (step.id.as_str(), self.project.state(&step.id));
+        let state = self.project.state(&step.id);
         let stronger = state.climb.upgraded.then(|| self.project.settings.models.stronger_route());
         let route = stronger.unwrap_or_else(|| self.specialist(step.member).route.clone());
         let profile = match self.flow.writes(step) {
             true => Profile { route, system_prompt: include_str!("writer_system.md"), tools: Tool::WRITING },
             false => Profile { route, system_prompt: include_str!("reader_system.md"), tools: Tool::READING },
         };
-        let warm = self.crew.resume_executor(&state, &profile).await;
-        let prompt = self.prompt(step, warm.is_none(), aside).await?;
-        let conversation = warm.map_or_else(|| self.crew.open(Role::Executor, Some(id), profile), Ok)?;
-        conversation.ask_to_the_end(&prompt, toolbox).await
+        let prompt = |start| self.prompt(step, start != Start::Warm, aside.clone());
+        self.crew.writer(&state, profile).await?.work(prompt, toolbox).await
     }
 
     /// All of it for a new session, and only what is new for a warm one.

@@ -105,7 +105,7 @@ fn a_refused_commit_is_not_put_to_the_auditor_again() {
 #[test]
 fn crashes_and_back_offs_use_up_no_round() {
     let mut run = Run::new(vec![node("m", &[])], policy(|_| {}));
-    run.tell("m", Event::BackedOff { delay_ms: 1, reason: String::new() });
+    run.tell("m", Event::BackedOff { delay_ms: 1, until: 0, reason: String::new() });
     for _ in 0..3 {
         assert_eq!(run.job("m"), Some(Job::Write));
         run.tell("m", Event::Crashed { reason: String::new() });

@@ -64,7 +64,7 @@ fn a_repair_upstream_sends_dependants_back_to_the_checks_but_not_to_a_model() {
 fn a_back_off_halves_the_agents_and_each_answer_gives_one_back() {
     let modules = (0..20).map(|index| node(&format!("m{index}"), &[])).collect();
     let mut run = Run::new(modules, policy(|_| {}));
-    run.tell("m0", Event::BackedOff { delay_ms: 1, reason: String::new() });
+    run.tell("m0", Event::BackedOff { delay_ms: 1, until: 0, reason: String::new() });
     let agents = [0, 1, 2, 3].map(|index| {
         run.tell(&format!("m{index}"), written("1"));
         run.state.running(Job::needs_agent)

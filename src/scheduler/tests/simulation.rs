@@ -168,7 +168,7 @@ impl World {
             };
             let (id, job) = (module.node.id.clone(), module.job.unwrap());
             let event = match random.u8(..20) {
-                0 if job.needs_agent() => Event::BackedOff { delay_ms: 1, reason: String::new() },
+                0 if job.needs_agent() => Event::BackedOff { delay_ms: 1, until: 0, reason: String::new() },
                 1 if job.needs_agent() && module.crashes < 2 => Event::Crashed { reason: String::new() },
                 _ => self.outcome(&id, job),
             };

@@ -1,0 +1,70 @@
+//! What the budget allows a request.
+
+use super::output_cap::OutputCap;
+use crate::base::text::thousands;
+use crate::config::Settings;
+use crate::journal::State;
+
+/// A request with less room than this could not be answered.
+const MIN_OUTPUT_TOKENS: u64 = 200;
+
+/// Why a request was not sent.
+#[derive(Debug, thiserror::Error)]
+pub enum Halt {
+    #[error("the run is stopping")]
+    Stopping,
+    #[error("{0}")]
+    Budget(Limit),
+    #[error("{} of its {} tokens are spent; raise budget.per_module_max_tokens and run again", thousands(*spent), thousands(*limit))]
+    ModuleBudget { spent: u64, limit: u64 },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Limit {
+    #[error("the token budget is used up: {} of {} spent, and the next request does not fit", thousands(*spent), thousands(*limit))]
+    Tokens { spent: u64, limit: u64 },
+    #[error("turns of unknown cost have reached budget.max_unmetered_turns, which is {0}")]
+    UnmeteredTurns(u64),
+    #[error("turns of unknown cost have gone on for budget.max_unmetered_s, which is {0}")]
+    UnmeteredTime(u64),
+}
+
+impl Halt {
+    pub fn next_step(&self) -> &'static str {
+        match self {
+            Self::Budget(Limit::UnmeteredTurns(_)) => "To carry on, raise that setting and run again.",
+            Self::Budget(Limit::UnmeteredTime(_)) => "To carry on, run again.",
+            _ => "To carry on, run again with a higher --max-tokens.",
+        }
+    }
+}
+
+/// A request that is about to be sent.
+pub struct Claim<'a> {
+    pub module: Option<&'a str>,
+    pub input_tokens: u64,
+    pub cap: &'a OutputCap,
+    /// What the service has shown that it takes.
+    pub output_limit: Option<u64>,
+}
+
+impl Claim<'_> {
+    /// The output tokens that it may have, or `None` while others have set aside what it needs.
+    pub fn allowance(&self, state: &State, settings: &Settings, set_aside: u64) -> Result<Option<u64>, Halt> {
+        let room = |limit: u64, spent: u64| {
+            limit.checked_sub(spent + self.input_tokens).filter(|room| *room >= MIN_OUTPUT_TOKENS)
+        };
+        let (spent, limit) = (state.tokens.total.billable_tokens, settings.budget.stop_tokens());
+        let unspent = room(limit, spent).ok_or(Halt::Budget(Limit::Tokens { spent, limit }))?;
+        let mut most = self.cap.most.min(self.output_limit.unwrap_or(u64::MAX));
+        if let Some((id, limit)) = self.module.zip(settings.budget.per_module_max_tokens) {
+            let spent = state.family_tokens(id);
+            most = most.min(room(limit, spent).ok_or(Halt::ModuleBudget { spent, limit })?);
+        }
+        let unfinished = state.modules.values().filter(|module| !module.is_done()).count();
+        let agents = if self.module.is_some() { unfinished.clamp(1, settings.runtime.max_parallel.get()) } else { 1 };
+        let (least, free) = (self.cap.least.min(most), unspent.saturating_sub(set_aside));
+        // Near the end of the budget, agents take turns.
+        Ok((free >= least || set_aside == 0).then(|| (unspent / agents as u64).clamp(least, most).min(free)))
+    }
+}

@@ -1,0 +1,231 @@
+//! The host of a turn. A request is sent only once the most that it can cost has been set aside from the budget.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::backoff::Backoff;
+use super::budget::{Claim, Halt, Limit};
+use super::output_cap::is_about_the_cap;
+use super::repetition::Pattern;
+use super::{Conversation, Toolbox};
+use crate::agent::{AgentFault, Bill, Cut, Host, Permit};
+use crate::base::error::{Exit, explain};
+use crate::base::text::estimate_tokens;
+use crate::config::Budget;
+use crate::journal::{Event, Usage};
+
+/// A service that refuses even this much output has another reason.
+const SMALLEST_CAP: u64 = 2000;
+const REPEATING: &str = "\n[autoknit: Your calls are repeating, and give nothing new. Take another approach, or finish \
+                         with what you have. If they go on repeating, your turn is ended.]\n";
+
+/// Ends a turn as if the model had been cut off.
+#[derive(Debug, thiserror::Error)]
+#[error("the turn was ended")]
+pub(super) struct EndOfTurn(pub Cut);
+
+/// The turn's clock.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Clock {
+    pub used: Duration,
+    /// It stands still while the turn waits for the budget or the service.
+    pub is_stopped: bool,
+}
+
+pub(super) struct Meter<'a, 'c> {
+    conversation: &'a mut Conversation<'c>,
+    toolbox: &'a mut dyn Toolbox,
+    clock: watch::Sender<Clock>,
+    /// What the next request adds to the conversation.
+    unsent_bytes: usize,
+    steps: usize,
+    request: Option<Request>,
+    /// The turn's time before its latest request. A request that fails takes none.
+    time_before: Duration,
+}
+
+/// One that is under way.
+struct Request {
+    reserved: u64,
+    streamed_bytes: usize,
+}
+
+impl<'a, 'c> Meter<'a, 'c> {
+    pub fn new(
+        conversation: &'a mut Conversation<'c>,
+        toolbox: &'a mut dyn Toolbox,
+        clock: watch::Sender<Clock>,
+        prompt: &str,
+    ) -> Self {
+        // The provider may have none of it cached.
+        let profile = &conversation.profile;
+        let tools: usize = profile.tools.iter().map(|tool| tool.definition().to_string().len()).sum();
+        let unsent_bytes = profile.system_prompt.len() + tools + prompt.len();
+        Self { conversation, toolbox, clock, unsent_bytes, steps: 0, request: None, time_before: Duration::ZERO }
+    }
+
+    /// Waits until the service is open and the budget has room. Returns the output tokens that are set aside.
+    async fn reserve(&mut self) -> Result<u64> {
+        self.settle(Bill::Lost)?;
+        self.clock.send_modify(|clock| (clock.is_stopped, self.time_before) = (true, clock.used));
+        let Conversation { crew, module, ref profile, ref cap, .. } = *self.conversation;
+        let input_tokens = estimate_tokens(self.unsent_bytes);
+        let output = loop {
+            let (output_limit, closed_until) = crew.facts(&profile.route, |it| (it.output_limit, it.closed_until));
+            self.conversation.wait_until(closed_until).await?;
+            let claim = Claim { module, input_tokens, cap, output_limit };
+            {
+                let mut set_aside = crew.set_aside();
+                if let Some(output) = crew.journal.view(|state| claim.allowance(state, &crew.settings, *set_aside))? {
+                    *set_aside += input_tokens + output;
+                    break output;
+                }
+            }
+            tokio::time::sleep(Duration::from_millis(25)).await;
+        };
+        self.request = Some(Request { reserved: input_tokens + output, streamed_bytes: 0 });
+        self.conversation.cap.given = output;
+        self.clock.send_modify(|clock| clock.is_stopped = false);
+        Ok(output)
+    }
+
+    /// Tokens cannot bound an agent that reports none, so turns and time do.
+    fn require_room_for_unmetered_turn(&self) -> Result<(), Halt> {
+        let crew = self.conversation.crew;
+        let Budget { max_unmetered_turns: turns, max_unmetered_s: seconds, .. } = crew.settings.budget;
+        if self.conversation.is_unmetered {
+            return Ok(());
+        }
+        if crew.journal.view(|state| state.tokens.total.unmetered_turns) >= turns {
+            return Err(Halt::Budget(Limit::UnmeteredTurns(turns)));
+        }
+        if crew.time_at_work().as_secs() >= seconds {
+            return Err(Halt::Budget(Limit::UnmeteredTime(seconds)));
+        }
+        Ok(())
+    }
+
+    fn count_as_unmetered(&mut self) -> Result<()> {
+        let Conversation { crew, role, ref profile, ref mut is_unmetered, .. } = *self.conversation;
+        crew.facts(&profile.route, |facts| facts.is_unmetered = true);
+        if std::mem::replace(is_unmetered, true) {
+            return Ok(());
+        }
+        let model = profile.route.label();
+        self.conversation.record(Event::Unmetered { role, model })
+    }
+
+    fn count(&mut self, usage: Usage, estimated: bool) -> Result<()> {
+        let Conversation { crew, role, ref profile, .. } = *self.conversation;
+        self.conversation.record(Event::Used { role, model: profile.route.label(), usage, estimated })?;
+        let (spent, warned) = crew.journal.view(|state| (state.tokens.total.billable_tokens, state.budget_warned));
+        if spent >= crew.settings.budget.warn_tokens() && !warned {
+            crew.journal.record(None, Event::BudgetWarning { spent, max_tokens: crew.settings.budget.max_tokens })?;
+        }
+        Ok(())
+    }
+
+    fn require_steps_left(&self) -> Result<(), EndOfTurn> {
+        let limit = self.conversation.crew.settings.runtime.max_steps_per_turn.get();
+        if self.steps < limit { Ok(()) } else { Err(EndOfTurn(Cut::TurnLimit)) }
+    }
+}
+
+#[async_trait]
+impl Host for Meter<'_, '_> {
+    async fn permit_request(&mut self) -> Result<Permit> {
+        self.require_steps_left()?;
+        if self.conversation.crew.facts(&self.conversation.profile.route, |facts| facts.is_unmetered) {
+            self.require_room_for_unmetered_turn()?;
+        }
+        Ok(Permit { max_tokens: self.reserve().await?, reasoning_effort: self.conversation.cap.effort })
+    }
+
+    async fn permit_turn(&mut self, reports_usage: bool) -> Result<()> {
+        self.permit_request().await?;
+        if reports_usage {
+            return Ok(());
+        }
+        self.settle(Bill::Free)?;
+        // Counted at its start and under the lock, so that neither a kill nor another agent lets one more through.
+        let _alone = self.conversation.crew.set_aside();
+        self.require_room_for_unmetered_turn()?;
+        self.count_as_unmetered()
+    }
+
+    fn permit_step(&mut self) -> Result<()> {
+        self.require_steps_left()?;
+        self.steps += 1;
+        Ok(())
+    }
+
+    fn streamed(&mut self, bytes: usize) -> Result<()> {
+        self.request.iter_mut().for_each(|request| request.streamed_bytes += bytes);
+        Ok(())
+    }
+
+    fn settle(&mut self, bill: Bill) -> Result<()> {
+        let Some(request) = self.request.take() else { return Ok(()) };
+        let counted = match bill {
+            Bill::Free => Ok(()),
+            Bill::Reported(usage) => {
+                (self.unsent_bytes, self.steps, self.conversation.backoff) = (0, self.steps + 1, Backoff::default());
+                if usage == Usage::default() { self.count_as_unmetered() } else { self.count(usage, false) }
+            }
+            Bill::Lost => {
+                let [input, output] = [self.unsent_bytes, request.streamed_bytes].map(estimate_tokens);
+                self.conversation.backoff.lost_tokens += input + output;
+                self.count(Usage { input, cached: 0, output }, true)
+            }
+        };
+        *self.conversation.crew.set_aside() -= request.reserved;
+        counted
+    }
+
+    async fn recover(&mut self, fault: AgentFault) -> Result<()> {
+        self.clock.send_replace(Clock { used: self.time_before, is_stopped: true });
+        let Conversation { crew, ref profile, ref cap, .. } = *self.conversation;
+        match fault {
+            AgentFault::Unavailable(outage) => self.conversation.wait_out(&outage).await,
+            // Services word their limits in many ways, and a refusal is free, so halving finds it.
+            AgentFault::Refused(reason) if is_about_the_cap(&reason) && cap.given > SMALLEST_CAP => {
+                crew.facts(&profile.route, |facts| facts.output_limit = Some(cap.given / 2));
+                Ok(())
+            }
+            fault => Err(fault.into()),
+        }
+    }
+
+    async fn call_tool(&mut self, name: &str, input: &Value) -> Result<String> {
+        let mut result = match self.toolbox.call(name, input).await {
+            Ok(result) => result,
+            Err(error) if is_the_machines_fault(&error) => return Err(error),
+            Err(error) => format!("error: {error:#}\n"),
+        };
+        match self.conversation.repetition.note(name, input, &result) {
+            Pattern::Progress => {}
+            Pattern::Repeating => result += REPEATING,
+            Pattern::Stuck => return Err(EndOfTurn(Cut::Repetition).into()),
+        }
+        self.unsent_bytes += result.len();
+        Ok(result)
+    }
+}
+
+/// A request that is cancelled is paid for as far as it got.
+impl Drop for Meter<'_, '_> {
+    fn drop(&mut self) {
+        let _ = self.settle(Bill::Lost);
+    }
+}
+
+/// A refused path is the model's to deal with. A full disk is not.
+fn is_the_machines_fault(error: &anyhow::Error) -> bool {
+    let is_refusal =
+        error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == std::io::ErrorKind::PermissionDenied);
+    !is_refusal && explain(error).exit == Exit::NotReady
+}

@@ -1,0 +1,291 @@
+//! A conversation with a model, which goes on through cut replies, outages and refused histories.
+
+mod backoff;
+mod budget;
+mod crew;
+mod meter;
+mod output_cap;
+mod repetition;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+pub use budget::Halt;
+pub use crew::Crew;
+pub use output_cap::OutputCap;
+
+use super::{AgentFault, Answer, Call, Cut, Outage, Profile};
+use crate::base::template;
+use crate::base::text::{clip, thousands};
+use crate::config::Role;
+use crate::journal::{Event, ModuleState, now_ms};
+use backoff::Backoff;
+use meter::{Clock, EndOfTurn, Meter};
+use repetition::Repetition;
+
+/// Replies in a row that give nothing usable, before the model is given up on.
+const MAX_STRIKES: usize = 3;
+/// Replies that are cut but give something, for one prompt.
+const MAX_CONTINUATIONS: usize = 40;
+/// New sessions after the service has refused a history.
+const MAX_RESTARTS: usize = 2;
+const TICK: Duration = Duration::from_millis(200);
+
+#[async_trait]
+pub trait Toolbox: Send {
+    /// An error goes to the model, unless it is the machine's fault.
+    async fn call(&mut self, name: &str, input: &Value) -> Result<String>;
+}
+
+pub struct NoTools;
+
+#[async_trait]
+impl Toolbox for NoTools {
+    async fn call(&mut self, name: &str, _: &Value) -> Result<String> {
+        anyhow::bail!("there is no tool {name}")
+    }
+}
+
+/// What a writer's session knows when it is prompted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// Its earlier turns.
+    Warm,
+    /// Nothing.
+    New,
+    /// Nothing, and the service has refused a new session's prompt too, so this one should quote less.
+    Bare,
+}
+
+pub struct Conversation<'a> {
+    crew: &'a Crew,
+    role: Role,
+    module: Option<&'a str>,
+    profile: Profile,
+    session: String,
+    start: Start,
+    restarts: usize,
+    cap: OutputCap,
+    backoff: Backoff,
+    repetition: Repetition,
+    /// The journal has the present turn as one whose tokens are unknown.
+    is_unmetered: bool,
+    /// The model's latest text, even if it was cut off.
+    pub last_text: String,
+}
+
+impl Crew {
+    pub fn open<'a>(&'a self, role: Role, module: Option<&'a str>, profile: Profile) -> Result<Conversation<'a>> {
+        let mut conversation = Conversation::new(self, role, module, profile, 0);
+        conversation.open_session().map(|()| conversation)
+    }
+
+    /// In the session in which the module was last written, if the agent still has it.
+    pub async fn writer<'a>(&'a self, state: &'a ModuleState, profile: Profile) -> Result<Conversation<'a>> {
+        let mut conversation = Conversation::new(self, Role::Executor, Some(&state.node.id), profile, state.node.lines);
+        match &state.session {
+            Some(session) if state.session_steps > 0 && self.agent.resume(&conversation.profile, session).await => {
+                (conversation.session, conversation.start) = (session.clone(), Start::Warm);
+            }
+            _ => conversation.open_session()?,
+        }
+        Ok(conversation)
+    }
+}
+
+impl Drop for Conversation<'_> {
+    fn drop(&mut self) {
+        self.crew.agent.release(&self.session, self.role == Role::Executor);
+    }
+}
+
+impl<'a> Conversation<'a> {
+    fn new(crew: &'a Crew, role: Role, module: Option<&'a str>, profile: Profile, lines: u64) -> Self {
+        Self {
+            crew,
+            role,
+            module,
+            cap: OutputCap::new(&profile.route, lines),
+            profile,
+            session: String::new(),
+            start: Start::New,
+            restarts: 0,
+            backoff: Backoff::default(),
+            repetition: Repetition::default(),
+            is_unmetered: false,
+            last_text: String::new(),
+        }
+    }
+
+    /// Has the model work with its tools. `prompt` is asked again whenever a new session has to take over.
+    pub async fn work<F>(&mut self, prompt: impl Fn(Start) -> F, toolbox: &mut dyn Toolbox) -> Result<Answer>
+    where
+        F: Future<Output = Result<String>>,
+    {
+        loop {
+            match self.ask(&prompt(self.start).await?, toolbox, None).await {
+                Err(error) => self.start_over(error).await?,
+                answer => return answer,
+            }
+        }
+    }
+
+    /// Asks until `read` accepts the answer, sending its complaint back twice at most. Returns the last complaint.
+    pub async fn ask_until<T>(
+        &mut self,
+        text: &str,
+        toolbox: &mut dyn Toolbox,
+        again: &str,
+        mut read: impl FnMut(&str) -> Result<T, String> + Send,
+    ) -> Result<Result<T, String>> {
+        let (mut prompt, mut strikes) = (text.to_owned(), 0);
+        loop {
+            let complaint = match self.ask(&prompt, toolbox, Some(again)).await {
+                Err(error) => {
+                    self.start_over(error).await?;
+                    text.clone_into(&mut prompt);
+                    continue;
+                }
+                Ok(Answer { cut: Some(Cut::Repetition), .. }) => "The same calls were made again and again.".into(),
+                Ok(Answer { cut: Some(cut), .. }) => return Ok(Err(self.explain(cut))),
+                Ok(Answer { text, .. }) => match read(&text) {
+                    Ok(value) => return Ok(Ok(value)),
+                    Err(complaint) => complaint,
+                },
+            };
+            strikes += 1;
+            if strikes == MAX_STRIKES {
+                return Ok(Err(complaint));
+            }
+            prompt = format!("{complaint}\n\n{again}");
+        }
+    }
+
+    /// Why the model was given up on, for a person.
+    pub fn explain(&self, cut: Cut) -> String {
+        let cap = thousands(self.cap.highest.max(self.cap.given));
+        match cut {
+            Cut::OutputCap => format!("Its replies were cut off at the output cap, {cap} tokens. Raise the role's `max_output_tokens` if the model allows it."),
+            Cut::Reasoning => format!("It reasoned until the output cap, {cap} tokens, and gave no answer. Raise the role's `max_output_tokens`, or choose another model."),
+            Cut::BadCall => "Its tool calls were not valid JSON.".into(),
+            Cut::BrokenStream => "Its replies kept breaking off.".into(),
+            Cut::TurnLimit => "Its turn was cut off twice, at runtime.max_steps_per_turn, runtime.turn_timeout_s or a limit of the agent's own.".into(),
+            Cut::Repetition => "It made the same calls again and again.".into(),
+        }
+    }
+
+    /// A turn that is cut is followed by one that says what was kept. `again` asks for an answer that is to be read.
+    async fn ask(&mut self, text: &str, toolbox: &mut dyn Toolbox, again: Option<&str>) -> Result<Answer> {
+        self.repetition = Repetition::default();
+        let (mut answer, mut strikes) = (self.turn(text, toolbox).await?, 0);
+        for _ in 0..MAX_CONTINUATIONS {
+            let Some(cut) = answer.cut else { break };
+            let (made, lost): (Vec<&Call>, Vec<&Call>) = answer.calls.iter().partition(|call| call.fault.is_none());
+            self.record(Event::ReplyCut { cause: cut, max_tokens: self.cap.given })?;
+            strikes += match cut {
+                Cut::Repetition => MAX_STRIKES,
+                Cut::TurnLimit => MAX_STRIKES - 1,
+                _ => usize::from(made.is_empty()),
+            };
+            if strikes >= MAX_STRIKES {
+                break;
+            }
+            let describe = |call: &&Call| {
+                let fault =
+                    call.fault.as_ref().filter(|_| cut == Cut::BadCall).map(|it| format!(": {}", clip(it, 200)));
+                format!("{} {}", call.name, call.path.as_deref().unwrap_or_default()).trim().to_owned()
+                    + &fault.unwrap_or_default()
+            };
+            let [made, lost] = [made, lost].map(|calls| calls.iter().map(describe).collect::<Vec<_>>());
+            let values =
+                json!({"cut": cut, "cap": thousands(self.cap.given), "made": made, "lost": lost, "again": again});
+            self.cap.after(cut);
+            answer = self.turn(&template::render(include_str!("after_a_cut.md"), values)?, toolbox).await?;
+        }
+        Ok(answer)
+    }
+
+    async fn turn(&mut self, text: &str, toolbox: &mut dyn Toolbox) -> Result<Answer> {
+        let (crew, profile, session) = (self.crew, self.profile.clone(), self.session.clone());
+        let limit = Duration::from_secs(crew.settings.runtime.turn_timeout_s.get());
+        let clock = watch::Sender::new(Clock::default());
+        // Ticks are counted and no clock is read, so a suspended machine uses up no time.
+        let time_is_up = async {
+            while clock.borrow().used < limit {
+                tokio::time::sleep(TICK).await;
+                clock.send_modify(|clock| clock.used += if clock.is_stopped { Duration::ZERO } else { TICK });
+            }
+        };
+        let mut meter = Meter::new(self, toolbox, clock.clone(), text);
+        let outcome = tokio::select! {
+            biased;
+            outcome = crew.agent.prompt(&profile, &session, text, &mut meter) => outcome,
+            () = time_is_up => Err(EndOfTurn(Cut::TurnLimit).into()),
+        };
+        drop(meter);
+        let answer = outcome.or_else(|error| error.downcast().map(|EndOfTurn(cut)| Answer::cut_short(cut)))?;
+        if !answer.text.trim().is_empty() {
+            self.last_text.clone_from(&answer.text);
+        }
+        (self.is_unmetered, self.backoff) = (false, Backoff::default());
+        Ok(answer)
+    }
+
+    /// Opens a new session if that may cure the error, and otherwise returns it.
+    async fn start_over(&mut self, error: anyhow::Error) -> Result<()> {
+        match error.downcast()? {
+            // Nobody knows what such an agent has kept of the prompt that failed.
+            AgentFault::Unavailable(outage) => self.wait_out(&outage).await?,
+            AgentFault::Refused(reason) if self.restarts < MAX_RESTARTS => {
+                self.record(Event::HistoryRefused { reason })?;
+                self.restarts += 1;
+            }
+            fault => return Err(fault.into()),
+        }
+        self.crew.agent.release(&self.session, false);
+        self.start = if self.restarts == MAX_RESTARTS { Start::Bare } else { Start::New };
+        self.open_session()
+    }
+
+    fn open_session(&mut self) -> Result<()> {
+        let role = self.role;
+        self.session = format!("{}-{}-{:012x}", role.name(), self.module.unwrap_or("task"), fastrand::u64(..1 << 48));
+        self.record(Event::SessionOpened { role, session: self.session.clone() })
+    }
+
+    async fn wait_out(&mut self, outage: &Outage) -> Result<()> {
+        let crew = self.crew;
+        let has_answered = crew.journal.view(|state| state.has_answered);
+        let delay =
+            self.backoff.next_delay(outage, &crew.settings.runtime, has_answered).map_err(AgentFault::Service)?;
+        let delay_ms = delay.as_millis() as u64;
+        let until = now_ms() + delay_ms;
+        if outage.retry_after.is_some() {
+            crew.facts(&self.profile.route, |facts| facts.closed_until = facts.closed_until.max(until));
+        }
+        crew.note_wait(delay);
+        self.record(Event::BackedOff { delay_ms, until, reason: outage.reason.clone() })?;
+        Ok(self.wait_until(until).await?)
+    }
+
+    /// By the time of day, which goes on while the machine sleeps.
+    async fn wait_until(&self, time_ms: u64) -> Result<(), Halt> {
+        loop {
+            if self.module.is_some() && self.crew.journal.view(|state| state.stop.is_some()) {
+                return Err(Halt::Stopping);
+            }
+            match time_ms.saturating_sub(now_ms()) {
+                0 => return Ok(()),
+                left => tokio::time::sleep(Duration::from_millis(left).min(TICK)).await,
+            }
+        }
+    }
+
+    fn record(&self, event: Event) -> Result<()> {
+        self.crew.journal.record(self.module, event)
+    }
+}

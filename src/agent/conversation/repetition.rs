@@ -1,0 +1,84 @@
+//! Notices a model that goes round in circles.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use crate::base::text::fingerprint;
+
+/// How often one call may be made, with no new call in between, before the model is told and before it is stopped.
+const SAME_CALL: (usize, usize) = (3, 5);
+/// The same for one result, with no file changed in between. Different commands may well print nothing alike.
+const SAME_RESULT: (usize, usize) = (10, 15);
+
+#[derive(Default)]
+pub struct Repetition {
+    seen: HashSet<String>,
+    calls: HashMap<String, usize>,
+    results: HashMap<String, usize>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Pattern {
+    Progress,
+    Repeating,
+    Stuck,
+}
+
+impl Repetition {
+    pub fn note(&mut self, name: &str, input: &Value, result: &str) -> Pattern {
+        // Models add arguments of their own to a command, such as a description.
+        let call = fingerprint(&format!("{name}{}", input.get("command").unwrap_or(input)));
+        if self.seen.insert(call.clone()) {
+            self.calls.clear();
+            if matches!(name, "write" | "edit") && !result.starts_with("error") {
+                self.results.clear();
+            }
+        }
+        let count = |counts: &mut HashMap<String, usize>, key| *counts.entry(key).and_modify(|n| *n += 1).or_insert(1);
+        let (calls, results) = (count(&mut self.calls, call), count(&mut self.results, fingerprint(result)));
+        // A whole set of files that is written again gives one result too.
+        let results = if result == "ok\n" { 0 } else { results };
+        if calls >= SAME_CALL.1 || results >= SAME_RESULT.1 {
+            Pattern::Stuck
+        } else if calls >= SAME_CALL.0 || results >= SAME_RESULT.0 {
+            Pattern::Repeating
+        } else {
+            Pattern::Progress
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// How many of the calls, each a tool, its argument and its result, are made before the model is stopped.
+    fn calls_allowed(call: impl Fn(usize) -> (&'static str, String, String)) -> Option<usize> {
+        let mut repetition = Repetition::default();
+        (0..300).map(call).position(|(name, argument, result)| {
+            repetition.note(name, &json!({"command": argument}), &result) == Pattern::Stuck
+        })
+    }
+
+    #[test]
+    fn a_circle_of_any_length_is_stopped_whatever_it_prints() {
+        for length in 1..10 {
+            let allowed = calls_allowed(|step| ("bash", format!("test {}", step % length), format!("took {step} ms")));
+            assert!(allowed.unwrap() <= 6 * length);
+        }
+        assert_eq!(calls_allowed(|step| ("bash", format!("ls # {step}"), "src".into())), Some(14));
+        assert_eq!(calls_allowed(|step| ("edit", step.to_string(), "error: no such text".into())), Some(14));
+    }
+
+    #[test]
+    fn testing_after_each_new_edit_is_progress() {
+        let work = |step: usize| match step % 2 {
+            0 => ("edit", step.to_string(), "ok\n".into()),
+            _ => ("bash", "pytest".into(), "1 failed".into()),
+        };
+        assert_eq!(calls_allowed(work), None);
+    }
+}

@@ -1,0 +1,111 @@
+//! What the bridge reports of one request, and what that means.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::agent::{AgentFault, Bill, Call, Cut, Outage};
+use crate::base::error::Exit;
+use crate::base::text::{clip, estimate_tokens};
+use crate::config::Route;
+use crate::journal::Usage;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reply {
+    pub is_compaction: bool,
+    pub calls: Vec<Call>,
+    /// `stop`, `tool-calls`, `max-tokens` or `error`.
+    kind: String,
+    /// Of text and tool calls, without reasoning.
+    shown_bytes: usize,
+    usage: Option<Counts>,
+    failure: Option<Failure>,
+    status: Option<u16>,
+    retry_after_ms: Option<f64>,
+    /// Why no response came.
+    cause: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Counts {
+    input_tokens: u64,
+    cache_write_tokens: u64,
+    cache_read_tokens: u64,
+    output_tokens: u64,
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    code: String,
+    message: String,
+}
+
+impl Reply {
+    pub fn bill(&self) -> Bill {
+        let counts = self.usage.unwrap_or_default();
+        let input = counts.input_tokens + counts.cache_write_tokens;
+        match (&self.failure, self.status) {
+            (None, _) => {
+                Bill::Reported(Usage { input, cached: counts.cache_read_tokens, output: counts.output_tokens })
+            }
+            (Some(_), Some(200..300)) => Bill::Lost,
+            (Some(failure), None) if failure.code == "TIMEOUT" => Bill::Lost,
+            (Some(_), _) => Bill::Free,
+        }
+    }
+
+    /// Set when the model has to be told what became of its reply. A plain failure is only sent again.
+    pub fn cut(&self) -> Option<Cut> {
+        let has_whole_call = self.calls.iter().any(|call| call.fault.is_none());
+        let has_bad_call = self.calls.iter().any(|call| call.fault.is_some());
+        if self.kind == "max-tokens" {
+            let output = self.usage.unwrap_or_default().output_tokens;
+            let only_reasoned = !has_whole_call && estimate_tokens(self.shown_bytes) < output / 4;
+            return Some(if only_reasoned { Cut::Reasoning } else { Cut::OutputCap });
+        }
+        match &self.failure {
+            Some(failure) if failure.code != "MALFORMED_RESPONSE" => has_whole_call.then_some(Cut::BrokenStream),
+            _ if has_bad_call => Some(Cut::BadCall),
+            Some(_) => has_whole_call.then_some(Cut::BrokenStream),
+            None => None,
+        }
+    }
+
+    /// The error is for what would stop every turn.
+    pub fn fault(&self, route: &Route) -> anyhow::Result<Option<AgentFault>> {
+        let Some(Failure { code, message }) = &self.failure else { return Ok(None) };
+        let status = self.status.filter(|status| *status >= 300);
+        let detail = status.map(|status| format!("HTTP {status}")).or(self.cause.clone());
+        let reason =
+            format!("{} ({code}{})", clip(message, 400), detail.map(|it| format!(", {it}")).unwrap_or_default());
+        let retry_after = self.retry_after_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok());
+        let stop =
+            |next_step: String| Err(Exit::NotReady.because(format!("the model service refused: {reason}"), next_step));
+        // A quota that comes back by itself says when.
+        let is_out_of_money = status == Some(402) || code == "QUOTA" && retry_after.is_none();
+        let outage = Outage { reason: reason.clone(), retry_after, is_unreachable: self.status.is_none() };
+        Ok(Some(match (code.as_str(), status) {
+            ("MISSING_CREDENTIAL" | "INVALID_CREDENTIAL", _) | ("AUTH", None) | (_, Some(401 | 403)) => {
+                return stop(format!("{}, then run the command again.", key_cure(route)));
+            }
+            _ if is_out_of_money => return stop("Top up the account's balance, then run the command again.".into()),
+            ("CONTEXT_WINDOW_EXCEEDED", _) => AgentFault::Refused(format!(
+                "{reason}. If the model's window is smaller than autoknit takes it to be, set the role's `context_tokens`"
+            )),
+            (_, Some(status)) => AgentFault::from_status(status, outage),
+            ("INVALID_REQUEST" | "UNSUPPORTED_CONTENT", None) => AgentFault::Refused(reason),
+            ("TRANSPORT" | "TIMEOUT", None) => AgentFault::Unavailable(outage),
+            (_, None) if self.status.is_some() => AgentFault::Unavailable(outage),
+            (_, None) => AgentFault::Service(reason),
+        }))
+    }
+}
+
+fn key_cure(route: &Route) -> String {
+    match route.api_key_env.as_deref().or(route.is_deepseek().then_some("DEEPSEEK_API_KEY")) {
+        Some(name) => format!("Set {name} to a valid API key"),
+        None => "Name the variable that holds the key in the role's `api_key_env`".into(),
+    }
+}
