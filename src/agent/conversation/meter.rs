@@ -20,8 +20,8 @@ use crate::journal::{Event, Usage};
 
 /// A service that refuses even this much output has another reason.
 const SMALLEST_CAP: u64 = 2000;
-const REPEATING: &str = "\n[autoknit: Your calls are repeating, and give nothing new. Take another approach, or finish \
-                         with what you have. If they go on repeating, your turn is ended.]\n";
+const REPEATING: &str = "\n[From the program that runs your tools: your calls are repeating, and give nothing new. Go back \
+                         to your assignment and take its next step. A few more repeats will end your turn.]\n";
 
 /// Ends a turn as if the model had been cut off.
 #[derive(Debug, thiserror::Error)]

@@ -127,7 +127,7 @@ impl<'a> Conversation<'a> {
         F: Future<Output = Result<String>>,
     {
         loop {
-            match self.ask(&prompt(self.start).await?, toolbox, None).await {
+            match self.ask(&prompt(self.start).await?, toolbox, false).await {
                 Err(error) => self.start_over(error).await?,
                 answer => return answer,
             }
@@ -144,7 +144,7 @@ impl<'a> Conversation<'a> {
     ) -> Result<Result<T, String>> {
         let (mut prompt, mut strikes) = (text.to_owned(), 0);
         loop {
-            let complaint = match self.ask(&prompt, toolbox, Some(again)).await {
+            let complaint = match self.ask(&prompt, toolbox, true).await {
                 Err(error) => {
                     self.start_over(error).await?;
                     text.clone_into(&mut prompt);
@@ -178,8 +178,8 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    /// A turn that is cut is followed by one that says what was kept. `again` asks for an answer that is to be read.
-    async fn ask(&mut self, text: &str, toolbox: &mut dyn Toolbox, again: Option<&str>) -> Result<Answer> {
+    /// A turn that is cut is followed by one that says what was kept. `needs_answer`: its text is to be read.
+    async fn ask(&mut self, text: &str, toolbox: &mut dyn Toolbox, needs_answer: bool) -> Result<Answer> {
         self.repetition = Repetition::default();
         let (mut answer, mut strikes) = (self.turn(text, toolbox).await?, 0);
         for _ in 0..MAX_CONTINUATIONS {
@@ -201,8 +201,7 @@ impl<'a> Conversation<'a> {
                     + &fault.unwrap_or_default()
             };
             let [made, lost] = [made, lost].map(|calls| calls.iter().map(describe).collect::<Vec<_>>());
-            let values =
-                json!({"cut": cut, "cap": thousands(self.cap.given), "made": made, "lost": lost, "again": again});
+            let values = json!({"cut": cut, "cap": thousands(self.cap.given), "made": made, "lost": lost, "needs_answer": needs_answer});
             self.cap.after(cut);
             answer = self.turn(&template::render(include_str!("after_a_cut.md"), values)?, toolbox).await?;
         }
