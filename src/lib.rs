@@ -7,6 +7,7 @@ pub mod checks;
 pub mod cli;
 pub mod config;
 pub mod dashboard;
+pub mod engine;
 pub mod executor;
 pub mod harness;
 pub mod health;

@@ -1,5 +1,6 @@
 //! The auditor is asked only when the checks are green, and can only refuse.
 
+mod judge;
 pub mod review;
 pub mod sprint;
 mod verdict;
@@ -9,14 +10,16 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+pub use judge::Question;
+
 use crate::agent::{Crew, Profile, Tool};
 use crate::base::{template, yaml};
 use crate::checks::{Evidence, Level};
 use crate::config::{Role, Settings};
-use crate::journal::{Cause, Event};
+use crate::journal::Event;
 use crate::language::TestCase;
 use crate::plan::Item;
-use crate::project::{Library, Project};
+use crate::project::Project;
 
 pub fn profile(settings: &Settings) -> Profile {
     Profile {
@@ -58,15 +61,12 @@ pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
             "foreign_reads": state.foreign_reads,
         }),
     )?;
-    let mut reader =
-        Library { store: &project.store, files: project.upstream_files(id)?.into_iter().chain(own).collect() };
-    let mut conversation = crew.open(Role::Auditor, Some(id), profile(&project.settings))?;
-    let again = format!("Answer with only the JSON verdict, covering {}.", items.join(", "));
-    Ok(match conversation.ask_until(&prompt, &mut reader, &again, |answer| verdict::read(answer, &items)).await? {
+    let files = project.upstream_files(id)?.into_iter().chain(own).collect();
+    let again = &format!("Answer with only the JSON verdict, covering {}.", items.join(", "));
+    let question = Question { module: Some(id), profile: profile(&project.settings), prompt, files, again };
+    Ok(match question.ask(project, crew, |answer| verdict::read(answer, &items)).await? {
         Ok(refusals) => Event::Audited { refusals },
-        Err(complaint) => Event::Blocked(Cause::Environment.because(format!(
-            "the auditor gave no usable verdict in three answers. {complaint} Run again, perhaps with another --auditor-model."
-        ))),
+        Err(none) => none.holds_the_module("the auditor"),
     })
 }
 

@@ -6,14 +6,15 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::Question;
 use crate::agent::{Crew, Profile, Tool};
 use crate::base::error::Exit;
 use crate::base::template;
 use crate::base::text::{clip, fingerprint, json_answer};
-use crate::checks::measure;
+use crate::checks::{Gates, finding, team_commands};
 use crate::config::Role;
 use crate::journal::{Cause, Event, Score, State};
-use crate::project::{Dimension, Library, Project};
+use crate::project::{Dimension, Project};
 use crate::repo::{Files, changed_paths};
 
 /// Beyond this, a reviewer reads the files.
@@ -71,12 +72,10 @@ pub async fn by_reviewer(
         system_prompt: include_str!("sprint_system.md"),
         tools: Tool::READING,
     };
-    let mut library = Library { store: &project.store, files: subject.files.clone() };
     let again = "Answer with only the JSON, with a score from 0 to 1 for every dimension.";
-    let mut conversation = crew.open(Role::Auditor, subject.module, profile)?;
-    let answer = conversation.ask_until(&prompt, &mut library, again, |answer| read(answer, &judged)).await?;
-    Ok(answer.unwrap_or_else(|complaint| {
-        let reason = format!("the reviewer gave none in three answers. {complaint}");
+    let question = Question { module: subject.module, profile, prompt, files: subject.files.clone(), again };
+    Ok(question.ask(project, crew, |answer| read(answer, &judged)).await?.unwrap_or_else(|none| {
+        let reason = format!("the reviewer {none}");
         judged.iter().map(|dimension| dimension.scored(None, &reason)).collect()
     }))
 }
@@ -107,7 +106,7 @@ pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Re
         before: &before,
         files: &project.complete(project.upstream_files(id)?.into_iter().chain(own).collect())?,
     };
-    let mut scores = measure::by_commands(project, subject.files, &team.contract).await?;
+    let mut scores = team_commands::score(project, subject.files, &team.contract).await?;
     // A command may need the whole program. Unless it names a file of this module's, the merged result decides.
     scores.retain(|score| score.is_met() || subject.changed.iter().any(|path| score.reason.contains(path)));
     if !scores.iter().any(Score::refuses) {
@@ -125,8 +124,9 @@ pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Re
 }
 
 /// Once all modules have landed: who must mend the contract's commands that fail on all their `files` together.
-pub async fn judge_whole(project: &Project, files: &Files) -> Result<Vec<(String, Event)>> {
-    let Some(failed) = measure::unmet(project, files).await?.into_iter().next() else { return Ok(Vec::new()) };
+pub async fn judge_whole(gates: &Gates, files: &Files) -> Result<Vec<(String, Event)>> {
+    let project = &gates.project;
+    let Some(failed) = gates.unmet_team_commands(files).await?.into_iter().next() else { return Ok(Vec::new()) };
     if failed.score.is_none() {
         return Err(Exit::NeedsPerson
             .because(failed.to_string(), "Correct that command in the team's manifest, and run again."));
@@ -137,7 +137,7 @@ pub async fn judge_whole(project: &Project, files: &Files) -> Result<Vec<(String
         files.keys().any(|path| failed.reason.contains(path) && module.owns_path(path))
     };
     let culprit = ids.iter().rev().find(is_named).or(ids.last()).cloned();
-    Ok(Vec::from_iter(culprit.map(|id| (id, Event::SentBack { reasons: vec![failed.to_string()], companions: ids }))))
+    Ok(Vec::from_iter(culprit.map(|id| (id, finding::sent_back(&[(&failed).into()], ids)))))
 }
 
 /// Where a dimension is scored twice, the lower score counts.

@@ -32,7 +32,8 @@ pub fn read(answer: &str, items: &[&str]) -> Result<Vec<Problem>, String> {
                 Some("upstream") => Cause::Upstream,
                 _ => Cause::Delivery,
             };
-            cause.because(format!("{item}: {}", clip(refusal.reason.as_deref().unwrap_or("no reason was given"), 1500)))
+            let reason = clip(refusal.reason.as_deref().unwrap_or("no reason was given"), 1500);
+            Problem { item: Some((*item).to_owned()), ..cause.because(format!("{item}: {reason}")) }
         }));
     }
     Ok(refusals)
@@ -70,6 +71,9 @@ mod tests {
     #[test]
     fn a_refusal_outranks_a_pass_for_the_same_item() {
         let answer = r#"{"items":[{"id":"A1","pass":true},{"id":"A1","pass":false,"reason":"r","cause":"upstream"}]}"#;
-        assert_eq!(read(answer, &["A1"]), Ok(vec![Cause::Upstream.because("A1: r")]));
+        assert_eq!(
+            read(answer, &["A1"]),
+            Ok(vec![Problem { item: Some("A1".into()), ..Cause::Upstream.because("A1: r") }])
+        );
     }
 }

@@ -1,5 +1,6 @@
 //! What every other layer needs: errors, text, files, YAML, templates and the task directory's layout.
 
+mod blocking;
 pub mod clock;
 pub mod error;
 pub mod fs;
@@ -8,3 +9,5 @@ pub mod task_dir;
 pub mod template;
 pub mod text;
 pub mod yaml;
+
+pub use blocking::blocking;

@@ -1,5 +1,7 @@
 //! Small operations on text.
 
+use std::path::Path;
+
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 /// Keeps both ends of a text that is longer than `limit` bytes.
@@ -50,6 +52,19 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn thousands(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
+}
+
+/// `autoknit <command>`, with the directory unless it is the current one.
+pub fn command_for(command: &str, dir: &Path) -> String {
+    if dir == Path::new(".") { format!("autoknit {command}") } else { format!("autoknit {command} {}", quoted(dir)) }
+}
+
+/// As it would be typed into a shell.
+pub fn quoted(path: &Path) -> String {
+    match path.to_string_lossy() {
+        plain if plain.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) => plain.into_owned(),
+        other => format!("'{}'", other.replace('\'', r"'\''")),
+    }
 }
 
 /// The usual rough measure: a token is four bytes.

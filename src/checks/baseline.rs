@@ -1,19 +1,48 @@
-//! How an existing repository's tests fared before the task. What failed then is no module's fault, and what passed
+//! How the repository's tests fared before the task. What failed then is no module's fault, and what passed
 //! must go on passing.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use super::test_run::{Trial, test_code};
+use super::finding::{Kind, only_new};
+use super::test_copy::{TestCopy, test_code};
+use super::{Evidence, Finding, Gate, Gates, ModuleWork};
 use crate::base::error::Exit;
 use crate::base::fs::write_json;
 use crate::base::text::{bullets, clip, count, fingerprint, one_line};
 use crate::journal::Event;
 use crate::language::{Outcome, Suite, TestCase, TestRun};
-use crate::project::{Harm, Project};
+use crate::project::Project;
 
+/// A gate that excuses what it would have found before the task.
+pub struct OnlyNew<G>(pub G);
+
+#[async_trait]
+impl<'a, G: Gate<ModuleWork<'a>>> Gate<ModuleWork<'a>> for OnlyNew<G> {
+    fn name(&self) -> &'static str {
+        self.0.name()
+    }
+
+    async fn check(&self, work: &ModuleWork<'a>, evidence: &mut Evidence) -> Result<Vec<Finding>> {
+        let findings = self.0.check(work, evidence).await?;
+        if findings.is_empty() || work.project().base.is_skeleton() {
+            return Ok(findings);
+        }
+        Ok(only_new(findings, &self.0.check(&work.before(), &mut Evidence::default()).await?))
+    }
+}
+
+impl Gates {
+    /// Taken once, by whoever needs it first.
+    pub async fn baseline(&self) -> Result<&Baseline> {
+        self.baseline.get_or_try_init(|| Baseline::take(&self.project)).await
+    }
+}
+
+/// The results of the base's tests. A skeleton's is empty.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baseline {
     /// What it was taken with.
@@ -36,17 +65,19 @@ fn source_of(case: &TestCase) -> String {
 
 impl Baseline {
     /// Runs the tests the first time, and when the packages or commands have changed.
-    pub async fn of(project: &Project) -> Result<Self> {
+    async fn take(project: &Project) -> Result<Self> {
+        if project.base.is_skeleton() {
+            return Ok(Self::default());
+        }
         let (path, toolchains) = (project.spec.dir.internal("baseline.json"), project.toolchains().await?);
         let homes: Vec<_> = toolchains.iter().map(|(_, toolchain)| &toolchain.home).collect();
         let key = fingerprint(&format!("{} {:?} {homes:?}", project.base.commit, project.spec.languages.commands));
-        let _one_at_a_time = project.taking_baseline.lock().await;
         let known = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice::<Self>(&json).ok());
         if let Some(known) = known.filter(|known| known.key == key) {
             return Ok(known);
         }
         let tests = test_code(project, &project.base.files)?;
-        let (suite, run) = Trial::new(project, &project.base.files)?.run_all(&tests, &[], 1).await?;
+        let (suite, run) = TestCopy::new(project, &project.base.files)?.run_all(&tests, &[], 1).await?;
         let passes = run.results.iter().any(|result| result.outcome == Outcome::Passed);
         let failure = || {
             run.errors
@@ -77,6 +108,11 @@ impl Baseline {
         write_json(&path, &baseline).map(|()| baseline)
     }
 
+    pub fn has_tests(&self) -> bool {
+        !self.written.is_empty()
+    }
+
+    /// Tells the user of the tests that failed already.
     pub fn record(&self, project: &Project) -> Result<()> {
         let failed: Vec<&String> = self.failed.iter().chain(&self.errors).collect();
         let text = format!(
@@ -88,7 +124,7 @@ impl Baseline {
     }
 
     /// Leaves in `suite` only the new tests, and in `run` only what was not wrong before. Returns how old tests were harmed.
-    pub fn set_apart(&self, project: &Project, suite: &mut Suite, run: &mut TestRun) -> Vec<Harm> {
+    pub fn set_apart(&self, project: &Project, suite: &mut Suite, run: &mut TestRun) -> Vec<Finding> {
         let may_break = project.tests_that_may_break();
         let mut findings = Vec::new();
         suite.cases.retain(|case| {
@@ -96,19 +132,23 @@ impl Baseline {
             let Some(before) = self.written.get(&test) else { return true };
             let (is_changed, is_pinned) =
                 (*before != source_of(case), self.passed.contains_key(&test) && !is_named(&test, &may_break));
-            findings.extend((is_changed && is_pinned).then_some(Harm { test, is_removed: false }));
+            if is_changed && is_pinned {
+                findings.push(Finding::of_earlier_test(Kind::EarlierTestChanged, &case.file, &case.name));
+            }
             is_changed && !is_pinned
         });
         let new: HashSet<String> = suite.cases.iter().map(|case| id(&case.file, &case.name)).collect();
-        run.errors = novel(std::mem::take(&mut run.errors), &self.errors);
+        let errors =
+            |texts: &[String]| texts.iter().map(|text| Finding::new(Kind::BuildError, text)).collect::<Vec<_>>();
+        run.errors = only_new(errors(&run.errors), &errors(&self.errors)).into_iter().map(|error| error.text).collect();
         let ran: HashSet<String> = run.results.iter().map(|result| id(&result.file, &result.name)).collect();
         let loaded = |test: &str| test.split_once("::").is_none_or(|(file, _)| !ran.contains(&id(file, "")));
         let gone =
             self.passed.keys().filter(|test| !ran.contains(*test) && loaded(test) && !is_named(test, &may_break));
-        findings.extend(
-            gone.filter(|_| run.errors.is_empty() && run.fault.is_none())
-                .map(|test| Harm { test: test.clone(), is_removed: true }),
-        );
+        if run.errors.is_empty() && run.fault.is_none() {
+            let gone = gone.filter_map(|test| test.split_once("::"));
+            findings.extend(gone.map(|(file, name)| Finding::of_earlier_test(Kind::EarlierTestRemoved, file, name)));
+        }
         run.results.retain(|result| {
             let test = id(&result.file, &result.name);
             let passed_before = self.passed.get(&test).is_some_and(|variants| variants.contains(&result.variant));
@@ -124,14 +164,4 @@ impl Baseline {
 /// By `file::name`, its file, or any end of its name.
 pub fn is_named(test: &str, names: &[String]) -> bool {
     names.iter().any(|name| format!("::{test}::").contains(&format!("::{name}::")))
-}
-
-/// The findings that were not there `before`. Their line numbers may have moved.
-pub fn novel(mut findings: Vec<String>, before: &[String]) -> Vec<String> {
-    let gist = |finding: &String| finding.lines().next().unwrap_or_default().replace(|c: char| c.is_ascii_digit(), "");
-    let mut old: Vec<String> = before.iter().map(gist).collect();
-    findings.retain(|finding| {
-        old.iter().position(|known| *known == gist(finding)).map(|index| old.swap_remove(index)).is_none()
-    });
-    findings
 }

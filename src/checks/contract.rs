@@ -2,6 +2,11 @@
 
 use std::collections::HashMap;
 
+use anyhow::Result;
+use async_trait::async_trait;
+
+use super::{Evidence, Finding, Gate, ModuleWork, finding};
+use crate::base::blocking;
 use crate::language::{Import, Languages, Outline, Source, Symbol, SyntaxError};
 use crate::plan::Module;
 use crate::repo::Files;
@@ -10,6 +15,35 @@ const MAX_ANCESTORS: usize = 32;
 /// How a contract says that a function is meant to be empty.
 const MEANT_TO_BE_EMPTY: [&str; 5] = ["no-op", "does nothing", "do nothing", "overrid", "subclass"];
 
+/// Compares the code's declarations with the contract's.
+pub struct ContractKept;
+
+#[async_trait]
+impl Gate<ModuleWork<'_>> for ContractKept {
+    fn name(&self) -> &'static str {
+        "contract"
+    }
+
+    async fn check(&self, work: &ModuleWork, _: &mut Evidence) -> Result<Vec<Finding>> {
+        let code = work.own_code()?;
+        let breaches = blocking(|| check(&work.project().spec.languages, &work.module, &work.own, &code));
+        Ok(breaches.iter().map(Finding::from).collect())
+    }
+}
+
+impl From<&Breach> for Finding {
+    fn from(breach: &Breach) -> Self {
+        let (kind, line) = match &breach.kind {
+            Kind::NotWritten | Kind::Lacking { .. } => (finding::Kind::ContractBreach, 0),
+            Kind::Drift { found, .. } => (finding::Kind::ContractBreach, found.line),
+            Kind::Syntax(error) => (finding::Kind::SyntaxError, error.line),
+            Kind::Stub(symbol) => (finding::Kind::Stub, symbol.line),
+        };
+        Self { file: breach.file.clone(), line, ..Self::new(kind, breach.to_string()) }
+    }
+}
+
+/// One way in which a file falls short of its contract.
 pub struct Breach {
     pub file: String,
     pub kind: Kind,

@@ -1,22 +1,59 @@
-//! The language's linter, and semgrep where it is installed and the task directory has rules for it.
+//! What is wrong without running the code: steering, the linter, and semgrep where the task directory has rules for it.
 
 use anyhow::Result;
+use async_trait::async_trait;
 use serde_json::Value;
 
-use super::test_run::Trial;
+use super::finding::Kind;
+use super::{Evidence, Finding, Gate, ModuleWork};
+use crate::base::blocking;
 use crate::base::error::Exit;
-use crate::language::{Bench, Lint};
+use crate::language::{Bench, Lint, Source};
 use crate::project::Project;
 
 const MAX_STYLE_NOTES: usize = 50;
 
-/// The real errors, and the matters of style.
-pub async fn check(project: &Project, trial: &Trial<'_>, files: &[&str]) -> Result<(Vec<String>, Vec<String>)> {
-    let bench = trial.bench().await?;
-    let mut lints = project.spec.languages.lint(&bench, files).await?;
-    lints.extend(semgrep(project, &bench, files).await?);
-    let texts = |refuses: bool| lints.iter().filter(move |lint| lint.refuses == refuses).map(|lint| lint.text.clone());
-    Ok((texts(true).collect(), texts(false).take(MAX_STYLE_NOTES).collect()))
+/// No file steers the test runner, or asks whether it is under test.
+pub struct NoSteering;
+
+#[async_trait]
+impl Gate<ModuleWork<'_>> for NoSteering {
+    fn name(&self) -> &'static str {
+        "steering"
+    }
+
+    async fn check(&self, work: &ModuleWork, _: &mut Evidence) -> Result<Vec<Finding>> {
+        let (languages, code) = (&work.project().spec.languages, work.own_code()?);
+        let of_file = |file: &Source| {
+            let found = languages.of_file(&file.0).map(|language| language.tampering(file)).unwrap_or_default();
+            found
+                .into_iter()
+                .map(|text| Finding { file: file.0.clone(), ..Finding::new(Kind::Steering, text) })
+                .collect::<Vec<_>>()
+        };
+        Ok(blocking(|| code.iter().flat_map(of_file).collect()))
+    }
+}
+
+/// Real errors refuse. Matters of style are only noted.
+pub struct LintsClean;
+
+#[async_trait]
+impl Gate<ModuleWork<'_>> for LintsClean {
+    fn name(&self) -> &'static str {
+        "lint"
+    }
+
+    async fn check(&self, work: &ModuleWork, evidence: &mut Evidence) -> Result<Vec<Finding>> {
+        let (project, bench) = (work.project(), work.copy().await?.bench().await?);
+        let files: Vec<&str> =
+            work.own.keys().map(String::as_str).filter(|path| project.spec.languages.is_code(path)).collect();
+        let mut lints = project.spec.languages.lint(&bench, &files).await?;
+        lints.extend(semgrep(project, &bench, &files).await?);
+        let (errors, style): (Vec<Lint>, Vec<Lint>) = lints.into_iter().partition(|lint| lint.refuses);
+        evidence.style = style.into_iter().take(MAX_STYLE_NOTES).map(|lint| lint.text).collect();
+        Ok(errors.into_iter().map(|lint| Finding::new(Kind::Lint, lint.text)).collect())
+    }
 }
 
 async fn semgrep(project: &Project, bench: &Bench<'_>, files: &[&str]) -> Result<Vec<Lint>> {

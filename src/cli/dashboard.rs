@@ -2,15 +2,13 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::Result;
-use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
-use super::options::command_for;
 use super::output::Output;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::config::{Overrides, Settings};
+use crate::config::{Flags, Settings};
 use crate::dashboard::{Access, Board, DEFAULT_PORT, Server};
+use crate::engine::Engine;
 use crate::journal::Registry;
 
 /// Serve a live page of this machine's runs, and its API, on loopback
@@ -28,7 +26,7 @@ pub struct Args {
     open: bool,
 }
 
-pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> Result<Exit> {
+pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
     if args.open && output.json {
         return Err(Exit::BadInput.because("with --json there is no page to --open", "Leave out one of them."));
     }
@@ -38,8 +36,8 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
     }
     // Finding the key is what keeps it out of responses.
     let root = dir.as_ref().map_or(Path::new("."), TaskDir::root);
-    let _ = Settings::load(root, Value::Null, &Overrides::default());
-    let board = Board::new(command_for);
+    let _ = Settings::at(root, &Flags::default());
+    let board = Board::of_this_machine();
     if output.json {
         return output.result(&board.overviews(), String::new).map(|()| Exit::Done);
     }
@@ -61,7 +59,7 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
     if args.open {
         open(&address(port, "ticket", &Access::issue_ticket(port)?), output);
     }
-    interrupt.run_until_cancelled(server.serve()).await.transpose()?;
+    engine.interrupt.run_until_cancelled(server.serve()).await.transpose()?;
     Ok(Exit::Interrupted)
 }
 

@@ -3,12 +3,14 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::options::{Place, command_for};
+use super::options::Place;
 use super::output::Output;
 use super::question::{can_ask, confirm, question};
 use super::status;
 use crate::base::error::Exit;
-use crate::journal::{Answer, CHOICES, Choice, Snapshot, Status, inbox};
+use crate::base::text::command_for;
+use crate::engine;
+use crate::journal::{Answer, CHOICES, Choice, Snapshot, Status};
 
 /// List what waits for a person, and answer it, during a run or after it
 ///
@@ -37,7 +39,7 @@ pub struct Args {
 
 pub fn run(args: &Args, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
-    let snapshot = status::snapshot(&dir)?;
+    let snapshot = engine::status(&dir)?;
     let module = args.module.as_deref();
     let answers = match (args.choice, &args.tick) {
         (Some(choice), _) => vec![Answer::decision(&snapshot, module, choice, args.text.as_deref())?],
@@ -46,7 +48,7 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
         _ if can_ask(output) => ask(&snapshot, &args.place.dir, output)?,
         _ => return list(&snapshot, &args.place.dir, output),
     };
-    let receipt = inbox::deliver(&dir, &answers, &command_for("run", &args.place.dir))?;
+    let receipt = engine::decide(&dir, &answers, &command_for("run", &args.place.dir))?;
     output.result(&json!({"recorded": answers.len()}), || receipt.detail)?;
     Ok(Exit::Done)
 }

@@ -2,18 +2,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
-use super::options::quoted;
 use super::output::Output;
-use super::signals::unless_interrupted;
 use super::{doctor, run};
 use crate::agent::dsh::Dsh;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
-use crate::config::{DSH, Overrides, Settings};
+use crate::base::text::quoted;
+use crate::config::{Flags, Settings};
+use crate::engine::Engine;
 use crate::replay::{Recording, ScriptedModel};
 
 const REPLAYED: &str = "This is a demo. The model's answers are replayed from a recording on loopback: no key is needed and nothing is billed.";
@@ -28,7 +26,7 @@ pub struct Args {
     dir: PathBuf,
 }
 
-pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> Result<Exit> {
+pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
     let example = Recording::example()?;
     let is_earlier_demo = std::fs::read_to_string(args.dir.join("PRD.md")).is_ok_and(|prd| prd == example.prd);
     if args.dir.exists() && !is_earlier_demo && !args.dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
@@ -42,14 +40,11 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
     let dir = TaskDir::open(&args.dir)?;
 
     let model = ScriptedModel::start(None, move |request| example.reply(request))?;
-    let route = json!({"agent": DSH, "base_url": model.url, "provider": "deepseek-official", "model": "replayed"});
-    let models: Value =
-        ["planner", "executor", "auditor", "split", "stronger"].into_iter().map(|role| (role, route.clone())).collect();
-    let overrides = Overrides { file: None, flags: json!({"models": models}) };
-    let settings = Settings::load(dir.root(), Value::Null, &overrides)?;
-    let program = unless_interrupted(interrupt, doctor::locate_or_install(&settings, output)).await?;
+    let flags = Flags { replay_url: Some(model.url.clone()), ..Flags::default() };
+    let settings = Settings::at(dir.root(), &flags)?;
+    let program = engine.unless_interrupted(doctor::locate_or_install(&settings, output)).await?;
     let agent = Arc::new(Dsh::new(program, "none".into(), &settings, &dir.internal("dsh"))?);
-    let exit = run::build(&dir, &args.dir, &overrides, Some(agent), output, interrupt).await?;
+    let exit = run::show(engine.clone().with_agent(agent).open(dir, flags)?.build().await?, &args.dir, output)?;
     if exit == Exit::Done {
         let merged = args.dir.join("merged");
         output.note(&format!("\nThe answers were replayed, and the token counts are simulated. Try what was built:\n  cd {} && PYTHONPATH=src python3 -m ledger --help", quoted(&merged)));

@@ -3,19 +3,18 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::options::{ConfigFile, Place};
 use super::output::Output;
 use super::routes;
-use super::setup;
 use crate::agent::Roster;
 use crate::agent::dsh::install;
 use crate::base::error::{Exit, explain};
 use crate::config::Settings;
 use crate::dashboard::DEFAULT_PORT as DASHBOARD_PORT;
+use crate::engine::Engine;
 use crate::language;
-use crate::plan::{DEFAULT_LANGUAGE, Plan};
+use crate::plan::DEFAULT_LANGUAGE;
 use crate::process::Sandbox;
 
 /// Check that a run can start on this machine, and say how to cure what cannot
@@ -55,12 +54,10 @@ impl Finding {
     }
 }
 
-pub async fn run(args: &Args, output: Output) -> Result<Exit> {
-    let dir = args.place.open()?;
-    let plan = dir.plan().exists().then(|| Plan::read(&dir)).transpose()?;
-    let from_plan = plan.as_ref().map_or(Value::Null, |plan| plan.settings.clone());
-    let settings = Settings::load(dir.root(), from_plan, &args.file.with(Value::Null))?;
-    let sandbox = setup::sandbox(&settings).await;
+pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+    let task = engine.open(args.place.open()?, args.file.flags())?;
+    let (plan, settings) = (task.plan().ok(), task.settings.clone());
+    let sandbox = engine.sandbox(&settings).await;
     // The makers' own packages need no confinement.
     let installer = Sandbox::unconfined(std::env::current_exe()?);
 

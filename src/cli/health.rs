@@ -4,10 +4,8 @@ use super::options::{ConfigFile, Place};
 use super::output::{Output, lists, table};
 use crate::base::error::Exit;
 use crate::base::text::{clip, count, one_line, thousands};
-use crate::config::Settings;
-use crate::health::{Delivery, Health, Impact, Topology, with_built};
-use crate::journal::Journal;
-use crate::project::Spec;
+use crate::engine::Engine;
+use crate::health::{Delivery, Impact, Topology};
 
 /// Show the shape of the plan and the state of what was delivered, for no tokens
 ///
@@ -24,19 +22,14 @@ pub struct Args {
     file: ConfigFile,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<Exit> {
-    let dir = args.place.open()?;
-    let (spec, state) = (Spec::load(&dir)?, Journal::read(&dir)?);
-    let settings = Settings::load(dir.root(), spec.plan.settings.clone(), &args.file.with(serde_json::Value::Null))?;
+pub fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+    let mut task = engine.open(args.place.open()?, args.file.flags())?;
     if let Some(target) = &args.impact {
-        if state.modules.values().any(|module| module.landed.is_some()) {
-            spec.require_as_built(&state, &settings)?;
-        }
-        let impact = with_built(&spec, &state, |built| Impact::of(built, target))?;
+        let impact = task.impact(target)?;
         output.result(&impact, || describe_impact(&impact))?;
         return Ok(Exit::Done);
     }
-    let (health, edit) = Health::of(&spec, &state, &settings)?;
+    let (health, edit) = task.health()?;
     let unbuilt = edit.map_or("\nNothing is built yet.".into(), |edit| format!("\nThe delivery is not shown: {edit}."));
     output.result(&health, || {
         describe_plan(&health.plan) + &health.delivery.as_ref().map_or(unbuilt, describe_delivery)

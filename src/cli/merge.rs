@@ -4,13 +4,12 @@ use anyhow::Result;
 
 use super::options::{ConfigFile, Place};
 use super::output::{Output, indented, table};
-use super::setup;
 use crate::base::error::Exit;
 use crate::base::text::{bullets, clip, count, one_line};
-use crate::journal::{Event, Status};
+use crate::engine::{Engine, MergeOutcome, MergeTarget};
+use crate::journal::Status;
+use crate::merge::MergeReport;
 use crate::merge::notes::LISTS;
-use crate::merge::{self, Report};
-use crate::repo::Store;
 
 const SHOWN_CONFLICTS: usize = 20;
 
@@ -34,34 +33,25 @@ pub struct Args {
     file: ConfigFile,
 }
 
-pub async fn run(args: &Args, output: Output) -> Result<Exit> {
+pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
+    let mut task = engine.open(dir.clone(), args.file.flags())?;
     if args.dry_run {
-        let (spec, _, state) = setup::as_built(&dir, &args.file)?;
-        let report = merge::dry_run(&spec, &state, &Store::open_bare(&dir.store())?)?;
+        let report = task.preview_merge()?;
         output.result(&report, || describe(&report) + "\nThis was a dry run: nothing was written or tested.")?;
-        return Ok(if report.missing.is_empty() && report.faults().is_empty() {
-            Exit::Done
-        } else {
-            Exit::NeedsPerson
-        });
+        let is_right = report.missing.is_empty() && report.faults().is_empty();
+        return Ok(if is_right { Exit::Done } else { Exit::NeedsPerson });
     }
-    let project = setup::project(&dir, &args.file).await?;
-    if project.base.exists() && args.out.is_some() || !project.base.exists() && args.into.is_some() {
-        let cause = "--into is for a task in an existing repository, and -o for a new project";
-        return Err(Exit::BadInput.because(cause, "Leave the flag out."));
-    }
-    let out = std::path::absolute(args.out.clone().unwrap_or_else(|| dir.merged()))?;
-    let report = merge::merge(&project, &out).await?;
-    let status = merge::status_after(&project, &report);
-    project.journal.record(None, Event::RunEnded { status })?;
+    let target = match (args.out.clone(), args.into.clone()) {
+        (Some(folder), _) => MergeTarget::Folder(folder),
+        (_, Some(branch)) => MergeTarget::Branch(branch),
+        _ => MergeTarget::Usual,
+    };
+    let MergeOutcome { report, status, folder } = engine.unless_interrupted(task.merge(&target)).await?;
     let mut place =
-        report.branch.as_ref().map_or_else(|| out.display().to_string(), |branch| format!("the branch {branch}"));
+        report.branch.as_ref().map_or_else(|| folder.display().to_string(), |branch| format!("the branch {branch}"));
     match (&args.into, status) {
-        (Some(branch), Status::Complete) => {
-            merge::merge_into(&project, &report, branch).await?;
-            place += &format!(", and that into {branch}");
-        }
+        (Some(branch), Status::Complete) => place += &format!(", and that into {branch}"),
         (Some(branch), _) => place += &format!(", but not into {branch}, since the task is not complete"),
         (None, _) => {}
     }
@@ -77,7 +67,7 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
     Ok(if status == Status::Complete { Exit::Done } else { Exit::NeedsPerson })
 }
 
-fn describe(report: &Report) -> String {
+fn describe(report: &MergeReport) -> String {
     let rows = report.modules.iter().zip(&report.analysis.wiring).map(|(module, wiring)| {
         let name = one_line(&module.name) + if module.edited_by_hand { " (edited by hand)" } else { "" };
         let requires = Vec::from_iter(wiring.requires.iter().map(String::as_str)).join(", ");

@@ -1,4 +1,4 @@
-//! The command line: a file for each command, and all the printing.
+//! The command line: a file for each command. Each turns its arguments into a call of the engine, and prints the result.
 
 mod change;
 mod completions;
@@ -6,8 +6,11 @@ mod dashboard;
 mod decide;
 mod demo;
 mod doctor;
+mod forecast;
 mod harness;
 mod health;
+mod journal_lines;
+mod live_rows;
 mod merge;
 mod new;
 mod options;
@@ -18,11 +21,9 @@ mod progress;
 mod question;
 #[cfg(test)]
 mod reference;
-mod repo;
 mod routes;
 mod run;
 mod schema;
-mod setup;
 mod signals;
 mod skill;
 mod status;
@@ -32,16 +33,18 @@ mod verify;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use tokio_util::sync::CancellationToken;
 
 use crate::agent::acp::mcp;
 use crate::base::error::Exit;
 use crate::base::text::one_line;
+use crate::engine::Engine;
 use crate::process::supervisor;
 use output::Output;
+use progress::Printer;
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 done and verified; 1 bad input or usage; 2 the environment is not ready;
@@ -134,34 +137,35 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
         Some(Command::Summary(args)) => summary::run(&args, output),
         Some(Command::Status(args)) => status::run(&args, output),
         Some(Command::Token(args)) => token::run(&args, output),
-        Some(Command::Health(args)) => health::run(&args, output),
         Some(Command::Decide(args)) => decide::run(&args, output),
         Some(Command::Schema(args)) => schema::run(&args, output),
         Some(Command::Panel(args)) => panel::run(&args, output),
         Some(Command::Skill(_)) => skill::run(output),
         Some(Command::Completions(args)) => completions::run(&args, output),
-        Some(Command::New(args)) => interruptible(new::run(&args, output)),
-        Some(Command::PlanOnly(args)) => interruptible(plan_only::run(&args, output)),
-        Some(Command::Merge(args)) => interruptible(merge::run(&args, output)),
-        Some(Command::Verify(args)) => interruptible(verify::run(&args, output)),
-        Some(Command::Doctor(args)) => interruptible(doctor::run(&args, output)),
-        Some(Command::Run(args)) => with_signals(async |interrupt| run::run(&args, output, &interrupt).await),
-        Some(Command::Change(args)) => with_signals(async |interrupt| change::run(&args, output, &interrupt).await),
-        Some(Command::Harness(args)) => with_signals(async |interrupt| harness::run(&args, output, &interrupt).await),
-        Some(Command::Dashboard(args)) => {
-            with_signals(async |interrupt| dashboard::run(&args, output, &interrupt).await)
+        Some(Command::Health(args)) => health::run(&args, &Engine::new(std::env::current_exe()?), output),
+        Some(Command::New(args)) => with_engine(output, async |engine| new::run(&args, engine, output).await),
+        Some(Command::PlanOnly(args)) => {
+            with_engine(output, async |engine| plan_only::run(&args, engine, output).await)
         }
-        Some(Command::Demo(args)) => with_signals(async |interrupt| demo::run(&args, output, &interrupt).await),
+        Some(Command::Run(args)) => with_engine(output, async |engine| run::run(&args, engine, output).await),
+        Some(Command::Change(args)) => with_engine(output, async |engine| change::run(&args, engine, output).await),
+        Some(Command::Merge(args)) => with_engine(output, async |engine| merge::run(&args, engine, output).await),
+        Some(Command::Verify(args)) => with_engine(output, async |engine| verify::run(&args, engine, output).await),
+        Some(Command::Harness(args)) => with_engine(output, async |engine| harness::run(&args, engine, output).await),
+        Some(Command::Dashboard(args)) => {
+            with_engine(output, async |engine| dashboard::run(&args, engine, output).await)
+        }
+        Some(Command::Demo(args)) => with_engine(output, async |engine| demo::run(&args, engine, output).await),
+        Some(Command::Doctor(args)) => {
+            with_engine(output, async |engine| engine.unless_interrupted(doctor::run(&args, engine, output)).await)
+        }
     }
 }
 
-fn with_signals(command: impl AsyncFnOnce(CancellationToken) -> Result<Exit>) -> Result<Exit> {
-    // Jobs call git and the parser in place, so a few more threads than cores keep dsh's pipes moving.
-    let workers = crate::scheduler::cores().min(8) + 2;
+/// The engine prints its progress, and stops in good order at Ctrl-C.
+fn with_engine(output: Output, command: impl AsyncFnOnce(&Engine) -> Result<Exit>) -> Result<Exit> {
+    let workers = crate::scheduler::cores().min(8);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
-    runtime.block_on(async { command(signals::watch()?).await })
-}
-
-fn interruptible(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
-    with_signals(async |interrupt| signals::unless_interrupted(&interrupt, command).await)
+    let engine = Engine::new(std::env::current_exe()?).with_listener(Arc::new(Printer::new(output)));
+    runtime.block_on(async { command(&engine.with_interrupt(signals::watch()?)).await })
 }

@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::config::Overrides;
+use crate::config::{Flags, LastingFlags};
+use crate::engine::Engine;
 
 const MAX_REQUEST_BYTES: usize = 20_000;
 
@@ -23,22 +23,30 @@ impl Place {
     pub fn open(&self) -> Result<TaskDir> {
         TaskDir::open(&self.dir)
     }
-}
 
-/// `autoknit <command>`, with the directory unless it is the current one.
-pub fn command_for(command: &str, dir: &Path) -> String {
-    if dir == Path::new(".") { format!("autoknit {command}") } else { format!("autoknit {command} {}", quoted(dir)) }
-}
+    /// The same, tied to the repository if one is given.
+    pub fn open_in(&self, engine: &Engine, repo: &RepoFlag, prd: Option<&Path>) -> Result<TaskDir> {
+        match &repo.repo {
+            Some(repository) => engine.task_in_repository(&self.dir, repository, prd),
+            None => self.open(),
+        }
+    }
 
-/// As it would be typed into a shell.
-pub fn quoted(path: &Path) -> String {
-    match path.to_string_lossy() {
-        plain if plain.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) => plain.into_owned(),
-        other => format!("'{}'", other.replace('\'', r"'\''")),
+    /// The task's path as the user typed it, unless the task was put elsewhere.
+    pub fn shown(&self, dir: &TaskDir) -> PathBuf {
+        let is_there = self.dir.canonicalize().is_ok_and(|path| path == dir.root());
+        if is_there { self.dir.clone() } else { dir.root().to_owned() }
     }
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
+pub struct RepoFlag {
+    /// Work in this git repository, from its HEAD. The result is a branch, autoknit/<name>
+    #[arg(long, value_name = "PATH")]
+    pub repo: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
 pub struct ConfigFile {
     /// Read this settings file in place of dflow.yaml
     #[arg(long, value_name = "FILE")]
@@ -46,12 +54,12 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    pub fn with(&self, flags: Value) -> Overrides {
-        Overrides { file: self.config.clone(), flags }
+    pub fn flags(&self) -> Flags {
+        Flags { lasting: LastingFlags { config: self.config.clone(), ..LastingFlags::default() }, ..Flags::default() }
     }
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct PlanFlags {
     /// The agent for every role: dsh, dsh-acp, opencode, gemini, claude, codex, or one from your settings
     #[arg(long, value_name = "NAME")]
@@ -59,7 +67,7 @@ pub struct PlanFlags {
     /// The model that plans
     #[arg(long, value_name = "MODEL")]
     planner_model: Option<String>,
-    /// Stop at this many billable tokens for the whole task [default: 1000000]
+    /// Stop at this many billable tokens for the whole task. The task remembers this, the agent, the models and --config [default: 1000000]
     #[arg(long, value_name = "N")]
     max_tokens: Option<u64>,
     #[command(flatten)]
@@ -67,14 +75,16 @@ pub struct PlanFlags {
 }
 
 impl PlanFlags {
-    pub fn overrides(&self) -> Overrides {
-        let all = json!({"agent": self.agent});
-        let models = json!({"all": all, "split": all, "stronger": all, "planner": self.planner_model});
-        self.file.with(json!({"models": models, "budget": {"max_tokens": self.max_tokens}}))
+    pub fn flags(&self) -> Flags {
+        let mut flags = self.file.flags();
+        flags.lasting.agent.clone_from(&self.agent);
+        flags.lasting.planner_model.clone_from(&self.planner_model);
+        flags.lasting.max_tokens = self.max_tokens;
+        flags
     }
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct RunFlags {
     /// The most agents that work at once [default: 8]
     #[arg(long, value_name = "N")]
@@ -93,12 +103,11 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
-    pub fn overrides(&self) -> Overrides {
-        let mut overrides = self.plan.overrides();
-        overrides.flags["runtime"] = json!({"max_parallel": self.max_parallel, "mode": self.mode});
-        overrides.flags["models"]["executor"] = json!(self.executor_model);
-        overrides.flags["models"]["auditor"] = json!(self.auditor_model);
-        overrides
+    pub fn flags(&self) -> Flags {
+        let mut flags = Flags { max_parallel: self.max_parallel, mode: self.mode.clone(), ..self.plan.flags() };
+        flags.lasting.executor_model.clone_from(&self.executor_model);
+        flags.lasting.auditor_model.clone_from(&self.auditor_model);
+        flags
     }
 }
 

@@ -1,9 +1,9 @@
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::output::Output;
 use crate::base::error::Exit;
-use crate::config::{Overrides, Settings};
+use crate::config::{Flags, Settings};
 use crate::dashboard::{Access, DEFAULT_PORT, Panel};
 
 /// Show the dashboard inside `dsh web`
@@ -34,7 +34,7 @@ struct Port {
 }
 
 pub fn run(args: &Args, output: Output) -> Result<Exit> {
-    let locate = || Panel::locate(&Settings::load(&std::env::current_dir()?, Value::Null, &Overrides::default())?);
+    let locate = || Panel::locate(&Settings::at(&std::env::current_dir()?, &Flags::default())?);
     match args.action {
         Action::Install(Port { port }) => {
             let panel = locate()?;

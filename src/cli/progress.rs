@@ -1,196 +1,101 @@
-//! Shows the journal as it is written: plain lines in a pipe, and live rows for the modules on a terminal.
+//! Prints the engine's progress: plain lines in a pipe, and live rows for the modules on a terminal.
 
-use std::collections::HashMap;
-use std::io::IsTerminal;
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
-use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use super::live_rows::LiveRows;
+use super::output::{Output, indented, lists};
+use super::{forecast, journal_lines, summary};
+use crate::base::text::{count, thousands};
+use crate::engine::{Listener, Progress};
+use crate::harness::analysis::Analysis;
 
-use super::output::{Output, harmless, title};
-use crate::base::clock::time_of_day;
-use crate::base::text::{clip, count, one_line, thousands};
-use crate::journal::{Cut, Entry, Event, Job, Listener, Rung, Score, State, name};
+/// The command line's listener.
+pub struct Printer {
+    output: Output,
+    /// None while neither a planner nor a build is at work.
+    stage: Mutex<Option<Stage>>,
+}
 
-const MAX_ROWS: usize = 20;
+struct Stage {
+    start: Instant,
+    rows: Option<LiveRows>,
+}
 
-pub fn lines(output: Output) -> Listener {
-    let start = Instant::now();
-    Box::new(move |entry, state| {
-        output.event(entry);
-        line(entry, state, start).iter().for_each(|line| output.note(line));
+impl Printer {
+    pub fn new(output: Output) -> Self {
+        Self { output, stage: Mutex::new(None) }
+    }
+}
+
+impl Listener for Printer {
+    fn hear(&self, progress: &Progress) {
+        let (output, mut stage) = (self.output, self.stage.lock().unwrap_or_else(PoisonError::into_inner));
+        match (progress, &mut *stage) {
+            (Progress::Planning(_), _) => *stage = Some(Stage { start: Instant::now(), rows: None }),
+            (Progress::BuildStarted, _) => {
+                *stage = Some(Stage { start: Instant::now(), rows: if output.json { None } else { LiveRows::open() } });
+            }
+            (Progress::BuildEnded, _) => *stage = None,
+            (Progress::Recorded(entry, state), Some(Stage { start, rows })) => {
+                output.event(entry);
+                let line = journal_lines::line(entry, state, *start);
+                match rows {
+                    Some(rows) => rows.show(&entry.event, line, state),
+                    None => line.iter().for_each(|line| output.note(line)),
+                }
+            }
+            _ => {}
+        }
+        if let Some(text) = describe(progress) {
+            output.note(&text);
+        }
+    }
+}
+
+fn describe(progress: &Progress) -> Option<String> {
+    Some(match progress {
+        Progress::Recorded(..) | Progress::BuildStarted | Progress::BuildEnded => return None,
+        Progress::TaskPlaced(path) => {
+            format!("The task directory is {}, so that your checkout stays clean.", path.display())
+        }
+        Progress::UncommittedFiles(files) => {
+            format!("note: the work starts from HEAD, without the uncommitted changes in {}", count(*files, "file"))
+        }
+        Progress::FlagsRemembered(flags) => {
+            format!("This task keeps {flags} from earlier. Give a flag again to change it.")
+        }
+        Progress::InertSetting(name) => {
+            format!("note: runtime.{name} belongs to the Python AutoKnit and has no effect here")
+        }
+        Progress::Planning(route) => format!("Planning with {}…", route.label()),
+        Progress::Planned(planned) => summary::describe(planned),
+        Progress::PrdChanged => "The PRD has changed.".into(),
+        Progress::Amended("") => "task.yaml needs no edit.\n".into(),
+        Progress::Amended(lines) => {
+            format!("task.yaml changes like this. The old one is kept in .autoknit/.\n{}", indented(lines))
+        }
+        Progress::Forecast(change) => forecast::describe(change),
+        Progress::TeamJoined(team) => format!("Working with the team {} of {}.", team.name, team.site.root.display()),
+        Progress::Analysed(project, analysis) => describe_project(project, analysis),
+        Progress::TeamRunPlaced(path) => format!("The run's records are in {}.", path.display()),
     })
 }
 
-pub fn live(output: Output) -> Listener {
-    if output.json
-        || !std::io::stdout().is_terminal()
-        || crate::config::variable("TERM").is_none_or(|term| term == "dumb")
-    {
-        return lines(output);
-    }
-    let rows = MultiProgress::with_draw_target(ProgressDrawTarget::stdout());
-    let total = rows.add(ProgressBar::new_spinner().with_style(style("{spinner} {wide_msg} {elapsed}")));
-    total.enable_steady_tick(Duration::from_millis(120));
-    let mut board = Board { rows, total, by_module: HashMap::new(), start: Instant::now() };
-    Box::new(move |entry, state| board.show(entry, state))
-}
-
-fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).expect("the templates are fixed")
-}
-
-struct Board {
-    rows: MultiProgress,
-    total: ProgressBar,
-    by_module: HashMap<String, ProgressBar>,
-    start: Instant,
-}
-
-impl Board {
-    fn show(&mut self, entry: &Entry, state: &State) {
-        let is_routine = match &entry.event {
-            Event::Checked { findings, .. } => findings.is_empty(),
-            event => matches!(event, Event::JobStarted { .. } | Event::Landed),
-        };
-        if let Some(line) = line(entry, state, self.start).filter(|_| !is_routine) {
-            let _ = self.rows.println(harmless(&line));
-        }
-        // A large plan shows only the modules that are being worked on.
-        let fits = state.modules.len() <= MAX_ROWS;
-        for (id, module) in &state.modules {
-            if fits || module.job.is_some() && (self.by_module.contains_key(id) || self.by_module.len() < MAX_ROWS) {
-                let new_row = || {
-                    self.rows.insert_before(&self.total, ProgressBar::new_spinner().with_style(style("  {wide_msg}")))
-                };
-                let name = console::pad_str(&one_line(&module.node.name), 20, console::Alignment::Left, Some("…"))
-                    .into_owned();
-                let text =
-                    format!("{id:<6} {name} {:<11} {:>9} tokens", module.label(), state.tokens.of(id).show_billable());
-                self.by_module.entry(id.clone()).or_insert_with(new_row).set_message(harmless(&text));
-            } else if let Some(row) = self.by_module.remove(id) {
-                self.rows.remove(&row);
-            }
-        }
-        let done = state.modules.values().filter(|module| module.is_done()).count();
-        let merging = if state.all_done() { ", merging" } else { "" };
-        self.total.set_message(format!(
-            "{done} of {} done, {} tokens{merging}",
-            state.modules.len(),
-            state.tokens.total.show_billable()
-        ));
-    }
-}
-
-impl Drop for Board {
-    fn drop(&mut self) {
-        self.by_module.values().chain([&self.total]).for_each(ProgressBar::finish_and_clear);
-    }
-}
-
-fn scored(Score { dimension, score, threshold, .. }: &Score) -> String {
-    let short = |number: f64| (number * 1000.0).round() / 1000.0;
-    let score = score.map_or("unreadable".into(), |score| short(score).to_string());
-    format!("{} {score}/{}", one_line(dimension), short(*threshold))
-}
-
-fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
-    let module = entry.module.as_ref().and_then(|id| state.modules.get(id));
-    let brief = |text: &str| clip(&one_line(text), 200);
-    let first_of = |reasons: &[&str]| {
-        format!(
-            "{}{}",
-            brief(reasons[0].lines().next().unwrap_or_default().trim_end_matches(':')),
-            if reasons.len() > 1 { format!(" (+{} more)", reasons.len() - 1) } else { String::new() }
-        )
-    };
-    let text = match &entry.event {
-        Event::RunStarted { sandbox, .. } => {
-            let left = state.modules.values().filter(|module| !module.is_done()).count();
-            format!("{}: {} to build; sandbox: {sandbox}", state.task, count(left, "module"))
-        }
-        Event::Risk { text } => format!("known risk: {}", brief(text)),
-        Event::Stopped(stop) => format!("stopping: {}", brief(&stop.reason)),
-        Event::BudgetWarning { spent, max_tokens } => {
-            format!(
-                "budget warning: {} of {} tokens spent; {}",
-                thousands(*spent),
-                thousands(*max_tokens),
-                state.tokens.ranking()
-            )
-        }
-        Event::BackedOff { delay_ms, until, reason } => {
-            let (delay, time) = (HumanDuration(Duration::from_millis(*delay_ms)), time_of_day(*until));
-            format!("waiting for the model service; trying again in {delay}, at {time}: {}", brief(reason))
-        }
-        Event::ReplyCut { cause, max_tokens } => match cause {
-            Cut::OutputCap => format!("a reply was cut off at the output cap of {} tokens", thousands(*max_tokens)),
-            Cut::Reasoning => format!("reasoning used up the output cap of {} tokens", thousands(*max_tokens)),
-            Cut::BadCall => "a tool call was not valid JSON".into(),
-            Cut::BrokenStream => "a reply broke off; its whole calls are kept".into(),
-            Cut::TurnLimit => "a turn reached its limit".into(),
-            Cut::Repetition => "the model kept repeating its calls, so its turn was ended".into(),
-        },
-        Event::HistoryRefused { reason } => {
-            format!("going on in a new session; the service refused: {}", brief(reason))
-        }
-        Event::Reopened => "its entry in task.yaml has changed, so it is tried again".into(),
-        Event::Assigned { specialist, .. } if module.is_none_or(|module| module.node.name != *specialist) => {
-            format!("assigned to {}", brief(specialist))
-        }
-        Event::Scored { scores, .. } if !scores.is_empty() => scores.iter().map(scored).collect::<Vec<_>>().join(", "),
-        Event::Crashed { reason } => brief(reason),
-        Event::SplitFailed { reason } => format!("not split: {}", brief(reason)),
-        Event::JobStarted { job } if *job != Job::Restore => module?.label().to_owned(),
-        Event::Written { dropped, .. } if !dropped.is_empty() => {
-            format!("dropped, as outside its boundary: {}", brief(&dropped.join(", ")))
-        }
-        Event::Checked { findings, .. } if findings.is_empty() => "checks passed".into(),
-        Event::Checked { findings, .. } => {
-            format!("checks failed: {}", first_of(&findings.iter().map(String::as_str).collect::<Vec<_>>()))
-        }
-        Event::Audited { refusals } if !refusals.is_empty() => {
-            format!(
-                "the auditor refused {}",
-                first_of(&refusals.iter().map(|refusal| refusal.reason.as_str()).collect::<Vec<_>>())
-            )
-        }
-        Event::Escalated { rung: Rung::Takeover } => "a fresh executor takes over".into(),
-        Event::Escalated { rung: Rung::Upgrade } => "a stronger model takes over".into(),
-        Event::SentBack { reasons, .. } => format!("sent back: {}", first_of(&[&reasons[0]])),
-        Event::Outdated { names } => format!("uses what has changed upstream: {}", brief(&names.join(", "))),
-        Event::FellBack => "that round made things worse; back to the best commit".into(),
-        Event::Split { .. } => format!("split into {}", module?.children.join(", ")),
-        Event::Written { fault: Some(problem), .. } | Event::Blocked(problem) => {
-            format!("stuck ({}): {}", name(problem.cause), brief(&problem.reason))
-        }
-        Event::Decided { choice, .. } => format!("decided: {}", name(choice).replace('_', " ")),
-        Event::Landed => format!("done, {} tokens", state.tokens.of(&module?.node.id).show_billable()),
-        _ => return None,
-    };
-    let subject = module.map(|module| format!("{}: ", title(&module.node.id, &module.node.name))).unwrap_or_default();
-    Some(format!("[{:6.1}s] {subject}{text}", start.elapsed().as_secs_f64()))
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_teams_events_take_one_line_each() {
-        let mut state = State::default();
-        let node = crate::journal::Node { id: "m1".into(), name: "tester".into(), ..Default::default() };
-        state.apply(None, &Event::PlanAdopted { task: "t".into(), modules: vec![node], source: None });
-        let shown = |event: Event| {
-            let entry = Entry { v: 2, seq: 1, ts: 0, module: Some("m1".into()), event };
-            line(&entry, &state, Instant::now()).map(|line| line.split_once("tester: ").unwrap().1.to_owned())
-        };
-        let assigned =
-            |name: &str| shown(Event::Assigned { team: "t".into(), specialist: name.into(), briefing: String::new() });
-        assert_eq!((assigned("writer").as_deref(), assigned("tester")), (Some("assigned to writer"), None));
-        let score = |dimension, score: Option<f64>| json!({"dimension": dimension, "score": score, "threshold": 0.8, "must_pass": true, "by_command": false, "reason": ""});
-        let scores = serde_json::from_value(json!([score("tests", Some(0.9)), score("docs", None)])).unwrap();
-        assert_eq!(shown(Event::Scored { of: String::new(), scores }).unwrap(), "tests 0.9/0.8, docs unreadable/0.8");
-    }
+fn describe_project(root: &Path, analysis: &Analysis) -> String {
+    let languages: Vec<String> =
+        analysis.languages.iter().map(|(name, lines)| format!("{name} {}", thousands(*lines as u64))).collect();
+    let [frameworks, agents, skills] =
+        [&analysis.frameworks, &analysis.agents, &analysis.skills].map(|set| Vec::from_iter(set.clone()));
+    let folders = Vec::from_iter(analysis.folders.keys().cloned());
+    let facts = [
+        ("lines", &languages),
+        ("frameworks", &frameworks),
+        ("folders", &folders),
+        ("tests", &analysis.test_commands),
+        ("agents", &agents),
+        ("skills", &skills),
+    ];
+    format!("{}: {}\n{}", root.display(), count(analysis.files, "file"), lists(facts))
 }

@@ -25,8 +25,3 @@ pub fn watch() -> Result<CancellationToken> {
     });
     Ok(token)
 }
-
-pub async fn unless_interrupted<T>(interrupt: &CancellationToken, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let interrupted = || Err(Exit::Interrupted.because("interrupted", "Run the command again to carry on."));
-    interrupt.run_until_cancelled(work).await.unwrap_or_else(interrupted)
-}

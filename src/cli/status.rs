@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::options::{Place, command_for};
+use super::options::Place;
 use super::output::{Output, indented, table, title};
 use crate::base::clock::time_of_day;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, clip, count, one_line};
-use crate::journal::{Cause, Journal, Merge, Outlook, Score, Snapshot, Status, StopCause, name};
-use crate::plan::Plan;
+use crate::base::text::{bullets, clip, command_for, count, one_line};
+use crate::engine;
+use crate::journal::{Cause, Merge, Outlook, Score, Snapshot, Status, StopCause, name};
 use crate::project::Spec;
 
 /// Show where each module stands. On a terminal, follow a live run to its end
@@ -32,7 +32,7 @@ pub fn run(args: &Args, output: Output) -> Result<Exit> {
     let follows = args.interval.is_some() || !args.once && !output.json && std::io::stdout().is_terminal();
     let mut shown = None;
     loop {
-        let snapshot = snapshot(&dir)?;
+        let snapshot = engine::status(&dir)?;
         let version = Some((snapshot.journal_bytes, snapshot.status));
         if shown != version {
             let gap = if shown.is_some() { "\n" } else { "" };
@@ -51,14 +51,6 @@ fn edit_note(dir: &TaskDir, snapshot: &Snapshot) -> &'static str {
     let is_said = snapshot.stop.as_ref().is_some_and(|stop| stop.cause == StopCause::Edit);
     let is_newer = !is_said && Spec::is_edited_since_run(dir);
     if is_newer { "\ntask.yaml or the PRD has been edited since. The next run builds the change." } else { "" }
-}
-
-/// Fails for a folder that is not a task directory.
-pub fn snapshot(dir: &TaskDir) -> Result<Snapshot> {
-    if !Journal::path(dir).exists() {
-        Plan::read(dir)?;
-    }
-    Snapshot::load(dir)
 }
 
 pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {

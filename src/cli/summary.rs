@@ -2,11 +2,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::options::{Place, command_for};
+use super::options::Place;
 use super::output::{Output, table};
 use crate::base::error::Exit;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{count, one_line, thousands};
+use crate::base::text::{command_for, count, one_line, thousands};
 use crate::planner::Summary;
 
 /// Check task.yaml and show the plan, for no tokens
@@ -17,13 +16,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, output: Output) -> Result<Exit> {
-    show(&args.place.open()?, &args.place.dir, output)
+    show(&Summary::load(&args.place.open()?)?, &args.place.dir, output)
 }
 
-pub fn show(dir: &TaskDir, shown_dir: &Path, output: Output) -> Result<Exit> {
-    let summary = Summary::load(dir)?;
+pub fn show(summary: &Summary, shown_dir: &Path, output: Output) -> Result<Exit> {
     let next = format!("\nReview task.yaml, then build it with `{}`.", command_for("run", shown_dir));
-    output.result(&summary, || describe(&summary) + &next)?;
+    output.result(summary, || describe(summary) + &next)?;
     Ok(Exit::Done)
 }
 

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::options::Place;
 use super::output::{Output, table};
-use super::status;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{count, thousands};
+use crate::engine;
 use crate::journal::{Account, Journal};
 
 /// Show the tokens spent, by role and module, as the provider reported them
@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: &Args, output: Output) -> Result<Exit> {
     let dir = TaskDir::open(args.cwd.as_ref().unwrap_or(&args.place.dir))?;
-    let all = status::snapshot(&dir)?.tokens;
+    let all = engine::status(&dir)?.tokens;
     let tokens = args.since.map_or(Ok(all), |since| Journal::tokens_since(&dir, since))?;
     let row = |label: &str, account: &Account| {
         let counts = [account.calls, account.input_tokens, account.cache_read_tokens, account.output_tokens];

@@ -1,16 +1,14 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::options::{ConfigFile, Place};
 use super::output::{Output, indented};
-use super::setup;
 use crate::base::error::Exit;
 use crate::base::text::{bullets, count};
 use crate::checks::Level;
-use crate::merge::verify::{Verification, verify};
-use crate::scheduler::cores;
+use crate::engine::Engine;
+use crate::merge::verify::Verification;
 
 /// Run all the checks again on the merged repository as it is now, for no tokens
 ///
@@ -26,10 +24,10 @@ pub struct Args {
     file: ConfigFile,
 }
 
-pub async fn run(args: &Args, output: Output) -> Result<Exit> {
-    let project = Arc::new(setup::project(&args.place.open()?, &args.file).await?);
-    let path = args.out.clone().unwrap_or_else(|| project.spec.dir.merged());
-    let verification = verify(&project, &path, cores()).await?;
+pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+    let task = engine.open(args.place.open()?, args.file.flags())?;
+    let path = args.out.clone().unwrap_or_else(|| task.dir.merged());
+    let verification = engine.unless_interrupted(task.verify(&path)).await?;
     output.result(&verification, || format!("{}\n{}", path.display(), describe(&verification)))?;
     Ok(if verification.ok { Exit::Done } else { Exit::NeedsPerson })
 }

@@ -7,21 +7,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::route::DEEPSEEK;
-use super::{DSH, Settings, trust};
+use super::{DSH, Flags, Settings, trust};
 use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
 use crate::base::text::file_name;
 use crate::base::yaml;
 
 const TASK_FILES: [&str; 2] = ["dflow.yaml", "dflow.yml"];
-
-/// What the command line adds to the files and the environment.
-#[derive(Default)]
-pub struct Overrides {
-    /// Read in place of dflow.yaml.
-    pub file: Option<PathBuf>,
-    pub flags: Value,
-}
 
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
@@ -48,12 +40,17 @@ pub fn is_settings_file(name: &str) -> bool {
 }
 
 impl Settings {
+    /// For a folder that is no task directory, such as a team's project.
+    pub fn at(folder: &Path, flags: &Flags) -> Result<Self> {
+        Self::load(folder, Value::Null, flags)
+    }
+
     /// `from_plan` is the `runtime` and `budget` of the task.yaml in `task_root`.
-    pub fn load(task_root: &Path, from_plan: Value, overrides: &Overrides) -> Result<Self> {
+    pub fn load(task_root: &Path, from_plan: Value, flags: &Flags) -> Result<Self> {
         let first_file =
             |folder: &Path, names: [&str; 2]| names.map(|n| folder.join(n)).into_iter().find(|p| p.is_file());
         let user_file = first_file(&home(), ["config.yml", "config.yaml"]);
-        let task_file = (overrides.file.clone())
+        let task_file = (flags.lasting.config.clone())
             .or_else(|| task_root.ancestors().find_map(|folder| first_file(folder, TASK_FILES)));
 
         let planned = Self::deserialize(&from_plan).unwrap_or_default().runtime.models;
@@ -61,7 +58,7 @@ impl Settings {
         let files = [read_layer(user_file.as_deref())?, from_plan, read_layer(task_file.as_deref())?];
         files.iter().try_for_each(require_keys)?;
         let files = files.map(normalised);
-        let others = environment()?.into_iter().chain([overrides.flags.clone()]).map(normalised);
+        let others = environment()?.into_iter().chain([flags.layer()]).map(normalised);
         for layer in files.iter().cloned().chain(others) {
             forget_rerouted(&mut merged["models"], &layer["models"]);
             overlay(&mut merged, layer);
@@ -79,7 +76,9 @@ impl Settings {
         }
         trust::require_for_records(task_root, &settings.trusted_folders)?;
         trust::require_for_settings(&task_root.join("task.yaml"), &from_plan, &settings.trusted_folders)?;
-        if let Some(found) = task_file.filter(|_| overrides.file.is_none()) {
+        // A file that is only remembered may have been named by someone else.
+        let is_named_now = flags.lasting.config.is_some() && flags.remembered.config.is_none();
+        if let (Some(found), false) = (task_file, is_named_now) {
             trust::require_for_settings(&found, &from_task_file, &settings.trusted_folders)?;
         }
         Ok(settings)

@@ -3,6 +3,7 @@
 mod agents;
 mod check;
 mod credentials;
+mod flags;
 mod harness;
 mod layers;
 mod models;
@@ -19,8 +20,9 @@ use serde::{Deserialize, Serialize};
 
 pub use agents::{AgentSettings, Preset};
 pub use credentials::{ApiKey, credential_paths, private_folder, private_paths};
+pub use flags::{Flags, LastingFlags};
 pub use harness::{HarnessSettings, Intensity, Tier};
-pub use layers::{Overrides, home, is_settings_file, steers_autoknit, user_home, variable};
+pub use layers::{home, is_settings_file, steers_autoknit, user_home, variable};
 pub use models::{Effort, Models, Role};
 pub use route::{DSH, Route};
 pub use services::Service;

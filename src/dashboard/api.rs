@@ -19,8 +19,10 @@ use super::response::{Refusal, Reply, as_json, json_text};
 use super::run::{Cursor, Run};
 use super::views::{self, Overview};
 use super::{assets, stream};
+use crate::base::text::command_for;
+use crate::engine;
 use crate::journal::inbox::Receipt;
-use crate::journal::{Answer, Choice, ModuleState, inbox, now_ms};
+use crate::journal::{Answer, Choice, ModuleState, now_ms};
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
@@ -74,7 +76,7 @@ fn show<T: Serialize>(board: &Board, id: &str, view: impl FnOnce(&Run) -> Result
 }
 
 async fn overview(State(board): Shared, Path(id): Path<String>) -> Reply {
-    show(&board, &id, |run| Ok(Overview::of(run, board.spell)))
+    show(&board, &id, |run| Ok(Overview::of(run)))
 }
 
 /// This and the next can take seconds, for which the run is not held.
@@ -84,8 +86,8 @@ async fn plan(State(board): Shared, Path(id): Path<String>) -> Reply {
 }
 
 async fn health(State(board): Shared, Path(id): Path<String>) -> Reply {
-    let (dir, state) = look(&board, &id, |run| Ok((run.dir.clone(), run.state().clone())))?;
-    Ok(as_json(&block_in_place(|| views::health(&dir, &state))?))
+    let dir = look(&board, &id, |run| Ok(run.dir.clone()))?;
+    Ok(as_json(&block_in_place(|| views::health(&dir))?))
 }
 
 async fn module(State(board): Shared, Path((id, module)): Path<(String, String)>) -> Reply {
@@ -147,6 +149,6 @@ async fn reply(State(board): Shared, Path(id): Path<String>, body: Result<Bytes,
         _ => Answer::decision(&snapshot, module, Choice::parse(&posted.command)?, posted.instruction.as_deref())?,
     };
     let Receipt { recorded, detail } =
-        block_in_place(|| inbox::deliver(&dir, &[answer], &(board.spell)("run", dir.root())))?;
+        block_in_place(|| engine::decide(&dir, &[answer], &command_for("run", dir.root())))?;
     Ok(as_json(&json!({"success": true, "detail": detail, "recorded": recorded})))
 }

@@ -1,7 +1,6 @@
 //! Every run on this machine.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::watch;
@@ -11,14 +10,10 @@ use super::views::Overview;
 use crate::base::task_dir::TaskDir;
 use crate::journal::Registry;
 
-/// A subcommand and a directory, as they would be typed.
-pub type Spell = fn(&str, &Path) -> String;
-
 pub struct Board {
     pub(super) registry: Registry,
     /// The latest of each run. Event streams wait for it to change.
     pub(super) published: watch::Sender<BTreeMap<String, Arc<Overview>>>,
-    pub(super) spell: Spell,
     runs: Mutex<HashMap<String, Followed>>,
 }
 
@@ -35,14 +30,14 @@ impl Followed {
 }
 
 impl Board {
-    pub fn new(spell: Spell) -> Self {
+    pub fn of_this_machine() -> Self {
         let published = watch::Sender::default();
-        Self { registry: Registry::of_this_machine(), published, spell, runs: Mutex::default() }
+        Self { registry: Registry::of_this_machine(), published, runs: Mutex::default() }
     }
 
     /// The latest first.
     pub fn overviews(&self) -> Vec<Overview> {
-        let mut all: Vec<_> = self.survey().values().map(|run| run.view(|run| Overview::of(run, self.spell))).collect();
+        let mut all: Vec<_> = self.survey().values().map(|run| run.view(Overview::of)).collect();
         all.sort_by_key(|overview| std::cmp::Reverse((overview.updated_at, overview.id.clone())));
         all
     }

@@ -227,7 +227,11 @@ mod tests {
                 (0, _) => (DAY, None, start()),
                 (1..4, id) => (10, id, Event::JobStarted { job: random.choice([Job::Write, Job::Check]).unwrap() }),
                 (4, id) => (10, id, Event::JobHalted),
-                (_, id) => (10, id, Event::Checked { findings: vec!["no".into(); random.usize(..2)], proven: 0 }),
+                (_, id) => (
+                    10,
+                    id,
+                    Event::Checked { findings: vec!["no".into(); random.usize(..2)], kinds: Vec::new(), proven: 0 },
+                ),
             });
             let mut worked = 0;
             for (gap, module, event) in opening.into_iter().chain(rest.take(50)) {

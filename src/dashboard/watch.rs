@@ -98,8 +98,7 @@ impl Follower {
             }
         }
         // Read again now that it is watched, so that no event falls between the two.
-        let overview = Registry::has_something_to_show(&dir)
-            .then(|| Arc::new(run.view(|run| Overview::of(run, self.board.spell))));
+        let overview = Registry::has_something_to_show(&dir).then(|| Arc::new(run.view(Overview::of)));
         match overview.as_ref().is_some_and(|overview| overview.live || !is_watched) {
             true => self.restless.insert(id.to_owned()),
             false => self.restless.remove(id),

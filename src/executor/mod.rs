@@ -7,7 +7,10 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
+pub use toolbox::WritingTools;
+
 use crate::agent::{Crew, Cut, Profile, Start, Tool};
+use crate::base::blocking;
 use crate::base::fs::require_free_space;
 use crate::base::text::{clip, says_nothing};
 use crate::config::{Role, Route, Settings};
@@ -54,10 +57,8 @@ pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     };
     let scratch = project.spec.dir.scratch()?;
     let mut tools = ExecutorTools {
-        project,
+        tools: WritingTools { project, folder: &workplace.worktree.folder, scratch: scratch.path() },
         module: &module,
-        worktree: &workplace.worktree.folder,
-        scratch: scratch.path(),
         upstream: &workplace.upstream,
         foreign_reads: Default::default(),
     };
@@ -165,7 +166,7 @@ impl<'a> Workplace<'a> {
         let planned = module.owns.iter().map(|path| path.as_str()).chain(module.contract.keys().map(String::as_str));
         let planned: Vec<&str> = planned.filter(|path| !path.contains(['*', '?']) && !path.ends_with('/')).collect();
         let mut base = project.files_beside(&module.id, &state.companions)?;
-        base.extend(project.scaffold(&base.clone().into_iter().chain(own.clone()).collect(), &planned)?);
+        base.extend(project.generated_files(&base.clone().into_iter().chain(own.clone()).collect(), &planned)?);
         let folder = Folder::create(&dir.worktree(&module.id))?;
         let worktree =
             Worktree { store: &project.store, module: &module.id, folder, dropped: dir.record(&module.id, "dropped") };
@@ -183,7 +184,7 @@ impl<'a> Workplace<'a> {
             owns: &|path| self.project.spec.may_deliver(self.module, path),
             is_litter: &|path| self.project.spec.languages.is_litter(path),
         };
-        self.worktree.settle(&self.base, &ownership).or_else(|error| {
+        blocking(|| self.worktree.settle(&self.base, &ownership)).or_else(|error| {
             require_free_space(self.worktree.folder.path())?;
             Err(UnusableWorktree(error).into())
         })

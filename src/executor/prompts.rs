@@ -31,7 +31,7 @@ pub fn task_book(
     let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
         let left = room.checked_sub(text.len()).filter(|_| {
             spec.languages.is_code(&path)
-                || (spec.languages.commands.test.is_some() || project.base.exists()) && !text.contains('\0')
+                || (spec.languages.commands.test.is_some() || !project.base.is_skeleton()) && !text.contains('\0')
         });
         room = left.unwrap_or(room);
         json!({"path": path, "size": count(text.lines().count(), "line"), "text": left.map(|_| text)})
@@ -89,7 +89,7 @@ fn rules(project: &Project, module: &Module) -> Result<String> {
             "name": module.language,
             "own": own.map(|own| template::render(own.prompts().coding, values)).transpose()?,
             "test_name": own.map(|own| own.prompts().test_name),
-            "is_existing": project.base.exists(),
+            "is_existing": !project.base.is_skeleton(),
             "commands": languages.commands,
             "packages": packages,
             "foreign": foreign.collect::<Vec<_>>(),
@@ -109,7 +109,7 @@ fn pinned(project: &Project, state: &ModuleState) -> Result<Option<Vec<String>>>
         tests.iter().any(|(path, text)| name.starts_with(path) || !name.contains('/') && text.contains(last))
     };
     let named = project.tests_that_may_break().into_iter().filter(is_its_own);
-    Ok((state.pinned.is_some() || project.base.exists()).then(|| named.collect()))
+    Ok((state.pinned.is_some() || !project.base.is_skeleton()).then(|| named.collect()))
 }
 
 /// The repository's AGENTS.md files that lie at or above the module's paths.
@@ -123,7 +123,7 @@ fn instructions(project: &Project, module: &Module) -> Vec<[String; 2]> {
 
 /// A digest of the existing files that the plan names for it, and then of those that its own files import.
 fn existing_code(project: &Project, module: &Module, own: &Files) -> Result<String> {
-    if !project.base.exists() {
+    if project.base.is_skeleton() {
         return Ok(String::new());
     }
     let index = Index::new(&project.spec.dir, &project.spec.languages, &project.store, &project.base.files, false)?;
@@ -158,7 +158,7 @@ pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Res
             "remainder": remainder.map(|block| &block.scope),
             "undone": refusal.map(|_| &state.undone),
             "reasons": refusal.map(|refusal| &refusal.reasons),
-            "by_auditor": refusal.is_some_and(|refusal| refusal.by_auditor),
+            "by_auditor": refusal.is_some_and(|refusal| refusal.verdict.is_some()),
             "upstream": (refusal.is_some() || !state.plan_changed).then(|| upstream_news(project, module, false)).transpose()?,
             "guidance": &state.guidance[state.guidance.len() - state.new_guidance..],
             "news": project.news_for(&module.id)?,

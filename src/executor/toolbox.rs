@@ -13,11 +13,33 @@ use crate::plan::{Module, Pattern};
 use crate::project::Project;
 use crate::repo::{Files, Folder};
 
-pub struct ExecutorTools<'a> {
+/// `write`, `edit`, `read` and `bash`, in a folder that an agent works in.
+pub struct WritingTools<'a> {
     pub project: &'a Project,
-    pub module: &'a Module,
-    pub worktree: &'a Folder,
+    pub folder: &'a Folder,
     pub scratch: &'a Path,
+}
+
+#[async_trait]
+impl Toolbox for WritingTools<'_> {
+    async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
+        let Self { project, folder, scratch } = *self;
+        match name {
+            "write" => tools::write(folder, input),
+            "edit" => tools::edit(folder, input),
+            "read" => tools::read(folder, input),
+            "bash" => {
+                tools::bash(&project.sandbox, project.bench(folder.path(), scratch).await?.command(), input).await
+            }
+            _ => anyhow::bail!("there is no tool {name}"),
+        }
+    }
+}
+
+/// The same for a module, with a note of what it reads and writes of others'.
+pub struct ExecutorTools<'a> {
+    pub tools: WritingTools<'a>,
+    pub module: &'a Module,
     pub upstream: &'a Files,
     /// Other modules' files that a call has named.
     pub foreign_reads: BTreeSet<String>,
@@ -31,10 +53,11 @@ impl Toolbox for ExecutorTools<'_> {
             "bash" => self.note_reads(tools::text_argument(input, "command")?),
             _ => {}
         }
-        let result = self.project.use_tool(self.worktree, self.scratch, name, input).await?;
+        let result = self.tools.call(name, input).await?;
         let written =
-            matches!(name, "write" | "edit").then(|| tools::path_argument(self.worktree, input)).transpose()?;
-        let stray = written.filter(|path| !self.project.spec.may_deliver(self.module, path) && input["content"] != "");
+            matches!(name, "write" | "edit").then(|| tools::path_argument(self.tools.folder, input)).transpose()?;
+        let stray =
+            written.filter(|path| !self.tools.project.spec.may_deliver(self.module, path) && input["content"] != "");
         Ok(stray.map_or(result, |path| format!("{path} is not yours to write, so this change will be dropped\n")))
     }
 }
@@ -42,7 +65,7 @@ impl Toolbox for ExecutorTools<'_> {
 impl ExecutorTools<'_> {
     /// Evidence, not a guard: it sees the paths and globs that a call spells out.
     fn note_reads(&mut self, call: &str) {
-        let inside = format!("{}/", self.worktree.path().display());
+        let inside = format!("{}/", self.tools.folder.path().display());
         let words = call.split(|c: char| c.is_whitespace() || "'\"`;|&<>()=".contains(c));
         for word in words
             .map(|word| word.strip_prefix(&inside).unwrap_or(word))
@@ -53,7 +76,7 @@ impl ExecutorTools<'_> {
             self.foreign_reads.extend(self.upstream.keys().filter(|path| !is_folder && pattern.matches(path)).cloned());
             let elsewhere = word.split_once("modules/").map(|(_, rest)| rest).or(word.strip_prefix("../"));
             let owner = elsewhere.and_then(|rest| rest.split('/').next()).filter(|id| *id != self.module.id);
-            if owner.is_some_and(|id| self.project.journal.view(|state| state.modules.contains_key(id))) {
+            if owner.is_some_and(|id| self.tools.project.journal.view(|state| state.modules.contains_key(id))) {
                 self.foreign_reads.insert(word.to_owned());
             }
         }

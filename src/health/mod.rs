@@ -14,7 +14,7 @@ pub use topology::Topology;
 use crate::config::Settings;
 use crate::journal::State;
 use crate::merge::{self, MergedModule};
-use crate::project::{Base, Index, Spec};
+use crate::project::{Base, Destination, Index, Spec};
 use crate::repo::Store;
 
 #[derive(Serialize)]
@@ -27,7 +27,7 @@ pub struct Health {
 impl Health {
     /// Also says which edit of the plan keeps the delivery from being shown.
     pub fn of(spec: &Spec, state: &State, settings: &Settings) -> Result<(Self, Option<String>)> {
-        let has_landed = state.modules.values().any(|module| module.landed.is_some());
+        let has_landed = state.has_landed();
         let edit = has_landed.then(|| spec.require_as_built(state, settings).err()).flatten();
         let delivery = (has_landed && edit.is_none()).then(|| with_built(spec, state, |built| Ok(Delivery::of(built))));
         Ok((Self { plan: Topology::of(spec), delivery: delivery.transpose()? }, edit.map(|error| error.to_string())))
@@ -43,8 +43,8 @@ pub struct Built<'a> {
 }
 
 pub fn with_built<T>(spec: &Spec, state: &State, look: impl FnOnce(&Built) -> Result<T>) -> Result<T> {
-    let has_landed = state.modules.values().any(|module| module.landed.is_some());
-    if !has_landed && spec.plan.task.repo.is_none() {
+    let has_landed = state.has_landed();
+    if !has_landed && spec.destination == Destination::Folder {
         return Err(merge::nothing_to_merge());
     }
     let store = Store::open_bare(&spec.dir.store())?;

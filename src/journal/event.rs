@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::FindingKind;
 use crate::config::Role;
 use crate::plan::{Module, Pattern};
 
@@ -103,9 +104,14 @@ pub enum Event {
     JobHalted,
     #[serde(rename = "executor.round")]
     Written { commit: String, dropped: Vec<String>, foreign_reads: Vec<String>, fault: Option<Problem> },
-    /// Green when there are no findings. `proven` counts the items whose tests all pass.
+    /// Green when there are no findings. `kinds` has one for each. `proven` counts the items whose tests all pass.
     #[serde(rename = "checks.round")]
-    Checked { findings: Vec<String>, proven: usize },
+    Checked {
+        findings: Vec<String>,
+        #[serde(default)]
+        kinds: Vec<FindingKind>,
+        proven: usize,
+    },
     #[serde(rename = "auditor.round")]
     Audited { refusals: Vec<Problem> },
 
@@ -132,7 +138,12 @@ pub enum Event {
     Aggregated,
     /// It had landed, but fails beside other modules. Its checks now include the tests of those modules.
     #[serde(rename = "module.sent_back")]
-    SentBack { reasons: Vec<String>, companions: Vec<String> },
+    SentBack {
+        reasons: Vec<String>,
+        #[serde(default)]
+        kinds: Vec<FindingKind>,
+        companions: Vec<String>,
+    },
     /// It was stuck on its contract or upstream, and its entry in the plan has been edited since.
     #[serde(rename = "module.reopened")]
     Reopened,
@@ -240,6 +251,12 @@ pub enum Rung {
 pub struct Problem {
     pub cause: Cause,
     pub reason: String,
+    /// The acceptance item that an auditor refused. `reason` then starts with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
+    /// Set when it is a gate that refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<FindingKind>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -256,7 +273,7 @@ pub enum Cause {
 
 impl Cause {
     pub fn because(self, reason: impl Into<String>) -> Problem {
-        Problem { cause: self, reason: reason.into() }
+        Problem { cause: self, reason: reason.into(), item: None, kind: None }
     }
 
     /// No fault of the module's work, so the next run simply tries again.

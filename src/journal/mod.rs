@@ -2,7 +2,9 @@
 
 mod answer;
 mod event;
+mod finding_kind;
 pub mod inbox;
+mod migration;
 mod module_state;
 mod outlook;
 mod registry;
@@ -21,6 +23,7 @@ use anyhow::{Context, Result};
 
 pub use answer::{Answer, CHOICES};
 pub use event::*;
+pub use finding_kind::FindingKind;
 pub use module_state::{Climb, Hold, ModuleState, Refusal, Stage};
 pub use outlook::Outlook;
 pub use registry::Registry;
@@ -29,6 +32,7 @@ pub use snapshot::{ModuleView, Snapshot};
 pub use state::{State, Wait};
 pub use tokens::{Account, Tokens};
 
+use crate::base::blocking;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::secret;
@@ -46,7 +50,7 @@ pub struct Journal {
 struct Log {
     file: File,
     replay: Replay,
-    listener: Option<Listener>,
+    listeners: Vec<Listener>,
 }
 
 impl Journal {
@@ -80,7 +84,7 @@ impl Journal {
             if let Some(journal) = Self::try_open(dir)? {
                 return Ok(journal);
             }
-            std::thread::sleep(Duration::from_millis(15));
+            blocking(|| std::thread::sleep(Duration::from_millis(15)));
         }
         Err(Exit::BadInput.because(
             format!("another autoknit is already running in {} and holds its lock", dir.root().display()),
@@ -100,7 +104,8 @@ impl Journal {
         let replay = Replay::of(dir)?;
         let file = File::options().create(true).append(true).open(&path)?;
         file.set_len(replay.bytes)?;
-        let journal = Self { dir: dir.clone(), log: Mutex::new(Log { file, replay, listener: None }), _lock: lock };
+        let journal =
+            Self { dir: dir.clone(), log: Mutex::new(Log { file, replay, listeners: Vec::new() }), _lock: lock };
         inbox::collect(dir, &journal, false)?;
         if let Err(error) = Registry::of_this_machine().add(dir) {
             tracing::debug!("the dashboard will not list this run: {error:#}");
@@ -109,16 +114,21 @@ impl Journal {
     }
 
     pub fn listen(&self, listener: Listener) {
-        self.log().listener = Some(listener);
+        self.log().listeners.push(listener);
     }
 
     pub fn view<T>(&self, look: impl FnOnce(&State) -> T) -> T {
         look(&self.log().replay.state)
     }
 
+    /// A copy, for work that takes too long to hold up the journal.
+    pub fn state(&self) -> State {
+        self.view(State::clone)
+    }
+
     /// The event counts only once it is in the file.
     pub fn record(&self, module: Option<&str>, event: Event) -> Result<()> {
-        let Log { file, replay, listener } = &mut *self.log();
+        let Log { file, replay, listeners } = &mut *self.log();
         let module = module.map(String::from);
         let entry = Entry { v: FORMAT_VERSION, seq: replay.entries + 1, ts: now_ms(), module, event };
         let line = secret::redact(&serde_json::to_string(&entry)?).into_owned() + "\n";
@@ -127,7 +137,7 @@ impl Journal {
             return Err(error).context("cannot write the journal");
         }
         replay.add(&entry, line.len());
-        listener.iter_mut().for_each(|listener| listener(&entry, &replay.state));
+        listeners.iter_mut().for_each(|listener| listener(&entry, &replay.state));
         Ok(())
     }
 

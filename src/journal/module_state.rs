@@ -40,7 +40,8 @@ pub struct Hold {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
     pub commit: String,
-    pub by_auditor: bool,
+    /// The auditor's refusals, if it was the auditor that refused.
+    pub verdict: Option<Vec<Problem>>,
     pub reasons: Vec<String>,
     /// How many acceptance items still stand.
     pub standing: usize,
@@ -146,7 +147,8 @@ impl ModuleState {
 
     /// Why the auditor refused this acceptance item of the latest commit.
     pub fn refusal_of(&self, item: &str) -> Option<&str> {
-        self.verdict.iter().flatten().find_map(|refusal| refusal.reason.strip_prefix(item)?.strip_prefix(": "))
+        let refusal = self.verdict.iter().flatten().find(|refusal| refusal.item.as_deref() == Some(item))?;
+        refusal.reason.get(item.len() + ": ".len()..)
     }
 
     pub fn is_done(&self) -> bool {
@@ -187,7 +189,7 @@ impl ModuleState {
                 (self.companions, self.climb.best, self.landed_guidance) = (Vec::new(), None, self.guidance.len());
             }
 
-            Event::SentBack { reasons, companions } => {
+            Event::SentBack { reasons, companions, .. } => {
                 (self.companions, self.climb.best, self.round_changed_files) = (companions.clone(), None, None);
                 self.refuse(reasons.clone(), self.proven, false);
             }
@@ -216,7 +218,7 @@ impl ModuleState {
                 fault.iter().for_each(|fault| self.block(fault));
             }
             Event::Checked { .. } if self.check_is_stale => {}
-            Event::Checked { findings, proven } => self.take_checks(findings, *proven),
+            Event::Checked { findings, proven, .. } => self.take_checks(findings, *proven),
             Event::Audited { refusals } => {
                 self.verdict = Some(refusals.clone());
                 // The stage is Check again when upstream changed meanwhile. The verdict waits for that.
@@ -282,7 +284,8 @@ impl ModuleState {
             let moved = changed_files && self.refusal.as_ref().is_none_or(|last| last.reasons != reasons);
             self.climb.idle_rounds = if moved { 0 } else { self.climb.idle_rounds + 1 };
         }
-        let refusal = Refusal { commit: self.commit.clone().unwrap_or_default(), by_auditor, reasons, standing };
+        let verdict = if by_auditor { self.verdict.clone() } else { None };
+        let refusal = Refusal { commit: self.commit.clone().unwrap_or_default(), verdict, reasons, standing };
         (self.stage, self.refusal) = (Stage::Refused, Some(refusal));
         // Green checks outrank any red ones.
         if by_auditor || !self.is_worse_than_best() {
@@ -292,8 +295,9 @@ impl ModuleState {
 
     fn fall_back(&mut self) {
         let Some(best) = self.climb.best.clone() else { return };
-        let refusals = best.reasons.iter().map(|reason| Cause::Delivery.because(reason));
-        self.verdict = best.by_auditor.then(|| refusals.collect());
+        // Whatever stopped the module then has been dealt with.
+        let plain = |refusal: &Problem| Problem { cause: Cause::Delivery, ..refusal.clone() };
+        self.verdict = best.verdict.as_ref().map(|refusals| refusals.iter().map(plain).collect());
         (self.commit, self.seeds, self.seeds_only_add) = (Some(best.commit.clone()), vec![best.commit.clone()], false);
         self.undone = self.refusal.replace(best).map(|worse| worse.reasons).unwrap_or_default();
     }

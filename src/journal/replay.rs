@@ -5,7 +5,7 @@ use std::io::{Read, Seek, SeekFrom};
 
 use anyhow::Result;
 
-use super::{Entry, FORMAT_VERSION, Journal, State};
+use super::{Entry, FORMAT_VERSION, Journal, State, migration};
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 
@@ -39,7 +39,8 @@ impl Replay {
         let end = self.bytes + bytes.len() as u64;
         for line in bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.ends_with(b"\n")) {
             match serde_json::from_slice::<Entry>(line) {
-                Ok(entry) if entry.v <= FORMAT_VERSION => {
+                Ok(mut entry) if entry.v <= FORMAT_VERSION => {
+                    migration::upgrade(&mut entry);
                     self.add(&entry, line.len());
                     each(entry, &self.state);
                 }

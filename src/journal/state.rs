@@ -117,6 +117,10 @@ impl State {
         self.modules.values().filter(|module| module.job.is_some_and(&of_kind)).count()
     }
 
+    pub fn has_landed(&self) -> bool {
+        self.modules.values().any(|module| module.landed.is_some())
+    }
+
     pub fn all_done(&self) -> bool {
         !self.modules.is_empty() && self.modules.values().all(ModuleState::is_done)
     }

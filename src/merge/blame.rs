@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::analysis::{Conflict, Kind, Side, analyse};
-use super::{MergedModule, assembled, files_of, survey};
+use super::{MergedModule, assembled, survey};
 use crate::base::text::bullets;
-use crate::checks::{self, NO_TEST};
-use crate::journal::Event;
-use crate::project::{Project, SuiteResult};
+use crate::checks::{Finding, Gates, SuiteResult, finding};
+use crate::journal::{Event, FindingKind};
 
 pub struct Blame<'a> {
     pub at_fault: &'a MergedModule,
@@ -19,13 +18,19 @@ pub struct Blame<'a> {
 }
 
 /// The module that should be sent back, if the modules as they have landed are wrong together.
-pub async fn culprit(project: &Project) -> Result<Option<(String, Event)>> {
-    let modules = project.journal.view(|state| survey(&project.spec, state, &project.store))?.modules;
-    let (at_fault, other, reasons) = if let Some(blame) = find(project, &modules).await? {
+pub async fn culprit(gates: &Gates) -> Result<Option<(String, Event)>> {
+    let project = &gates.project;
+    let modules = survey(&project.spec, &project.journal.state(), &project.store)?.modules;
+    let other_finding = |text: String| Finding::new(FindingKind::Other, text);
+    let (at_fault, other, reasons) = if let Some(blame) = find(gates, &modules).await? {
         let heading = blame.other.map(|other| {
             format!("alone it passes, but beside module {} the suite fails. That module's files are now in your worktree, and are not yours to change: {}", other.name, other.files.join(", "))
         });
-        (blame.at_fault, blame.other, heading.into_iter().chain(blame.result.findings).collect())
+        (
+            blame.at_fault,
+            blame.other,
+            heading.map(other_finding).into_iter().chain(blame.result.findings).collect::<Vec<_>>(),
+        )
     } else {
         let files = assembled(&project.spec, &project.store, &project.base, &modules)?;
         let mut conflicts = analyse(&project.spec, &project.store, &project.base, &modules, &files, true)?.conflicts;
@@ -33,22 +38,25 @@ pub async fn culprit(project: &Project) -> Result<Option<(String, Event)>> {
         let Some(ids) = conflicts.first().map(|first| first.module_refs.clone()) else { return Ok(None) };
         let module = |index: usize| modules.iter().find(|module| Some(&module.id) == ids.get(index));
         let its = conflicts.iter().filter(|conflict| conflict.module_refs[0] == ids[0]).take(20);
-        (module(0).expect("conflicts name merged modules"), module(1), its.map(ToString::to_string).collect())
+        (
+            module(0).expect("conflicts name merged modules"),
+            module(1),
+            its.map(ToString::to_string).map(other_finding).collect(),
+        )
     };
     let needed = [at_fault].into_iter().chain(other).flat_map(|module| module.upstream.iter().chain([&module.id]));
     let companions = needed.collect::<BTreeSet<_>>().into_iter().cloned();
-    Ok(Some((at_fault.id.clone(), Event::SentBack { reasons, companions: companions.collect() })))
+    Ok(Some((at_fault.id.clone(), finding::sent_back(&reasons, companions.collect()))))
 }
 
 /// Bisects the modules, which are in dependency order, for the first that fails; then again for what it fails beside.
-pub async fn find<'a>(project: &Project, modules: &'a [MergedModule]) -> Result<Option<Blame<'a>>> {
-    project.toolchains().await?;
-    let Some((count, result)) = shortest_failing(project, modules, modules.len(), None).await? else { return Ok(None) };
+pub async fn find<'a>(gates: &Gates, modules: &'a [MergedModule]) -> Result<Option<Blame<'a>>> {
+    gates.project.toolchains().await?;
+    let Some((count, result)) = shortest_failing(gates, modules, modules.len(), None).await? else { return Ok(None) };
     let last = &modules[count.max(1) - 1];
-    let (count, result) =
-        shortest_failing(project, modules, count.max(1) - 1, Some(last)).await?.unwrap_or((0, result));
+    let (count, result) = shortest_failing(gates, modules, count.max(1) - 1, Some(last)).await?.unwrap_or((0, result));
     let owner = |file: &str| modules.iter().find(|module| module.content.contains_key(file));
-    let victim = result.failed.first().and_then(|test| owner(&test.file));
+    let victim = result.findings.iter().find(|finding| finding.is_test_result()).and_then(|test| owner(&test.file));
     // Whoever's tests fail is the victim. The other has disturbed them.
     let (at_fault, other) = match (count.checked_sub(1).map(|index| &modules[index]), victim) {
         (Some(earlier), Some(victim)) if victim.id == last.id => (earlier, Some(last)),
@@ -60,11 +68,12 @@ pub async fn find<'a>(project: &Project, modules: &'a [MergedModule]) -> Result<
 
 /// The least number of modules, up to `most`, that fail together with `beside` and its upstream.
 async fn shortest_failing(
-    project: &Project,
+    gates: &Gates,
     modules: &[MergedModule],
     most: usize,
     beside: Option<&MergedModule>,
 ) -> Result<Option<(usize, SuiteResult)>> {
+    let project = &gates.project;
     let (mut found, mut least, mut count) = (None, usize::from(beside.is_none()), most);
     loop {
         let is_in = |(index, module): &(usize, &MergedModule)| {
@@ -72,13 +81,9 @@ async fn shortest_failing(
                 || beside.is_some_and(|beside| beside.id == module.id || beside.upstream.contains(&module.id))
         };
         let chosen: Vec<_> = modules.iter().enumerate().filter(is_in).map(|(_, module)| module).collect();
-        let files = project.base.with(
-            &project.spec,
-            chosen.iter().map(|module| &*module.entry),
-            files_of(chosen.iter().copied()),
-        );
-        let result = checks::whole_suite(project, &project.complete(files)?, chosen.len()).await?;
-        if result.findings.iter().any(|finding| finding != NO_TEST) {
+        let files = project.base.with(&project.spec, chosen.iter().map(|module| module.work()));
+        let result = gates.suite(&project.complete(files)?, chosen.len()).await?;
+        if result.findings.iter().any(|finding| finding.kind != FindingKind::NoTestRan) {
             found = Some((count, result));
         } else {
             least = count + 1;
@@ -93,7 +98,11 @@ async fn shortest_failing(
 impl Blame<'_> {
     pub fn conflict(&self) -> Conflict {
         let side = |module: &MergedModule, text: &str| {
-            let failed = self.result.failed.iter().find(|test| module.content.contains_key(&test.file));
+            let failed = self
+                .result
+                .findings
+                .iter()
+                .find(|test| test.is_test_result() && module.content.contains_key(&test.file));
             let (file, line) = failed.map_or_else(
                 || (module.files.first().cloned().unwrap_or_default(), 1),
                 |test| (test.file.clone(), test.line),
@@ -101,8 +110,10 @@ impl Blame<'_> {
             Side { module: Some(module.id.clone()), file, line, text: text.to_owned() }
         };
         let (id, other) = (&self.at_fault.id, self.other.unwrap_or(self.at_fault));
-        let sides =
-            [side(self.at_fault, "the suite passes without this module"), side(other, &bullets(&self.result.findings))];
+        let sides = [
+            side(self.at_fault, "the suite passes without this module"),
+            side(other, &bullets(&finding::describe(&self.result.findings))),
+        ];
         let description = match self.other {
             Some(other) => format!("{id} and {} pass alone and fail together", other.id),
             None => format!("{id} passed its checks, but now fails"),

@@ -7,7 +7,7 @@ pub mod notes;
 pub mod verify;
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -17,9 +17,10 @@ use serde::Serialize;
 pub use blame::culprit;
 pub use joining::merge_into;
 
+use crate::base::blocking;
 use crate::base::error::Exit;
 use crate::base::text::{bullets, one_line};
-use crate::checks::{self, measure};
+use crate::checks::{Gates, SuitePasses};
 use crate::config::EndGate;
 use crate::journal::{Event, Merge, ModuleState, State, Status};
 use crate::plan::Module;
@@ -28,7 +29,7 @@ use crate::repo::{Change, Delivery, Files, Store};
 use analysis::{Analysis, analyse};
 
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct MergeReport {
     pub task: String,
     pub modules: Vec<MergedModule>,
     /// The modules that are not done, each with its state.
@@ -63,7 +64,13 @@ pub struct MergedModule {
     pub content: Files,
 }
 
-impl Report {
+impl MergedModule {
+    fn work(&self) -> (&Module, Files) {
+        (&self.entry, self.content.clone())
+    }
+}
+
+impl MergeReport {
     /// All that keeps the result from being right.
     pub fn faults(&self) -> Vec<String> {
         let conflicts = self.analysis.conflicts.iter().filter(|conflict| conflict.blocks).take(20);
@@ -72,10 +79,10 @@ impl Report {
 }
 
 /// What a merge would hold.
-pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<Report> {
+pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<MergeReport> {
     let ordered = state.graph.reading_order().into_iter().map(|index| &state.modules[index]);
     let leaves: Vec<&ModuleState> = ordered.filter(|module| module.children.is_empty()).collect();
-    let mut report = Report { task: state.task.clone(), risks: state.risks.clone(), ..Report::default() };
+    let mut report = MergeReport { task: state.task.clone(), risks: state.risks.clone(), ..MergeReport::default() };
     for module @ ModuleState { node, landed, ticked, .. } in &leaves {
         if !module.is_done() {
             let older = if landed.is_some() { "; an earlier version is merged" } else { "" };
@@ -97,7 +104,7 @@ pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<Report> {
         Ok(MergedModule { id, name, dependencies, files, edited_by_hand, entry, upstream, audited, content })
     };
     let landed = leaves.par_iter().filter_map(|module| Some((*module, module.landed.as_ref()?)));
-    report.modules = landed.map(merged).collect::<Result<_>>()?;
+    report.modules = blocking(|| landed.map(merged).collect::<Result<_>>())?;
     if report.modules.is_empty() {
         return Err(nothing_to_merge());
     }
@@ -105,21 +112,22 @@ pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<Report> {
 }
 
 /// The survey and the analysis, with no test run.
-pub fn dry_run(spec: &Spec, state: &State, store: &Store) -> Result<Report> {
-    let (report, base) = (survey(spec, state, store)?, Base::of(spec, store)?);
-    let files = assembled(spec, store, &base, &report.modules)?;
-    Ok(Report { analysis: analyse(spec, store, &base, &report.modules, &files, false)?, ..report })
+pub fn dry_run(spec: &Spec, state: &State) -> Result<MergeReport> {
+    let store = Store::open_bare(&spec.dir.store())?;
+    let (report, base) = (survey(spec, state, &store)?, Base::of(spec, &store)?);
+    let files = assembled(spec, &store, &base, &report.modules)?;
+    Ok(MergeReport { analysis: analyse(spec, &store, &base, &report.modules, &files, false)?, ..report })
 }
 
 /// The whole repository, but without the versions of packages, which take a toolchain to know.
 pub fn assembled(spec: &Spec, store: &Store, base: &Base, modules: &[MergedModule]) -> Result<Files> {
-    let mut files = base.with(spec, modules.iter().map(|module| &*module.entry), files_of(modules));
-    files.extend(spec.scaffold(store, &files, &[], &[])?);
+    let mut files = base.with(spec, modules.iter().map(MergedModule::work));
+    files.extend(spec.generated_files(store, &files, &[], &[])?);
     Ok(files)
 }
 
-fn files_of<'a>(modules: impl IntoIterator<Item = &'a MergedModule>) -> Files {
-    modules.into_iter().flat_map(|module| module.content.clone()).collect()
+fn files_of(modules: &[MergedModule]) -> Files {
+    modules.iter().flat_map(|module| module.content.clone()).collect()
 }
 
 pub fn nothing_to_merge() -> anyhow::Error {
@@ -127,55 +135,33 @@ pub fn nothing_to_merge() -> anyhow::Error {
 }
 
 /// Tests what the merge will hold if every module lands as it is now, so that the last audits hide the wait.
-pub async fn rehearse(project: &Project) -> Result<()> {
-    let (files, modules) = as_it_stands(project).await?;
-    checks::whole_suite(project, &files, modules).await.map(drop)
+pub async fn rehearse(gates: &Gates) -> Result<()> {
+    let (files, modules) = as_it_stands(&gates.project).await?;
+    gates.suite(&files, modules).await.map(drop)
 }
 
 /// The whole repository with every module's latest commit, and how many modules those are.
 pub async fn as_it_stands(project: &Project) -> Result<(Files, usize)> {
-    let (modules, commits): (Vec<_>, Vec<_>) = project.journal.view(|state| {
-        let leaves = state.modules.values().filter(|module| module.children.is_empty());
-        leaves.filter_map(|module| Some((project.spec.module(module), module.commit.clone()?))).unzip()
-    });
+    let latest = project.journal.view(|state| project.spec.versions(state, |module| module.commit.as_ref()));
+    let modules = latest.len();
     project.toolchains().await?;
-    let files = project.base.with(&project.spec, modules.iter().map(Arc::as_ref), project.files_of(&commits)?);
-    Ok((project.complete(files)?, commits.len()))
+    Ok((project.complete(project.base.with_versions(&project.spec, &project.store, latest)?)?, modules))
 }
 
-/// Writes the repository, or the branch of an existing one, and its notes, and tests the result.
-pub async fn merge(project: &Project, out: &Path) -> Result<Report> {
+/// Writes the repository into `folder`, or the branch of an existing one, and its notes, and tests the result.
+pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
+    let project = &*gates.project;
     let (spec, store) = (&project.spec, &project.store);
-    let mut report = project.journal.view(|state| survey(spec, state, store))?;
+    let mut report = survey(spec, &project.journal.state(), store)?;
     project.toolchains().await?;
-    let (changes, branch) =
-        (changes(project, &report.modules)?, project.base.exists().then(|| project.base.branch(spec)));
-    let (place, result) = match spec.repository()?.zip(branch.as_ref()) {
-        Some((repository, branch)) => {
-            report.commit = repository.publish(store, branch, &changes)?;
-            (repository.root.clone(), repository.import(&report.commit, store)?)
-        }
-        None => {
-            let delivery = Delivery::open(out)?;
-            report.commit = delivery.publish(store, &changes)?;
-            (out.to_owned(), delivery.working_files(store)?)
-        }
-    };
-    report.branch = branch.map(|branch| branch.name);
+    let (place, result) = blocking(|| publish(project, &mut report, folder))?;
     report.analysis = analyse(spec, store, &project.base, &report.modules, &result, true)?;
-    let suite = checks::whole_suite(project, &result, report.modules.len()).await?;
-    (report.tests_passed, report.findings) = (suite.passed, suite.findings);
-    if report.findings.is_empty() {
-        let shared = project.scaffold(&files_of(&report.modules), &[])?;
-        let is_edited =
-            |module: &&MergedModule| verify::as_written(project, module, &shared, &result) != module.audited;
-        for module in report.modules.iter().filter(is_edited) {
-            let findings = verify::module(project, module, &report.modules, &result).await?.findings;
-            report.findings.extend(findings.iter().map(|finding| format!("{}, edited by hand: {finding}", module.id)));
-        }
-        report.findings.extend(measure::unmet(project, &result).await?.iter().map(ToString::to_string));
+    let (findings, evidence) = gates.check_delivery(&result, report.modules.len()).await?;
+    (report.tests_passed, report.findings) = (evidence.tests_passed, evidence.findings);
+    if findings.iter().all(|finding| finding.gate != SuitePasses::NAME) {
+        report.findings.extend(verify::hand_edits(gates, &report.modules, &result).await?);
     } else if report.analysis.conflicts.iter().all(|conflict| !conflict.blocks) {
-        report.analysis.conflicts.extend(blame::find(project, &report.modules).await?.map(|blame| blame.conflict()));
+        report.analysis.conflicts.extend(blame::find(gates, &report.modules).await?.map(|blame| blame.conflict()));
     }
 
     let path = place.strip_prefix(spec.dir.root()).unwrap_or(&place).to_string_lossy().into_owned();
@@ -196,9 +182,22 @@ pub async fn merge(project: &Project, out: &Path) -> Result<Report> {
     Ok(report)
 }
 
+/// Returns where the result is, and its files as they are there.
+fn publish(project: &Project, report: &mut MergeReport, folder: &Path) -> Result<(PathBuf, Files)> {
+    let (store, changes) = (&project.store, changes(project, &report.modules)?);
+    let Some(repository) = project.spec.repository()? else {
+        let delivery = Delivery::open(folder)?;
+        report.commit = delivery.publish(store, &changes)?;
+        return Ok((folder.to_owned(), delivery.working_files(store)?));
+    };
+    let branch = project.base.branch(&project.spec);
+    (report.commit, report.branch) = (repository.publish(store, &branch, &changes)?, Some(branch.name));
+    Ok((repository.root.clone(), repository.import(&report.commit, store)?))
+}
+
 /// The shared files, then each module. A module's file takes any lines that the program adds to it.
 fn changes(project: &Project, modules: &[MergedModule]) -> Result<Vec<Change>> {
-    let mut shared = project.scaffold(&files_of(modules), &[])?;
+    let mut shared = project.generated_files(&files_of(modules), &[])?;
     let change = |merged: &MergedModule| {
         let Module { id, name, objective, acceptance, .. } = &*merged.entry;
         let items: Vec<String> = acceptance.iter().map(|item| format!("{}: {}", item.id, item.text)).collect();
@@ -220,7 +219,7 @@ fn changes(project: &Project, modules: &[MergedModule]) -> Result<Vec<Change>> {
 }
 
 /// Where the task stands after a merge. This is the only way to `Complete`, other than a person's approval of it.
-pub fn status_after(project: &Project, report: &Report) -> Status {
+pub fn status_after(project: &Project, report: &MergeReport) -> Status {
     project.journal.view(|state| match () {
         () if !report.faults().is_empty() => Status::IntegrationFailed,
         () if state.modules.values().any(|module| module.hold.is_some() && !module.is_abandoned()) => {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Report;
+use super::MergeReport;
 use super::analysis::Kind;
 use crate::base::fs::{write_atomic, write_json};
 use crate::base::template;
@@ -20,7 +20,7 @@ pub const LISTS: [(Kind, &str); 7] = [
     (Kind::SyntaxError, "Syntax errors"),
 ];
 
-pub fn write(spec: &Spec, report: &Report, repository: &str) -> Result<()> {
+pub fn write(spec: &Spec, report: &MergeReport, repository: &str) -> Result<()> {
     let (output, analysis) = (spec.dir.merge_output(), &report.analysis);
     let list = |(kind, title): (Kind, &str)| {
         let conflicts: Vec<_> = analysis.conflicts.iter().filter(|conflict| conflict.kind == kind).collect();

@@ -9,9 +9,10 @@ use serde::Serialize;
 use tokio::sync::Semaphore;
 
 use super::{MergedModule, files_of, survey};
+use crate::base::blocking;
 use crate::base::error::Exit;
-use crate::checks::{self, Evidence, Level, measure};
-use crate::project::{Project, SuiteResult};
+use crate::checks::{Evidence, Gates, Level, ModuleWork};
+use crate::project::Project;
 use crate::repo::{Blob, Delivery, Files};
 
 #[derive(Debug, Serialize)]
@@ -33,51 +34,54 @@ pub struct VerifiedModule {
 }
 
 /// Checks the merged repository at `path` as it is on disk.
-pub async fn verify(project: &Arc<Project>, path: &Path, at_once: usize) -> Result<Verification> {
-    let report = project.journal.view(|state| survey(&project.spec, state, &project.store))?;
-    let (files, all) = (Arc::new(delivered(project, path)?), Arc::new(report.modules));
+pub async fn verify(gates: &Arc<Gates>, path: &Path, at_once: usize) -> Result<Verification> {
+    let project = &gates.project;
+    let report = survey(&project.spec, &project.journal.state(), &project.store)?;
+    let (files, all) = (Arc::new(blocking(|| delivered(project, path))?), Arc::new(report.modules));
     project.toolchains().await?;
     let (slots, count) = (Arc::new(Semaphore::new(at_once)), all.len());
     let mut jobs = tokio::task::JoinSet::new();
     for index in 0..count {
-        let (project, files, all, slots) =
-            (Arc::clone(project), Arc::clone(&files), Arc::clone(&all), Arc::clone(&slots));
+        let (gates, files, all, slots) = (Arc::clone(gates), Arc::clone(&files), Arc::clone(&all), Arc::clone(&slots));
         jobs.spawn(async move {
             let _slot = slots.acquire().await?;
-            module(&project, &all[index], &all, &files).await
+            module(&gates, &all[index], &all, &files).await
         });
     }
     let mut modules = jobs.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;
     modules.sort_by(|a, b| a.id.cmp(&b.id));
-    let SuiteResult { passed: tests_passed, mut findings, .. } = checks::whole_suite(project, &files, count).await?;
-    findings.extend(measure::unmet(project, &files).await?.iter().map(ToString::to_string));
+    let (_, Evidence { tests_passed, findings, .. }) = gates.check_delivery(&files, count).await?;
     let ok =
         report.missing.is_empty() && findings.is_empty() && modules.iter().all(|module| module.findings.is_empty());
     Ok(Verification { ok, modules, missing: report.missing, tests_passed, findings })
 }
 
+/// What is wrong with the modules that are not, among `files`, as they were audited.
+pub(super) async fn hand_edits(gates: &Gates, all: &[MergedModule], files: &Files) -> Result<Vec<String>> {
+    let (generated, mut faults) = (gates.project.generated_files(&files_of(all), &[])?, Vec::new());
+    for edited in all.iter().filter(|module| as_written(&gates.project, module, &generated, files) != module.audited) {
+        let findings = module(gates, edited, all, files).await?.findings;
+        faults.extend(findings.iter().map(|finding| format!("{}, edited by hand: {finding}", edited.id)));
+    }
+    Ok(faults)
+}
+
 /// Checks one module as it is among `files`.
-pub(super) async fn module(
-    project: &Project,
-    landed: &MergedModule,
-    all: &[MergedModule],
-    files: &Files,
-) -> Result<VerifiedModule> {
-    let shared = project.scaffold(&files_of(all), &[])?;
-    let own = as_written(project, landed, &shared, files);
+async fn module(gates: &Gates, landed: &MergedModule, all: &[MergedModule], files: &Files) -> Result<VerifiedModule> {
+    let project = &*gates.project;
+    let generated = project.generated_files(&files_of(all), &[])?;
+    let own = as_written(project, landed, &generated, files);
     let upstream = all.iter().filter(|other| landed.upstream.contains(&other.id));
-    let entries = upstream.clone().chain([landed]).map(|module| &*module.entry);
-    let upstream = project.base.with(
-        &project.spec,
-        entries,
-        upstream.flat_map(|module| as_written(project, module, &shared, files)).collect(),
-    );
-    let Evidence { findings, levels, .. } = checks::gather(project, &landed.entry, &own, &upstream).await?;
-    Ok(VerifiedModule { changed_since_audit: own != landed.audited, id: landed.id.clone(), findings, levels })
+    let upstream = upstream.map(|module| (&module.entry, as_written(project, module, &generated, files)));
+    let upstream = project.base.with(&project.spec, upstream.chain([(&landed.entry, Files::new())]));
+    let changed_since_audit = own != landed.audited;
+    let Evidence { findings, levels, .. } =
+        gates.check_module(&ModuleWork::new(gates, &landed.entry, own, upstream)?).await?;
+    Ok(VerifiedModule { changed_since_audit, id: landed.id.clone(), findings, levels })
 }
 
 /// Without the lines and files that the program has added, which may name modules that are not upstream.
-pub(super) fn as_written(project: &Project, module: &MergedModule, shared: &Files, files: &Files) -> Files {
+fn as_written(project: &Project, module: &MergedModule, shared: &Files, files: &Files) -> Files {
     let own = files.iter().filter(|(path, _)| project.spec.may_deliver(&module.entry, path));
     let written = |(path, blob): (&String, &Blob)| {
         Some((path.clone(), *if shared.get(path) == Some(blob) { module.content.get(path)? } else { blob }))

@@ -26,7 +26,7 @@ use crate::config::{Budget, Runtime};
 /// Part of the format of task.yaml.
 pub const DEFAULT_LANGUAGE: &str = "python";
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     pub task: Task,
@@ -44,7 +44,7 @@ pub struct Plan {
     pub text: String,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Task {
     pub name: String,
@@ -75,7 +75,7 @@ pub struct Commands {
     pub lint: Option<String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Baseline {
     will_have: Vec<String>,
@@ -108,12 +108,21 @@ impl Plan {
 
     pub fn read(dir: &TaskDir) -> Result<Self> {
         if !dir.plan().exists() {
-            let cause = format!("there is no task.yaml in {}", dir.root().display());
-            return Err(Exit::BadInput.because(cause, dir.advice("Make a plan with `autoknit plan-only`.")));
+            return Err(Self::missing(dir));
         }
-        let mut plan = Self::parse(&read_text(&dir.plan(), 16 * MEGABYTE)?).map_err(|error| broken(&error))?;
+        Self::parse_in(dir, &read_text(&dir.plan(), 16 * MEGABYTE)?).map_err(|error| broken(&error))
+    }
+
+    /// A plan that names no repository has the one that `--repo` tied its task to, if any.
+    pub fn parse_in(dir: &TaskDir, text: &str) -> Result<Self, String> {
+        let mut plan = Self::parse(text)?;
         plan.task.repo = plan.task.repo.or_else(|| dir.linked_repository());
         Ok(plan)
+    }
+
+    pub fn missing(dir: &TaskDir) -> anyhow::Error {
+        let cause = format!("there is no task.yaml in {}", dir.root().display());
+        Exit::BadInput.because(cause, dir.advice("Make a plan with `autoknit plan-only`."))
     }
 
     pub fn graph(&self) -> Graph {

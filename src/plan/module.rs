@@ -182,3 +182,9 @@ impl Module {
         self.remaining_estimate.as_ref().map_or(self.lines().saturating_sub(first), |block| block.estimate_lines)
     }
 }
+
+impl AsRef<Module> for Module {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

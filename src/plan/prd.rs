@@ -41,6 +41,18 @@ impl Prd {
         usual.or(markdown.first().copied().filter(|_| markdown.len() == 1)).cloned()
     }
 
+    /// The file that the user has named, or else the task directory's own.
+    pub fn locate(dir: &TaskDir, named: Option<&Path>) -> Result<PathBuf> {
+        let named = named.map(|path| if path.exists() { path.to_owned() } else { dir.root().join(path) });
+        let path = named.or_else(|| Self::find(dir)).ok_or_else(|| {
+            Exit::BadInput.because(
+                format!("there is no PRD.md in {}", dir.root().display()),
+                dir.advice("Write one, or plan another file with `autoknit plan-only --prd FILE`."),
+            )
+        })?;
+        Ok(path.canonicalize().unwrap_or(path))
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_text(path, 2 * MEGABYTE)?;
         if text.trim().is_empty() {

@@ -1,5 +1,7 @@
 //! Changes a plan in place, for a request or an edit of the PRD. All else in task.yaml keeps its words and layout.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use serde::Deserialize;
@@ -16,7 +18,7 @@ use crate::base::{template, yaml};
 use crate::config::Role;
 use crate::plan::{Module, Plan, Prd};
 use crate::project::{Base, Library, Spec};
-use crate::repo::{Files, Store};
+use crate::repo::Store;
 
 const AGAIN: &str = "Correct that, with `edit` if task.yaml is at fault, and answer with the forecast.";
 
@@ -30,8 +32,8 @@ pub struct Expected {
 }
 
 pub struct Amendment {
-    pub before: Spec,
-    pub after: Spec,
+    pub before: Arc<Spec>,
+    pub after: Arc<Spec>,
     pub expected: Expected,
 }
 
@@ -66,15 +68,15 @@ pub fn prd_edit(dir: &TaskDir, plan: &Plan) -> Result<Option<String>> {
 }
 
 /// Without a `request`, the PRD's edit is the reason. Nothing is saved.
-pub async fn amend(dir: &TaskDir, request: Option<&str>, crew: &Crew) -> Result<Amendment> {
-    let plan = Plan::read(dir)?;
+pub async fn amend(dir: &TaskDir, plan: Plan, request: Option<&str>, crew: &Crew) -> Result<Amendment> {
     let (edit, prd_path) = (prd_edit(dir, &plan)?, Spec::prd_path(dir, &plan));
     let prd = if prd_path.exists() { Prd::read(&prd_path)? } else { Prd::default() };
     let (before, store) = (Spec::unchecked(dir, plan, prd), Store::open_bare(&dir.store())?);
-    let mut files = built_files(&before, &store, crew)?;
+    let landed = crew.journal.view(|state| before.versions(state, |module| module.landed.as_ref()));
+    let base = Base::of(&before, &store)?;
+    let mut files = base.with_versions(&before, &store, landed)?;
     let topic = request.or(edit.as_deref()).unwrap_or_default();
-    let repository =
-        before.plan.task.repo.as_ref().map(|_| repository_prompt(dir, &store, &files, topic, &crew.settings));
+    let repository = (!base.is_skeleton()).then(|| repository_prompt(dir, &store, &files, topic, &crew.settings));
     let values =
         json!({"repository": repository.transpose()?, "plan": before.plan.text, "request": request, "prd_edit": edit});
     files.insert("PRD.md".into(), store.add(redact(&before.prd.text).as_bytes())?);
@@ -98,15 +100,7 @@ pub async fn amend(dir: &TaskDir, request: Option<&str>, crew: &Crew) -> Result<
             "task.yaml was edited while the planner was amending it, so your edit is kept and the planner's is not";
         return Err(Exit::NeedsPerson.because(cause, "Run the command again."));
     }
-    Ok(Amendment { before, after, expected })
-}
-
-fn built_files(spec: &Spec, store: &Store, crew: &Crew) -> Result<Files> {
-    let landed: Vec<String> =
-        crew.journal.view(|state| state.modules.values().filter_map(|module| module.landed.clone()).collect());
-    let mut files = Base::of(spec, store)?.files;
-    landed.iter().try_for_each(|commit| store.files(commit).map(|own| files.extend(own)))?;
-    Ok(files)
+    Ok(Amendment { before: Arc::new(before), after: Arc::new(after), expected })
 }
 
 /// A whole plan is an answer too.
@@ -119,8 +113,7 @@ fn accept(before: &Spec, draft: &str, answer: &str, must_change: bool) -> Result
     };
     let expected: Expected = if whole.is_some() { Expected::default() } else { forecast()? };
     let invalid = |problems: String| format!("task.yaml is not valid now:\n{problems}");
-    let mut plan = Plan::parse(whole.as_deref().unwrap_or(draft)).map_err(invalid)?;
-    plan.task.repo = plan.task.repo.or_else(|| before.dir.linked_repository());
+    let plan = Plan::parse_in(&before.dir, whole.as_deref().unwrap_or(draft)).map_err(invalid)?;
     // A request or PRD can steer the planner, so it must not reach the settings or what runs the tests.
     let guarded =
         |plan: &Plan| json!([plan.settings, plan.task.commands, plan.task.repo, plan.task.source_prd, plan.task.name]);

@@ -31,7 +31,7 @@ pub fn profile(settings: &Settings) -> Profile {
 }
 
 /// A PRD that has been read, and what to call the task.
-pub struct Request {
+pub struct PlanRequest {
     pub prd: Prd,
     pub prd_path: PathBuf,
     pub name: Option<String>,
@@ -39,8 +39,8 @@ pub struct Request {
     pub repo: Option<PathBuf>,
 }
 
-/// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/.
-pub async fn plan(dir: &TaskDir, request: &Request, crew: &Crew) -> Result<()> {
+/// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/, and `users_settings` are its.
+pub async fn plan(dir: &TaskDir, request: &PlanRequest, users_settings: &Value, crew: &Crew) -> Result<()> {
     let languages: Vec<&str> = language::ALL.iter().rev().map(|language| language.prompts().planning.trim()).collect();
     let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.store())).transpose()?;
     let (mut profile, mut repository) = (profile(&crew.settings), None);
@@ -51,11 +51,9 @@ pub async fn plan(dir: &TaskDir, request: &Request, crew: &Crew) -> Result<()> {
         (profile.tools, toolbox) = (Tool::READING, Box::new(Library { store, files }));
     }
     let values = json!({"languages": languages, "repository": repository, "prd": request.prd.text.trim_end()});
-    // What the user has set in a plan outlasts it.
-    let users_settings = Plan::read(dir).map(|plan| plan.settings).unwrap_or_default();
     let read = |answer: &str| match declined(answer) {
         Some(why) => Ok(Err(why)),
-        None => accept(dir, request, &with_settings(&fenced_block(answer, "modules"), &users_settings)?).map(Ok),
+        None => accept(dir, request, &with_settings(&fenced_block(answer, "modules"), users_settings)?).map(Ok),
     };
     let again = "Answer with the whole corrected plan in one YAML block.";
     let prompt = template::render(include_str!("prompt.md"), values)?;
@@ -124,7 +122,7 @@ fn with_settings(text: &str, users: &Value) -> Result<String, String> {
 }
 
 /// The text of task.yaml, or what to tell the planner.
-fn accept(dir: &TaskDir, request: &Request, text: &str) -> Result<String, String> {
+fn accept(dir: &TaskDir, request: &PlanRequest, text: &str) -> Result<String, String> {
     let invalid = |problems: String| format!("The plan is not valid:\n{problems}");
     let mut plan = Plan::parse(text).map_err(invalid)?;
     if plan.task.repo.is_some() && request.repo.is_none() {

@@ -77,7 +77,7 @@ impl Summary {
         Ok(summary)
     }
 
-    fn of(spec: &Spec) -> Self {
+    pub fn of(spec: &Spec) -> Self {
         let (plan, graph) = (&spec.plan, spec.plan.graph());
         let layers = graph.layers();
         let signatures = |(file, contract): (&String, &String)| {

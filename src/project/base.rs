@@ -1,31 +1,56 @@
-//! What was in an existing repository before the task. A new project has nothing here.
+//! The tree that a task starts from, and every tree that is put together on top of it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::Spec;
 use crate::base::error::Exit;
 use crate::base::text::slug;
+use crate::journal::{ModuleState, State};
 use crate::plan::Module;
 use crate::repo::{Branch, Existing, Files, Store};
 
 /// A copy of the user's commit, whose message is that commit's id.
 const BASE: &str = "refs/autoknit/base";
+const SKELETON: &str = "the skeleton";
 
-#[derive(Default)]
+/// Where a task's result goes. It also says what the task starts from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Destination {
+    /// A new repository, which starts as a skeleton: the manifests and settings that the program writes.
+    Folder,
+    /// A branch of the repository at this path, from its HEAD when the task was planned.
+    Branch(PathBuf),
+    /// The user's working tree, from its files when a team's run began.
+    WorkingTree,
+}
+
+/// What the repository holds before any module is written.
 pub struct Base {
-    /// In the user's repository. Empty for a new project.
+    /// The user's commit, or else words for what it is.
     pub commit: String,
     pub files: Files,
 }
 
 impl Base {
+    pub fn of(spec: &Spec, store: &Store) -> Result<Self> {
+        match &spec.destination {
+            Destination::Folder => {
+                let mut files = spec.generated_files(store, &Files::new(), &[], &[])?;
+                files.retain(|path, _| spec.languages.is_reserved(path));
+                Ok(Self { commit: SKELETON.into(), files })
+            }
+            Destination::Branch(path) => Self::pin(&Existing::open(path)?, store),
+            Destination::WorkingTree => Self::pin_files(store, "", || anyhow::bail!("the working tree was not pinned")),
+        }
+    }
+
     /// The repository's HEAD the first time, and the same commit ever after.
     pub fn pin(repository: &Existing, store: &Store) -> Result<Self> {
-        if store.target(BASE).is_none() {
-            let head = repository.head()?;
-            store.point(BASE, &store.commit(&repository.import(&head, store)?, &[], &head)?)?;
-        }
-        let base = Self::load(store)?;
+        let head = repository.head()?;
+        let base = Self::pin_files(store, &head, || repository.import(&head, store))?;
         if !repository.has_commit(&base.commit) {
             let cause =
                 format!("{} lacks commit {}, which this task builds on", repository.root.display(), base.commit);
@@ -34,25 +59,18 @@ impl Base {
         Ok(base)
     }
 
-    /// The same for a project's files as they are on disk, which are in no commit of the user's.
-    pub fn pin_files(store: &Store, files: impl FnOnce() -> Result<Files>) -> Result<Self> {
-        if store.target(BASE).is_none() {
-            store.point(BASE, &store.commit(&files()?, &[], "the working tree")?)?;
-        }
-        Self::load(store)
-    }
-
-    pub fn of(spec: &Spec, store: &Store) -> Result<Self> {
-        spec.repository()?.map_or(Ok(Self::default()), |repository| Self::pin(&repository, store))
-    }
-
-    fn load(store: &Store) -> Result<Self> {
-        let Some(copy) = store.target(BASE) else { return Ok(Self::default()) };
+    /// These files the first time, and the same ever after.
+    pub fn pin_files(store: &Store, commit: &str, files: impl FnOnce() -> Result<Files>) -> Result<Self> {
+        let copy = match store.target(BASE) {
+            Some(copy) => copy,
+            None => store.commit(&files()?, &[], commit).and_then(|copy| store.point(BASE, &copy).map(|()| copy))?,
+        };
         Ok(Self { commit: store.message(&copy)?.trim().to_owned(), files: store.files(&copy)? })
     }
 
-    pub fn exists(&self) -> bool {
-        !self.commit.is_empty()
+    /// Nobody has written any of it, so it has no tests, faults or conventions to respect.
+    pub fn is_skeleton(&self) -> bool {
+        self.commit == SKELETON
     }
 
     pub fn branch(&self, spec: &Spec) -> Branch {
@@ -67,21 +85,25 @@ impl Base {
 
     /// The files that a module starts from.
     pub fn share(&self, spec: &Spec, module: &Module) -> Files {
-        self.files
-            .iter()
-            .filter(|(path, _)| spec.may_deliver(module, path))
-            .map(|(path, blob)| (path.clone(), *blob))
-            .collect()
+        let own = self.files.iter().filter(|(path, _)| spec.may_deliver(module, path));
+        own.map(|(path, blob)| (path.clone(), *blob)).collect()
     }
 
-    /// With the share of `modules` replaced by `files`, so that what they have deleted is gone.
-    pub fn with<'a>(&self, spec: &Spec, modules: impl IntoIterator<Item = &'a Module>, files: Files) -> Files {
-        let mut all = self.files.clone();
-        for module in modules.into_iter().filter(|_| self.exists()) {
-            all.retain(|path, _| !spec.may_deliver(module, path));
+    /// Every tree is made here. Each module's files take the place of its share, so what it has deleted is gone.
+    pub fn with<M: AsRef<Module>>(&self, spec: &Spec, work: impl IntoIterator<Item = (M, Files)>) -> Files {
+        let (mut tree, mut written) = (self.files.clone(), Files::new());
+        for (module, files) in work {
+            tree.retain(|path, _| !spec.may_deliver(module.as_ref(), path));
+            written.extend(files);
         }
-        all.extend(files);
-        all
+        tree.extend(written);
+        tree
+    }
+
+    /// The same for work that is in the store.
+    pub fn with_versions(&self, spec: &Spec, store: &Store, versions: Vec<Version>) -> Result<Files> {
+        let work = versions.into_iter().map(|(module, commit)| Ok((module, store.files(&commit)?)));
+        Ok(self.with(spec, work.collect::<Result<Vec<_>>>()?))
     }
 
     pub fn text(&self, store: &Store, path: &str) -> String {
@@ -89,8 +111,22 @@ impl Base {
     }
 }
 
+/// A module, and one of its commits.
+pub type Version = (Arc<Module>, String);
+
 impl Spec {
+    /// Of each module that is not split, and that the plan still has, the commit that `pick` chooses.
+    pub fn versions(&self, state: &State, pick: impl Fn(&ModuleState) -> Option<&String>) -> Vec<Version> {
+        let is_known = |module: &&ModuleState| module.children.is_empty() && self.planned(&module.family).is_some();
+        let modules = state.modules.values().filter(is_known);
+        modules.filter_map(|module| Some((self.module(module), pick(module)?.clone()))).collect()
+    }
+
+    /// The user's repository, if the result is a branch of it.
     pub fn repository(&self) -> Result<Option<Existing>> {
-        self.plan.task.repo.as_ref().map(|path| Existing::open(&self.dir.root().join(path))).transpose()
+        match &self.destination {
+            Destination::Branch(path) => Existing::open(path).map(Some),
+            Destination::Folder | Destination::WorkingTree => Ok(None),
+        }
     }
 }

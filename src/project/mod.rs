@@ -7,28 +7,23 @@ mod library;
 mod outlines;
 mod revision;
 mod spec;
-mod suite;
 mod team;
 pub mod validate;
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::Value;
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::OnceCell;
 
-pub use base::Base;
+pub use base::{Base, Destination, Version};
 pub use index::{DeadEnd, Index, Lack};
 pub use library::Library;
 pub use revision::{changed_declarations, lost_declarations, used_among};
 pub use spec::Spec;
-pub use suite::{FailedTest, Harm, SuiteResult};
 pub use team::{Dimension, Specialist, Team};
 
-use crate::agent::tools;
 use crate::base::text::fingerprint;
 use crate::config::Settings;
 use crate::journal::{Event, Journal, ModuleState};
@@ -36,48 +31,38 @@ use crate::language::{Bench, Existing, Installer, Language, Source, Toolchain};
 use crate::plan::Module;
 use crate::process::Sandbox;
 use crate::repo::{Files, Folder, Store};
+use revision::EarlierSpecs;
 
 /// Of an AGENTS.md.
 pub const MAX_INSTRUCTION_BYTES: usize = 32_000;
 
+/// A task that is open for work.
 pub struct Project {
-    pub spec: Spec,
+    pub spec: Arc<Spec>,
     pub settings: Settings,
     pub journal: Arc<Journal>,
     pub store: Store,
     pub base: Base,
     pub sandbox: Sandbox,
     pub team: Option<Team>,
-    earlier_specs: std::sync::Mutex<HashMap<String, Arc<Spec>>>,
-    pub taking_baseline: Mutex<()>,
+    earlier_specs: EarlierSpecs,
     toolchains: OnceCell<Vec<(&'static dyn Language, Toolchain)>>,
-    /// The last run of several modules' tests together that passed. Locked while one is under way.
-    pub last_suite: Mutex<Option<(Files, SuiteResult)>>,
-    /// The last whole repository that met the commands of the team's contract.
-    pub last_to_meet_contract: Mutex<Option<Files>>,
 }
 
 impl Project {
-    pub fn open(spec: Spec, settings: Settings, journal: Arc<Journal>, sandbox: Sandbox) -> Result<Self> {
+    pub fn open(
+        spec: Arc<Spec>,
+        settings: Settings,
+        journal: Arc<Journal>,
+        sandbox: Sandbox,
+        team: Option<Team>,
+    ) -> Result<Self> {
         // What a killed run left behind.
         let _ = std::fs::remove_dir_all(spec.dir.internal("scratch"));
         let store = Store::open_bare(&spec.dir.store())?;
         let base = Base::of(&spec, &store)?;
-        let (toolchains, earlier_specs, taking_baseline, last_suite, last_to_meet_contract) = Default::default();
-        Ok(Self {
-            spec,
-            settings,
-            journal,
-            store,
-            base,
-            sandbox,
-            team: None,
-            toolchains,
-            earlier_specs,
-            taking_baseline,
-            last_suite,
-            last_to_meet_contract,
-        })
+        let (earlier_specs, toolchains) = Default::default();
+        Ok(Self { spec, settings, journal, store, base, sandbox, team, earlier_specs, toolchains })
     }
 
     /// A planned module, or a part of one.
@@ -96,26 +81,22 @@ impl Project {
 
     /// The same, with the work of these modules too.
     pub fn files_beside(&self, id: &str, others: &[String]) -> Result<Files> {
-        let (modules, commits): (Vec<_>, Vec<_>) = self.journal.view(|state| {
+        let versions = self.journal.view(|state| {
             let green = state.upstream(id).filter(|module| module.is_green()).map(|module| (module, &module.commit));
-            let landed = others
-                .iter()
-                .filter(|other| *other != id)
-                .filter_map(|other| state.modules.get(other))
-                .map(|module| (module, &module.landed));
-            let written = landed.chain(green).filter(|(module, _)| module.children.is_empty());
-            written.filter_map(|(module, commit)| Some((self.spec.module(module), commit.clone()?))).unzip()
+            let others = others.iter().filter(|other| *other != id).filter_map(|other| state.modules.get(other));
+            let written = others.map(|module| (module, &module.landed)).chain(green);
+            let leaves = written.filter(|(module, _)| module.children.is_empty());
+            leaves.filter_map(|(module, commit)| Some((self.spec.module(module), commit.clone()?))).collect()
         });
-        Ok(self.base.with(
-            &self.spec,
-            modules.iter().chain([&self.module(id)]).map(Arc::as_ref),
-            self.files_of(&commits)?,
-        ))
+        let mut files = self.base.with_versions(&self.spec, &self.store, versions)?;
+        let own = self.base.share(&self.spec, &self.module(id));
+        files.retain(|path, blob| own.get(path) != Some(blob));
+        Ok(files)
     }
 
-    /// With the shared files, as they would be merged.
+    /// With the files that the program writes, as they would be merged.
     pub fn complete(&self, mut files: Files) -> Result<Files> {
-        files.extend(self.scaffold(&files, &[])?);
+        files.extend(self.generated_files(&files, &[])?);
         Ok(files)
     }
 
@@ -130,9 +111,9 @@ impl Project {
         Ok(trees.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    /// The shared files for `files` and for `also`. They name versions only once the toolchains are ready.
-    pub fn scaffold(&self, files: &Files, also: &[&str]) -> Result<Files> {
-        self.spec.scaffold(&self.store, files, also, self.toolchains.get().map_or(&[], Vec::as_slice))
+    /// What the program writes for `files` and for `also`. They name versions only once the toolchains are ready.
+    pub fn generated_files(&self, files: &Files, also: &[&str]) -> Result<Files> {
+        self.spec.generated_files(&self.store, files, also, self.toolchains.get().map_or(&[], Vec::as_slice))
     }
 
     pub fn sources(&self, files: &Files, wanted: impl Fn(&str) -> bool) -> Result<Vec<Source>> {
@@ -155,7 +136,7 @@ impl Project {
         let manifests =
             self.base.files.iter().filter(|(path, _)| languages.is_reserved(path) || path.contains("requirements"));
         let key = fingerprint(&format!("{:?}", manifests.collect::<Vec<_>>()));
-        let existing = self.base.exists().then_some(Existing { folder: &folder, key: &key });
+        let existing = (!self.base.is_skeleton()).then_some(Existing { folder: &folder, key: &key });
         for (language, packages) in languages.with_packages() {
             toolchains.push((
                 language,
@@ -169,7 +150,7 @@ impl Project {
         let missing = tools.filter(|tool| which::which(tool).is_err() && !is_installed(tool));
         let missing = missing.map(|tool| format!("the program `{tool}` is not on PATH"));
         let unlisted =
-            Some(self.spec.plan.packages().join(", ")).filter(|names| self.base.exists() && !names.is_empty());
+            Some(self.spec.plan.packages().join(", ")).filter(|names| !self.base.is_skeleton() && !names.is_empty());
         let unlisted = unlisted
             .map(|names| format!("installed for the tests, but not added to the repository's manifests: {names}"));
         for text in all.clone().flat_map(|toolchain| toolchain.risks.clone()).chain(missing).chain(unlisted) {
@@ -184,17 +165,6 @@ impl Project {
     pub fn installed_packages(&self, language: &dyn Language) -> &[String] {
         let mut all = self.toolchains.get().into_iter().flatten();
         all.find(|(own, _)| own.names() == language.names()).map_or(&[], |(_, toolchain)| &toolchain.packages)
-    }
-
-    /// A call of one of the writing tools, in a folder that an agent works in.
-    pub async fn use_tool(&self, folder: &Folder, scratch: &Path, name: &str, input: &Value) -> Result<String> {
-        match name {
-            "write" => tools::write(folder, input),
-            "edit" => tools::edit(folder, input),
-            "read" => tools::read(folder, input),
-            "bash" => tools::bash(&self.sandbox, self.bench(folder.path(), scratch).await?.command(), input).await,
-            _ => anyhow::bail!("there is no tool {name}"),
-        }
     }
 
     pub async fn bench(&self, tree: &Path, scratch: &Path) -> Result<Bench<'_>> {

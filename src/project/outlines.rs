@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use crate::base::blocking;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
 use crate::language::{Languages, Outline};
@@ -35,7 +36,7 @@ pub fn read<'a>(
         .into_par_iter()
         .with_max_len(1)
         .map(|(path, outline)| Ok((path, outline.map_or_else(|| parse(path), Ok)?)));
-    let outlines: BTreeMap<&str, Outline> = outlines.collect::<Result<_>>()?;
+    let outlines: BTreeMap<&str, Outline> = blocking(|| outlines.collect::<Result<_>>())?;
     if keep && has_changed {
         let cache: Cache<String, &Outline> =
             (build, outlines.iter().map(|(path, outline)| (key(path), outline)).collect());

@@ -1,7 +1,7 @@
 //! Earlier versions of the plan and PRD, and what has changed in them for one module.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
@@ -18,6 +18,10 @@ use crate::repo::Store;
 
 const PLANS: &str = "refs/autoknit/plans";
 
+/// Those that have been read, by their commits.
+#[derive(Default)]
+pub(super) struct EarlierSpecs(Mutex<HashMap<String, Arc<Spec>>>);
+
 impl Spec {
     /// Commits task.yaml and the PRD as they are.
     pub fn keep(&self, store: &Store) -> Result<String> {
@@ -32,7 +36,7 @@ impl Spec {
 
     pub fn kept(dir: &TaskDir, store: &Store, commit: &str) -> Result<Self> {
         let files = store.files(commit)?;
-        let plan = Plan::parse(&store.text(files["task.yaml"])?).map_err(|error| anyhow!(error))?;
+        let plan = Plan::parse_in(dir, &store.text(files["task.yaml"])?).map_err(|error| anyhow!(error))?;
         Ok(Self::unchecked(dir, plan, Prd::parse(store.text(files["PRD.md"])?)))
     }
 
@@ -42,8 +46,7 @@ impl Spec {
         let Some(adopted) = store.and_then(|store| Self::kept(dir, &store, &store.target(PLANS)?).ok()) else {
             return false;
         };
-        let content = |mut plan: Plan, prd: &Prd| {
-            plan.task.repo = plan.task.repo.or_else(|| dir.linked_repository());
+        let content = |plan: Plan, prd: &Prd| {
             redact(&json!([plan.task, plan.modules, one_line(&prd.text)]).to_string()).into_owned()
         };
         let Ok(plan) = Plan::read(dir) else { return true };
@@ -98,7 +101,7 @@ impl Project {
         else {
             return Ok(None);
         };
-        let mut known = self.earlier_specs.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut known = self.earlier_specs.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !known.contains_key(source) {
             let spec = Spec::kept(&self.spec.dir, &self.store, source)?;
             known.insert(source.clone(), Arc::new(spec));

@@ -8,7 +8,8 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde_json::json;
 
-use super::validate;
+use super::{Destination, validate};
+use crate::base::blocking;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, fingerprint, one_line, slug};
@@ -23,6 +24,7 @@ pub struct Spec {
     pub plan: Plan,
     pub prd: Prd,
     pub languages: Languages,
+    pub destination: Destination,
     /// The PRD's text that no module covers, which every executor gets.
     pub common_requirements: String,
     by_id: HashMap<String, Arc<Module>>,
@@ -30,7 +32,11 @@ pub struct Spec {
 
 impl Spec {
     pub fn load(dir: &TaskDir) -> Result<Self> {
-        let plan = Plan::read(dir)?;
+        Self::with_plan(dir, Plan::read(dir)?)
+    }
+
+    /// Reads the PRD, and checks the two together.
+    pub fn with_plan(dir: &TaskDir, plan: Plan) -> Result<Self> {
         let path = Self::prd_path(dir, &plan);
         // A plan that covers no section can do without its PRD.
         let is_needed = plan.modules.iter().any(|module| !module.covers.is_empty());
@@ -66,12 +72,26 @@ impl Spec {
         let languages = Languages::of(&plan);
         Self {
             dir: dir.clone(),
+            destination: plan
+                .task
+                .repo
+                .as_ref()
+                .map_or(Destination::Folder, |path| Destination::Branch(dir.root().join(path))),
             common_requirements: prd.quote_rest(&plan.covered_titles()),
             by_id: plan.modules.iter().map(|module| (module.id.clone(), Arc::new(module.clone()))).collect(),
             plan,
             prd,
             languages,
         }
+    }
+
+    /// For a team's run, which has no plan: a repository with a layout of its own, in these languages.
+    pub fn of_working_tree(dir: &TaskDir, languages: &[&str]) -> Result<Self> {
+        let module = |name| json!({"id": name, "name": name, "objective": name, "acceptance": [], "language": name});
+        let plan =
+            json!({"task": {"name": "project", "repo": "."}, "modules": Vec::from_iter(languages.iter().map(module))});
+        let plan = Plan::parse(&plan.to_string()).map_err(anyhow::Error::msg)?;
+        Ok(Self { destination: Destination::WorkingTree, ..Self::unchecked(dir, plan, Prd::default()) })
     }
 
     pub fn planned(&self, id: &str) -> Option<&Module> {
@@ -88,7 +108,8 @@ impl Spec {
         module
     }
 
-    pub fn scaffold(
+    /// The manifests and other files that the program writes for a tree, which `also` is about to join.
+    pub fn generated_files(
         &self,
         store: &Store,
         files: &Files,
@@ -112,7 +133,7 @@ impl Spec {
             owns: &|path| self.may_deliver(module, path),
             is_litter: &|path| self.languages.is_litter(path),
         };
-        Ok(Some(worktree.peek(committed, &ownership)?).filter(|own| own != committed && !own.is_empty()))
+        Ok(Some(blocking(|| worktree.peek(committed, &ownership))?).filter(|own| own != committed && !own.is_empty()))
     }
 
     pub fn may_deliver(&self, module: &Module, path: &str) -> bool {

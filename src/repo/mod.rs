@@ -22,6 +22,9 @@ pub use existing::{Branch, Existing};
 pub use folder::Folder;
 pub use worktree::{Ownership, Settled, Worktree};
 
+use crate::base::blocking;
+
+/// A file's content in a store, and whether it is executable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Blob {
     id: Oid,
@@ -131,7 +134,7 @@ impl Store {
     }
 
     pub fn export(&self, files: &Files, folder: &Folder) -> Result<()> {
-        files.iter().try_for_each(|(path, blob)| folder.write(path, &self.read(*blob)?, blob.executable))
+        blocking(|| files.iter().try_for_each(|(path, blob)| folder.write(path, &self.read(*blob)?, blob.executable)))
     }
 }
 
@@ -211,7 +214,7 @@ impl Blob {
 /// A git lock that outlasts a second was left by a killed process.
 fn clear_stale_lock(lock: &Path) {
     if lock.exists() {
-        std::thread::sleep(Duration::from_secs(1));
+        blocking(|| std::thread::sleep(Duration::from_secs(1)));
         let _ = std::fs::remove_file(lock);
     }
 }

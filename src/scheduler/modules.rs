@@ -1,20 +1,31 @@
 //! The work of `run`: a plan's modules, written, checked, audited and merged.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use async_trait::async_trait;
 
 use super::{Policy, Work, next};
 use crate::agent::Crew;
 use crate::auditor::review::{write_digest, write_review};
-use crate::checks::Baseline;
+use crate::checks::Gates;
 use crate::journal::{Cause, Event, Job, ModuleState, Status, Stop, StopCause};
 use crate::planner::{self, radius, splitter};
 use crate::project::{Project, Spec};
-use crate::{auditor, checks, executor, merge};
+use crate::{auditor, executor, merge};
 
+/// A plan's modules, as work for the scheduler.
 pub struct Modules {
-    pub project: Project,
-    pub crew: Crew,
+    project: Arc<Project>,
+    gates: Gates,
+    crew: Arc<Crew>,
+}
+
+impl Modules {
+    pub fn new(project: Project, crew: Arc<Crew>) -> Self {
+        let gates = Gates::new(project);
+        Self { project: Arc::clone(&gates.project), gates, crew }
+    }
 }
 
 #[async_trait]
@@ -49,11 +60,11 @@ impl Work for Modules {
     async fn begin(&self) -> Result<()> {
         take_up_hand_edits(&self.project)?;
         // If the repository's tests cannot run, that is known before anything is paid for.
-        if self.project.base.exists() { Baseline::of(&self.project).await?.record(&self.project) } else { Ok(()) }
+        self.gates.baseline().await?.record(&self.project)
     }
 
     async fn warm_up(&self) -> Result<()> {
-        let Self { project, crew } = self;
+        let Self { project, crew, .. } = self;
         let agents = async {
             if !project.journal.view(|state| state.running(|_| true) == 0 && next(state, &self.policy()).is_empty()) {
                 for profile in [executor::profile(&crew.settings, false), auditor::profile(&crew.settings)] {
@@ -66,13 +77,13 @@ impl Work for Modules {
     }
 
     async fn carry_out(&self, id: &str, job: Job) -> Result<Event> {
-        let Self { project, crew } = self;
+        let Self { project, crew, .. } = self;
         match job {
             Job::Restore => executor::restore(project, id),
             Job::Write => executor::write(project, crew, id).await,
             Job::Check => match executor::persons_edits(project, id)? {
                 Some(written) => Ok(written),
-                None => checks::check(project, id).await,
+                None => self.gates.check_round(id).await,
             },
             Job::Audit => auditor::audit(project, crew, id).await,
             Job::Split => splitter::split(project, crew, id).await,
@@ -85,14 +96,14 @@ impl Work for Modules {
     }
 
     async fn rehearse(&self) -> Result<()> {
-        merge::rehearse(&self.project).await
+        merge::rehearse(&self.gates).await
     }
 
     async fn send_back(&self) -> Result<Vec<(String, Event)>> {
         let project = &self.project;
-        match merge::culprit(project).await? {
+        match merge::culprit(&self.gates).await? {
             None if project.team.is_some() => {
-                auditor::sprint::judge_whole(project, &merge::as_it_stands(project).await?.0).await
+                auditor::sprint::judge_whole(&self.gates, &merge::as_it_stands(project).await?.0).await
             }
             culprit => Ok(Vec::from_iter(culprit)),
         }
@@ -100,7 +111,7 @@ impl Work for Modules {
 
     async fn deliver(&self) -> Result<Status> {
         let project = &self.project;
-        let status = merge::status_after(project, &merge::merge(project, &project.spec.dir.merged()).await?);
+        let status = merge::status_after(project, &merge::merge(&self.gates, &project.spec.dir.merged()).await?);
         if !matches!(status, Status::Complete | Status::NeedsConfirmation) {
             return Ok(status);
         }

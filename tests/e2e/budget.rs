@@ -116,3 +116,21 @@ fn compaction_fits_the_window_and_passes_the_meter() {
 
     assert!(task.events("agent.cut").is_empty() && requests[compaction].prompt.len() > 30_000);
 }
+
+#[test]
+fn a_task_remembers_the_budget_and_models_that_flags_gave_it() {
+    let task = babbling(25).unplanned().settings("budget: {max_tokens: 900000}");
+    task.write("other.yaml", "runtime: {max_steps_per_turn: 50}\nmodels: {auditor: from-the-file}");
+    task.run("plan-only --max-tokens 5000 --planner-model plans --config other.yaml").exits(0);
+    task.run("run --executor-model writes").exits(3).says("keeps --max-tokens 5000 --planner-model plans --config");
+    task.run("run").exits(3).says("of 5,000 spent");
+    task.run("run --agent nobody").exits(1);
+    task.run("run --max-tokens 100000").exits(0);
+    let models: std::collections::BTreeSet<_> =
+        task.model.requests().into_iter().map(|request| request.model).collect();
+    assert_eq!(Vec::from_iter(models), ["from-the-file", "plans", "writes"]);
+    task.run("doctor").says("executor: writes");
+
+    std::fs::remove_file(task.path("other.yaml")).unwrap();
+    task.run("run").exits(1).says("other.yaml is gone").says("flags.json");
+}

@@ -1,12 +1,12 @@
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::settings;
 use crate::base::error::Exit;
 use crate::base::text::{clip, count};
 use crate::cli::options::ConfigFile;
 use crate::cli::output::{Output, indented, table};
 use crate::cli::question::is_approved;
+use crate::config::Settings;
 use crate::harness::Site;
 use crate::harness::learning::{self, Lessons, Proposal};
 use crate::journal::name;
@@ -38,7 +38,7 @@ fn describe(proposal: &Proposal) -> String {
 }
 
 pub fn status(site: &Site, file: &ConfigFile, output: Output) -> Result<()> {
-    let (settings, records) = (settings(site, &file.with(Value::Null))?, site.records()?);
+    let (settings, records) = (Settings::at(&site.root, &file.flags())?, site.records()?);
     let (Lessons { trends, proposals }, limits) = (learning::lessons(site, &settings)?, &settings.harness);
     let held_back = learning::rate_limit(&records, &settings);
     let result = json!({
@@ -91,7 +91,7 @@ pub fn status(site: &Site, file: &ConfigFile, output: Output) -> Result<()> {
 }
 
 pub async fn apply(site: &Site, args: &ApplyArgs, output: Output) -> Result<Exit> {
-    let (settings, records) = (settings(site, &args.file.with(Value::Null))?, site.records()?);
+    let (settings, records) = (Settings::at(&site.root, &args.file.flags())?, site.records()?);
     if records.learning_is_off {
         return Err(Exit::BadInput.because("learning is off", "Switch it on with `autoknit harness enable`."));
     }

@@ -2,8 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::base::error::Exit;
-use crate::base::text::{bullets, count, one_line};
-use crate::cli::options::quoted;
+use crate::base::text::{bullets, count, one_line, quoted};
 use crate::cli::output::{Output, indented, table};
 use crate::harness::doctor::{self, Finding, Severity};
 use crate::harness::schedule::Timing;

@@ -9,13 +9,11 @@ pub mod run;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tokio_util::sync::CancellationToken;
 
 use super::options::ConfigFile;
 use super::output::Output;
-use super::signals::unless_interrupted;
 use crate::base::error::Exit;
-use crate::config::{self, Settings};
+use crate::engine::Engine;
 use crate::harness::Site;
 
 /// Build a specialist team for a project from one sentence, run it, and let it learn
@@ -75,14 +73,14 @@ enum Verb {
     Enable,
 }
 
-pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> Result<Exit> {
+pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
     let site = &args.project_root.as_deref().map_or_else(|| Site::around(".".as_ref()), Site::at)?;
     site.recover()?;
     match &args.verb {
-        Verb::New(args) => return unless_interrupted(interrupt, new::run(site, args, output)).await,
-        Verb::Run(args) => return run::run(site, args, output, interrupt).await,
+        Verb::New(args) => return engine.unless_interrupted(new::run(site, args, engine, output)).await,
+        Verb::Run(args) => return run::run(site, args, engine, output).await,
         Verb::Doctor => return manage::doctor(site, output),
-        Verb::Apply(args) => return unless_interrupted(interrupt, learn::apply(site, args, output)).await,
+        Verb::Apply(args) => return engine.unless_interrupted(learn::apply(site, args, output)).await,
         Verb::List => manage::list(site, output),
         Verb::Edit(Name { name }) => manage::edit(site, name, output),
         Verb::Remove(Name { name }) => manage::remove(site, name, output),
@@ -96,8 +94,4 @@ pub async fn run(args: &Args, output: Output, interrupt: &CancellationToken) -> 
         Verb::Enable => learn::switch(site, true, output),
     }
     .map(|()| Exit::Done)
-}
-
-fn settings(site: &Site, overrides: &config::Overrides) -> Result<Settings> {
-    Settings::load(&site.root, serde_json::Value::Null, overrides)
 }

@@ -1,31 +1,17 @@
-use std::sync::Arc;
-
 use anyhow::Result;
 use serde_json::json;
 
-use super::dry_run::{DryRun, dry_run};
-use super::{manage, settings};
-use crate::agent::Crew;
+use super::{dry_run, manage};
 use crate::base::error::{Exit, explain};
-use crate::base::fs::{MEGABYTE, read_text};
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, count, one_line, thousands};
+use crate::base::text::{bullets, count, one_line};
 use crate::cli::options::{PlanFlags, sentence};
-use crate::cli::output::{Output, indented, lists, table};
-use crate::cli::plan_only::with_progress;
+use crate::cli::output::{Output, indented, table};
 use crate::cli::question::is_approved;
-use crate::cli::repo::elsewhere;
-use crate::cli::setup;
-use crate::config::Settings;
+use crate::engine::Engine;
 use crate::harness::Site;
-use crate::harness::analysis::{self, Analysis};
-use crate::harness::design::{self, Draft};
-use crate::harness::doctor::{self, Severity};
+use crate::harness::design;
 use crate::harness::manifest::{EFFORTS, ISOLATIONS, MODELS, Manifest, PATTERNS, PRIMITIVES, Schedule, spelling};
 use crate::harness::schedule::Timing;
-use crate::harness::snapshot::Edits;
-use crate::journal::{Journal, Registry};
-use crate::repo::Store;
 
 /// Analyze the project, plan a team in one model call, and on approval write and activate it
 ///
@@ -54,59 +40,47 @@ fn name(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_lowercase()).filter(|name| design::is_new_name(name)).ok_or(design::NAME_RULE)
 }
 
-pub async fn run(site: &Site, args: &Args, output: Output) -> Result<Exit> {
-    let (request, settings) = (sentence(&args.request, "a team")?, settings(site, &args.flags.overrides())?);
-    let path = elsewhere(&site.root, &format!("team {request}"), "new team");
-    std::fs::create_dir_all(&path)?;
-    let dir = TaskDir::open(&path)?;
-    let (mut draft, analysis) = plan(site, &dir, request, &settings, output).await?;
-    let manifest = &mut draft.manifest;
+pub async fn run(site: &Site, args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+    let request = sentence(&args.request, "a team")?;
+    let mut team = engine.draft_team(site, request, args.flags.flags()).await?;
+    if let Some(spent) = team.spent {
+        output.note(&format!("Planning this request has taken {} billable tokens.\n", spent.show_billable()));
+    }
+    let manifest = &mut team.draft.manifest;
     manifest.name = args.name.clone().unwrap_or(manifest.name.clone());
     manifest.request = Some(request.to_owned());
     manifest.schedule = args.schedule.clone().map(|interval| Schedule { interval, persists: true });
-    let (name, files, kept) = (manifest.name.clone(), draft.files(&analysis)?, design::draft_path(&dir));
+    let (name, files, kept) = (manifest.name.clone(), team.files()?, &team.path);
     let listed = bullets(&files.keys().collect::<Vec<_>>());
     output.note(&format!(
         "{}\nFiles\n{}\nThe prompts are in {}, which you may edit.",
-        describe(&draft.manifest),
+        describe(&team.draft.manifest),
         indented(&listed),
         kept.display()
     ));
-    require_room(site, &name, &files, args.force)?;
+    team.require_room(site, args.force)?;
     if !args.yes && !is_approved("Write and activate this team?", output).await? {
         let next =
             "Nothing was written. To accept it, run the same command with --yes; to plan anew, reword the request.";
-        output
-            .result(&json!({"status": "needs_approval", "name": name, "draft": kept, "analysis": analysis}), || {
-                next.into()
-            })?;
+        output.result(
+            &json!({"status": "needs_approval", "name": name, "draft": kept, "analysis": team.analysis}),
+            || next.into(),
+        )?;
         return Ok(Exit::NeedsPerson);
     }
 
-    let (snapshot, former) = site.update(|records| {
-        require_room(site, &name, &files, args.force)?;
-        let snapshot = site.change(&files)?;
-        if let Some(finding) = doctor::examine(site, &name).iter().find(|finding| finding.severity == Severity::Error) {
-            site.restore(&snapshot, true)?;
-            let next_step =
-                format!("Nothing was written. Correct that or {}, and run the command again.", kept.display());
-            return Err(Exit::BadInput.because(finding.message.clone(), next_step));
-        }
-        Ok((snapshot, records.active.replace(name.clone()).filter(|former| *former != name)))
-    })?;
-    std::fs::rename(&kept, kept.with_file_name("approved-team.yaml"))?;
+    let (snapshot, former) = team.activate(site, args.force)?;
     output.note(&format!("\nWrote {}; doctor finds no error. Dry run:", count(files.len(), "file")));
     let harness = site.load(&name)?;
-    let trial = dry_run(&harness, &settings, false).await;
-    output.note(
-        &trial
-            .as_ref()
-            .map_or_else(|error| format!("It could not be made: {}", explain(error).cause), DryRun::describe),
-    );
+    let preview = engine.preview_team(&harness, &args.flags.flags(), false).await;
+    output.note(&match &preview {
+        Ok(preview) => dry_run::describe(preview),
+        Err(error) => format!("It could not be made: {}", explain(error).cause),
+    });
     let timer = harness.manifest.schedule.as_ref().map(|_| manage::timer(&harness)).transpose()?;
     let result = json!({
         "status": "active", "name": name, "files": files.keys().collect::<Vec<_>>(), "snapshot": snapshot,
-        "analysis": analysis, "dry_run": trial.ok(), "schedule": timer.as_ref().map(|(line, _)| line),
+        "analysis": team.analysis, "dry_run": preview.ok(), "schedule": timer.as_ref().map(|(line, _)| line),
     });
     output.result(&result, || {
         let instead = former.map(|former| format!(", in place of {former}")).unwrap_or_default();
@@ -117,57 +91,6 @@ pub async fn run(site: &Site, args: &Args, output: Output) -> Result<Exit> {
         )
     })?;
     Ok(Exit::Done)
-}
-
-async fn plan(
-    site: &Site,
-    dir: &TaskDir,
-    request: &str,
-    settings: &Settings,
-    output: Output,
-) -> Result<(Draft, Analysis)> {
-    let (journal, scratch) = (Arc::new(Journal::open(dir)?), dir.scratch()?);
-    // There is nothing to build here.
-    Registry::of_this_machine().remove(dir);
-    let store = Store::open_bare(scratch.path())?;
-    let files = site.checkout()?.files(&store)?;
-    let analysis = analysis::analyse(site, &store, &files)?;
-    let languages: Vec<String> =
-        analysis.languages.iter().map(|(name, lines)| format!("{name} {}", thousands(*lines as u64))).collect();
-    let [frameworks, agents, skills] =
-        [&analysis.frameworks, &analysis.agents, &analysis.skills].map(|set| Vec::from_iter(set.clone()));
-    let folders = Vec::from_iter(analysis.folders.keys().cloned());
-    let facts = [
-        ("lines", &languages),
-        ("frameworks", &frameworks),
-        ("folders", &folders),
-        ("tests", &analysis.test_commands),
-        ("agents", &agents),
-        ("skills", &skills),
-    ];
-    output.note(&format!("{}: {}\n{}", site.root.display(), count(analysis.files, "file"), lists(facts)));
-    let path = design::draft_path(dir);
-    if !path.exists() {
-        let crew = Crew::new(setup::agent(settings, dir)?, settings.clone(), Arc::clone(&journal));
-        with_progress(&crew, output, design::plan(dir, &crew, (&store, &files), &analysis, request)).await?;
-        let spent = journal.view(|state| state.tokens.total.show_billable());
-        output.note(&format!("Planning this request has taken {spent} billable tokens.\n"));
-    }
-    let draft = Draft::parse(&read_text(&path, MEGABYTE)?, &analysis).map_err(|errors| {
-        let cause = format!("{} is not a valid team:\n{}", path.display(), bullets(&errors));
-        Exit::BadInput.because(cause, "Correct it, or delete it to plan anew.")
-    })?;
-    Ok((draft, analysis))
-}
-
-fn require_room(site: &Site, name: &str, files: &Edits, force: bool) -> Result<()> {
-    let mut taken: indexmap::IndexSet<String> = files.keys().filter(|path| site.has(path)).cloned().collect();
-    taken.extend(site.manifest_path(name));
-    if force || taken.is_empty() {
-        return Ok(());
-    }
-    let cause = format!("these files exist already:\n{}", bullets(&Vec::from_iter(taken)));
-    Err(Exit::BadInput.because(cause, "Nothing was written, and the plan is kept. Give another --name, or --force."))
 }
 
 fn describe(manifest: &Manifest) -> String {

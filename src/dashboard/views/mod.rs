@@ -16,11 +16,9 @@ pub use usage::usage;
 use super::markdown;
 use super::run::Run;
 use crate::base::task_dir::TaskDir;
-use crate::config::{Overrides, Settings};
-use crate::health::Health;
-use crate::journal::State;
+use crate::config::Flags;
+use crate::engine::Engine;
 use crate::planner::Summary;
-use crate::project::Spec;
 
 pub fn spans(run: &Run) -> Value {
     let now = run.now();
@@ -37,12 +35,10 @@ pub fn plan(dir: &TaskDir) -> Result<Option<Summary>> {
     dir.plan().exists().then(|| Summary::load(dir)).transpose()
 }
 
-pub fn health(dir: &TaskDir, state: &State) -> Result<Value> {
+pub fn health(dir: &TaskDir) -> Result<Value> {
     if !dir.plan().exists() {
         return Ok(Value::Null);
     }
-    let spec = Spec::load(dir)?;
-    let settings = Settings::load(dir.root(), spec.plan.settings.clone(), &Overrides::default())?;
-    let (health, edit) = Health::of(&spec, state, &settings)?;
+    let (health, edit) = Engine::new(std::env::current_exe()?).open(dir.clone(), Flags::default())?.health()?;
     Ok(json!({"plan": health.plan, "delivery": health.delivery, "out_of_date": edit}))
 }

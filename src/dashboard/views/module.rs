@@ -68,9 +68,7 @@ fn spec(run: &Run) -> Result<Option<Spec>> {
     let Some((commit, store)) = run.state().source.as_ref().zip(store(run)?) else {
         return Spec::load(&run.dir).map(Some);
     };
-    let mut spec = Spec::kept(&run.dir, &store, commit)?;
-    spec.plan.task.repo = spec.plan.task.repo.or_else(|| run.dir.linked_repository());
-    Ok(Some(spec))
+    Spec::kept(&run.dir, &store, commit).map(Some)
 }
 
 fn definition<'a>(spec: Option<&'a Spec>, state: &'a ModuleState) -> Option<&'a Module> {

@@ -6,8 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::usage::Spent;
-use crate::base::text::count;
-use crate::dashboard::board::Spell;
+use crate::base::text::{command_for, count};
 use crate::dashboard::run::Run;
 use crate::harness::run::Order;
 use crate::journal::{Outlook, Snapshot, Status, StopCause, name};
@@ -47,7 +46,7 @@ struct Next {
 }
 
 impl Overview {
-    pub fn of(run: &Run, spell: Spell) -> Self {
+    pub fn of(run: &Run) -> Self {
         let (snapshot, history, root) = (run.snapshot(), &run.history, run.dir.root());
         let mut modules = BTreeMap::new();
         snapshot.modules.iter().for_each(|module| *modules.entry(module.state.clone()).or_default() += 1);
@@ -77,7 +76,7 @@ impl Overview {
             open_manual_items: snapshot.open_manual_items().count(),
             spent: Spent::of(&run.tokens().total),
             max_tokens: run.state().max_tokens,
-            next: (!run.is_live && run.fault().is_none()).then(|| next(run, &snapshot, spell)),
+            next: (!run.is_live && run.fault().is_none()).then(|| next(run, &snapshot)),
             harness: harness(run),
             error: run.fault().map(|fault| json!({"message": fault.cause, "next_step": fault.next_step})),
         }
@@ -90,8 +89,8 @@ fn harness(run: &Run) -> Option<Value> {
     Some(json!({"project": project, "team": team, "task": task}))
 }
 
-fn next(run: &Run, snapshot: &Snapshot, spell: Spell) -> Next {
-    let command = |verb: &str, flags: &str| Some(spell(verb, run.dir.root()) + flags);
+fn next(run: &Run, snapshot: &Snapshot) -> Next {
+    let command = |verb: &str, flags: &str| Some(command_for(verb, run.dir.root()) + flags);
     let resume = command("run", "");
     let (text, command) = match snapshot.outlook() {
         Outlook::NotStarted if snapshot.modules.is_empty() => ("There is no plan yet. Plan and build:".into(), resume),

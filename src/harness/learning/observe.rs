@@ -9,25 +9,10 @@ use super::DAY_MS;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{clip, one_line, terms};
 use crate::harness::records::Applied;
-use crate::harness::run::TESTS;
-use crate::journal::{Cause, Event, ModuleState, Replay, Rung, now_ms};
+use crate::journal::{Cause, Event, FindingKind, ModuleState, Replay, Rung, now_ms};
 use crate::project::Team;
 
 const RETENTION_MS: u64 = 90 * DAY_MS;
-/// Words of the program's own refusals, and what to do about each. None is no fault of the specialist's.
-const STOCK: [(&str, Option<&str>); 11] = [
-    ("meanwhile others changed", None),
-    ("dropped, as not yours", Some("Write only the paths that you are given.")),
-    ("has no test named for it", Some("Give every acceptance item a test that is named for it.")),
-    ("asserts nothing", Some("End every test with an assertion on what the code did.")),
-    ("hollow check", Some("Have every test call the code and assert on its result, so that it would fail without it.")),
-    ("passed before and", Some("Leave the existing tests as they are, and passing.")),
-    ("was skipped or expected to fail", Some("Never skip a test or mark it as expected to fail.")),
-    ("does not load", Some("Check every import against the real names of files and declarations.")),
-    ("is a stub", Some("Leave no stub: write every declaration in full.")),
-    ("contract", Some("Declare exactly what your contract declares, with the same names and types.")),
-    (" failed:", Some("Trace each test's expected value through your code before you finish.")),
-];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -102,31 +87,51 @@ fn is_alike(a: &str, b: &str) -> bool {
     a.intersection(&b).count() * 2 >= a.union(&b).count()
 }
 
-fn lesson(reason: &str, is_the_programs: bool) -> Option<String> {
+/// What would prevent this refusal. None if it is no fault of the specialist's.
+fn lesson(reason: &str, kind: FindingKind) -> Option<String> {
+    let stock = match kind {
+        FindingKind::EditConflict => return None,
+        FindingKind::Dropped => "Write only the paths that you are given.",
+        FindingKind::ItemWithoutTest => "Give every acceptance item a test that is named for it.",
+        FindingKind::TestAssertsNothing => "End every test with an assertion on what the code did.",
+        FindingKind::Hollow => {
+            "Have every test call the code and assert on its result, so that it would fail without it."
+        }
+        FindingKind::EarlierTestChanged | FindingKind::EarlierTestRemoved => {
+            "Leave the existing tests as they are, and passing."
+        }
+        FindingKind::TestSkipped => "Never skip a test or mark it as expected to fail.",
+        FindingKind::FileDoesNotLoad => "Check every import against the real names of files and declarations.",
+        FindingKind::Stub => "Leave no stub: write every declaration in full.",
+        FindingKind::ContractBreach => "Declare exactly what your contract declares, with the same names and types.",
+        FindingKind::TestFailed => "Trace each test's expected value through your code before you finish.",
+        _ => return Some(in_its_own_words(reason)),
+    };
+    Some(stock.to_owned())
+}
+
+/// Without what differs from one time to the next, such as a score.
+fn in_its_own_words(reason: &str) -> String {
     let first_line = reason.lines().next().unwrap_or_default();
-    if let Some((_, lesson)) =
-        STOCK.iter().take(if is_the_programs { STOCK.len() } else { 1 }).find(|(words, _)| first_line.contains(words))
-    {
-        return lesson.map(String::from);
-    }
     let (label, rest) = first_line.split_once(": ").unwrap_or(("", first_line));
     let text = match (label.split_once(" scores "), rest.split_once("` gave ")) {
         (Some((dimension, _)), Some((command, _))) => format!("{dimension}: {command}` must succeed."),
         (Some((dimension, _)), None) => format!("{dimension}: {rest}"),
         (None, _) => rest.to_owned(),
     };
-    Some(format!("Work was often sent back for this; check it before you finish: {}", clip(&one_line(&text), 300)))
+    format!("Work was often sent back for this; check it before you finish: {}", clip(&one_line(&text), 300))
 }
 
 fn signs(event: &Event, module: &ModuleState) -> Vec<Sign> {
-    let refusals = |reasons: Vec<&String>, is_the_programs| {
-        reasons.into_iter().filter_map(|reason| lesson(reason, is_the_programs)).map(Sign::Refusal).collect()
+    let refusal = |(reason, kind): (&String, Option<&FindingKind>)| {
+        lesson(reason, kind.copied().unwrap_or_default()).map(Sign::Refusal)
     };
     let mut signs: Vec<Sign> = match event {
-        Event::Checked { findings, .. } => refusals(findings.iter().collect(), true),
-        Event::Audited { refusals: given } => refusals(given.iter().map(|own| &own.reason).collect(), false),
-        Event::SentBack { reasons, .. } => {
-            refusals(reasons.iter().collect(), reasons.iter().all(|own| own.starts_with(TESTS)))
+        Event::Checked { findings: reasons, kinds, .. } | Event::SentBack { reasons, kinds, .. } => {
+            reasons.iter().enumerate().map(|(index, reason)| (reason, kinds.get(index))).filter_map(refusal).collect()
+        }
+        Event::Audited { refusals } => {
+            refusals.iter().map(|own| (&own.reason, own.kind.as_ref())).filter_map(refusal).collect()
         }
         Event::Blocked(problem) if problem.cause == Cause::Stall => vec![Sign::Stall],
         Event::Landed if module.climb.upgraded => vec![Sign::Upgrade],

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Run;
 use crate::base::text::{clip, labelled_lines, one_line};
-use crate::checks::measure;
+use crate::checks::team_commands;
 use crate::harness::records::Finding;
 use crate::journal::{Event, now_ms};
 
@@ -28,7 +28,7 @@ impl Run {
     /// The contract's commands cost nothing, so what they fail comes first.
     pub(super) async fn queue_findings(&self) -> Result<()> {
         let (manifest, team) = (&self.flow.manifest, &self.order.team);
-        let scores = measure::by_commands(&self.project, &self.present()?, &manifest.contract).await?;
+        let scores = team_commands::score(&self.project, &self.present()?, &manifest.contract).await?;
         let failed = scores.iter().filter(|score| !score.is_met());
         let mut found: Vec<(String, String)> =
             failed.map(|score| (score.dimension.clone(), score.to_string().lines().take(1).collect())).collect();

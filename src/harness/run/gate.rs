@@ -10,11 +10,11 @@ use super::workspace::Round;
 use crate::auditor::sprint::{self, Subject};
 use crate::base::error::{Exit, explain};
 use crate::base::text::{clip, count};
-use crate::checks::{self, Baseline, measure};
-use crate::journal::{Event, Score, State};
+use crate::checks::{Baseline, Finding, finding, team_commands};
+use crate::journal::{Event, FindingKind, Score, State};
 use crate::project::Dimension;
 
-pub const TESTS: &str = "project-tests";
+const TESTS: &str = "project-tests";
 
 impl Run {
     /// A team may well be asked to work on a project whose tests do not run, so that is a risk and no error.
@@ -22,7 +22,7 @@ impl Run {
         if self.project.spec.languages.iter().next().is_none() {
             return Ok(false);
         }
-        let find_out = async || match Baseline::of(&self.project).await {
+        let find_out = async || match self.gates.baseline().await {
             Ok(baseline) => baseline.record(&self.project).map(|()| true),
             Err(error) if explain(&error).exit == Exit::NeedsPerson => self.risk(format!("{error}")).map(|()| false),
             Err(error) => Err(error),
@@ -65,30 +65,33 @@ impl Run {
             _ => self.score(&subject).await?,
         };
         journal.record(None, Event::Scored { of, scores: scores.clone() })?;
-        let mut reasons: IndexMap<String, Vec<String>> = IndexMap::new();
+        let mut reasons: IndexMap<String, Vec<Finding>> = IndexMap::new();
         // No specialist can mend a score that cannot be read.
         for score in scores.iter().filter(|score| score.refuses() && score.score.is_some()) {
             if let Some(id) = self.culprit(score, &rounds) {
-                reasons.entry(id.clone()).or_default().push(score.to_string());
+                let kind = if score.dimension == TESTS { FindingKind::TestFailed } else { FindingKind::LowScore };
+                reasons.entry(id.clone()).or_default().push(Finding::new(kind, score.to_string()));
             }
         }
-        Ok(reasons.into_iter().map(|(id, reasons)| (id, Event::SentBack { reasons, companions: Vec::new() })).collect())
+        Ok(reasons.into_iter().map(|(id, reasons)| (id, finding::sent_back(&reasons, Vec::new()))).collect())
     }
 
     /// The cheapest first. No reviewer is paid for work that the tests or a command have refused.
     async fn score(&self, subject: &Subject<'_>) -> Result<Vec<Score>> {
         let (project, has_baseline) = (&self.project, self.can_test().await?);
         let suite = match has_baseline {
-            true => checks::run_suite(project, subject.files, 1).await?,
+            true => self.gates.suite(subject.files, 1).await?,
             false if project.spec.languages.iter().next().is_none() => Default::default(),
-            false => checks::run_without_baseline(project, subject.files).await?,
+            false => self.gates.suite_against(&Baseline::default(), subject.files, 1).await?,
         };
+        let (harm, failures): (Vec<_>, Vec<_>) =
+            suite.findings.into_iter().partition(Finding::is_about_an_earlier_test);
         let (mut scores, mut dimensions) = (Vec::new(), self.flow.manifest.contract.clone());
         let tested = |score, reason: &str| Score {
             by_command: true,
             ..Dimension::gate(TESTS, None, None).scored(Some(score), reason)
         };
-        match (suite.findings.join("\n"), has_baseline) {
+        match (finding::describe(&failures).join("\n"), has_baseline) {
             (none, _) if none.is_empty() => scores
                 .extend((suite.passed > 0).then(|| tested(1.0, &format!("{} passed", count(suite.passed, "test"))))),
             (failures, true) => return Ok(vec![tested(0.0, &failures)]),
@@ -104,7 +107,7 @@ impl Run {
                 goals.filter(|goal| dimensions.iter().all(|known| known.command != goal.command)).collect::<Vec<_>>(),
             );
         }
-        scores.extend(measure::by_commands(project, subject.files, &dimensions).await?);
+        scores.extend(team_commands::score(project, subject.files, &dimensions).await?);
         if scores.iter().any(Score::refuses) {
             return Ok(scores);
         }
@@ -115,8 +118,8 @@ impl Run {
             languages.is_reserved(path)
                 || project.base.files.contains_key(*path) && (is_named || !has_baseline && languages.is_for_tests(path))
         };
-        let harmed = suite.harm.iter().map(|harm| harm.test.as_str());
-        let doubts: Vec<&str> = harmed.chain(subject.changed.iter().filter(steers).map(String::as_str)).collect();
+        let harmed = harm.iter().map(|harm| format!("{}::{}", harm.file, harm.test));
+        let doubts: Vec<String> = harmed.chain(subject.changed.iter().filter(steers).cloned()).collect();
         dimensions.push(Dimension::gate(
             "task-done",
             Some("1 if all that the task asks for is done, and otherwise 0".into()),

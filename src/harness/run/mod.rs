@@ -12,33 +12,33 @@ mod workspace;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use serde_json::json;
 use tokio::sync::{Mutex, OnceCell};
 
-pub use gate::TESTS;
 pub use order::Order;
 
 use super::doctor::{self, Severity};
 use super::flow::{Flow, Step};
 use super::{Harness, analysis};
 use crate::agent::Crew;
+use crate::base::blocking;
 use crate::base::error::Exit;
 use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::one_line;
+use crate::checks::{Gates, finding};
 use crate::config::{Mode, Settings};
 use crate::journal::{Event, Job, Journal, Node, Status};
-use crate::plan::{Plan, Prd};
 use crate::process::Sandbox;
 use crate::project::{Base, Project, Spec, Specialist};
 use crate::repo::{Checkout, Files, Store};
 use crate::scheduler::{Policy, Work};
 
 pub struct Run {
-    pub project: Project,
-    crew: Crew,
+    project: Arc<Project>,
+    gates: Gates,
+    crew: Arc<Crew>,
     harness: Harness,
     order: Order,
     flow: Flow,
@@ -56,7 +56,7 @@ pub fn nodes(flow: &Flow, settings: &Settings) -> Vec<Node> {
     flow.steps().iter().map(|step| flow.node(step, settings.runtime.executor_max_rounds)).collect()
 }
 
-/// The project as it is on disk stands in for an existing repository, with a module for each of its languages.
+/// The project as it is on disk is the base.
 pub fn project(
     dir: &TaskDir,
     harness: &Harness,
@@ -65,27 +65,19 @@ pub fn project(
     sandbox: Sandbox,
 ) -> Result<Project> {
     let store = Store::open_bare(&dir.store())?;
-    let base = Base::pin_files(&store, || harness.site.checkout()?.files(&store))?;
+    let base = Base::pin_files(&store, "the working tree", || harness.site.checkout()?.files(&store))?;
     let (usable, absent): (Vec<_>, Vec<_>) =
         analysis::languages_to_test(&base.files).into_iter().partition(|language| language.require_program().is_ok());
     if let Some(language) = absent.iter().find(|_| usable.is_empty()) {
         language.require_program()?;
     }
-    let module = |name: &str| json!({"id": name, "name": name, "objective": name, "acceptance": [], "language": name});
-    let modules: Vec<_> = usable.iter().map(|language| module(language.names()[0])).collect();
-    let plan = json!({"task": {"name": "project", "repo": "."}, "modules": modules});
-    let mut spec =
-        Spec::unchecked(dir, Plan::parse(&plan.to_string()).map_err(|error| anyhow!(error))?, Prd::default());
-    // Its languages now expect an existing layout, and there is no branch to deliver to.
-    spec.plan.task.repo = None;
-    let team = Some(harness.team(&settings)?);
-    let mut project = Project::open(spec, settings, journal, sandbox)?;
-    (project.base, project.team) = (base, team);
-    Ok(project)
+    let names: Vec<&str> = usable.iter().map(|language| language.names()[0]).collect();
+    let team = harness.team(&settings)?;
+    Project::open(Arc::new(Spec::of_working_tree(dir, &names)?), settings, journal, sandbox, Some(team))
 }
 
 impl Run {
-    pub fn open(harness: Harness, order: Order, project: Project, crew: Crew) -> Result<Self> {
+    pub fn open(harness: Harness, order: Order, project: Project, crew: Arc<Crew>) -> Result<Self> {
         let sole_writer = (!order.discovery).then(|| harness.site.lock_file("writing.lock")).transpose()?;
         if sole_writer.as_ref().is_some_and(|lock| lock.try_lock().is_err()) {
             let cause = format!("another team is at work in {}", harness.site.root.display());
@@ -100,8 +92,10 @@ impl Run {
             write_json(&hidden, &checkout.ignored()?)?;
         }
         checkout.hidden = serde_json::from_slice(&std::fs::read(hidden)?)?;
+        let gates = Gates::new(project);
         Ok(Self {
-            project,
+            project: Arc::clone(&gates.project),
+            gates,
             crew,
             harness,
             order,
@@ -137,7 +131,7 @@ impl Run {
 
     /// The project's files now.
     fn present(&self) -> Result<Files> {
-        self.checkout.files(&self.project.store)
+        blocking(|| self.checkout.files(&self.project.store))
     }
 
     fn risk(&self, text: String) -> Result<()> {
@@ -195,7 +189,7 @@ impl Work for Run {
             Job::Write => self.turn(&step).await,
             // That is no fault of this step's, so it costs no rung of its ladder.
             Job::Check if self.has_stale_inputs(&step)? => Ok(Event::Outdated { names: step.dependencies }),
-            Job::Check => Ok(Event::Checked { findings: self.check(&step).await?, proven: 0 }),
+            Job::Check => Ok(finding::checked(&self.check(&step).await?, 0)),
             Job::Audit => self.review_and_merge(&step).await,
             Job::Restore => bail!("a step has no earlier work to restore"),
         }

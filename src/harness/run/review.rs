@@ -8,15 +8,16 @@ use super::Run;
 use super::discovery::findings_in;
 use super::workspace::{Round, conflict};
 use crate::agent::{Profile, Tool};
-use crate::auditor::sprint;
+use crate::auditor::{Question, sprint};
 use crate::base::template::render;
 use crate::base::text::{clip, json_answer, labelled_lines};
-use crate::checks::{self, measure};
+use crate::checks::finding::{self, Kind};
+use crate::checks::{Finding, team_commands};
 use crate::config::Role;
 use crate::harness::flow::{Duty, Step};
 use crate::harness::manifest::Primitive;
-use crate::journal::{Cause, Event, Score};
-use crate::project::{Dimension, Library, Specialist};
+use crate::journal::{Cause, Event};
+use crate::project::{Dimension, Specialist};
 use crate::repo::Files;
 
 const SCEPTICS: [&str; 2] = [
@@ -40,16 +41,20 @@ struct Judge<'a> {
 }
 
 impl Run {
-    pub(super) async fn check(&self, step: &Step) -> Result<Vec<String>> {
-        let (Round { report, touched, mut faults, .. }, work) = self.round_to_judge(step)?;
-        faults.extend(
-            (report.is_empty() && touched.is_empty()).then(|| "there is neither a change nor a report".to_owned()),
-        );
+    pub(super) async fn check(&self, step: &Step) -> Result<Vec<Finding>> {
+        let (Round { report, touched, faults, conflicts, .. }, work) = self.round_to_judge(step)?;
+        let mut faults: Vec<Finding> = faults.iter().map(|fault| Finding::new(Kind::Other, fault)).collect();
+        if !conflicts.is_empty() {
+            faults.push(conflict(&conflicts));
+        }
+        if report.is_empty() && touched.is_empty() {
+            faults.push(Finding::new(Kind::NothingDelivered, "there is neither a change nor a report"));
+        }
         if self.order.discovery
             && findings_in(&report).next().is_none()
             && labelled_lines(&report, "NO FINDINGS").next().is_none()
         {
-            faults.push("the report has no line `FINDING: …`, and no line `NO FINDINGS`".into());
+            faults.push(Finding::new(Kind::Other, "the report has no line `FINDING: …`, and no line `NO FINDINGS`"));
         }
         let goals = self.goals(step);
         if !faults.is_empty() || goals.is_empty() && !self.flow.member(step).is_isolated {
@@ -59,12 +64,12 @@ impl Run {
         if !findings.is_empty() {
             return Ok(findings);
         }
-        let scores = measure::by_commands(&self.project, &tree, &goals).await?;
-        Ok(scores.iter().filter(|score| !score.is_met()).map(Score::to_string).collect())
+        let scores = team_commands::score(&self.project, &tree, &goals).await?;
+        Ok(scores.iter().filter(|score| !score.is_met()).map(Finding::from).collect())
     }
 
     /// What stands in the way of an isolated step's merge, and the project as it would be after it.
-    async fn trial_merge(&self, step: &Step, work: &Files) -> Result<(Vec<String>, Files)> {
+    async fn trial_merge(&self, step: &Step, work: &Files) -> Result<(Vec<Finding>, Files)> {
         let present = self.present()?;
         if !self.flow.writes(step) || !self.flow.member(step).is_isolated {
             return Ok((Vec::new(), present));
@@ -75,10 +80,12 @@ impl Run {
         }
         let mut failures = Vec::new();
         if merged.files != present && self.can_test().await? {
-            failures = checks::run_suite(&self.project, &merged.files, 1).await?.findings;
+            failures = self.gates.suite(&merged.files, 1).await?.findings;
+            // Whether those may change is for the scorer to say.
+            failures.retain(|finding| !finding.is_about_an_earlier_test());
         }
         if !failures.is_empty() {
-            failures = checks::novel(failures, &checks::run_suite(&self.project, &present, 1).await?.findings);
+            failures = finding::only_new(failures, &self.gates.suite(&present, 1).await?.findings);
         }
         Ok((failures, merged.files))
     }
@@ -114,15 +121,9 @@ impl Run {
 
     pub(super) async fn review_and_merge(&self, step: &Step) -> Result<Event> {
         let (round, work) = self.round_to_judge(step)?;
-        let refuse = |reasons: Vec<String>| Event::Audited {
-            refusals: reasons.into_iter().map(|reason| Cause::Delivery.because(reason)).collect(),
-        };
         for judge in self.judges(step) {
-            match self.ask(&judge, step, &round, &work).await? {
-                Err(complaint) => {
-                    let reason = format!("its reviewer gave no usable verdict in three answers. {complaint}");
-                    return Ok(Event::Blocked(Cause::Environment.because(reason)));
-                }
+            match self.question(&judge, step, &round, &work)?.ask(&self.project, &self.crew, read_verdict).await? {
+                Err(none) => return Ok(none.holds_the_module("its reviewer")),
                 Ok(Verdict { pass: true, .. }) => {}
                 Ok(Verdict { confidence, reason, .. })
                     if judge.is_sceptic && confidence < self.flow.manifest.confidence_floor =>
@@ -134,31 +135,27 @@ impl Run {
                     ))?;
                 }
                 Ok(Verdict { reason, .. }) => {
-                    return Ok(refuse(vec![format!("a reviewer refused: {}", clip(&reason, 3000))]));
+                    let reason = format!("a reviewer refused: {}", clip(&reason, 3000));
+                    return Ok(Event::Audited { refusals: vec![Cause::Delivery.because(reason)] });
                 }
             }
         }
         if !self.flow.writes(step) || self.origin(step)? == work {
-            return Ok(refuse(Vec::new()));
+            return Ok(finding::refused(&[]));
         }
         // Others may have merged since its checks. If none has, the tests are not run again.
         let _alone = self.merging.lock().await;
-        let (mut findings, _) = self.trial_merge(step, &work).await?;
-        if findings.is_empty() {
-            findings.extend(
-                Some(self.deliver_step(step, &work)?).filter(|paths| !paths.is_empty()).map(|paths| conflict(&paths)),
-            );
+        let (findings, _) = self.trial_merge(step, &work).await?;
+        if !findings.is_empty() {
+            return Ok(finding::refused(&findings));
         }
-        Ok(refuse(findings))
+        Ok(match self.deliver_step(step, &work)?[..] {
+            [] => finding::refused(&[]),
+            ref paths => finding::refused(&[conflict(paths)]),
+        })
     }
 
-    async fn ask(
-        &self,
-        judge: &Judge<'_>,
-        step: &Step,
-        round: &Round,
-        work: &Files,
-    ) -> Result<Result<Verdict, String>> {
+    fn question<'a>(&self, judge: &Judge, step: &'a Step, round: &Round, work: &Files) -> Result<Question<'a>> {
         let (project, author) = (&self.project, self.specialist(step.member));
         let field = match step.duty {
             Duty::Act => "the whole task",
@@ -186,15 +183,12 @@ impl Run {
         let route =
             judge.specialist.map_or_else(|| project.settings.models.route(Role::Auditor), |own| own.route.clone());
         let profile = Profile { route, system_prompt: include_str!("review_system.md"), tools: Tool::READING };
-        let read = |answer: &str| {
-            let verdict: Verdict = json_answer(answer, "pass")?;
-            (0.0..=1.0)
-                .contains(&verdict.confidence)
-                .then_some(verdict)
-                .ok_or("`confidence` runs from 0 to 1.".to_owned())
-        };
-        let mut library = Library { store: &project.store, files: work.clone() };
-        let mut conversation = self.crew.open(Role::Auditor, Some(&step.id), profile)?;
-        conversation.ask_until(&prompt, &mut library, "Answer with only the JSON verdict.", read).await
+        let again = "Answer with only the JSON verdict.";
+        Ok(Question { module: Some(&step.id), profile, prompt, files: work.clone(), again })
     }
+}
+
+fn read_verdict(answer: &str) -> Result<Verdict, String> {
+    let verdict: Verdict = json_answer(answer, "pass")?;
+    if (0.0..=1.0).contains(&verdict.confidence) { Ok(verdict) } else { Err("`confidence` runs from 0 to 1.".into()) }
 }

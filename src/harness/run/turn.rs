@@ -13,12 +13,12 @@ use crate::agent::{Answer, Profile, Start, Tool, Toolbox, tools};
 use crate::base::fs::{require_free_space, write_atomic};
 use crate::base::template::render;
 use crate::base::text::{clip, labelled_lines, says_nothing};
+use crate::executor::WritingTools;
 use crate::harness::flow::Step;
 use crate::harness::manifest::Primitive;
 use crate::journal::{Cause, Event};
 use crate::planner::survey;
 use crate::project::{Library, MAX_INSTRUCTION_BYTES};
-use crate::repo::Folder;
 
 const MAX_REPORT_BYTES: usize = 40_000;
 
@@ -41,7 +41,8 @@ impl Run {
             let workspace = Workspace::open(self, step).await?;
             round.touched.extend(workspace.pending.iter().cloned().chain(self.delivered_by(step)?));
             let scratch = self.project.spec.dir.scratch()?;
-            let mut tools = WritingTools { run: self, step, folder: &workspace.folder, scratch: scratch.path() };
+            let tools = WritingTools { project: &self.project, folder: &workspace.folder, scratch: scratch.path() };
+            let mut tools = StepTools { run: self, step, tools };
             let answer = self
                 .converse(
                     step,
@@ -54,8 +55,7 @@ impl Run {
             round.touched.extend(workspace.changes(&work)?);
             if !self.flow.member(step).is_isolated {
                 let _alone = self.merging.lock().await;
-                let conflicts = self.deliver_step(step, &work)?;
-                round.faults.extend((!conflicts.is_empty()).then(|| conflict(&conflicts)));
+                round.conflicts = self.deliver_step(step, &work)?;
             }
             (answer, work, dropped)
         } else {
@@ -109,7 +109,9 @@ impl Run {
             .as_ref()
             .filter(|_| self.flow.is(step, Primitive::Goal) && !self.order.discovery);
         let mut reasons: IndexSet<String> = state.refusal.into_iter().flat_map(|refusal| refusal.reasons).collect();
-        reasons.extend((!aside.overtaken.is_empty()).then(|| conflict(aside.overtaken)));
+        if !aside.overtaken.is_empty() {
+            reasons.insert(conflict(aside.overtaken).text);
+        }
         let prompt = render(
             include_str!("step.md"),
             json!({
@@ -173,20 +175,21 @@ impl Run {
     }
 }
 
-struct WritingTools<'a> {
+/// They refuse to write what the step may not.
+struct StepTools<'a> {
     run: &'a Run,
     step: &'a Step,
-    folder: &'a Folder,
-    scratch: &'a std::path::Path,
+    tools: WritingTools<'a>,
 }
 
 #[async_trait]
-impl Toolbox for WritingTools<'_> {
+impl Toolbox for StepTools<'_> {
     async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
-        let Self { run, step, folder, scratch } = self;
-        if matches!(name, "write" | "edit") && !run.may_write(step, tools::path_argument(folder, input)?) {
+        if matches!(name, "write" | "edit")
+            && !self.run.may_write(self.step, tools::path_argument(self.tools.folder, input)?)
+        {
             bail!("that path is not yours to write, or is one that the project ignores");
         }
-        run.project.use_tool(folder, scratch, name, input).await
+        self.tools.call(name, input).await
     }
 }

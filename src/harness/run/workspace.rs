@@ -7,8 +7,10 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Run;
+use crate::checks::Finding;
 use crate::executor::UnusableWorktree;
 use crate::harness::flow::Step;
+use crate::journal::FindingKind;
 use crate::repo::{Files, Folder, Merged, changed_paths};
 
 /// They hold the teams and their gates, or commands that other programs run unasked.
@@ -24,6 +26,9 @@ pub struct Round {
     pub inputs: Vec<String>,
     /// What the checks are to refuse it for.
     pub faults: Vec<String>,
+    /// The paths whose lines others had changed when it delivered them.
+    #[serde(default)]
+    pub conflicts: Vec<String>,
 }
 
 pub struct Workspace<'a> {
@@ -36,11 +41,12 @@ pub struct Workspace<'a> {
     pub overtaken: Vec<String>,
 }
 
-pub fn conflict(paths: &[String]) -> String {
-    format!(
+pub fn conflict(paths: &[String]) -> Finding {
+    let text = format!(
         "meanwhile others changed the same lines of {}. Your copy now has their version; make your change again on it",
         paths.join(", ")
-    )
+    );
+    Finding::new(FindingKind::EditConflict, text)
 }
 
 impl Run {

@@ -79,7 +79,8 @@ pub fn analyse(
 ) -> Result<Analysis> {
     let mut owners: HashMap<&str, &MergedModule> = HashMap::new();
     owners.extend(modules.iter().flat_map(|module| module.content.keys().map(move |path| (path.as_str(), module))));
-    let shared = spec.scaffold(store, &modules.iter().flat_map(|module| module.content.clone()).collect(), &[], &[])?;
+    let shared =
+        spec.generated_files(store, &modules.iter().flat_map(|module| module.content.clone()).collect(), &[], &[])?;
     for path in files.keys().filter(|path| !shared.contains_key(*path) && base.files.get(*path) != files.get(*path)) {
         if !owners.contains_key(path.as_str()) {
             owners.extend(
@@ -104,7 +105,7 @@ pub fn analyse(
         let [own, other] = &conflict.sides;
         conflict.kind == Kind::SignatureMismatch
             || !(is_old(own) && (is_old(other) || other.module.is_none())
-                || base.exists() && conflict.module_refs.is_empty())
+                || !base.is_skeleton() && conflict.module_refs.is_empty())
     });
     conflicts.sort_by(|a, b| (a.kind, &a.file, a.line).cmp(&(b.kind, &b.file, b.line)));
     let mut by_module = code.files_by_module();

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Code, Conflict, Kind};
 use crate::base::text::clip;
 use crate::checks::contract::is_spelt_alike;
-use crate::project::{DeadEnd, Lack};
+use crate::project::{DeadEnd, Destination, Lack};
 
 #[derive(Debug, Serialize)]
 pub struct Wiring {
@@ -59,10 +59,10 @@ pub(super) fn read(code: &Code) -> (Vec<Wiring>, Vec<Conflict>) {
         let imports = by_module.remove(module.id.as_str()).unwrap_or_default();
         let mut requires = BTreeSet::new();
         for wire in imports.iter().filter(|wire| requires.insert(wire.from_module.clone())) {
-            conflicts.extend(
-                (!module.upstream.contains(&wire.from_module) && code.spec.plan.task.repo.is_none())
-                    .then(|| undeclared(code, &module.id, wire)),
-            );
+            // In an existing repository, files imported each other before any plan said so.
+            if !module.upstream.contains(&wire.from_module) && code.spec.destination == Destination::Folder {
+                conflicts.push(undeclared(code, &module.id, wire));
+            }
         }
         Wiring { module: module.id.clone(), declared: module.dependencies.clone(), requires, imports }
     });

@@ -11,7 +11,7 @@ use crate::language::Symbol;
 use crate::plan::Module;
 use crate::planner::amend::Amendment;
 use crate::planner::summary::TOKENS_PER_LINE;
-use crate::project::{Base, Spec, changed_declarations, lost_declarations, used_among};
+use crate::project::{Base, Spec, Version, changed_declarations, lost_declarations, used_among};
 use crate::repo::Store;
 
 /// The roles' instructions, the task book, a few edits and their audit.
@@ -35,6 +35,7 @@ pub fn forecast(
     let adopted = state.source.as_ref().map(|source| Spec::kept(&after.dir, store, source)).transpose()?;
     let before = adopted.as_ref().unwrap_or(before);
     let (base, graph) = (Base::of(after, store)?, after.plan.graph());
+    let landed = after.versions(state, |module| module.landed.as_ref());
     let nodes = |spec: &Spec| -> BTreeMap<String, String> {
         spec.nodes(settings).into_iter().map(|node| (node.id, node.fingerprint)).collect()
     };
@@ -46,16 +47,9 @@ pub fn forecast(
     };
     let (mut may_break, mut asked, mut tokens) = (expected.may_break.clone(), Vec::new(), 0);
     for (index, module) in after.plan.modules.iter().enumerate() {
-        let mut files = base.share(after, module);
-        for commit in state
-            .modules
-            .get(&module.id)
-            .into_iter()
-            .flat_map(|_| state.parts(&module.id))
-            .filter_map(|part| part.landed.as_ref())
-        {
-            files.extend(store.files(commit)?);
-        }
+        let is_its_own = |(part, _): &&Version| state.modules[&part.id].family == module.id;
+        let mut files = base.with_versions(after, store, landed.iter().filter(is_its_own).cloned().collect())?;
+        files.retain(|path, blob| after.may_deliver(module, path) || base.files.get(path) != Some(blob));
         let code =
             files.iter().map(|(path, blob)| Ok((path.clone(), store.text(*blob)?))).collect::<Result<Vec<_>>>()?;
         let outdated =

@@ -17,8 +17,8 @@ pub fn outcome(project: &Project) -> Result<Option<Event>> {
     let mut old = project.base.files.clone();
     old.extend(project.files_of(&start.commits)?);
     let entries: Vec<_> = modules.iter().map(|module| project.module(&module.node.id)).collect();
-    let landed: Vec<String> = modules.iter().filter_map(|module| module.landed.clone()).collect();
-    let new = project.base.with(&project.spec, entries.iter().map(AsRef::as_ref), project.files_of(&landed)?);
+    let landed = project.journal.view(|state| project.spec.versions(state, |module| module.landed.as_ref()));
+    let new = project.base.with_versions(&project.spec, &project.store, landed)?;
 
     let files = changed_paths(&old, &new);
     let languages = &project.spec.languages;

@@ -32,7 +32,7 @@ fn written(commit: &str) -> Event {
 }
 
 fn checked(findings: &[&str], proven: usize) -> Event {
-    Event::Checked { findings: findings.iter().map(|finding| finding.to_string()).collect(), proven }
+    Event::Checked { findings: findings.iter().map(|finding| finding.to_string()).collect(), kinds: Vec::new(), proven }
 }
 
 struct Run {

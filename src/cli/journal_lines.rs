@@ -1,0 +1,119 @@
+//! The journal's events as lines for a person.
+
+use std::time::{Duration, Instant};
+
+use indicatif::HumanDuration;
+
+use super::output::title;
+use crate::base::clock::time_of_day;
+use crate::base::text::{clip, count, one_line, thousands};
+use crate::journal::{Cut, Entry, Event, Job, Rung, Score, State, name};
+
+fn scored(Score { dimension, score, threshold, .. }: &Score) -> String {
+    let short = |number: f64| (number * 1000.0).round() / 1000.0;
+    let score = score.map_or("unreadable".into(), |score| short(score).to_string());
+    format!("{} {score}/{}", one_line(dimension), short(*threshold))
+}
+
+/// None for an event that a person need not see.
+pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
+    let module = entry.module.as_ref().and_then(|id| state.modules.get(id));
+    let brief = |text: &str| clip(&one_line(text), 200);
+    let first_of = |reasons: &[&str]| {
+        format!(
+            "{}{}",
+            brief(reasons[0].lines().next().unwrap_or_default().trim_end_matches(':')),
+            if reasons.len() > 1 { format!(" (+{} more)", reasons.len() - 1) } else { String::new() }
+        )
+    };
+    let text = match &entry.event {
+        Event::RunStarted { sandbox, .. } => {
+            let left = state.modules.values().filter(|module| !module.is_done()).count();
+            format!("{}: {} to build; sandbox: {sandbox}", state.task, count(left, "module"))
+        }
+        Event::Risk { text } => format!("known risk: {}", brief(text)),
+        Event::Stopped(stop) => format!("stopping: {}", brief(&stop.reason)),
+        Event::BudgetWarning { spent, max_tokens } => {
+            format!(
+                "budget warning: {} of {} tokens spent; {}",
+                thousands(*spent),
+                thousands(*max_tokens),
+                state.tokens.ranking()
+            )
+        }
+        Event::BackedOff { delay_ms, until, reason } => {
+            let (delay, time) = (HumanDuration(Duration::from_millis(*delay_ms)), time_of_day(*until));
+            format!("waiting for the model service; trying again in {delay}, at {time}: {}", brief(reason))
+        }
+        Event::ReplyCut { cause, max_tokens } => match cause {
+            Cut::OutputCap => format!("a reply was cut off at the output cap of {} tokens", thousands(*max_tokens)),
+            Cut::Reasoning => format!("reasoning used up the output cap of {} tokens", thousands(*max_tokens)),
+            Cut::BadCall => "a tool call was not valid JSON".into(),
+            Cut::BrokenStream => "a reply broke off; its whole calls are kept".into(),
+            Cut::TurnLimit => "a turn reached its limit".into(),
+            Cut::Repetition => "the model kept repeating its calls, so its turn was ended".into(),
+        },
+        Event::HistoryRefused { reason } => {
+            format!("going on in a new session; the service refused: {}", brief(reason))
+        }
+        Event::Reopened => "its entry in task.yaml has changed, so it is tried again".into(),
+        Event::Assigned { specialist, .. } if module.is_none_or(|module| module.node.name != *specialist) => {
+            format!("assigned to {}", brief(specialist))
+        }
+        Event::Scored { scores, .. } if !scores.is_empty() => scores.iter().map(scored).collect::<Vec<_>>().join(", "),
+        Event::Crashed { reason } => brief(reason),
+        Event::SplitFailed { reason } => format!("not split: {}", brief(reason)),
+        Event::JobStarted { job } if *job != Job::Restore => module?.label().to_owned(),
+        Event::Written { dropped, .. } if !dropped.is_empty() => {
+            format!("dropped, as outside its boundary: {}", brief(&dropped.join(", ")))
+        }
+        Event::Checked { findings, .. } if findings.is_empty() => "checks passed".into(),
+        Event::Checked { findings, .. } => {
+            format!("checks failed: {}", first_of(&findings.iter().map(String::as_str).collect::<Vec<_>>()))
+        }
+        Event::Audited { refusals } if !refusals.is_empty() => {
+            format!(
+                "the auditor refused {}",
+                first_of(&refusals.iter().map(|refusal| refusal.reason.as_str()).collect::<Vec<_>>())
+            )
+        }
+        Event::Escalated { rung: Rung::Takeover } => "a fresh executor takes over".into(),
+        Event::Escalated { rung: Rung::Upgrade } => "a stronger model takes over".into(),
+        Event::SentBack { reasons, .. } => format!("sent back: {}", first_of(&[&reasons[0]])),
+        Event::Outdated { names } => format!("uses what has changed upstream: {}", brief(&names.join(", "))),
+        Event::FellBack => "that round made things worse; back to the best commit".into(),
+        Event::Split { .. } => format!("split into {}", module?.children.join(", ")),
+        Event::Written { fault: Some(problem), .. } | Event::Blocked(problem) => {
+            format!("stuck ({}): {}", name(problem.cause), brief(&problem.reason))
+        }
+        Event::Decided { choice, .. } => format!("decided: {}", name(choice).replace('_', " ")),
+        Event::Landed => format!("done, {} tokens", state.tokens.of(&module?.node.id).show_billable()),
+        _ => return None,
+    };
+    let subject = module.map(|module| format!("{}: ", title(&module.node.id, &module.node.name))).unwrap_or_default();
+    Some(format!("[{:6.1}s] {subject}{text}", start.elapsed().as_secs_f64()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_teams_events_take_one_line_each() {
+        let mut state = State::default();
+        let node = crate::journal::Node { id: "m1".into(), name: "tester".into(), ..Default::default() };
+        state.apply(None, &Event::PlanAdopted { task: "t".into(), modules: vec![node], source: None });
+        let shown = |event: Event| {
+            let entry = Entry { v: 2, seq: 1, ts: 0, module: Some("m1".into()), event };
+            line(&entry, &state, Instant::now()).map(|line| line.split_once("tester: ").unwrap().1.to_owned())
+        };
+        let assigned =
+            |name: &str| shown(Event::Assigned { team: "t".into(), specialist: name.into(), briefing: String::new() });
+        assert_eq!((assigned("writer").as_deref(), assigned("tester")), (Some("assigned to writer"), None));
+        let score = |dimension, score: Option<f64>| json!({"dimension": dimension, "score": score, "threshold": 0.8, "must_pass": true, "by_command": false, "reason": ""});
+        let scores = serde_json::from_value(json!([score("tests", Some(0.9)), score("docs", None)])).unwrap();
+        assert_eq!(shown(Event::Scored { of: String::new(), scores }).unwrap(), "tests 0.9/0.8, docs unreadable/0.8");
+    }
+}

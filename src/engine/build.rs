@@ -1,0 +1,84 @@
+//! Building a plan's modules and merging them.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Progress, Task};
+use crate::base::error::Exit;
+use crate::harness::{Harness, learning};
+use crate::journal::{Change, Snapshot};
+use crate::process::keep_awake;
+use crate::project::Project;
+use crate::scheduler::{self, Modules, Work};
+
+/// How a build ended.
+pub struct BuildOutcome {
+    pub exit: Exit,
+    pub snapshot: Snapshot,
+    /// The change that this build began or finished, if any.
+    pub change: Option<Change>,
+    /// How many proposals of the project's team have long been waiting.
+    pub overdue_proposals: usize,
+}
+
+impl Task {
+    /// Does what is not yet done, planning first if need be. The input is checked first, then the machine, and only
+    /// then is anything written or paid for.
+    pub async fn build(mut self) -> Result<BuildOutcome> {
+        let request = self.plan.is_none().then(|| self.plan_request(None)).transpose()?;
+        // A plan that the PRD has left behind may name sections that are gone.
+        let is_behind = request.is_none() && self.is_behind_its_prd()?;
+        if request.is_none() && !is_behind {
+            self.spec()?;
+        }
+        let harness = self.active_harness()?;
+        self.agent()?;
+        let sandbox = self.engine.sandbox(&self.settings).await?;
+        let (crew, _awake) = (self.crew()?, keep_awake());
+
+        if let Some(request) = request {
+            let summary = self.make_plan(request).await?;
+            self.engine.publish(Progress::Planned(&summary));
+        } else if is_behind {
+            self.follow_the_prd().await?;
+        }
+        let spec = self.spec()?;
+        spec.languages.iter().try_for_each(|language| language.require_program())?;
+        self.settings.runtime.without_effect().for_each(|name| self.engine.publish(Progress::InertSetting(name)));
+        let team = harness.as_ref().map(|harness| harness.team(&self.settings)).transpose()?;
+        let project = Project::open(spec, self.settings.clone(), self.journal()?, sandbox, team)?;
+        if let Some(harness) = &harness {
+            self.engine.publish(Progress::TeamJoined(harness));
+            harness.site.remember_run(&self.dir)?;
+        }
+        let earlier_change = crew.journal.view(|state| state.change.clone());
+        let exit = self.schedule(Arc::new(Modules::new(project, Arc::clone(&crew)))).await?;
+        let snapshot = crew.journal.snapshot();
+        Ok(BuildOutcome {
+            exit,
+            change: snapshot.change.clone().filter(|change| Some(change) != earlier_change.as_ref()),
+            overdue_proposals: harness.map_or(0, |harness| learning::overdue(&harness, &self.settings)),
+            snapshot,
+        })
+    }
+
+    /// Plans a change and builds it.
+    pub async fn change(mut self, request: &str) -> Result<BuildOutcome> {
+        let change = self.plan_change(request).await?;
+        self.engine.publish(Progress::Forecast(&change));
+        self.build().await
+    }
+
+    /// A replay has answers for no team.
+    pub(super) fn active_harness(&self) -> Result<Option<Harness>> {
+        if self.flags.replay_url.is_some() { Ok(None) } else { Harness::active(&self.dir, self.plan.as_ref()) }
+    }
+
+    pub(super) async fn schedule(&self, work: Arc<dyn Work>) -> Result<Exit> {
+        self.engine.publish(Progress::BuildStarted);
+        let exit = scheduler::run(work, &self.engine.interrupt).await;
+        self.engine.publish(Progress::BuildEnded);
+        exit
+    }
+}

@@ -1,0 +1,101 @@
+//! Finds or makes the task directory for a job, and keeps it out of an existing repository's checkout.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{Engine, Progress};
+use crate::base::error::Exit;
+use crate::base::fs::write_atomic;
+use crate::base::task_dir::TaskDir;
+use crate::base::text::{command_for, fingerprint, slug};
+use crate::config::{self, Flags};
+use crate::journal::Journal;
+use crate::plan::{Plan, Prd};
+use crate::planner::{PlanRequest, Summary};
+use crate::repo::Existing;
+
+impl Engine {
+    /// Makes a task directory at `path`, and plans the request there.
+    pub async fn create_task(&self, path: &Path, mut request: PlanRequest, flags: Flags) -> Result<Summary> {
+        // What an earlier, failed attempt left is no obstacle.
+        let is_ours = |entry: std::fs::DirEntry| {
+            entry.file_name() == ".autoknit"
+                || entry.file_name() == "PRD.md"
+                    && Prd::read(&entry.path()).is_ok_and(|old| old.text == request.prd.text)
+        };
+        if path.exists() && !path.read_dir().is_ok_and(|entries| entries.flatten().all(is_ours)) {
+            let cause = format!("{} already exists", path.display());
+            return Err(Exit::BadInput.because(cause, "Choose another --name or --out."));
+        }
+        std::fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))?;
+        let dir = TaskDir::open(path)?;
+        request.prd_path = Prd::find(&dir).unwrap_or(request.prd_path);
+        let planned = async { self.open(dir, flags)?.make_plan(request).await }.await;
+        // Succeeds only if nothing was written.
+        let _ = std::fs::remove_dir(path);
+        planned
+    }
+
+    /// Ties the task at `path` to a repository. A PRD at the top of the checkout gets a task directory under the home.
+    pub fn task_in_repository(&self, path: &Path, repository: &Path, prd: Option<&Path>) -> Result<TaskDir> {
+        let (dir, repository) = (TaskDir::open(path)?, Existing::open(repository)?);
+        if dir.root() != repository.root || dir.plan().exists() {
+            return self.link(dir, &repository);
+        }
+        let source = Prd::locate(&dir, prd)?;
+        // Once the checkout has moved on, the PRD there is another job.
+        let path = under_the_home(&repository.root, &format!("{}{}", source.display(), repository.head()?), "prd");
+        let text = Prd::read(&source)?.text;
+        if !Prd::read(&path.join("PRD.md")).is_ok_and(|copy| copy.text == text) {
+            write_atomic(&path.join("PRD.md"), text)?;
+        }
+        self.link(TaskDir::open(&path)?, &repository)
+    }
+
+    /// Without a plan at `path`, a change to a repository is a task of its own.
+    pub fn task_for_change(&self, path: &Path, repository: &Path, request: &str) -> Result<TaskDir> {
+        let repository = Existing::open(repository)?;
+        let is_free = !path.exists() || path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        let mut path = path.to_owned();
+        if !(is_free && !std::path::absolute(&path)?.starts_with(&repository.root) || path.join("task.yaml").exists()) {
+            path = under_the_home(&repository.root, &format!("{request}{}", repository.head()?), request);
+            if path.join("task.yaml").exists() {
+                let next_step = format!("Carry on with `{}`.", command_for("run", &path));
+                return Err(Exit::BadInput.because("that change is already planned", next_step));
+            }
+        }
+        std::fs::create_dir_all(&path)?;
+        self.link(TaskDir::open(&path)?, &repository)
+    }
+
+    fn link(&self, dir: TaskDir, repository: &Existing) -> Result<TaskDir> {
+        let refuse =
+            |cause: String| Err(Exit::BadInput.because(cause, "Leave out --repo, or use a new task directory."));
+        let planned = dir.plan().exists().then(|| Plan::read(&dir)).transpose()?.and_then(|plan| plan.task.repo);
+        match planned.map(|path| dir.root().join(path)) {
+            Some(path) if path.canonicalize().is_ok_and(|path| path == repository.root) => return Ok(dir),
+            Some(path) => return refuse(format!("this task works in {}", path.display())),
+            None if !Journal::read(&dir)?.modules.is_empty() => {
+                return refuse("this task has been built as a new project".into());
+            }
+            None => dir.link_repository(&repository.root)?,
+        }
+        if config::home().canonicalize().is_ok_and(|home| dir.root().starts_with(home)) {
+            self.publish(Progress::TaskPlaced(dir.root()));
+        }
+        match repository.uncommitted()?.len() {
+            0 => {}
+            files => self.publish(Progress::UncommittedFiles(files)),
+        }
+        Ok(dir)
+    }
+}
+
+/// A task directory that leaves the project clean. The same `key` gives the same one.
+pub(super) fn under_the_home(project: &Path, key: &str, label: &str) -> PathBuf {
+    let name =
+        slug(&format!("{} {label}", project.file_name().unwrap_or_default().to_string_lossy())).replace('_', "-");
+    let id = fingerprint(&format!("{} {key}", project.display()));
+    config::home().join("tasks").join(format!("{}-{}", name[..name.len().min(40)].trim_end_matches('-'), &id[..6]))
+}

@@ -1,0 +1,73 @@
+//! The use cases: plan, build, change, merge, verify and decide. Each returns a value, and tells any number of
+//! listeners how it is going. Nothing here prints, so any front end can call it.
+
+mod build;
+mod locate;
+mod merge;
+mod plan;
+mod progress;
+mod status;
+mod task;
+mod team;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+pub use build::BuildOutcome;
+pub use merge::{MergeOutcome, MergeTarget};
+pub use progress::{Listener, Progress};
+pub use status::{decide, status};
+pub use task::Task;
+pub use team::{PlannedStep, TeamDraft, TeamOutcome, TeamPreview};
+
+use crate::agent::Agent;
+use crate::base::error::Exit;
+use crate::config::Settings;
+use crate::process::Sandbox;
+
+/// What a front end gives to every use case.
+#[derive(Clone)]
+pub struct Engine {
+    /// The autoknit program, which also supervises each command that it starts.
+    binary: PathBuf,
+    listeners: Vec<Arc<dyn Listener>>,
+    pub interrupt: CancellationToken,
+    agent: Option<Arc<dyn Agent>>,
+}
+
+impl Engine {
+    pub fn new(binary: PathBuf) -> Self {
+        Self { binary, listeners: Vec::new(), interrupt: CancellationToken::new(), agent: None }
+    }
+
+    pub fn with_listener(mut self, listener: Arc<dyn Listener>) -> Self {
+        self.listeners.push(listener);
+        self
+    }
+
+    /// Cancelling the token stops the work in good order.
+    pub fn with_interrupt(self, interrupt: CancellationToken) -> Self {
+        Self { interrupt, ..self }
+    }
+
+    /// This agent plays every role, in place of those that the settings name.
+    pub fn with_agent(self, agent: Arc<dyn Agent>) -> Self {
+        Self { agent: Some(agent), ..self }
+    }
+
+    pub async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let interrupted = || Err(Exit::Interrupted.because("interrupted", "Run the command again to carry on."));
+        self.interrupt.run_until_cancelled(work).await.unwrap_or_else(interrupted)
+    }
+
+    pub async fn sandbox(&self, settings: &Settings) -> Result<Sandbox> {
+        Sandbox::detect(settings, self.binary.clone()).await
+    }
+
+    fn publish(&self, progress: Progress) {
+        self.listeners.iter().for_each(|listener| listener.hear(&progress));
+    }
+}

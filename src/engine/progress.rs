@@ -1,0 +1,48 @@
+//! What the engine tells its listeners while it works.
+
+use std::path::Path;
+
+use crate::config::{LastingFlags, Route};
+use crate::harness::Harness;
+use crate::harness::analysis::Analysis;
+use crate::journal::{Change, Entry, State};
+use crate::planner::Summary;
+
+/// It is called on the thread that does the work, so it must be quick, and must not call the engine.
+pub trait Listener: Send + Sync {
+    fn hear(&self, progress: &Progress);
+}
+
+/// One thing that has happened.
+pub enum Progress<'a> {
+    /// An event has been added to the journal. The state includes it.
+    Recorded(&'a Entry, &'a State),
+
+    /// The task directory was put under the home, to keep the user's checkout clean.
+    TaskPlaced(&'a Path),
+    /// The work starts from HEAD, without the changes in so many files.
+    UncommittedFiles(usize),
+    /// Flags of an earlier command are in force.
+    FlagsRemembered(&'a LastingFlags),
+    /// A setting of the Python AutoKnit's, which has no effect here.
+    InertSetting(&'a str),
+
+    Planning(&'a Route),
+    /// A build has had to make the plan first.
+    Planned(&'a Summary),
+    PrdChanged,
+    /// The lines of task.yaml that the planner has changed, if any.
+    Amended(&'a str),
+    /// What a change is expected to touch, before it is built.
+    Forecast(&'a Change),
+
+    /// A build is done with the project's active team.
+    TeamJoined(&'a Harness),
+    /// The project has been read, so that a team can be planned for it.
+    Analysed(&'a Path, &'a Analysis),
+    /// A team's run is about to start in this task directory.
+    TeamRunPlaced(&'a Path),
+
+    BuildStarted,
+    BuildEnded,
+}

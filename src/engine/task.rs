@@ -1,0 +1,125 @@
+//! A task, opened once: its plan and settings are read here, and its journal and agents are made when first needed.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{Engine, Progress};
+use crate::agent::{Agent, AgentFault, Crew, Halt, Roster};
+use crate::base::error::Exit;
+use crate::base::task_dir::TaskDir;
+use crate::config::{Flags, Role, Settings};
+use crate::health::{Health, Impact};
+use crate::journal::Journal;
+use crate::plan::Plan;
+use crate::project::Spec;
+
+/// A task directory with all that its use cases share.
+pub struct Task {
+    pub dir: TaskDir,
+    pub settings: Settings,
+    pub(super) engine: Engine,
+    pub(super) flags: Flags,
+    /// None before planning, and for a team's run.
+    pub(super) plan: Option<Plan>,
+    pub(super) spec: Option<Arc<Spec>>,
+    journal: Option<Arc<Journal>>,
+    crew: Option<Arc<Crew>>,
+}
+
+impl Engine {
+    /// Writes nothing and takes no lock.
+    pub fn open(&self, dir: TaskDir, flags: Flags) -> Result<Task> {
+        let plan = dir.plan().exists().then(|| Plan::read(&dir)).transpose()?;
+        self.open_with(dir.root(), dir.clone(), plan, flags)
+    }
+
+    /// The same for a task whose plan is about to be replaced, and so may be broken.
+    pub fn open_to_replan(&self, dir: TaskDir, flags: Flags) -> Result<Task> {
+        self.open_with(dir.root(), dir.clone(), Plan::read(&dir).ok(), flags)
+    }
+
+    /// dflow.yaml is looked for from `folder` up.
+    pub(super) fn open_with(&self, folder: &Path, dir: TaskDir, plan: Option<Plan>, flags: Flags) -> Result<Task> {
+        let (flags, from_plan) =
+            (flags.for_task(&dir)?, plan.as_ref().map_or(Value::Null, |plan| plan.settings.clone()));
+        let settings = Settings::load(folder, from_plan, &flags)?;
+        Ok(Task { dir, settings, engine: self.clone(), flags, plan, spec: None, journal: None, crew: None })
+    }
+}
+
+impl Task {
+    pub fn plan(&self) -> Result<&Plan> {
+        self.plan.as_ref().ok_or_else(|| Plan::missing(&self.dir))
+    }
+
+    /// The plan with its PRD, checked.
+    pub fn spec(&mut self) -> Result<Arc<Spec>> {
+        let spec = match self.spec.take() {
+            Some(spec) => spec,
+            None => Arc::new(Spec::with_plan(&self.dir, self.plan()?.clone())?),
+        };
+        Ok(Arc::clone(self.spec.insert(spec)))
+    }
+
+    /// Also says which edit of the plan keeps the delivery from being shown.
+    pub fn health(&mut self) -> Result<(Health, Option<String>)> {
+        Health::of(&*self.spec()?, &Journal::read(&self.dir)?, &self.settings)
+    }
+
+    /// What a change to a file, folder or declaration would reach.
+    pub fn impact(&mut self, target: &str) -> Result<Impact> {
+        let (spec, state) = (self.spec()?, Journal::read(&self.dir)?);
+        if state.has_landed() {
+            spec.require_as_built(&state, &self.settings)?;
+        }
+        crate::health::with_built(&spec, &state, |built| Impact::of(built, target))
+    }
+
+    /// Takes the task's lock, until the task is dropped.
+    pub(super) fn journal(&mut self) -> Result<Arc<Journal>> {
+        if let Some(journal) = &self.journal {
+            return Ok(Arc::clone(journal));
+        }
+        let (journal, engine) = (Journal::open(&self.dir)?, self.engine.clone());
+        journal.listen(Box::new(move |entry, state| engine.publish(Progress::Recorded(entry, state))));
+        Ok(Arc::clone(self.journal.insert(Arc::new(journal))))
+    }
+
+    /// Fails unless every role's program and key are there.
+    pub(super) fn agent(&mut self) -> Result<Arc<dyn Agent>> {
+        if let Some(agent) = &self.engine.agent {
+            return Ok(Arc::clone(agent));
+        }
+        let roster = Roster::new(&self.settings, self.dir.internal("dsh"), self.engine.binary.clone());
+        self.settings.models.routes().iter().try_for_each(|(_, route)| roster.require(route))?;
+        Ok(Arc::clone(self.engine.agent.insert(Arc::new(roster))))
+    }
+
+    /// From here on tokens may be spent, so the flags are kept.
+    pub(super) fn crew(&mut self) -> Result<Arc<Crew>> {
+        if let Some(crew) = &self.crew {
+            return Ok(Arc::clone(crew));
+        }
+        let crew = Crew::new(self.agent()?, self.settings.clone(), self.journal()?);
+        self.flags.lasting.remember(&self.dir)?;
+        if self.flags.remembered != Default::default() {
+            self.engine.publish(Progress::FlagsRemembered(&self.flags.remembered));
+        }
+        Ok(Arc::clone(self.crew.insert(Arc::new(crew))))
+    }
+
+    /// Outside a run there is no module to hold a fault against, so it ends the command.
+    pub(super) async fn planning<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.engine.publish(Progress::Planning(&self.settings.models.route(Role::Planner)));
+        self.engine.unless_interrupted(work).await.map_err(|error| match error.downcast_ref::<Halt>() {
+            Some(halt) => Exit::NeedsPerson.because(halt.to_string(), halt.next_step()),
+            None if error.is::<AgentFault>() => {
+                Exit::NotReady.because(error.to_string(), "Check the service and `autoknit doctor`, then try again.")
+            }
+            None => error,
+        })
+    }
+}

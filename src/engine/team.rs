@@ -1,0 +1,217 @@
+//! Planning a specialist team for a project, and having it do a task.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use super::locate::under_the_home;
+use super::{Engine, Progress, Task};
+use crate::base::error::Exit;
+use crate::base::fs::{MEGABYTE, read_text};
+use crate::base::task_dir::TaskDir;
+use crate::base::text::bullets;
+use crate::checks::team_commands;
+use crate::config::{Effort, Flags, Settings};
+use crate::harness::analysis::{self, Analysis};
+use crate::harness::design::{self, Draft};
+use crate::harness::doctor::{self, Severity};
+use crate::harness::flow::{Duty, Flow};
+use crate::harness::run::{self, Order, Run};
+use crate::harness::snapshot::Edits;
+use crate::harness::{Harness, Site, learning};
+use crate::journal::{Account, Journal, Registry, Score, Snapshot, Status, now_ms};
+use crate::process::keep_awake;
+use crate::repo::Store;
+
+/// A team that is planned, and waits for approval.
+pub struct TeamDraft {
+    pub draft: Draft,
+    pub analysis: Analysis,
+    /// The file that holds it, which the user may edit.
+    pub path: PathBuf,
+    /// What planning it has cost, if that was done just now.
+    pub spent: Option<Account>,
+}
+
+impl TeamDraft {
+    /// What would be written to the project.
+    pub fn files(&self) -> Result<Edits> {
+        self.draft.files(&self.analysis)
+    }
+
+    /// Fails if any of those is there already, unless it may be replaced.
+    pub fn require_room(&self, site: &Site, may_replace: bool) -> Result<()> {
+        let mut taken: IndexSet<String> = self.files()?.into_keys().filter(|path| site.has(path)).collect();
+        taken.extend(site.manifest_path(&self.draft.manifest.name));
+        if may_replace || taken.is_empty() {
+            return Ok(());
+        }
+        let cause = format!("these files exist already:\n{}", bullets(&Vec::from_iter(taken)));
+        Err(Exit::BadInput
+            .because(cause, "Nothing was written, and the plan is kept. Give another --name, or --force."))
+    }
+
+    /// Writes the team, and makes it the active one. Returns the snapshot of what was there, and the team that was active.
+    pub fn activate(&self, site: &Site, may_replace: bool) -> Result<(String, Option<String>)> {
+        let name = &self.draft.manifest.name;
+        let outcome = site.update(|records| {
+            self.require_room(site, may_replace)?;
+            let snapshot = site.change(&self.files()?)?;
+            if let Some(error) = doctor::examine(site, name).iter().find(|finding| finding.severity == Severity::Error)
+            {
+                site.restore(&snapshot, true)?;
+                let next_step =
+                    format!("Nothing was written. Correct that or {}, and run the command again.", self.path.display());
+                return Err(Exit::BadInput.because(error.message.clone(), next_step));
+            }
+            Ok((snapshot, records.active.replace(name.clone()).filter(|former| former != name)))
+        })?;
+        std::fs::rename(&self.path, self.path.with_file_name("approved-team.yaml"))?;
+        Ok(outcome)
+    }
+}
+
+/// What a team would do, and how the commands of its contract fare on the project as it is.
+#[derive(Serialize)]
+pub struct TeamPreview {
+    pub steps: Vec<PlannedStep>,
+    pub scores: Vec<Score>,
+}
+
+/// A step of a team's run, before it is taken.
+#[derive(Serialize)]
+pub struct PlannedStep {
+    pub id: String,
+    pub duty: Duty,
+    pub after: Vec<String>,
+    pub works: &'static str,
+    pub model: String,
+    pub effort: Effort,
+}
+
+/// How a team's run ended.
+#[derive(Serialize)]
+pub struct TeamOutcome {
+    #[serde(flatten)]
+    pub snapshot: Snapshot,
+    pub task_dir: PathBuf,
+    /// Paths in the project.
+    pub changed: Vec<String>,
+    /// Those that this run has queued.
+    pub findings: Vec<String>,
+    #[serde(skip)]
+    pub exit: Exit,
+    #[serde(skip)]
+    pub order: Order,
+    #[serde(skip)]
+    pub overdue_proposals: usize,
+}
+
+impl Engine {
+    /// One planner call. Its answer is kept, so the same request costs nothing more.
+    pub async fn draft_team(&self, site: &Site, request: &str, flags: Flags) -> Result<TeamDraft> {
+        let path = under_the_home(&site.root, &format!("team {request}"), "new team");
+        std::fs::create_dir_all(&path)?;
+        let mut task = self.open_with(&site.root, TaskDir::open(&path)?, None, flags)?;
+        let (journal, scratch) = (task.journal()?, task.dir.scratch()?);
+        // There is nothing to build here.
+        Registry::of_this_machine().remove(&task.dir);
+        let store = Store::open_bare(scratch.path())?;
+        let files = site.checkout()?.files(&store)?;
+        let analysis = analysis::analyse(site, &store, &files)?;
+        self.publish(Progress::Analysed(&site.root, &analysis));
+        let (path, mut spent) = (design::draft_path(&task.dir), None);
+        if !path.exists() {
+            let crew = task.crew()?;
+            task.planning(design::plan(&task.dir, &crew, (&store, &files), &analysis, request)).await?;
+            spent = Some(journal.view(|state| state.tokens.total));
+        }
+        let draft = Draft::parse(&read_text(&path, MEGABYTE)?, &analysis).map_err(|errors| {
+            let cause = format!("{} is not a valid team:\n{}", path.display(), bullets(&errors));
+            Exit::BadInput.because(cause, "Correct it, or delete it to plan anew.")
+        })?;
+        Ok(TeamDraft { draft, analysis, path, spent })
+    }
+
+    /// Calls no model.
+    pub async fn preview_team(&self, harness: &Harness, flags: &Flags, is_discovery: bool) -> Result<TeamPreview> {
+        let settings = Settings::at(&harness.site.root, flags)?;
+        let team = harness.team(&settings)?;
+        let flow = Flow::new(&harness.manifest, &team, is_discovery);
+        let steps = flow.steps().into_iter().map(|step| {
+            let route = team.specialists[step.member].route.clone();
+            let works = match (flow.writes(&step), flow.member(&step).is_isolated) {
+                _ if matches!(step.duty, Duty::Lead | Duty::FanOut) => "through others",
+                (false, _) => "read-only",
+                (true, false) => "in place",
+                (true, true) => "in a worktree",
+            };
+            let (id, duty, after) = (step.id, step.duty, step.dependencies);
+            PlannedStep { id, duty, after, works, model: route.model, effort: route.effort }
+        });
+        let mut preview = TeamPreview { steps: steps.collect(), scores: Vec::new() };
+        if team.contract.iter().any(|dimension| dimension.command.is_some()) {
+            let folder = tempfile::tempdir()?;
+            let (dir, sandbox) = (TaskDir::open(folder.path())?, self.sandbox(&settings).await?);
+            let project = run::project(&dir, harness, settings, Arc::new(Journal::open(&dir)?), sandbox)?;
+            preview.scores = team_commands::score(&project, &project.base.files, &team.contract).await?;
+        }
+        Ok(preview)
+    }
+
+    /// Carries on the latest unfinished run of the same order, unless `is_fresh`.
+    pub async fn run_team(&self, harness: &Harness, order: Order, flags: Flags, is_fresh: bool) -> Result<TeamOutcome> {
+        let settings = Settings::at(&harness.site.root, &flags)?;
+        let nodes = run::nodes(&Flow::new(&harness.manifest, &harness.team(&settings)?, order.discovery), &settings);
+        let dir = match order.unfinished(&nodes)? {
+            Some(dir) if !is_fresh => dir,
+            _ => {
+                let label = format!("{} {}", harness.name, order.task);
+                order.begin(&under_the_home(&harness.site.root, &now_ms().to_string(), &label))?
+            }
+        };
+        let outcome = self.resume_team(dir.clone(), order, flags).await;
+        // A run that could not start leaves nothing behind.
+        let is_empty = || Journal::read(&dir).is_ok_and(|state| state.modules.is_empty()) && !Journal::is_in_use(&dir);
+        if outcome.is_err() && is_empty() {
+            let _ = std::fs::remove_dir_all(dir.root());
+        }
+        outcome
+    }
+
+    pub async fn resume_team(&self, dir: TaskDir, order: Order, flags: Flags) -> Result<TeamOutcome> {
+        let site = Site::at(&order.project)?;
+        let harness = site.load(&order.team)?;
+        self.open_with(&site.root, dir, None, flags)?.work_as_team(harness, order).await
+    }
+}
+
+impl Task {
+    async fn work_as_team(mut self, harness: Harness, order: Order) -> Result<TeamOutcome> {
+        self.agent()?;
+        let sandbox = self.engine.sandbox(&self.settings).await?;
+        let (crew, journal) = (self.crew()?, self.journal()?);
+        let (mut exit, queued_before) = (Exit::Done, harness.site.records()?.findings.len());
+        // Otherwise the project has moved on since, and that is not this run's to judge.
+        if journal.view(|state| state.status != Status::Complete) {
+            let _awake = keep_awake();
+            let project = run::project(&self.dir, &harness, self.settings.clone(), Arc::clone(&journal), sandbox)?;
+            let run = Run::open(harness.clone(), order.clone(), project, crew)?;
+            self.engine.publish(Progress::TeamRunPlaced(self.dir.root()));
+            exit = self.schedule(Arc::new(run)).await?;
+        }
+        let queued = harness.site.records()?.findings.into_iter().skip(queued_before);
+        Ok(TeamOutcome {
+            snapshot: journal.snapshot(),
+            task_dir: self.dir.root().to_owned(),
+            changed: serde_json::from_slice(&std::fs::read(self.dir.merge_output().join("changed.json"))?)?,
+            findings: queued.map(|finding| finding.text).collect(),
+            exit,
+            order,
+            overdue_proposals: learning::overdue(&harness, &self.settings),
+        })
+    }
+}

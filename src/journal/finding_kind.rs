@@ -1,0 +1,43 @@
+//! The kinds of fault that the gates find.
+
+use serde::{Deserialize, Serialize};
+
+/// What is wrong with some work. Each kind belongs to one gate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    NothingDelivered,
+    /// Files outside the module's own paths were left out.
+    Dropped,
+    /// Others have changed the same lines.
+    EditConflict,
+
+    ContractBreach,
+    SyntaxError,
+    Stub,
+    /// Code that steers the test runner, or asks whether it is under test.
+    Steering,
+    Lint,
+
+    BuildError,
+    /// The test run's results cannot be believed.
+    BrokenRun,
+    FileDoesNotLoad,
+    TestFailed,
+    TestSkipped,
+    TestNeverRan,
+    TestDefinedTwice,
+    TestAssertsNothing,
+    ItemWithoutTest,
+    NoTestRan,
+
+    /// A test that passed before the task or change is not as it was.
+    EarlierTestChanged,
+    EarlierTestRemoved,
+    /// The tests do not notice when the code is emptied.
+    Hollow,
+    /// A dimension of a team's contract falls short.
+    LowScore,
+    #[default]
+    Other,
+}
