@@ -28,6 +28,10 @@ impl Tool {
         self.facts().0
     }
 
+    pub fn description(self) -> &'static str {
+        self.facts().1
+    }
+
     fn facts(self) -> (&'static str, &'static str, &'static [&'static str]) {
         match self {
             Self::Write => ("write", "Create or replace a file, and its folders.", &["file_path", "content"]),

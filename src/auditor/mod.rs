@@ -37,7 +37,7 @@ pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
     let (evidence, languages) = (Evidence::load(&project.spec.dir, id)?, &project.spec.languages);
     let all: Vec<&Item> = module.automatic_items().collect();
     let open: Vec<&Item> = all.iter().copied().filter(|item| !evidence.settled.contains(&item.id)).collect();
-    let is_as_it_landed = state.commit == state.landed && state.guidance.len() == state.landed_guidance;
+    let is_as_it_landed = state.commit == state.landed && state.guidance.is_audited();
     if all.is_empty() || open.is_empty() && is_as_it_landed {
         return Ok(Event::Audited { refusals: Vec::new() });
     }
@@ -51,14 +51,14 @@ pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
         json!({
             "module": *module,
             "files": own.keys().take(100).collect::<Vec<_>>(),
-            "guidance": state.guidance,
+            "guidance": state.guidance.texts,
             "groups": groups(&judged, is_whole, &evidence),
             "is_whole": is_whole,
             "data": project.spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
             "unparsed": project.sources(&own, |path| languages.is_test(path) && !languages.is_code(path))?,
             "helpers": evidence.suite.helpers,
             "changes": evidence.test_changes,
-            "foreign_reads": state.foreign_reads,
+            "foreign_reads": state.trespasses.foreign_reads,
         }),
     )?;
     let files = project.upstream_files(id)?.into_iter().chain(own).collect();

@@ -22,7 +22,7 @@ pub fn write_review(project: &Project, id: &str, label: &str) -> Result<()> {
             "id": item.id,
             "text": item.text,
             "level": evidence.levels.get(&item.id).map_or(if item.is_manual() { "manual" } else { "unproven" }.into(), name),
-            "verdict": state.verdict.as_deref().filter(|_| !item.is_manual()).map_or("not asked".into(), verdict),
+            "verdict": state.review.verdict.as_deref().filter(|_| !item.is_manual()).map_or("not asked".into(), verdict),
             "tests": tests.map(|case| format!("`{}::{}`", case.file, case.name)).collect::<Vec<_>>(),
         })
     });
@@ -38,10 +38,10 @@ pub fn write_review(project: &Project, id: &str, label: &str) -> Result<()> {
             "sections": [
                 ["Why it waits for a person", state.hold.iter().map(|hold| &hold.problem.reason).collect::<Vec<_>>()],
                 ["Failed checks", evidence.findings],
-                ["Sprint contract", state.scores.iter().map(Score::to_string).collect::<Vec<_>>()],
+                ["Sprint contract", state.review.scores.iter().map(Score::to_string).collect::<Vec<_>>()],
                 ["Test changes shown to the auditor", evidence.test_changes],
-                ["Dropped, as outside the module's boundary (kept in dropped/)", state.dropped],
-                ["Reads of other modules' source", state.foreign_reads],
+                ["Dropped, as outside the module's boundary (kept in dropped/)", state.trespasses.dropped],
+                ["Reads of other modules' source", state.trespasses.foreign_reads],
                 ["Style", evidence.style],
             ],
         }),

@@ -88,7 +88,7 @@ pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Re
     let items = module.acceptance.iter().map(|item| format!("\n- {}", item.text));
     let prd = format!("{}\n{}", project.spec.common_requirements, project.spec.prd.quote(&module.covers));
     // What has landed has been scored, unless the team came later.
-    let (verb, before) = match state.landed.as_ref().filter(|_| !state.scores.is_empty()) {
+    let (verb, before) = match state.landed.as_ref().filter(|_| !state.review.scores.is_empty()) {
         Some(landed) => ("Revise", project.store.files(landed)?),
         None => ("Write", project.base.share(&project.spec, &module)),
     };
@@ -100,7 +100,7 @@ pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Re
             items.collect::<String>(),
             prd.trim()
         ),
-        guidance: state.guidance,
+        guidance: state.guidance.texts,
         steps: Vec::new(),
         changed: changed_paths(&before, &own),
         before: &before,

@@ -37,6 +37,6 @@ impl Gate<ModuleWork<'_>> for SomethingDelivered {
 
 /// It refuses nothing, but may explain what else is wrong.
 pub fn dropped(state: &ModuleState) -> Option<Finding> {
-    let paths = state.dropped.iter().take(10).map(String::as_str).collect::<Vec<_>>().join(", ");
+    let paths = state.trespasses.dropped.iter().take(10).map(String::as_str).collect::<Vec<_>>().join(", ");
     (!paths.is_empty()).then(|| Finding::new(Kind::Dropped, format!("dropped, as not yours to write: {paths}")))
 }

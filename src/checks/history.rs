@@ -66,7 +66,7 @@ fn test_changes(project: &Project, state: &ModuleState, commit: &str) -> Result<
     // A part also answers for the tests that its items had before the split.
     let (module, now) = (project.module(&state.node.id), suite_at(commit)?);
     let (mut changes, mut has_lost_support) = (IndexSet::new(), false);
-    for earlier in own_rounds.iter().chain(&state.origins) {
+    for earlier in own_rounds.iter().chain(&state.lineage.origins) {
         let (before, is_own) = (suite_at(earlier)?, own_rounds.contains(earlier));
         for old in before
             .cases

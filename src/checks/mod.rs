@@ -81,7 +81,7 @@ impl Gates {
         let commit = state.commit.as_ref().context("a module is checked only after it is written")?;
         let module = project.module(id);
         let work = ModuleWork::new(self, &module, project.store.files(commit)?, project.upstream_files(id)?)?;
-        let (pinned, beside) = (history::PinnedTestsKept(&state), tests::PassesBeside(&state.companions));
+        let (pinned, beside) = (history::PinnedTestsKept(&state), tests::PassesBeside(&state.review.companions));
         let gates = [&module_gates()[..], &[&pinned, &beside]].concat();
         let (mut findings, mut evidence) = self.run(&gates, &work).await?;
         if findings.is_empty() {

@@ -67,7 +67,7 @@ fn describe(progress: &Progress) -> Option<String> {
             format!("This task keeps {flags} from earlier. Give a flag again to change it.")
         }
         Progress::InertSetting(name) => {
-            format!("note: runtime.{name} belongs to the Python AutoKnit and has no effect here")
+            format!("note: {name} belongs to the Python AutoKnit and has no effect here")
         }
         Progress::Planning(route) => format!("Planning with {}…", route.label()),
         Progress::Planned(planned) => summary::describe(planned),

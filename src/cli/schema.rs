@@ -3,7 +3,7 @@ use schemars::generate::SchemaSettings;
 
 use super::output::Output;
 use crate::base::error::Exit;
-use crate::config::Settings;
+use crate::config::{Settings, python_autoknit};
 use crate::plan::Plan;
 
 /// Print the JSON Schema of task.yaml or of the settings, for editors and agents
@@ -26,10 +26,12 @@ enum Format {
 pub fn run(args: &Args, output: Output) -> Result<Exit> {
     // The newest draft that editors' YAML tools all read.
     let generator = SchemaSettings::draft07().into_generator();
-    let schema = match args.format {
+    let mut schema = match args.format {
         Format::Task => generator.into_root_schema_for::<Plan>(),
         Format::Settings => generator.into_root_schema_for::<Settings>(),
-    };
-    output.result(&schema, || format!("{:#}", schema.as_value()))?;
+    }
+    .to_value();
+    python_autoknit::allow_in_schema(&mut schema);
+    output.result(&schema, || format!("{schema:#}"))?;
     Ok(Exit::Done)
 }

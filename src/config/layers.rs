@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::route::DEEPSEEK;
-use super::{DSH, Flags, Settings, trust};
+use super::{DSH, Flags, Settings, python_autoknit, trust};
 use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
 use crate::base::text::file_name;
@@ -53,9 +53,10 @@ impl Settings {
         let task_file = (flags.lasting.config.clone())
             .or_else(|| task_root.ancestors().find_map(|folder| first_file(folder, TASK_FILES)));
 
-        let planned = Self::deserialize(&from_plan).unwrap_or_default().runtime.models;
         let mut merged = json!({"models": {}});
-        let files = [read_layer(user_file.as_deref())?, from_plan, read_layer(task_file.as_deref())?];
+        let mut files = [read_layer(user_file.as_deref())?, from_plan, read_layer(task_file.as_deref())?];
+        let inert_keys = files.iter_mut().flat_map(python_autoknit::remove_inert_keys).collect();
+        let planned = Self::deserialize(&files[1]).unwrap_or_default().runtime.models;
         files.iter().try_for_each(require_keys)?;
         let files = files.map(normalised);
         let others = environment()?.into_iter().chain([flags.layer()]).map(normalised);
@@ -68,6 +69,7 @@ impl Settings {
         settings.dsh.home = settings.dsh.home.take().map(from_home);
         settings.trusted_folders = settings.trusted_folders.into_iter().map(from_home).collect();
         settings.sources = user_file.into_iter().chain(task_file.clone()).collect();
+        settings.inert_keys = inert_keys;
         settings.check(&planned)?;
 
         let [_, from_plan, from_task_file] = files;
@@ -102,7 +104,7 @@ fn read_layer(path: Option<&Path>) -> Result<Value> {
     let Some(path) = path else { return Ok(Value::Null) };
     let text = read_text(path, MEGABYTE)?;
     // The typed pass finds unknown keys and wrong values while their lines are still known.
-    yaml::parse::<Option<Settings>>(&text).and_then(|_| yaml::parse(&text)).map_err(|error| {
+    python_autoknit::parse::<Option<Settings>>(&text).and_then(|_| yaml::parse(&text)).map_err(|error| {
         let shown = error.lines().filter(|line| !line.contains("api_key:")).collect::<Vec<_>>();
         invalid(path.display(), shown.join("\n"))
     })

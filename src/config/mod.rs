@@ -7,6 +7,7 @@ mod flags;
 mod harness;
 mod layers;
 mod models;
+pub mod python_autoknit;
 mod route;
 mod services;
 mod trust;
@@ -42,6 +43,9 @@ pub struct Settings {
     /// The settings files that were read.
     #[serde(skip)]
     pub sources: Vec<PathBuf>,
+    /// Keys that were set, and have no effect.
+    #[serde(skip)]
+    pub inert_keys: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -94,19 +98,6 @@ pub struct Runtime {
     pub test_network: bool,
     /// For the planner's map of an existing repository.
     pub map_tokens: usize,
-    /// The Python AutoKnit's files carry these two. Here every event is saved, and repairs are not counted in items.
-    checkpoint_every: Option<u64>,
-    retry_remaining_threshold: Option<u64>,
-}
-
-impl Runtime {
-    pub fn without_effect(&self) -> impl Iterator<Item = &'static str> {
-        let settings = [
-            ("checkpoint_every", self.checkpoint_every),
-            ("retry_remaining_threshold", self.retry_remaining_threshold),
-        ];
-        settings.into_iter().filter_map(|(name, value)| value.and(Some(name)))
-    }
 }
 
 impl Default for Runtime {
@@ -135,8 +126,6 @@ impl Default for Runtime {
             sandbox: SandboxChoice::Auto,
             test_network: false,
             map_tokens: 6000,
-            checkpoint_every: None,
-            retry_remaining_threshold: None,
         }
     }
 }

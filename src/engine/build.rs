@@ -45,7 +45,7 @@ impl Task {
         }
         let spec = self.spec()?;
         spec.languages.iter().try_for_each(|language| language.require_program())?;
-        self.settings.runtime.without_effect().for_each(|name| self.engine.publish(Progress::InertSetting(name)));
+        self.settings.inert_keys.iter().for_each(|name| self.engine.publish(Progress::InertSetting(name)));
         let team = harness.as_ref().map(|harness| harness.team(&self.settings)).transpose()?;
         let project = Project::open(spec, self.settings.clone(), self.journal()?, sandbox, team)?;
         if let Some(harness) = &harness {

@@ -95,7 +95,7 @@ fn handover_bytes(route: &Route, start: Start) -> usize {
 /// Takes up what a person has changed in the worktree of a module that is refused or done, as if it were a turn.
 pub fn persons_edits(project: &Project, id: &str) -> Result<Option<Event>> {
     let (module, state) = (project.module(id), project.state(id));
-    let is_at_rest = state.refusal.is_some() || state.commit == state.landed;
+    let is_at_rest = state.review.refusal.is_some() || state.commit == state.landed;
     let Some(last) = state.commit.filter(|_| is_at_rest) else { return Ok(None) };
     if project.spec.hand_edits(&project.store, &module, &project.store.files(&last)?)?.is_none() {
         return Ok(None);
@@ -112,16 +112,16 @@ pub fn restore(project: &Project, id: &str) -> Result<Event> {
     let workplace = Workplace::open(project, &module)?;
     let present = workplace.keep_what_is_there()?;
     let state = project.state(id);
-    let mut wanted = project.files_of(&state.seeds)?;
+    let mut wanted = project.files_of(&state.seeds.commits)?;
     wanted.retain(|path, _| project.spec.may_deliver(&module, path));
     // Files that are as the existing repository had them give way to any work on them.
     let (untouched, own): (Files, Files) =
         present.own.clone().into_iter().partition(|(path, blob)| project.base.files.get(path) == Some(blob));
-    wanted.retain(|path, blob| project.base.files.get(path) != Some(blob) || !state.seeds_only_add);
-    if state.seeds_only_add {
+    wanted.retain(|path, blob| project.base.files.get(path) != Some(blob) || !state.seeds.only_add);
+    if state.seeds.only_add {
         wanted.extend(own);
     }
-    if state.seeds_only_add || state.commit.is_none() {
+    if state.seeds.only_add || state.commit.is_none() {
         wanted = untouched.into_iter().chain(wanted).collect();
     }
     project.store.update(&workplace.worktree.folder, &present.own, &wanted)?;
@@ -165,13 +165,13 @@ impl<'a> Workplace<'a> {
             state.work().map_or(Ok(project.base.share(&project.spec, module)), |commit| project.store.files(commit))?;
         let planned = module.owns.iter().map(|path| path.as_str()).chain(module.contract.keys().map(String::as_str));
         let planned: Vec<&str> = planned.filter(|path| !path.contains(['*', '?']) && !path.ends_with('/')).collect();
-        let mut base = project.files_beside(&module.id, &state.companions)?;
+        let mut base = project.files_beside(&module.id, &state.review.companions)?;
         base.extend(project.generated_files(&base.clone().into_iter().chain(own.clone()).collect(), &planned)?);
         let folder = Folder::create(&dir.worktree(&module.id))?;
         let worktree =
             Worktree { store: &project.store, module: &module.id, folder, dropped: dir.record(&module.id, "dropped") };
         // It is new, or someone has cleared it away. The `.git` file is written last, with the first commit.
-        if !worktree.folder.has(".git") && state.turn_steps == 0 {
+        if !worktree.folder.has(".git") && state.writer.turn_steps == 0 {
             project
                 .store
                 .export(&own.into_iter().filter(|(path, _)| !worktree.folder.has(path)).collect(), &worktree.folder)?;

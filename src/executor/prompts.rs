@@ -61,9 +61,9 @@ pub fn task_book(
             "instructions": instructions(project, module),
             "existing": existing_code(project, module, written)?,
             "pinned": pinned(project, state)?,
-            "is_part": state.depth > 0 && state.commit.is_none(),
-            "reasons": state.refusal.as_ref().map(|refusal| &refusal.reasons),
-            "guidance": state.guidance,
+            "is_part": state.lineage.depth > 0 && state.commit.is_none(),
+            "reasons": state.review.refusal.as_ref().map(|refusal| &refusal.reasons),
+            "guidance": state.guidance.texts,
         }),
     )?;
     write_atomic(&spec.dir.record(&module.id, "TASK_BOOK.md"), &book)?;
@@ -148,19 +148,20 @@ fn existing_code(project: &Project, module: &Module, own: &Files) -> Result<Stri
 }
 
 pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Result<String> {
-    let interrupted = state.turn_steps > 0;
-    let refusal = state.refusal.as_ref().filter(|_| !interrupted);
-    let remainder = module.remainder().filter(|_| refusal.is_none() && state.new_guidance == 0 && !state.plan_changed);
+    let interrupted = state.writer.turn_steps > 0;
+    let refusal = state.review.refusal.as_ref().filter(|_| !interrupted);
+    let remainder =
+        module.remainder().filter(|_| refusal.is_none() && state.guidance.untold().is_empty() && !state.plan_changed);
     let prompt = template::render(
         include_str!("follow_up.md"),
         json!({
             "interrupted": interrupted,
             "remainder": remainder.map(|block| &block.scope),
-            "undone": refusal.map(|_| &state.undone),
+            "undone": refusal.map(|_| &state.review.undone),
             "reasons": refusal.map(|refusal| &refusal.reasons),
             "by_auditor": refusal.is_some_and(|refusal| refusal.verdict.is_some()),
             "upstream": (refusal.is_some() || !state.plan_changed).then(|| upstream_news(project, module, false)).transpose()?,
-            "guidance": &state.guidance[state.guidance.len() - state.new_guidance..],
+            "guidance": state.guidance.untold(),
             "news": project.news_for(&module.id)?,
             "pinned": pinned(project, state)?.filter(|_| state.plan_changed),
         }),
@@ -181,8 +182,8 @@ fn contracts(project: &Project, module: &Module) -> Vec<Contract> {
     let languages = &project.spec.languages;
     let upstream: Vec<_> = project.journal.view(|state| {
         // A split module's contract stands for those of its parts, except among the parts themselves.
-        let family = &state.modules[&module.id].family;
-        let visible = state.upstream(&module.id).filter(|up| up.depth == 0 || up.family == *family);
+        let family = &state.modules[&module.id].lineage.family;
+        let visible = state.upstream(&module.id).filter(|up| up.lineage.depth == 0 || up.lineage.family == *family);
         visible.map(|up| project.spec.module(up)).collect()
     });
     let (direct, further): (Vec<_>, Vec<_>) =

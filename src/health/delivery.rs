@@ -65,7 +65,7 @@ impl Delivery {
             .modules
             .iter()
             .flat_map(|module| {
-                module.files.iter().map(|path| (path.as_str(), built.state.modules[&module.id].family.as_str()))
+                module.files.iter().map(|path| (path.as_str(), built.state.modules[&module.id].lineage.family.as_str()))
             })
             .collect();
         let mut real: HashMap<&str, BTreeSet<String>> = HashMap::new();
@@ -107,7 +107,7 @@ fn measures(
         .iter()
         .filter(|symbol| !symbol.is_member() && symbol.name != "main" && mentions.get(&symbol.name) == Some(&1));
 
-    let family = &built.state.modules[&module.id].family;
+    let family = &built.state.modules[&module.id].lineage.family;
     let declared: BTreeSet<String> = built.state.modules[family].node.dependencies.iter().cloned().collect();
     let real: BTreeSet<String> =
         module.files.iter().filter_map(|path| real.get(path.as_str())).flatten().cloned().collect();
@@ -150,7 +150,7 @@ fn trace(built: &Built) -> Vec<Section> {
                 .map(|case| format!("{}::{}", case.file, case.name))
                 .collect(),
             result: match evidence.levels.get(&item.id) {
-                _ if state.ticked.contains(&item.id) => "ticked".into(),
+                _ if state.review.ticked.contains(&item.id) => "ticked".into(),
                 _ if item.is_manual() => "manual".into(),
                 Some(level) if state.is_done() => name(level),
                 Some(_) => "unproven".into(),

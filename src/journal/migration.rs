@@ -1,6 +1,9 @@
 //! Brings the events of older journals up to the present format, as they are read. The file is never rewritten.
 
+use serde_json::{Value, json};
+
 use super::{Entry, Event, FindingKind};
+use crate::config::python_autoknit;
 
 /// Before version 3, a finding was only these words.
 const WORDS: [(&str, FindingKind); 11] = [
@@ -17,10 +20,28 @@ const WORDS: [(&str, FindingKind); 11] = [
     (" failed:", FindingKind::TestFailed),
 ];
 
-pub fn upgrade(entry: &mut Entry) {
-    if entry.v >= 3 {
-        return;
+/// One line of a journal of any version. None if it is damaged.
+pub fn read(line: &[u8]) -> Option<Entry> {
+    let mut entry: Entry = serde_json::from_slice(line).ok().or_else(|| without_inert_keys(line))?;
+    if entry.v < 3 {
+        add_kinds(&mut entry);
     }
+    Some(entry)
+}
+
+/// Before version 3, the parts of a split were written with every key that a plan could have.
+fn without_inert_keys(line: &[u8]) -> Option<Entry> {
+    let mut entry: Value = serde_json::from_slice(line).ok()?;
+    for child in entry.get_mut("children")?.as_array_mut()? {
+        let definition = child.get_mut("definition")?;
+        let mut plan = json!({"modules": definition.take()});
+        python_autoknit::remove_inert_keys(&mut plan);
+        *definition = plan["modules"].take();
+    }
+    serde_json::from_value(entry).ok()
+}
+
+fn add_kinds(entry: &mut Entry) {
     let kind = |text: &String| {
         let first_line = text.lines().next().unwrap_or_default();
         WORDS.iter().find(|(words, _)| first_line.contains(words)).map(|(_, kind)| *kind).unwrap_or_default()

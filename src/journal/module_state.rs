@@ -62,67 +62,78 @@ pub struct Climb {
     pub best: Option<Refusal>,
 }
 
+/// Where a module comes from, if it is a part of one that was split.
 #[derive(Clone, Debug, Default)]
-pub struct ModuleState {
-    pub node: Node,
-    /// Set for the children of a split, which are not in task.yaml.
+pub struct Lineage {
+    /// Set for the parts, which are not in task.yaml.
     pub definition: Option<Arc<Module>>,
     /// The module of task.yaml that this is, or is a part of.
     pub family: String,
     pub depth: usize,
-    pub children: Vec<String>,
-    /// What its parts owned, when an edit of the plan undid its split.
-    pub paths_of_former_parts: Vec<Pattern>,
     /// The last commits of the modules that it is a part of.
     pub origins: Vec<String>,
+    /// What its own parts owned, when an edit of the plan undid its split.
+    pub paths_of_former_parts: Vec<Pattern>,
+}
 
-    pub stage: Stage,
-    pub job: Option<Job>,
-    pub hold: Option<Hold>,
-    pub climb: Climb,
-    pub crashes: usize,
-
-    pub commit: Option<String>,
-    pub landed: Option<String>,
-    /// Commits whose files go into the worktree before anything else happens.
-    pub seeds: Vec<String>,
-    /// The seeds go on top of what is in the worktree, not in its place.
-    pub seeds_only_add: bool,
-    /// The commit that holds the seeds' files.
+/// Earlier work that goes into the worktree before anything else happens.
+#[derive(Clone, Debug, Default)]
+pub struct Seeds {
+    pub commits: Vec<String>,
+    /// They go on top of what is in the worktree, not in its place.
+    pub only_add: bool,
+    /// The commit that holds their files, once that is done.
     restored: Option<String>,
-    /// The modules beside which it has failed.
-    pub companions: Vec<String>,
-    pub refusal: Option<Refusal>,
-    /// What went wrong in the round that was undone.
-    pub undone: Vec<String>,
-    /// The auditor's refusals for `commit`, or none. A commit is judged once.
-    pub verdict: Option<Vec<Problem>>,
+}
 
-    pub specialist: Option<String>,
-    pub briefing: String,
-    pub scores: Vec<Score>,
-
+/// The session in which the module is written, and who writes it.
+#[derive(Clone, Debug, Default)]
+pub struct Writer {
     pub session: Option<String>,
     pub session_steps: usize,
     /// Model steps of a turn that has not ended.
     pub turn_steps: usize,
-    pub guidance: Vec<String>,
-    /// How much of it the executor has yet to be told.
-    pub new_guidance: usize,
-    pub first_block_done: bool,
-    pub plan_changed: bool,
-    /// The `source` of the plan at its executor's last turn, and when it last landed.
+    pub specialist: Option<String>,
+    /// A fingerprint of that specialist's prompt, skills and model.
+    pub briefing: String,
+    /// The `source` of the plan at its last turn.
     pub told: Option<String>,
-    pub landed_from: Option<String>,
-    /// How much of `guidance` the auditor had seen by then.
-    pub landed_guidance: usize,
-    /// The commit whose tests must stay as they are during a change.
-    pub pinned: Option<String>,
+}
 
-    pub dropped: BTreeSet<String>,
-    pub foreign_reads: BTreeSet<String>,
+/// What a person or a change has asked of the module.
+#[derive(Clone, Debug, Default)]
+pub struct Guidance {
+    pub texts: Vec<String>,
+    /// How many of them the executor has yet to be told.
+    untold: usize,
+    /// How many the auditor had seen when the module last landed.
+    audited: usize,
+}
+
+impl Guidance {
+    pub fn untold(&self) -> &[String] {
+        &self.texts[self.texts.len() - self.untold..]
+    }
+
+    pub fn is_audited(&self) -> bool {
+        self.audited == self.texts.len()
+    }
+}
+
+/// How the module's latest work has been judged.
+#[derive(Clone, Debug, Default)]
+pub struct Review {
+    pub refusal: Option<Refusal>,
+    /// What went wrong in the round that was undone.
+    pub undone: Vec<String>,
+    /// The auditor's refusals for the latest commit, or none. A commit is judged once.
+    pub verdict: Option<Vec<Problem>>,
+    pub scores: Vec<Score>,
+    /// The modules beside which it has failed.
+    pub companions: Vec<String>,
+    /// The manual items that a person has found met.
     pub ticked: BTreeSet<String>,
-
+    /// How many items have passing tests.
     proven: usize,
     /// Upstream changed under the checks that are running.
     check_is_stale: bool,
@@ -130,9 +141,47 @@ pub struct ModuleState {
     round_changed_files: Option<bool>,
 }
 
+/// Paths of others that its executors have touched.
+#[derive(Clone, Debug, Default)]
+pub struct Trespasses {
+    pub dropped: BTreeSet<String>,
+    pub foreign_reads: BTreeSet<String>,
+}
+
+/// All that the journal says of one module.
+#[derive(Clone, Debug, Default)]
+pub struct ModuleState {
+    pub node: Node,
+    pub lineage: Lineage,
+    /// The parts that it was split into.
+    pub children: Vec<String>,
+
+    pub stage: Stage,
+    pub job: Option<Job>,
+    pub hold: Option<Hold>,
+    pub climb: Climb,
+    pub crashes: usize,
+    pub first_block_done: bool,
+    /// Its executor has yet to see the present plan.
+    pub plan_changed: bool,
+
+    pub commit: Option<String>,
+    /// The commit that last passed everything, and the `source` of the plan at that time.
+    pub landed: Option<String>,
+    pub landed_from: Option<String>,
+    /// The commit whose tests must stay as they are during a change.
+    pub pinned: Option<String>,
+    pub seeds: Seeds,
+
+    pub writer: Writer,
+    pub guidance: Guidance,
+    pub review: Review,
+    pub trespasses: Trespasses,
+}
+
 impl ModuleState {
     pub(super) fn new(node: Node) -> Self {
-        Self { family: node.id.clone(), node, ..Self::default() }
+        Self { lineage: Lineage { family: node.id.clone(), ..Lineage::default() }, node, ..Self::default() }
     }
 
     /// Its checks pass on top of its present upstream.
@@ -142,12 +191,12 @@ impl ModuleState {
 
     /// Its latest files, whoever wrote them.
     pub fn work(&self) -> Option<&String> {
-        self.commit.as_ref().or(self.restored.as_ref())
+        self.commit.as_ref().or(self.seeds.restored.as_ref())
     }
 
     /// Why the auditor refused this acceptance item of the latest commit.
     pub fn refusal_of(&self, item: &str) -> Option<&str> {
-        let refusal = self.verdict.iter().flatten().find(|refusal| refusal.item.as_deref() == Some(item))?;
+        let refusal = self.review.verdict.iter().flatten().find(|refusal| refusal.item.as_deref() == Some(item))?;
         refusal.reason.get(item.len() + ": ".len()..)
     }
 
@@ -160,38 +209,42 @@ impl ModuleState {
     }
 
     pub fn is_worse_than_best(&self) -> bool {
-        matches!((&self.refusal, &self.climb.best), (Some(now), Some(best)) if now.standing < best.standing)
+        matches!((&self.review.refusal, &self.climb.best), (Some(now), Some(best)) if now.standing < best.standing)
     }
 
     pub(super) fn apply(&mut self, event: &Event) {
         match event {
-            Event::JobStarted { job } => (self.job, self.check_is_stale) = (Some(*job), false),
+            Event::JobStarted { job } => (self.job, self.review.check_is_stale) = (Some(*job), false),
             Event::SessionOpened { role: Role::Executor, session } => {
-                (self.session, self.session_steps, self.turn_steps) = (Some(session.clone()), 0, 0);
+                (self.writer.session, self.writer.session_steps, self.writer.turn_steps) =
+                    (Some(session.clone()), 0, 0);
             }
             Event::Assigned { specialist, briefing, .. } => {
-                (self.specialist, self.briefing, self.session) = (Some(specialist.clone()), briefing.clone(), None);
+                (self.writer.specialist, self.writer.briefing, self.writer.session) =
+                    (Some(specialist.clone()), briefing.clone(), None);
             }
-            Event::Scored { scores, .. } => self.scores.clone_from(scores),
+            Event::Scored { scores, .. } => self.review.scores.clone_from(scores),
             Event::Used { role: Role::Executor, estimated: false, .. }
             | Event::Unmetered { role: Role::Executor, .. } => {
-                self.session_steps += 1;
-                self.turn_steps += 1;
+                self.writer.session_steps += 1;
+                self.writer.turn_steps += 1;
             }
-            Event::Ticked { item } => _ = self.ticked.insert(item.clone()),
+            Event::Ticked { item } => _ = self.review.ticked.insert(item.clone()),
             Event::FinalBlock => self.stage = Stage::Write,
             Event::Escalated { rung } => self.climb_to(*rung),
             Event::FellBack => self.fall_back(),
             Event::Aggregated => self.stage = Stage::Passed,
             Event::Decided { choice, text } => self.decide(*choice, text),
             Event::Landed => {
-                (self.stage, self.landed, self.refusal) = (Stage::Done, self.commit.clone(), None);
-                (self.companions, self.climb.best, self.landed_guidance) = (Vec::new(), None, self.guidance.len());
+                (self.stage, self.landed, self.review.refusal) = (Stage::Done, self.commit.clone(), None);
+                (self.review.companions, self.climb.best, self.guidance.audited) =
+                    (Vec::new(), None, self.guidance.texts.len());
             }
 
             Event::SentBack { reasons, companions, .. } => {
-                (self.companions, self.climb.best, self.round_changed_files) = (companions.clone(), None, None);
-                self.refuse(reasons.clone(), self.proven, false);
+                (self.review.companions, self.climb.best, self.review.round_changed_files) =
+                    (companions.clone(), None, None);
+                self.refuse(reasons.clone(), self.review.proven, false);
             }
             _ => self.end_job(event),
         }
@@ -204,23 +257,24 @@ impl ModuleState {
             Event::Reopened => {
                 self.rework_for_a_new_plan();
                 // Only a task book says which packages there are.
-                self.session = None;
+                self.writer.session = None;
             }
             Event::Crashed { .. } => self.crashes += 1,
             Event::Blocked(problem) => self.block(problem),
             Event::Restored { commit } => {
-                (self.seeds, self.seeds_only_add, self.restored) = (Vec::new(), false, Some(commit.clone()));
+                (self.seeds.commits, self.seeds.only_add, self.seeds.restored) =
+                    (Vec::new(), false, Some(commit.clone()));
             }
             Event::Written { commit, dropped, foreign_reads, fault } => {
-                self.dropped.extend(dropped.iter().cloned());
-                self.foreign_reads.extend(foreign_reads.iter().cloned());
+                self.trespasses.dropped.extend(dropped.iter().cloned());
+                self.trespasses.foreign_reads.extend(foreign_reads.iter().cloned());
                 self.take_commit(commit);
                 fault.iter().for_each(|fault| self.block(fault));
             }
-            Event::Checked { .. } if self.check_is_stale => {}
+            Event::Checked { .. } if self.review.check_is_stale => {}
             Event::Checked { findings, proven, .. } => self.take_checks(findings, *proven),
             Event::Audited { refusals } => {
-                self.verdict = Some(refusals.clone());
+                self.review.verdict = Some(refusals.clone());
                 // The stage is Check again when upstream changed meanwhile. The verdict waits for that.
                 if self.stage == Stage::Audit {
                     self.take_verdict();
@@ -228,7 +282,7 @@ impl ModuleState {
             }
             Event::Split { children } => {
                 self.children = children.iter().map(|child| child.node.id.clone()).collect();
-                (self.stage, self.landed, self.refusal) = (Stage::Check, None, None);
+                (self.stage, self.landed, self.review.refusal) = (Stage::Check, None, None);
             }
             Event::SplitFailed { .. } => {
                 self.stage = if self.climb.best.is_some() { Stage::Refused } else { Stage::Write };
@@ -242,20 +296,20 @@ impl ModuleState {
         let changed = self.commit.as_deref() != Some(commit);
         if self.job != Some(Job::Write) {
             // A person wrote this, and the session remembers other files.
-            self.session = None;
+            self.writer.session = None;
         }
         if changed {
-            (self.commit, self.verdict) = (Some(commit.to_owned()), None);
+            (self.commit, self.review.verdict) = (Some(commit.to_owned()), None);
         }
         self.stage = if self.node.has_remainder && !self.first_block_done { Stage::Remainder } else { Stage::Check };
-        self.round_changed_files = Some(changed);
-        (self.turn_steps, self.crashes, self.first_block_done) = (0, 0, true);
-        (self.new_guidance, self.plan_changed) = (0, false);
-        self.undone.clear();
+        self.review.round_changed_files = Some(changed);
+        (self.writer.turn_steps, self.crashes, self.first_block_done) = (0, 0, true);
+        (self.guidance.untold, self.plan_changed) = (0, false);
+        self.review.undone.clear();
     }
 
     fn take_checks(&mut self, findings: &[String], proven: usize) {
-        self.proven = proven;
+        self.review.proven = proven;
         if findings.is_empty() {
             self.take_verdict();
         } else {
@@ -264,12 +318,12 @@ impl ModuleState {
     }
 
     fn take_verdict(&mut self) {
-        match self.verdict.clone() {
+        match self.review.verdict.clone() {
             None => self.stage = Stage::Audit,
             Some(refusals) if refusals.is_empty() => self.stage = Stage::Passed,
             Some(refusals) => {
                 let reasons = refusals.iter().map(|refusal| refusal.reason.clone()).collect();
-                self.refuse(reasons, self.proven.saturating_sub(refusals.len()), true);
+                self.refuse(reasons, self.review.proven.saturating_sub(refusals.len()), true);
                 refusals
                     .iter()
                     .filter(|refusal| refusal.cause != Cause::Delivery)
@@ -280,16 +334,16 @@ impl ModuleState {
     }
 
     fn refuse(&mut self, reasons: Vec<String>, standing: usize, by_auditor: bool) {
-        if let Some(changed_files) = self.round_changed_files.take() {
-            let moved = changed_files && self.refusal.as_ref().is_none_or(|last| last.reasons != reasons);
+        if let Some(changed_files) = self.review.round_changed_files.take() {
+            let moved = changed_files && self.review.refusal.as_ref().is_none_or(|last| last.reasons != reasons);
             self.climb.idle_rounds = if moved { 0 } else { self.climb.idle_rounds + 1 };
         }
-        let verdict = if by_auditor { self.verdict.clone() } else { None };
+        let verdict = if by_auditor { self.review.verdict.clone() } else { None };
         let refusal = Refusal { commit: self.commit.clone().unwrap_or_default(), verdict, reasons, standing };
-        (self.stage, self.refusal) = (Stage::Refused, Some(refusal));
+        (self.stage, self.review.refusal) = (Stage::Refused, Some(refusal));
         // Green checks outrank any red ones.
         if by_auditor || !self.is_worse_than_best() {
-            self.climb.best = self.refusal.clone();
+            self.climb.best = self.review.refusal.clone();
         }
     }
 
@@ -297,9 +351,10 @@ impl ModuleState {
         let Some(best) = self.climb.best.clone() else { return };
         // Whatever stopped the module then has been dealt with.
         let plain = |refusal: &Problem| Problem { cause: Cause::Delivery, ..refusal.clone() };
-        self.verdict = best.verdict.as_ref().map(|refusals| refusals.iter().map(plain).collect());
-        (self.commit, self.seeds, self.seeds_only_add) = (Some(best.commit.clone()), vec![best.commit.clone()], false);
-        self.undone = self.refusal.replace(best).map(|worse| worse.reasons).unwrap_or_default();
+        self.review.verdict = best.verdict.as_ref().map(|refusals| refusals.iter().map(plain).collect());
+        (self.commit, self.seeds.commits, self.seeds.only_add) =
+            (Some(best.commit.clone()), vec![best.commit.clone()], false);
+        self.review.undone = self.review.refusal.replace(best).map(|worse| worse.reasons).unwrap_or_default();
     }
 
     fn climb_to(&mut self, rung: Rung) {
@@ -314,7 +369,7 @@ impl ModuleState {
             Rung::Upgrade => climb.upgraded = true,
         }
         if rung != Rung::Repair {
-            (climb.repairs, self.session) = (0, None);
+            (climb.repairs, self.writer.session) = (0, None);
         }
         climb.extra_rounds += 1;
         self.stage = Stage::Write;
@@ -337,7 +392,7 @@ impl ModuleState {
             return;
         }
         if choice == Choice::ChangeApproach || self.climb.upgraded {
-            self.session = None;
+            self.writer.session = None;
         }
         self.pinned = None;
         self.instruct(text);
@@ -345,13 +400,13 @@ impl ModuleState {
     }
 
     pub(super) fn instruct(&mut self, text: &str) {
-        self.guidance.push(text.to_owned());
-        self.new_guidance += 1;
+        self.guidance.texts.push(text.to_owned());
+        self.guidance.untold += 1;
     }
 
     pub(super) fn start_again(&mut self, stage: Stage) {
-        (self.stage, self.hold, self.verdict, self.climb) = (stage, None, None, Climb::default());
-        (self.crashes, self.turn_steps) = (0, 0);
+        (self.stage, self.hold, self.review.verdict, self.climb) = (stage, None, None, Climb::default());
+        (self.crashes, self.writer.turn_steps) = (0, 0);
     }
 
     /// Checking again costs nothing, and the settings or the machine may have changed. The ladder stays where it is.
@@ -367,18 +422,18 @@ impl ModuleState {
     }
 
     pub(super) fn rework_for_a_new_plan(&mut self) {
-        if self.climb.upgraded || self.session_steps > MAX_STEPS_TO_RESUME {
-            self.session = None;
+        if self.climb.upgraded || self.writer.session_steps > MAX_STEPS_TO_RESUME {
+            self.writer.session = None;
         }
-        (self.refusal, self.pinned, self.plan_changed) = (None, None, true);
-        self.ticked.clear();
-        self.companions.clear();
+        (self.review.refusal, self.pinned, self.plan_changed) = (None, None, true);
+        self.review.ticked.clear();
+        self.review.companions.clear();
         self.start_again(if self.children.is_empty() { Stage::Write } else { Stage::Check });
     }
 
     /// Evidence that was gathered on top of the old upstream no longer counts.
     pub(super) fn upstream_changed(&mut self) {
-        self.check_is_stale = true;
+        self.review.check_is_stale = true;
         if self.is_green() || self.stage == Stage::Refused && self.hold.is_none() {
             (self.stage, self.climb.best) = (Stage::Check, None);
         }

@@ -38,9 +38,8 @@ impl Replay {
         }
         let end = self.bytes + bytes.len() as u64;
         for line in bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.ends_with(b"\n")) {
-            match serde_json::from_slice::<Entry>(line) {
-                Ok(mut entry) if entry.v <= FORMAT_VERSION => {
-                    migration::upgrade(&mut entry);
+            match migration::read(line) {
+                Some(entry) if entry.v <= FORMAT_VERSION => {
                     self.add(&entry, line.len());
                     each(entry, &self.state);
                 }

@@ -91,10 +91,14 @@ impl Snapshot {
             rounds: usize::from(module.commit.is_some()) + module.climb.extra_rounds,
             billable_tokens: state.tokens.of(&module.node.id).known(state.tokens.billable(&module.node.id)),
             problem: module.hold.as_ref().map(|hold| hold.problem.clone()),
-            specialist: module.specialist.clone(),
-            scores: module.scores.clone(),
+            specialist: module.writer.specialist.clone(),
+            scores: module.review.scores.clone(),
             manual_items: (module.node.manual_items.iter().filter(|_| module.children.is_empty()))
-                .map(|(id, text)| ManualItem { id: id.clone(), text: text.clone(), ticked: module.ticked.contains(id) })
+                .map(|(id, text)| ManualItem {
+                    id: id.clone(),
+                    text: text.clone(),
+                    ticked: module.review.ticked.contains(id),
+                })
                 .collect(),
         };
         Self {
@@ -137,7 +141,7 @@ impl ModuleState {
             (Some(Some(Choice::Abandon)), _) => "abandoned",
             (Some(Some(_)), _) => "paused",
             (Some(None), _) => "needs_human",
-            (_, Some(Job::Write)) if self.refusal.is_some() => "repairing",
+            (_, Some(Job::Write)) if self.review.refusal.is_some() => "repairing",
             (_, Some(Job::Write)) => "drafting",
             (_, Some(Job::Check)) => "checking",
             (_, Some(Job::Audit)) => "auditing",

@@ -127,7 +127,7 @@ impl State {
 
     /// The modules of task.yaml, as last adopted.
     pub fn planned(&self) -> impl Iterator<Item = &Node> {
-        self.modules.values().filter(|module| module.depth == 0).map(|module| &module.node)
+        self.modules.values().filter(|module| module.lineage.depth == 0).map(|module| &module.node)
     }
 
     pub fn upstream(&self, id: &str) -> impl Iterator<Item = &ModuleState> {
@@ -151,8 +151,8 @@ impl State {
 
     /// Billable tokens of a planned module and all its parts.
     pub fn family_tokens(&self, id: &str) -> u64 {
-        let family = &self.modules[id].family;
-        let members = self.modules.values().filter(|module| module.family == *family);
+        let family = &self.modules[id].lineage.family;
+        let members = self.modules.values().filter(|module| module.lineage.family == *family);
         members.map(|module| self.tokens.billable(&module.node.id)).sum()
     }
 
@@ -160,7 +160,7 @@ impl State {
         let was_green = self.modules[index].is_green();
         self.modules[index].apply(event);
         match event {
-            Event::Written { .. } => self.modules[index].told.clone_from(&self.source),
+            Event::Written { .. } => self.modules[index].writer.told.clone_from(&self.source),
             Event::Landed => self.modules[index].landed_from.clone_from(&self.source),
             _ => {}
         }
@@ -198,7 +198,7 @@ impl State {
         for index in 0..self.modules.len() {
             let module = &mut self.modules[index];
             // For a module that is not yet written, the plan says it all.
-            if change.asked.contains(&module.family) && module.work().is_some() {
+            if change.asked.contains(&module.lineage.family) && module.work().is_some() {
                 module.rework_for_a_new_plan();
                 module.instruct(&change.request);
                 self.reopen_downstream(index);
@@ -229,14 +229,14 @@ impl State {
         };
         // Families that were edited or removed, or whose parts' ids the plan now uses. Their files may have new owners.
         let undone = self.modules.values().filter(|old| {
-            if old.depth == 0 { !has_same_entry(old) } else { planned.contains_key(old.node.id.as_str()) }
+            if old.lineage.depth == 0 { !has_same_entry(old) } else { planned.contains_key(old.node.id.as_str()) }
         });
-        let undone: BTreeSet<&str> = undone.map(|old| old.family.as_str()).collect();
+        let undone: BTreeSet<&str> = undone.map(|old| old.lineage.family.as_str()).collect();
 
         let mut modules = IndexMap::new();
         let mut changed = Vec::new();
         for node in nodes {
-            let old = self.modules.get(&node.id).filter(|old| old.depth == 0);
+            let old = self.modules.get(&node.id).filter(|old| old.lineage.depth == 0);
             let mut module = old.cloned().unwrap_or_else(|| ModuleState::new(node.clone()));
             let is_undone = undone.contains(node.id.as_str());
             if is_undone || old.is_none() {
@@ -244,13 +244,13 @@ impl State {
                     .iter()
                     .flat_map(|family| self.parts(family))
                     .filter(|giver| old.is_none() || giver.node.id != node.id);
-                module.seeds.extend(givers.filter_map(ModuleState::work).cloned());
-                module.seeds_only_add = true;
+                module.seeds.commits.extend(givers.filter_map(ModuleState::work).cloned());
+                module.seeds.only_add = true;
             }
             if is_undone && !std::mem::take(&mut module.children).is_empty() {
-                let parts = self.parts(&node.id).into_iter().filter_map(|part| part.definition.as_ref());
-                module.paths_of_former_parts.extend(parts.flat_map(|part| part.owns.clone()));
-                (module.commit, module.seeds_only_add) = (None, false);
+                let parts = self.parts(&node.id).into_iter().filter_map(|part| part.lineage.definition.as_ref());
+                module.lineage.paths_of_former_parts.extend(parts.flat_map(|part| part.owns.clone()));
+                (module.commit, module.seeds.only_add) = (None, false);
             }
             if is_undone || module.node.fingerprint != node.fingerprint {
                 module.rework_for_a_new_plan();
@@ -259,11 +259,13 @@ impl State {
             module.node = node.clone();
             modules.insert(node.id.clone(), module);
         }
-        for (id, part) in
-            self.modules.iter().filter(|(_, part)| part.depth > 0 && !undone.contains(part.family.as_str()))
+        for (id, part) in self
+            .modules
+            .iter()
+            .filter(|(_, part)| part.lineage.depth > 0 && !undone.contains(part.lineage.family.as_str()))
         {
             let mut part = part.clone();
-            if modules[&part.family].node.fingerprint != self.modules[&part.family].node.fingerprint {
+            if modules[&part.lineage.family].node.fingerprint != self.modules[&part.lineage.family].node.fingerprint {
                 part.rework_for_a_new_plan();
             }
             modules.insert(id.clone(), part);
@@ -280,10 +282,11 @@ impl State {
         let parent = self.modules[index].clone();
         for child in children {
             let mut module = ModuleState::new(child.node.clone());
-            module.definition = Some(Arc::new(child.definition.clone()));
-            (module.family, module.depth) = (parent.family.clone(), parent.depth + 1);
-            (module.seeds, module.guidance) = (parent.work().into_iter().cloned().collect(), parent.guidance.clone());
-            module.origins = parent.commit.iter().chain(&parent.origins).cloned().collect();
+            module.lineage.definition = Some(Arc::new(child.definition.clone()));
+            (module.lineage.family, module.lineage.depth) = (parent.lineage.family.clone(), parent.lineage.depth + 1);
+            module.seeds.commits = parent.work().into_iter().cloned().collect();
+            module.guidance.texts.clone_from(&parent.guidance.texts);
+            module.lineage.origins = parent.commit.iter().chain(&parent.lineage.origins).cloned().collect();
             self.modules.insert(child.node.id.clone(), module);
         }
         self.index();

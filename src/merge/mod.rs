@@ -83,12 +83,12 @@ pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<MergeReport> 
     let ordered = state.graph.reading_order().into_iter().map(|index| &state.modules[index]);
     let leaves: Vec<&ModuleState> = ordered.filter(|module| module.children.is_empty()).collect();
     let mut report = MergeReport { task: state.task.clone(), risks: state.risks.clone(), ..MergeReport::default() };
-    for module @ ModuleState { node, landed, ticked, .. } in &leaves {
+    for module @ ModuleState { node, landed, review, .. } in &leaves {
         if !module.is_done() {
             let older = if landed.is_some() { "; an earlier version is merged" } else { "" };
             report.missing.push(format!("{} {}: {}{older}", node.id, one_line(&node.name), module.label()));
         }
-        let open = node.manual_items.iter().filter(|(item, _)| landed.is_some() && !ticked.contains(item));
+        let open = node.manual_items.iter().filter(|(item, _)| landed.is_some() && !review.ticked.contains(item));
         report.manual_items.extend(open.map(|(item, text)| format!("{} {item}: {text}", node.id)));
     }
     let merged = |(module, commit): (&ModuleState, &String)| {

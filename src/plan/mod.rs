@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use graph::Graph;
@@ -21,7 +21,7 @@ use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
 use crate::base::task_dir::TaskDir;
 use crate::base::yaml;
-use crate::config::{Budget, Runtime};
+use crate::config::{Budget, Runtime, python_autoknit};
 
 /// Part of the format of task.yaml.
 pub const DEFAULT_LANGUAGE: &str = "python";
@@ -33,10 +33,6 @@ pub struct Plan {
     pub modules: Vec<Module>,
     pub runtime: Option<Runtime>,
     budget: Option<Budget>,
-    /// The Python AutoKnit's switches for checks that are always on here.
-    #[serde(rename = "integration")]
-    #[schemars(with = "Option<Value>")]
-    _integration: Option<IgnoredAny>,
     /// `runtime` and `budget` as written, to be laid over the other settings.
     #[serde(skip)]
     pub settings: Value,
@@ -59,10 +55,8 @@ pub struct Task {
     pub commands: Commands,
     #[serde(default)]
     pub prediction_baseline: Baseline,
+    /// Only for people to read.
     owner: Option<Value>,
-    created: Option<Value>,
-    grade: Option<Value>,
-    execution_order: Option<Value>,
 }
 
 /// Shell commands that take the place of the languages' own test runners and linters.
@@ -78,14 +72,13 @@ pub struct Commands {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Baseline {
-    will_have: Vec<String>,
     pub will_not_have: Vec<String>,
 }
 
 impl Plan {
     /// Reads the format. Whether the plan makes sense is the planner's `validate`.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let mut plan: Self = yaml::parse(text)?;
+        let mut plan: Self = python_autoknit::parse(text)?;
         if let Some(key) = plan.runtime.as_ref().and_then(|runtime| runtime.models.reserved_key()) {
             return Err(format!("a plan cannot choose an agent, a service or a key: move `{key}` to dflow.yaml"));
         }

@@ -48,9 +48,6 @@ pub struct Module {
     pub first_block: Option<Block>,
     pub remaining_estimate: Option<Block>,
     pub max_rounds_override: Option<usize>,
-    /// The Python AutoKnit's files carry these two. Layers are worked out from `dependencies`.
-    pub layer: Option<u64>,
-    pub round_estimate: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

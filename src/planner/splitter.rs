@@ -79,7 +79,7 @@ pub async fn split(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
             "most": most,
             "requirements": project.spec.prd.quote(&parent.covers),
             "files": files,
-            "reasons": state.refusal.map(|refusal| refusal.reasons),
+            "reasons": state.review.refusal.map(|refusal| refusal.reasons),
         }),
     )?;
     let paths: Vec<&str> = written.iter().map(|(path, _)| path.as_str()).collect();

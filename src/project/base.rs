@@ -117,7 +117,8 @@ pub type Version = (Arc<Module>, String);
 impl Spec {
     /// Of each module that is not split, and that the plan still has, the commit that `pick` chooses.
     pub fn versions(&self, state: &State, pick: impl Fn(&ModuleState) -> Option<&String>) -> Vec<Version> {
-        let is_known = |module: &&ModuleState| module.children.is_empty() && self.planned(&module.family).is_some();
+        let is_known =
+            |module: &&ModuleState| module.children.is_empty() && self.planned(&module.lineage.family).is_some();
         let modules = state.modules.values().filter(is_known);
         modules.filter_map(|module| Some((self.module(module), pick(module)?.clone()))).collect()
     }

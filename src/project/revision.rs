@@ -112,8 +112,8 @@ impl Project {
     /// Since its executor's last turn: each heading with the lines that differ.
     pub fn news_for(&self, id: &str) -> Result<Vec<(String, String)>> {
         let state = self.state(id);
-        let Some(earlier) = self.earlier_spec(state.told.as_ref())? else { return Ok(Vec::new()) };
-        let (old, new) = (earlier.brief(&state.family)?, self.spec.brief(&state.family)?);
+        let Some(earlier) = self.earlier_spec(state.writer.told.as_ref())? else { return Ok(Vec::new()) };
+        let (old, new) = (earlier.brief(&state.lineage.family)?, self.spec.brief(&state.lineage.family)?);
         let titles = new.keys().chain(old.keys().filter(|title| !new.contains_key(*title)));
         let news = titles.filter(|_| !old.is_empty()).filter_map(|title| {
             let [before, now] = [&old, &new].map(|brief| brief.get(title).map_or("", String::as_str));
@@ -126,8 +126,8 @@ impl Project {
     /// What the module's code names, and upstream's contracts have changed or dropped since it was written.
     pub fn outdated_names(&self, id: &str) -> Result<Vec<String>> {
         let state = self.state(id);
-        let Some(earlier) = self.earlier_spec(state.told.as_ref())? else { return Ok(Vec::new()) };
-        let changed = changed_declarations(&earlier, &self.spec, &state.family);
+        let Some(earlier) = self.earlier_spec(state.writer.told.as_ref())? else { return Ok(Vec::new()) };
+        let changed = changed_declarations(&earlier, &self.spec, &state.lineage.family);
         let code = self.sources(&self.files_of(state.commit.as_slice())?, |_| !changed.is_empty())?;
         Ok(used_among(&changed, code.iter().map(|(_, text)| text.as_str())))
     }

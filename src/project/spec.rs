@@ -99,8 +99,8 @@ impl Spec {
     }
 
     pub fn module(&self, state: &ModuleState) -> Arc<Module> {
-        let mut module = Arc::clone(state.definition.as_ref().unwrap_or_else(|| &self.by_id[&state.node.id]));
-        for path in &state.paths_of_former_parts {
+        let mut module = Arc::clone(state.lineage.definition.as_ref().unwrap_or_else(|| &self.by_id[&state.node.id]));
+        for path in &state.lineage.paths_of_former_parts {
             if !self.plan.modules.iter().flat_map(|planned| &planned.owns).any(|owned| owned.meets(path)) {
                 Arc::make_mut(&mut module).owns.push(path.clone());
             }

@@ -93,7 +93,7 @@ impl Project {
     /// A session that began with another briefing is over, so an edit of a prompt reaches the next turn.
     pub fn assign(&self, id: &str, specialist: &Specialist) -> Result<()> {
         let briefing = specialist.fingerprint();
-        match self.team.as_ref().filter(|_| self.state(id).briefing != briefing) {
+        match self.team.as_ref().filter(|_| self.state(id).writer.briefing != briefing) {
             Some(team) => {
                 let (team, specialist) = (team.name.clone(), specialist.role.clone());
                 self.journal.record(Some(id), Event::Assigned { team, specialist, briefing })

@@ -27,7 +27,7 @@ pub fn after_refusal(module: &ModuleState, may_split: bool, policy: &Policy) -> 
     match rungs.into_iter().find(|&(_, is_open)| is_open && rounds_left > 0) {
         Some((rung, _)) => Event::Escalated { rung },
         None => {
-            let reasons = module.refusal.as_ref().map(|refusal| bullets(&refusal.reasons)).unwrap_or_default();
+            let reasons = module.review.refusal.as_ref().map(|refusal| bullets(&refusal.reasons)).unwrap_or_default();
             let cause = if stalled { Cause::Stall } else { Cause::Delivery };
             Event::Blocked(cause.because(format!("still refused after {}:\n{reasons}", count(rounds, "round"))))
         }

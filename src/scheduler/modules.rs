@@ -175,8 +175,10 @@ fn reopen_edited(project: &Project) -> Result<()> {
     let stuck: Vec<ModuleState> =
         project.journal.view(|state| state.modules.values().filter(is_stuck).cloned().collect());
     for module in stuck {
-        let (Some(then), now) = (project.earlier_spec(module.told.as_ref())?, &project.spec) else { continue };
-        if then.planned(&module.family) != now.planned(&module.family) || then.plan.packages() != now.plan.packages() {
+        let (Some(then), now) = (project.earlier_spec(module.writer.told.as_ref())?, &project.spec) else { continue };
+        if then.planned(&module.lineage.family) != now.planned(&module.lineage.family)
+            || then.plan.packages() != now.plan.packages()
+        {
             project.journal.record(Some(&module.node.id), Event::Reopened)?;
         }
     }

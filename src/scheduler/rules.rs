@@ -78,7 +78,7 @@ fn step(state: &State, index: usize, policy: &Policy) -> Option<Event> {
         let reason = format!("the agent crashed {MAX_CRASHES} times; .autoknit/dispatch.jsonl has its last words");
         return Some(Event::Blocked(Cause::Environment.because(reason)));
     }
-    if !module.seeds.is_empty() {
+    if !module.seeds.commits.is_empty() {
         return Some(start(Job::Restore));
     }
     match module.stage {
@@ -113,6 +113,6 @@ fn may_split(state: &State, module: &ModuleState, policy: &Policy) -> bool {
     let runtime = &policy.runtime;
     runtime.enable_split
         && !module.climb.tried_split
-        && module.depth < runtime.split_max_depth
+        && module.lineage.depth < runtime.split_max_depth
         && state.modules.len() - state.planned().count() + 2 <= runtime.split_max_total
 }

@@ -10,8 +10,14 @@ use std::time::Duration;
 
 use agent_client_protocol::v1::schema::{EnvVariable, McpServer, McpServerStdio};
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::json;
+use tokio::io::AsyncReadExt;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
@@ -26,7 +32,6 @@ pub const SERVER: &str = "autoknit";
 pub const ARGUMENT: &str = "--relay-tools";
 /// The port and the pass that opens it. Unlike arguments, a variable is not for all users to read.
 const ADDRESS: &str = "AUTOKNIT_TOOLS";
-const PROTOCOL_VERSION: &str = "2025-06-18";
 const GREETING_LIMIT: Duration = Duration::from_secs(30);
 
 /// Returns the server as the agent is to start it, and the work of serving it.
@@ -43,61 +48,64 @@ pub async fn listen(
         let mut clients = JoinSet::new();
         while let Ok((stream, _)) = listener.accept().await {
             while clients.try_join_next().is_some() {}
-            clients.spawn(serve(stream, pass.clone(), tools, calls.clone()));
+            clients.spawn(serve(stream, pass.clone(), ToolServer { tools, calls: calls.clone() }));
         }
     };
     Ok((McpServer::Stdio(server), serving))
 }
 
-async fn serve(
-    mut stream: tokio::net::TcpStream,
-    pass: String,
-    tools: &[Tool],
-    calls: UnboundedSender<Incoming>,
-) -> Result<()> {
+async fn serve(mut stream: tokio::net::TcpStream, pass: String, server: ToolServer) -> Result<()> {
     let mut offered = vec![0; pass.len()];
     tokio::time::timeout(GREETING_LIMIT, stream.read_exact(&mut offered)).await??;
     anyhow::ensure!(offered == pass.as_bytes(), "the pass is wrong");
     stream.set_nodelay(true)?;
-    let (reader, mut writer) = stream.split();
-    let mut lines = BufReader::new(reader).lines();
-    while let Some(line) = lines.next_line().await? {
-        let Ok(request) = serde_json::from_str::<Value>(&redact(&line)) else { continue };
-        let (Some(id), Some(method)) = (request.get("id"), request["method"].as_str()) else { continue };
-        let reply = match answer(method, &request["params"], tools, &calls).await {
-            Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-            None => json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "Method not found"}}),
-        };
-        writer.write_all(redact(&format!("{reply}\n")).as_bytes()).await?;
-    }
+    rmcp::service::serve_directly(server, stream, None).waiting().await?;
     Ok(())
 }
 
-async fn answer(method: &str, params: &Value, tools: &[Tool], calls: &UnboundedSender<Incoming>) -> Option<Value> {
-    Some(match method {
-        "initialize" => json!({
-            "protocolVersion": PROTOCOL_VERSION,
-            "capabilities": {"tools": {}},
-            "serverInfo": {"name": SERVER, "version": env!("CARGO_PKG_VERSION")},
-        }),
-        "ping" => json!({}),
-        "tools/list" => {
-            let describe = |tool: Value| json!({"name": tool["name"], "description": tool["description"], "inputSchema": tool["parameters"]});
-            json!({"tools": tools.iter().map(|tool| describe(tool.definition())).collect::<Value>()})
-        }
-        "tools/call" => {
-            let (reply, result) = oneshot::channel();
-            if let Some(&tool) = tools.iter().find(|tool| params["name"] == tool.name()) {
-                let _ = calls.send(Incoming::Call { tool, input: params["arguments"].clone(), reply });
-            } else {
-                drop(reply);
+/// Hands each call to the session's turn.
+struct ToolServer {
+    tools: &'static [Tool],
+    calls: UnboundedSender<Incoming>,
+}
+
+impl ServerHandler for ToolServer {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(SERVER, env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let describe = |tool: &Tool| {
+            let schema = tool.definition()["parameters"].as_object().cloned().unwrap_or_default();
+            rmcp::model::Tool::new(tool.name(), tool.description(), schema)
+        };
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (reply, result) = oneshot::channel();
+        match self.tools.iter().find(|tool| call.name == tool.name()) {
+            Some(&tool) => {
+                let input = serde_json::from_str(&redact(&json!(call.arguments).to_string())).unwrap_or_default();
+                let _ = self.calls.send(Incoming::Call { tool, input, reply });
             }
-            let result = result.await;
-            let text = result.as_deref().unwrap_or("there is no such tool, or the turn is over");
-            json!({"content": [{"type": "text", "text": text}], "isError": result.is_err()})
+            None => drop(reply),
         }
-        _ => return None,
-    })
+        Ok(match result.await {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(redact(&text))]),
+            Err(_) => CallToolResult::error(vec![ContentBlock::text("there is no such tool, or the turn is over")]),
+        }
+        .into())
+    }
 }
 
 /// Joins stdio to the port, until either side hangs up.

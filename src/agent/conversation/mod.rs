@@ -87,8 +87,10 @@ impl Crew {
     /// In the session in which the module was last written, if the agent still has it.
     pub async fn writer<'a>(&'a self, state: &'a ModuleState, profile: Profile) -> Result<Conversation<'a>> {
         let mut conversation = Conversation::new(self, Role::Executor, Some(&state.node.id), profile, state.node.lines);
-        match &state.session {
-            Some(session) if state.session_steps > 0 && self.agent.resume(&conversation.profile, session).await => {
+        match &state.writer.session {
+            Some(session)
+                if state.writer.session_steps > 0 && self.agent.resume(&conversation.profile, session).await =>
+            {
                 (conversation.session, conversation.start) = (session.clone(), Start::Warm);
             }
             _ => conversation.open_session()?,

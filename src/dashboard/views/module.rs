@@ -72,7 +72,7 @@ fn spec(run: &Run) -> Result<Option<Spec>> {
 }
 
 fn definition<'a>(spec: Option<&'a Spec>, state: &'a ModuleState) -> Option<&'a Module> {
-    state.definition.as_deref().or_else(|| spec?.planned(&state.node.id))
+    state.lineage.definition.as_deref().or_else(|| spec?.planned(&state.node.id))
 }
 
 fn judged(item: &Item, state: &ModuleState, evidence: &Evidence) -> Value {
@@ -82,13 +82,13 @@ fn judged(item: &Item, state: &ModuleState, evidence: &Evidence) -> Value {
     let reason = state.refusal_of(&item.id);
     let level = evidence.levels.get(&item.id);
     let verdict = match (item.is_manual(), level) {
-        (true, _) if state.ticked.contains(&item.id) => "ticked",
+        (true, _) if state.review.ticked.contains(&item.id) => "ticked",
         (true, _) => "manual",
         _ if reason.is_some() => "refused",
         (_, Some(Level::Unproven)) => "failing",
         // A team's contract may have refused the module before its items were put to the auditor.
-        _ if state.scores.iter().any(Score::refuses) => "not_judged",
-        _ if state.verdict.is_some() || state.is_done() => "passed",
+        _ if state.review.scores.iter().any(Score::refuses) => "not_judged",
+        _ if state.review.verdict.is_some() || state.is_done() => "passed",
         _ => "not_judged",
     };
     json!({"id": item.id, "text": item.text, "verdict": verdict, "reason": reason, "evidence": level, "tests": tests.collect::<Vec<_>>()})

@@ -155,7 +155,8 @@ pub fn sightings(runs: &[PathBuf]) -> Vec<Sighting> {
             if let Event::Assigned { team, .. } = &entry.event {
                 teams.insert(id.clone(), team.clone());
             }
-            let Some((team, specialist)) = teams.get(id).zip(module.specialist.as_ref()).filter(|_| entry.ts >= since)
+            let Some((team, specialist)) =
+                teams.get(id).zip(module.writer.specialist.as_ref()).filter(|_| entry.ts >= since)
             else {
                 return;
             };
@@ -163,7 +164,7 @@ pub fn sightings(runs: &[PathBuf]) -> Vec<Sighting> {
                 at: entry.ts,
                 team: team.clone(),
                 specialist: specialist.clone(),
-                briefing: module.briefing.clone(),
+                briefing: module.writer.briefing.clone(),
                 place: (run, id.clone()),
                 sign,
             }));

@@ -47,7 +47,7 @@ impl Run {
             nothing if nothing.is_empty() => format!("Changed nothing, and reported:\n{}", round.report),
             paths => format!("Changed {paths}"),
         };
-        let guidance: BTreeSet<String> = rounds.keys().flat_map(|id| self.project.state(id).guidance).collect();
+        let guidance: BTreeSet<String> = rounds.keys().flat_map(|id| self.project.state(id).guidance.texts).collect();
         let subject = Subject {
             module: None,
             task: self.order.task.clone(),

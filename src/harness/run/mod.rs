@@ -116,7 +116,7 @@ impl Run {
             )
         };
         let state = self.project.state(id);
-        let Some(((parent, _), given)) = id.rsplit_once('.').zip(state.definition) else {
+        let Some(((parent, _), given)) = id.rsplit_once('.').zip(state.lineage.definition) else {
             return self.flow.steps().into_iter().find(|step| step.id == id).ok_or_else(gone);
         };
         let member = self.flow.manifest.members.iter().position(|member| member.role == given.name).ok_or_else(gone)?;

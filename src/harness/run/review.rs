@@ -167,7 +167,7 @@ impl Run {
             include_str!("review.md"),
             json!({
                 "task": self.order.task,
-                "guidance": project.state(&step.id).guidance,
+                "guidance": project.state(&step.id).guidance.texts,
                 "author": author.role,
                 "assignment": step.assignment,
                 "field": field,

@@ -108,7 +108,8 @@ impl Run {
             .goal
             .as_ref()
             .filter(|_| self.flow.is(step, Primitive::Goal) && !self.order.discovery);
-        let mut reasons: IndexSet<String> = state.refusal.into_iter().flat_map(|refusal| refusal.reasons).collect();
+        let mut reasons: IndexSet<String> =
+            state.review.refusal.into_iter().flat_map(|refusal| refusal.reasons).collect();
         if !aside.overtaken.is_empty() {
             reasons.insert(conflict(aside.overtaken).text);
         }
@@ -130,7 +131,7 @@ impl Run {
                 "known": self.order.discovery.then(|| self.known_findings()).transpose()?,
                 "earlier": aside.earlier,
                 "reasons": reasons,
-                "guidance": &state.guidance[if is_new { 0 } else { state.guidance.len() - state.new_guidance }..],
+                "guidance": if is_new { &state.guidance.texts[..] } else { state.guidance.untold() },
                 "delegation": aside.delegation.trim(),
             }),
         )?;

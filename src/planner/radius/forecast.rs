@@ -47,7 +47,7 @@ pub fn forecast(
     };
     let (mut may_break, mut asked, mut tokens) = (expected.may_break.clone(), Vec::new(), 0);
     for (index, module) in after.plan.modules.iter().enumerate() {
-        let is_its_own = |(part, _): &&Version| state.modules[&part.id].family == module.id;
+        let is_its_own = |(part, _): &&Version| state.modules[&part.id].lineage.family == module.id;
         let mut files = base.with_versions(after, store, landed.iter().filter(is_its_own).cloned().collect())?;
         files.retain(|path, blob| after.may_deliver(module, path) || base.files.get(path) != Some(blob));
         let code =

@@ -38,13 +38,13 @@ pub fn outcome(project: &Project) -> Result<Option<Event>> {
     let [symbols, tests] = [0, 1].map(|kind| (&before[kind] ^ &now[kind]).into_iter().map(|(name, _)| name).collect());
     let is_changed = |index: &usize| files.iter().any(|path| entries[*index].owns_path(path));
     let changed: BTreeSet<String> =
-        (0..modules.len()).filter(is_changed).map(|index| modules[index].family.clone()).collect();
+        (0..modules.len()).filter(is_changed).map(|index| modules[index].lineage.family.clone()).collect();
     let retested = project.journal.view(|state| {
         let below = changed
             .iter()
             .filter_map(|id| state.modules.get_index_of(id))
             .flat_map(|index| state.graph.downstream(index));
-        below.map(|index| state.modules[index].family.clone()).collect::<BTreeSet<_>>()
+        below.map(|index| state.modules[index].lineage.family.clone()).collect::<BTreeSet<_>>()
     });
     let actual = Radius {
         retested: &retested - &changed,

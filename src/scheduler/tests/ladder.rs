@@ -86,7 +86,7 @@ fn a_worse_round_falls_back_to_the_best_commit() {
     }
     let module = &run.state.modules["m"];
     assert_eq!(
-        (run.job("m"), &module.seeds[..], &module.undone[..]),
+        (run.job("m"), &module.seeds.commits[..], &module.review.undone[..]),
         (Some(Job::Restore), &["good".into()][..], &["bad".into()][..])
     );
     run.tell("m", Event::Restored { commit: "good again".into() });

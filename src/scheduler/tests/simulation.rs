@@ -71,7 +71,7 @@ impl World {
         }
         self.state.apply(id.as_deref(), &event);
         assert!(self.state.running(Job::needs_agent) <= self.policy.runtime.max_parallel.get());
-        assert!(self.state.modules.values().all(|module| module.depth <= self.policy.runtime.split_max_depth));
+        assert!(self.state.modules.values().all(|module| module.lineage.depth <= self.policy.runtime.split_max_depth));
         self.log.push((id, event));
         assert!(self.log.len() < 20_000, "seed {} does not end", self.seed);
     }
