@@ -13,7 +13,6 @@ use crate::base::text::file_name;
 use crate::process::{Command, Environment, Recipe};
 
 const OLDEST: [u32; 2] = [20, 19];
-const TOOLS: [&str; 3] = ["typescript@5", "@types/node@20", "oxlint@1"];
 const TYPESCRIPT: [&str; 4] = ["ts", "tsx", "mts", "cts"];
 const JAVASCRIPT: [&str; 4] = ["js", "jsx", "mjs", "cjs"];
 const REAL_ERRORS: [&str; 5] =
@@ -49,6 +48,12 @@ fn as_javascript(path: &str) -> String {
 fn package_of(text: &str) -> &str {
     let mut ends = text.match_indices(['/', '@']).map(|(at, _)| at).filter(|at| *at > 0);
     &text[..ends.nth(usize::from(text.starts_with('@'))).unwrap_or(text.len())]
+}
+
+/// The types are those of the Node in use, as vitest demands. Not every release of Node has its own.
+fn tools(version: &str) -> [String; 3] {
+    let major = version.split(|c: char| !c.is_ascii_digit()).find(|number| !number.is_empty()).unwrap_or_default();
+    ["typescript@5".into(), format!("@types/node@<={major}"), "oxlint@1".into()]
 }
 
 fn uses_vitest(packages: &[String]) -> bool {
@@ -309,17 +314,18 @@ impl Tools for Node {
     async fn install(&self, installer: &Installer) -> Result<Result<Toolchain, String>> {
         let (version, node) =
             (self.check_tools().await?, PathBuf::from(bench::ask(self.program(), &["-p", "process.execPath"]).await?));
-        let environment = installer.environment(&format!("{version} {node:?} {TOOLS:?}"));
+        let tools = tools(&version);
+        let environment = installer.environment(&format!("{version} {node:?} {tools:?}"));
         let (installation, home) = (environment.lock().await?, environment.root.clone());
-        let step = installation
-            .command(&["NPM_CONFIG_", "NODE_EXTRA_CA"])
-            .variables([("npm_config_cache", Environment::cache().join("npm"))]);
+        let step = installation.command(&["NPM_CONFIG_"]);
+        let certificates = Environment::certificates_for_node(&step.scratch)?;
+        let step = step.variables(certificates).variables([("npm_config_cache", Environment::cache().join("npm"))]);
         let mut files = installer
             .existing
             .map(|existing| existing.files(&["package.json", "package-lock.json"]))
             .unwrap_or_default();
         files.extend(files.is_empty().then(|| ("package.json", "{}".into())));
-        let is_lacking = |tool: &&str| {
+        let is_lacking = |tool: &&String| {
             let name = package_of(tool);
             installer.packages.iter().all(|package| package_of(package) != name)
                 && !files[0].1.contains(&format!("\"{name}\":"))
@@ -335,13 +341,15 @@ impl Tools for Node {
         ]);
         // A repository's own install scripts would look for its source, which is not here.
         let unscripted = installer.existing.map(|_| step.clone().args(["npm", "pkg", "delete", "scripts"]));
-        let install = npm
-            .args(installer.existing.map(|_| "--legacy-peer-deps"))
-            .args(["--"])
-            .args(TOOLS.into_iter().filter(is_lacking))
-            .args(installer.packages);
+        let way = |option: Option<&str>| -> Vec<Command> {
+            let install = npm.clone().args(option).args(["--"]);
+            let install = install.args(tools.iter().filter(is_lacking)).args(installer.packages);
+            unscripted.clone().into_iter().chain([install]).collect()
+        };
+        // A repository's peers may conflict. Ignoring them comes last, as it also leaves out those that vitest needs.
+        let lenient = installer.existing.map(|_| way(Some("--legacy-peer-deps")));
         let recipe = Recipe {
-            ways: vec![unscripted.into_iter().chain([install]).collect()],
+            ways: [way(None)].into_iter().chain(lenient).collect(),
             trial: step.args([&node]).args(["node_modules/oxlint/bin/oxlint", "--version"]),
             files,
             ..Recipe::default()

@@ -1,5 +1,7 @@
 //! Python: a `src/` layout, pytest and ruff.
 
+mod newer_syntax;
+
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
@@ -20,13 +22,16 @@ const REAL_ERRORS: [&str; 7] = ["F82", "F50", "F52", "F63", "F70", "E9", "invali
 /// Special methods that no caller needs to know of.
 const UNCALLED: [&str; 3] = ["__post_init__", "__repr__", "__hash__"];
 const IMPORT_ROOTS: [&str; 3] = ["src", "", "tests"];
+/// The latest Python 3 that is tested. ruff refuses a version that it does not know.
+const NEWEST_MINOR: u32 = 14;
 const MAX_CLASS_NESTING: usize = 4;
 
 static GRAMMAR: Grammar = Grammar::new(
     || tree_sitter_python::LANGUAGE.into(),
     include_str!("python/symbols.scm"),
     include_str!("python/tests.scm"),
-);
+)
+.respelling(newer_syntax::respell);
 
 pub struct Python;
 
@@ -372,7 +377,11 @@ impl Tools for Python {
     async fn lint(&self, bench: &Bench, files: &[&str]) -> Result<Vec<Lint>> {
         let command = (bench.command().args([bench.toolchain(self).home.join("bin/ruff")]))
             .args("check --isolated --no-cache --ignore-noqa --exit-zero --select=E4,E7,E9,F".split(' '))
-            .args(["--target-version=py313", "--output-format=json", "--"])
+            .args([
+                &format!("--target-version={}", target_version(bench.toolchain(self))),
+                "--output-format=json",
+                "--",
+            ])
             .args(files);
         let (report, output) = bench.capture(command).await?;
         let findings: Vec<Value> = serde_json::from_str(&report).context(bench::did_not_run("ruff", &output))?;
@@ -386,6 +395,15 @@ impl Tools for Python {
         });
         Ok(lints.collect())
     }
+}
+
+/// The environment's Python, as ruff names it. It decides which syntax and built-in names there are.
+fn target_version(toolchain: &Toolchain) -> String {
+    let settings = Toolchain::manifest(Some(toolchain), "pyvenv.cfg");
+    // venv writes `version = 3.14.0`, and uv `version_info = 3.14.0`.
+    let version = settings.lines().find(|line| line.starts_with("version"));
+    let minor = version.and_then(|line| line.split('.').nth(1)?.parse::<u32>().ok());
+    format!("py3{}", minor.unwrap_or(NEWEST_MINOR).min(NEWEST_MINOR))
 }
 
 /// What an existing repository says that it and its tests need.

@@ -10,13 +10,20 @@ use crate::base::text::clip;
 pub struct Grammar {
     language: fn() -> tree_sitter::Language,
     sources: [&'static str; 2],
+    /// For source that does not parse: the same, byte for byte, with what the grammar lacks put in terms that it has.
+    respell: Option<fn(&str) -> Vec<u8>>,
     /// Compiling a query takes longer than most commands do.
     queries: [OnceLock<Query>; 2],
 }
 
 impl Grammar {
     pub const fn new(language: fn() -> tree_sitter::Language, symbols: &'static str, tests: &'static str) -> Self {
-        Self { language, sources: [symbols, tests], queries: [OnceLock::new(), OnceLock::new()] }
+        Self { language, sources: [symbols, tests], respell: None, queries: [OnceLock::new(), OnceLock::new()] }
+    }
+
+    pub const fn respelling(mut self, respell: fn(&str) -> Vec<u8>) -> Self {
+        self.respell = Some(respell);
+        self
     }
 }
 
@@ -103,7 +110,12 @@ impl<'a> Syntax<'a> {
     pub fn parse(grammar: &'static Grammar, source: &'a str) -> Self {
         let mut parser = Parser::new();
         parser.set_language(&(grammar.language)()).expect("the grammar is built with the parser");
-        Self { source, grammar, tree: parser.parse(source, None).expect("parsing is never cancelled") }
+        let mut parse = |text: &[u8]| parser.parse(text, None).expect("parsing is never cancelled");
+        let mut tree = parse(source.as_bytes());
+        if let Some(respell) = grammar.respell.filter(|_| tree.root_node().has_error()) {
+            tree = parse(&respell(source));
+        }
+        Self { source, grammar, tree }
     }
 
     pub fn error(&self) -> Option<SyntaxError> {
@@ -114,7 +126,7 @@ impl<'a> Syntax<'a> {
 
     /// A capture `@next.x` on an attribute stands for `@x` on the item that follows it.
     pub fn matches(&self, which: Queries) -> Vec<Match<'_>> {
-        let Grammar { language, sources, queries } = self.grammar;
+        let Grammar { language, sources, queries, .. } = self.grammar;
         let compile = || Query::new(&language(), sources[which as usize]).expect("the queries are tested");
         let query = queries[which as usize].get_or_init(compile);
         let (mut cursor, mut all) = (QueryCursor::new(), Vec::new());

@@ -9,12 +9,15 @@ use tempfile::TempDir;
 
 use super::{Command, Ending, Sandbox};
 use crate::base::fs::write_atomic;
-use crate::config;
+use crate::base::text::clip;
+use crate::config::{self, variable};
 
 /// Proxy and certificate settings. With its own registry settings, they are all that an installer gets.
 const NETWORK_VARIABLES: [&str; 8] =
     ["PATH", "HOME", "XDG_CONFIG", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
 const WARM_UP_TIME_LIMIT: Duration = Duration::from_secs(900);
+/// Of what an installer says. The cause may be at either end.
+const MAX_ERROR_BYTES: usize = 6000;
 
 /// Written last, so that an installation that was killed is not taken for a whole one.
 const READY: &str = "autoknit-ready";
@@ -53,6 +56,19 @@ impl Environment {
         config::home().join("cache")
     }
 
+    /// For NODE_EXTRA_CA_CERTS, since Node ignores SSL_CERT_FILE: the certificates of both, as one file in `folder`.
+    pub fn certificates_for_node(folder: &Path) -> Result<Option<(&'static str, PathBuf)>> {
+        const EXTRA: &str = "NODE_EXTRA_CA_CERTS";
+        let files = [EXTRA, "SSL_CERT_FILE"].into_iter().filter_map(|name| fs::read(variable(name)?).ok());
+        let bundle = files.collect::<Vec<_>>().join(&b'\n');
+        if bundle.is_empty() {
+            return Ok(None);
+        }
+        let path = folder.join("certificates.pem");
+        write_atomic(&path, bundle)?;
+        Ok(Some((EXTRA, path)))
+    }
+
     pub async fn lock(&self) -> Result<Installation<'_>> {
         let mut path = self.root.clone().into_os_string();
         path.push(".lock");
@@ -79,6 +95,7 @@ impl Installation<'_> {
             is_installer: true,
             ..Command::in_scratch(self.scratch.path(), self.environment.time_limit)
         }
+        .variables(proxy_for_all())
     }
 
     /// Builds the environment unless a working one is there. The inner error is what the installer said.
@@ -88,22 +105,33 @@ impl Installation<'_> {
             return Ok(Ok(()));
         }
         let deadline = Instant::now() + self.environment.time_limit;
-        let mut outcome = Ok(());
+        let mut errors = Vec::new();
         for steps in recipe.ways {
             fs::remove_dir_all(root).and_then(|()| fs::create_dir(root))?;
             recipe.files.iter().try_for_each(|(name, text)| write_atomic(&root.join(name), text))?;
-            outcome = run_all(sandbox, steps.into_iter().chain([recipe.trial.clone()]), deadline).await?;
-            if outcome.is_ok() {
-                for step in recipe.warm_up {
-                    let writable = vec![root.clone()];
-                    sandbox.run(&Command { writable, network: false, timeout: WARM_UP_TIME_LIMIT, ..step }).await?;
+            if let Err(said) = run_all(sandbox, steps.into_iter().chain([recipe.trial.clone()]), deadline).await? {
+                errors.push(said);
+                if Instant::now() >= deadline {
+                    break;
                 }
-                File::create(root.join(READY))?;
-                break;
+                continue;
             }
+            for step in recipe.warm_up {
+                let writable = vec![root.clone()];
+                sandbox.run(&Command { writable, network: false, timeout: WARM_UP_TIME_LIMIT, ..step }).await?;
+            }
+            File::create(root.join(READY))?;
+            return Ok(Ok(()));
         }
-        Ok(outcome)
+        Ok(Err(errors.join("\nA second way failed too: ")))
     }
+}
+
+/// npm and Go do not read ALL_PROXY, and would go round it.
+fn proxy_for_all() -> Vec<(&'static str, String)> {
+    let setting = |name: &str| variable(&name.to_lowercase()).or_else(|| variable(name));
+    let unset = ["HTTP_PROXY", "HTTPS_PROXY"].into_iter().filter(|name| setting(name).is_none());
+    unset.filter_map(|name| Some((name, setting("ALL_PROXY")?))).collect()
 }
 
 async fn run_all(
@@ -114,11 +142,12 @@ async fn run_all(
     for step in steps {
         let output =
             sandbox.run(&Command { timeout: deadline.saturating_duration_since(Instant::now()), ..step }).await?;
-        match output.ending {
-            Ending::Exited(0) => {}
-            Ending::TimedOut(_) => return Ok(Err("the installer ran past its time limit".into())),
-            _ => return Ok(Err(output.summary())),
-        }
+        let ending = match output.ending {
+            Ending::Exited(0) => continue,
+            Ending::TimedOut(_) => "the installer ran past its time limit".to_owned(),
+            other => other.to_string(),
+        };
+        return Ok(Err(format!("{ending}\n{}", clip(output.text.trim(), MAX_ERROR_BYTES)).trim_end().to_owned()));
     }
     Ok(Ok(()))
 }
