@@ -8,8 +8,10 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::acp::{self, Acp};
-use super::dsh::{Dsh, install};
+use super::dsh::{Dsh, install, proxy};
 use super::{Agent, Answer, Host, Profile};
+use crate::base::task_dir::TaskDir;
+use crate::base::task_dir::anchor::Anchor;
 use crate::config::{ApiKey, DSH, Route, Settings};
 
 pub struct Roster {
@@ -17,22 +19,33 @@ pub struct Roster {
     dsh_records: PathBuf,
     dsh_by_key: Mutex<HashMap<String, Arc<Dsh>>>,
     acp: Arc<Acp>,
+    _task: Option<Anchor>,
 }
 
 impl Roster {
     /// `binary` is autoknit's own. Nothing is started yet.
     pub fn new(settings: &Settings, dsh_records: PathBuf, binary: PathBuf) -> Self {
         let acp = Arc::new(Acp::new(settings.clone(), binary));
-        Self { settings: settings.clone(), dsh_records, dsh_by_key: Mutex::default(), acp }
+        Self { settings: settings.clone(), dsh_records, dsh_by_key: Mutex::default(), acp, _task: None }
     }
 
-    /// Fails unless the route's program and key are there.
+    /// Its work is given up if the task directory goes away.
+    pub fn for_task(settings: &Settings, dir: &TaskDir, binary: PathBuf) -> Result<Self> {
+        Ok(Self { _task: Some(Anchor::hold(dir.root())?), ..Self::new(settings, dir.internal("dsh"), binary) })
+    }
+
+    /// Fails unless the route's program and key are there, and can be used safely.
     pub fn require(&self, route: &Route) -> Result<()> {
-        if route.agent != DSH {
+        if route.agent == DSH {
+            self.agent(route)?;
+        } else {
             acp::locate(route, &self.settings)?;
-            return ApiKey::of(route, &self.settings).map(drop);
+            ApiKey::of(route, &self.settings)?;
+            if let Some(own) = self.settings.agents.get(&route.agent) {
+                own.linked_files()?;
+            }
         }
-        self.agent(route).map(drop)
+        proxy::variables(route).map(drop)
     }
 
     /// Starts the agent and has it accept the route. No request reaches the model.

@@ -2,6 +2,8 @@
 
 use std::io::ErrorKind;
 
+use super::task_dir::anchor;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
@@ -28,6 +30,9 @@ impl Exit {
 
 /// Gives any error its exit code and next step.
 pub fn explain(error: &anyhow::Error) -> Failure {
+    // Whatever failed, that is why.
+    let loss = anchor::require_in_place().err();
+    let error = loss.as_ref().unwrap_or(error);
     let (exit, next_step) = match error.downcast_ref::<Failure>() {
         Some(failure) => (failure.exit, failure.next_step.as_str()),
         None if error.chain().any(is_storage_fault) => {

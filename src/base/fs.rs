@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::error::Exit;
+use super::task_dir::anchor;
 
 pub const MEGABYTE: u64 = 1024 * 1024;
 
@@ -36,6 +37,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 }
 
 pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    anchor::require_in_place()?;
     let write = || -> std::io::Result<()> {
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;

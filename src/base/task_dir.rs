@@ -1,5 +1,7 @@
 //! Where everything lives in a task directory.
 
+pub mod anchor;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -89,6 +91,7 @@ impl TaskDir {
     }
 
     pub fn scratch(&self) -> Result<TempDir> {
+        anchor::require_in_place()?;
         let parent = self.internal("scratch");
         std::fs::create_dir_all(&parent)
             .and_then(|()| tempfile::Builder::new().prefix("s").tempdir_in(&parent))

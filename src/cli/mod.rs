@@ -39,6 +39,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::acp::mcp;
 use crate::base::error::Exit;
+use crate::base::task_dir::anchor;
 use crate::base::text::one_line;
 use crate::process::supervisor;
 use output::Output;
@@ -156,10 +157,11 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
 }
 
 fn with_signals(command: impl AsyncFnOnce(CancellationToken) -> Result<Exit>) -> Result<Exit> {
+    setup::require_folders()?;
     // Jobs call git and the parser in place, so a few more threads than cores keep dsh's pipes moving.
     let workers = crate::scheduler::cores().min(8) + 2;
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
-    runtime.block_on(async { command(signals::watch()?).await })
+    runtime.block_on(async { anchor::while_in_place(command(signals::watch()?)).await })
 }
 
 fn interruptible(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {

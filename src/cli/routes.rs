@@ -20,7 +20,10 @@ const LIVE_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 pub fn credentials(settings: &Settings) -> Result<String> {
     let describe = |(_, route): (&str, Route)| {
-        let logins = Preset::named(&route.agent).map(Preset::logins).unwrap_or_default();
+        if let Some(own) = settings.agents.get(&route.agent) {
+            own.linked_files()?;
+        }
+        let logins = Preset::named(&route.agent).map(Preset::lendable_logins).unwrap_or_default();
         Ok(match (ApiKey::of(&route, settings)?, logins.first().filter(|_| route.base_url.is_none())) {
             (Some(key), _) => format!("a key from {}", key.source),
             (None, Some((path, _))) => format!("the login in {}", path.display()),

@@ -7,15 +7,25 @@ use serde_json::Value;
 
 use super::options::ConfigFile;
 use crate::agent::{Agent, Roster};
+use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
-use crate::config::Settings;
+use crate::config::{Settings, private_folder};
 use crate::harness::Harness;
 use crate::journal::{Journal, State};
 use crate::process::Sandbox;
 use crate::project::{Project, Spec};
 
+/// The home and the temporary folder, which all work needs.
+pub fn require_folders() -> Result<()> {
+    private_folder()?;
+    tempfile::tempdir().map(drop).map_err(|error| {
+        let cause = format!("cannot make a temporary folder: {error}");
+        Exit::NotReady.because(cause, "Set TMPDIR to a folder that you can write to.")
+    })
+}
+
 pub fn agent(settings: &Settings, dir: &TaskDir) -> Result<Arc<dyn Agent>> {
-    let roster = Roster::new(settings, dir.internal("dsh"), std::env::current_exe()?);
+    let roster = Roster::for_task(settings, dir, std::env::current_exe()?)?;
     settings.models.routes().iter().try_for_each(|(_, route)| roster.require(route))?;
     Ok(Arc::new(roster))
 }

@@ -3,11 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::{Component, PathBuf};
 
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::DSH;
 use super::layers::{user_home, variable};
+use crate::base::error::Exit;
+
+/// A subscription's token that is never renewed. It is for Anthropic alone.
+pub(super) const CLAUDE_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+/// What Claude Code sends to a gateway.
+pub(super) const GATEWAY_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Preset {
@@ -35,30 +42,102 @@ impl Preset {
         Self::ALL.into_iter().find(|preset| preset.name() == name)
     }
 
-    /// opencode has one for each provider.
-    pub fn key_variable(self) -> Option<&'static str> {
+    /// The program, and the npm package of the version that is tested. dsh is found as always.
+    pub const fn package(self) -> Option<(&'static str, &'static str)> {
         match self {
-            Self::DshAcp => Some("DEEPSEEK_API_KEY"),
-            Self::Opencode => None,
-            Self::Gemini => Some("GEMINI_API_KEY"),
-            Self::Claude => Some("ANTHROPIC_API_KEY"),
-            Self::Codex => Some("OPENAI_API_KEY"),
+            Self::DshAcp => None,
+            Self::Opencode => Some(("opencode", "opencode-ai@1.19.5")),
+            Self::Gemini => Some(("gemini", "@google/gemini-cli@0.72.0")),
+            Self::Claude => Some(("claude-agent-acp", "@agentclientprotocol/claude-agent-acp@0.117.1")),
+            Self::Codex => Some(("codex-acp", "@agentclientprotocol/codex-acp@2.14.1")),
         }
     }
 
-    /// Each file of the user's login that exists, and its usual place in a home.
-    pub fn logins(self) -> Vec<(PathBuf, PathBuf)> {
-        let (moved_by, usual_folder, files): (_, _, &[&str]) = match self {
-            Self::DshAcp => return Vec::new(),
+    /// The one that takes a key from any other variable. opencode has one for each provider.
+    pub fn key_variable(self) -> Option<&'static str> {
+        self.key_variables().iter().copied().find(|name| name.ends_with("_API_KEY"))
+    }
+
+    /// In the order in which the agent prefers them.
+    pub fn key_variables(self) -> &'static [&'static str] {
+        match self {
+            Self::DshAcp => &["DEEPSEEK_API_KEY"],
+            Self::Opencode => &[],
+            Self::Gemini => &["GEMINI_API_KEY"],
+            Self::Claude => &[GATEWAY_TOKEN, "ANTHROPIC_API_KEY", CLAUDE_TOKEN],
+            Self::Codex => &["OPENAI_API_KEY"],
+        }
+    }
+
+    pub fn with_key_variable(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|preset| preset.key_variables().contains(&name))
+    }
+
+    pub(super) fn vendor_url(self) -> Option<&'static str> {
+        match self {
+            Self::DshAcp => Some("https://api.deepseek.com"),
+            Self::Opencode => None,
+            Self::Gemini => Some("https://generativelanguage.googleapis.com"),
+            Self::Claude => Some("https://api.anthropic.com"),
+            Self::Codex => Some("https://api.openai.com"),
+        }
+    }
+
+    /// The variable that sends its usual key to another server, if one is set, and its value.
+    pub fn url_from_environment(self) -> Option<(&'static str, String)> {
+        let names: &[&str] = match self {
+            Self::DshAcp => &["DEEPSEEK_BASE_URL"],
+            Self::Opencode => &[],
+            Self::Gemini => &["GOOGLE_GEMINI_BASE_URL"],
+            Self::Claude => &["ANTHROPIC_BASE_URL"],
+            Self::Codex => &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
+        };
+        names.iter().find_map(|name| Some((*name, variable(name)?)))
+    }
+
+    /// The variable that moves its folder, the folder's usual place in a home, and the files of a login there.
+    fn storage(self) -> Option<(&'static str, &'static str, &'static [&'static str])> {
+        Some(match self {
+            Self::DshAcp => return None,
             Self::Opencode => ("XDG_DATA_HOME", ".local/share", &["opencode/auth.json"]),
             Self::Gemini => ("GEMINI_CLI_HOME", "", &[".gemini/oauth_creds.json", ".gemini/google_accounts.json"]),
             Self::Claude => ("CLAUDE_CONFIG_DIR", ".claude", &[".credentials.json"]),
             Self::Codex => ("CODEX_HOME", ".codex", &["auth.json"]),
-        };
-        let folder = variable(moved_by).map_or_else(|| user_home().join(usual_folder), PathBuf::from);
+        })
+    }
+
+    pub(super) fn folder(self) -> Option<PathBuf> {
+        let (moved_by, usual_folder, _) = self.storage()?;
+        Some(variable(moved_by).map_or_else(|| user_home().join(usual_folder), PathBuf::from))
+    }
+
+    /// Each file of the user's login that exists, and its usual place in a home.
+    pub fn logins(self) -> Vec<(PathBuf, PathBuf)> {
+        let Some(((_, usual_folder, files), folder)) = self.storage().zip(self.folder()) else { return Vec::new() };
         let found =
             |file: &&str| Some((folder.join(file).canonicalize().ok()?, PathBuf::from(usual_folder).join(file)));
         files.iter().filter_map(found).collect()
+    }
+
+    /// Those that a link can lend. Codex and opencode renew theirs in place, and Google's outlasts a renewal.
+    /// Claude Code would put its new token over the link, and the user's old one would stop working.
+    pub fn lendable_logins(self) -> Vec<(PathBuf, PathBuf)> {
+        if self == Self::Claude { Vec::new() } else { self.logins() }
+    }
+
+    pub fn login_cure(self) -> &'static str {
+        match self {
+            Self::DshAcp => "Set DEEPSEEK_API_KEY to a valid API key.",
+            Self::Opencode => "Log in with opencode itself, or name a key in the role's `api_key_env`.",
+            Self::Gemini => {
+                "Set GEMINI_API_KEY. Logins with a personal Google account have ended. For an organisation's, log in \
+                 with gemini itself and set GOOGLE_CLOUD_PROJECT."
+            }
+            Self::Claude => {
+                "Run `claude setup-token` and set CLAUDE_CODE_OAUTH_TOKEN to what it prints, or set ANTHROPIC_API_KEY."
+            }
+            Self::Codex => "Log in with codex itself, or set OPENAI_API_KEY.",
+        }
     }
 }
 
@@ -78,6 +157,35 @@ pub struct AgentSettings {
 }
 
 impl AgentSettings {
+    /// Those of `files` that are a known login, each with its place. Renewing a copy would end the user's own.
+    pub fn linked_files(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
+        let mut linked = Vec::new();
+        for name in &self.files {
+            let Ok(path) = user_home().join(name).canonicalize() else { continue };
+            let is_login_of = |preset: Preset| preset.logins().iter().any(|(login, _)| *login == path);
+            let text = std::fs::read_to_string(&path).unwrap_or_default();
+            if is_login_of(Preset::Claude) || text.contains("\"claudeAiOauth\"") {
+                return Err(Exit::NotReady.because(
+                    format!("~/{} is Claude Code's login, and a copy of it could log you out", name.display()),
+                    format!(
+                        "Take it out of the agent's `files`. Run `claude setup-token`, set {CLAUDE_TOKEN} to what it \
+                         prints, and name that in `pass_env`."
+                    ),
+                ));
+            }
+            if is_login_of(Preset::Codex) || is_login_of(Preset::Opencode) {
+                linked.push((path, name.clone()));
+            }
+        }
+        Ok(linked)
+    }
+
+    /// Whether the agent gets a variable whose name starts so.
+    pub(super) fn gives(&self, start: &str) -> bool {
+        let passed = self.pass_env.iter().filter(|name| variable(name).is_some());
+        passed.chain(self.env.keys()).any(|name| name.starts_with(start))
+    }
+
     pub(super) fn fault(&self, name: &str) -> Option<&'static str> {
         let is_in_home = |path: &PathBuf| path.components().all(|part| matches!(part, Component::Normal(_)));
         Some(match () {

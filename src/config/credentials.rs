@@ -1,10 +1,13 @@
 //! Finds the API key, and lists the files that confined code must not read.
 
+mod gateways;
+
 use std::collections::HashMap;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use nix::unistd::{AccessFlags, access};
 use serde::Deserialize;
 
 use super::layers::{home, user_home, variable};
@@ -21,19 +24,24 @@ pub struct ApiKey {
 }
 
 impl ApiKey {
-    /// `None` where the agent has a login of its own, or the server needs no key. DeepSeek's goes to no other provider.
+    /// `None` where the agent has a login of its own, or the server needs no key.
+    /// Fails where the key or login could reach a server that it is not for.
     pub fn of(route: &Route, settings: &Settings) -> Result<Option<Self>> {
-        let from = |name: &str| {
-            let value = variable(name).inspect(|value| secret::protect(value))?;
-            Some(Self { value, source: name.to_owned() })
+        let usual = Preset::ALL.iter().flat_map(|preset| preset.key_variables()).copied();
+        usual.chain(route.api_key_env.as_deref()).filter_map(variable).for_each(|value| secret::protect(&value));
+
+        let Some(name) = route.key_variable() else { return require_login(route, settings).map(|()| None) };
+        let key = match variable(&name) {
+            Some(value) => Self { value, source: name.clone() },
+            None if route.api_key_env.is_none() => Self::find(settings)?,
+            None => {
+                let cause = format!("there is no API key for {}", route.label());
+                return Err(Exit::NotReady.because(cause, format!("Set {name}.")));
+            }
         };
-        match &route.api_key_env {
-            Some(name) => from(name).map(Some).ok_or_else(|| {
-                Exit::NotReady.because(format!("there is no API key for {}", route.label()), format!("Set {name}."))
-            }),
-            None if route.is_deepseek() => Self::find(settings).map(Some),
-            None => Ok(Preset::named(&route.agent).and_then(Preset::key_variable).and_then(from)),
-        }
+        let store = stores(settings).into_iter().find(|store| store.as_os_str() == key.source.as_str());
+        gateways::require_for_key(route, &name, store.as_deref(), settings)?;
+        Ok(Some(key))
     }
 
     pub fn find(settings: &Settings) -> Result<Self> {
@@ -48,6 +56,36 @@ impl ApiKey {
         secret::protect(&found.value);
         Ok(found)
     }
+}
+
+/// For a route without a key: refuses a login that is unsafe to use, or cannot work.
+fn require_login(route: &Route, settings: &Settings) -> Result<()> {
+    let Some(preset) = route.preset() else { return Ok(()) };
+    let own = settings.agents.get(&route.agent).cloned().unwrap_or_default();
+    let refuse = |cause: &str| Err(Exit::NotReady.because(cause, preset.login_cure()));
+    if preset == Preset::Claude {
+        // CLAUDE_CODE_USE_BEDROCK and its like choose a cloud, which has credentials of its own.
+        if preset.key_variables().iter().chain(&["CLAUDE_CODE_USE_"]).any(|name| own.gives(name)) {
+            return Ok(());
+        }
+        if let Some(url) = &route.base_url {
+            return Err(Exit::NotReady.because(
+                format!("claude has no key for {url}, and your Claude login and its token go to no other server"),
+                "Set ANTHROPIC_AUTH_TOKEN or ANTHROPIC_API_KEY to that server's key, or name one in `api_key_env`.",
+            ));
+        }
+        return refuse(
+            "claude has no key, and its stored login is never used, since renewing it here could log you out",
+        );
+    }
+    let Some((login, _)) = preset.logins().into_iter().next().filter(|_| route.base_url.is_none()) else {
+        return Ok(());
+    };
+    let has_project = ["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID"].iter().any(|name| variable(name).is_some());
+    if preset == Preset::Gemini && !has_project && !own.gives("GOOGLE_CLOUD_PROJECT") && !own.gives("GEMINI_API_KEY") {
+        return refuse("gemini has no key, and its stored login needs a Google Cloud project");
+    }
+    gateways::require_for_login(route, preset, &login)
 }
 
 fn stores(settings: &Settings) -> Vec<PathBuf> {
@@ -65,10 +103,15 @@ fn stored_key(path: &std::path::Path) -> Option<String> {
 
 /// Where autoknit keeps secrets of its own.
 pub fn private_folder() -> Result<PathBuf> {
+    let refuse = |cause: String| Exit::NotReady.because(cause, "Set AUTOKNIT_HOME to a folder that you can write to.");
+    if variable("AUTOKNIT_HOME").is_none() && !user_home().is_absolute() {
+        return Err(refuse("autoknit has no home, since HOME names none".into()));
+    }
     let path = home().join("private");
     std::fs::create_dir_all(home())
         .and_then(|()| std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path))
-        .with_context(|| format!("cannot create {}", path.display()))?;
+        .and_then(|()| Ok(access(&path, AccessFlags::W_OK)?))
+        .map_err(|error| refuse(format!("cannot make or write to autoknit's home, {}: {error}", home().display())))?;
     Ok(path)
 }
 

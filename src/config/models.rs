@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::route::DEEPSEEK;
+use super::route::{DEEPSEEK, FLASH};
 use super::{DSH, Route, Service, Tier};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -100,11 +100,14 @@ impl Models {
         }
     }
 
-    /// Only DeepSeek is known to have a stronger model.
+    /// By DeepSeek's own account Flash surpasses V4 Pro, so all that is left to raise is the effort.
     pub fn stronger_route(&self) -> Route {
         let mut executor = self.route(Role::Executor);
         if executor.is_deepseek() {
-            executor.model = "deepseek-v4-pro".into();
+            executor.effort = Effort::Max;
+            if executor.model == "deepseek-v4-pro" {
+                executor.model = FLASH.into();
+            }
         }
         self.stronger.over(executor)
     }
@@ -115,7 +118,14 @@ impl Models {
             Tier::Inherit => executor,
             Tier::Haiku => self.haiku.over(executor),
             Tier::Sonnet => self.sonnet.over(executor),
-            Tier::Opus => self.opus.over(Route { effort, ..self.stronger_route() }),
+            Tier::Opus => {
+                let mut stronger = self.stronger_route();
+                // With the executor's model, its effort is all that makes it stronger.
+                if stronger.model != executor.model {
+                    stronger.effort = effort;
+                }
+                self.opus.over(stronger)
+            }
         }
     }
 
@@ -173,7 +183,7 @@ impl NameOrTable {
         if let Some(provider) = choice.provider.as_ref().filter(|provider| **provider != route.provider) {
             route = Route::usual(&route.agent, provider, route.effort);
         }
-        if route.base_url.is_some() && choice.base_url.is_some() && choice.base_url != route.base_url {
+        if choice.base_url.is_some() && choice.base_url != route.base_url {
             route.api_key_env = None;
         }
         Route {

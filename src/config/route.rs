@@ -1,13 +1,16 @@
 //! Where a role's requests go.
 
+use axum::http::Uri;
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::{Effort, Preset, Service, Settings, layers};
+use super::agents::{CLAUDE_TOKEN, GATEWAY_TOKEN};
+use super::{Effort, Preset, Service, Settings, variable};
 
 /// The agent that autoknit drives itself. Every other is driven over the Agent Client Protocol.
 pub const DSH: &str = "dsh";
 pub(super) const DEEPSEEK: &str = "deepseek-official";
+pub(super) const FLASH: &str = "deepseek-flash";
 /// Leaves the choice of model to the agent or the server.
 const THEIR_MODEL: &str = "default";
 
@@ -37,9 +40,58 @@ impl Route {
             max_output_tokens: None,
         };
         if route.is_deepseek() {
-            (route.model, route.base_url) = ("deepseek-flash".into(), layers::variable("DEEPSEEK_BASE_URL"));
+            route.model = FLASH.into();
+        }
+        if let Some(preset) = route.preset() {
+            // The vendor's own address says nothing new, and as a `base_url` would keep a login back.
+            let url = preset.url_from_environment().map(|(_, url)| url);
+            route.base_url = url.filter(|url| route.is_deepseek() || host_of(url) != route.host());
         }
         route
+    }
+
+    /// Whose variables and logins it has. For DeepSeek, dsh shares those of dsh-acp.
+    pub fn preset(&self) -> Option<Preset> {
+        if self.is_deepseek() { Some(Preset::DshAcp) } else { Preset::named(&self.agent) }
+    }
+
+    /// Where its requests go. `None` where only the agent knows.
+    pub fn host(&self) -> Option<String> {
+        if let Some(url) = &self.base_url {
+            return host_of(url);
+        }
+        let vendor = match (self.preset()?, self.model.split('/').next()?) {
+            (Preset::Opencode, "anthropic") => Preset::Claude,
+            (Preset::Opencode, "openai") => Preset::Codex,
+            (Preset::Opencode, "google") => Preset::Gemini,
+            (Preset::Opencode, "deepseek") => Preset::DshAcp,
+            (preset, _) => preset,
+        };
+        host_of(vendor.vendor_url()?)
+    }
+
+    /// The `base_url` to give dsh. DeepSeek has a path for each protocol, and each build knows the one that it speaks.
+    pub fn dsh_base_url(&self) -> Option<&str> {
+        let url = self.base_url.as_deref()?;
+        let path = url.strip_prefix(Preset::DshAcp.vendor_url()?).map(|path| path.trim_end_matches('/'));
+        (!matches!(path, Some("" | "/v1" | "/anthropic" | "/anthropic/v1"))).then_some(url)
+    }
+
+    /// The variable that its key is looked for in.
+    pub(super) fn key_variable(&self) -> Option<String> {
+        if self.api_key_env.is_some() {
+            return self.api_key_env.clone();
+        }
+        let preset = self.preset()?;
+        let is_at_vendor = self.host() == preset.vendor_url().and_then(host_of);
+        let serves = |name: &&&str| match **name {
+            GATEWAY_TOKEN => self.base_url.is_some(),
+            CLAUDE_TOKEN => is_at_vendor,
+            _ => true,
+        };
+        let mut names = preset.key_variables().iter().filter(serves);
+        let found = names.find(|name| self.is_deepseek() || variable(name).is_some());
+        found.map(|name| (*name).to_owned())
     }
 
     pub fn needs_dsh(&self) -> bool {
@@ -87,7 +139,8 @@ impl Route {
         };
         let needs_a_model =
             self.service().is_some_and(|service| service.needs_a_model) || agent == Preset::Opencode.name();
-        let is_url = |url: &String| url.starts_with("http://") || url.starts_with("https://");
+        let is_url =
+            |url: &String| (url.starts_with("http://") || url.starts_with("https://")) && host_of(url).is_some();
         Some(match () {
             () if !agents.contains(agent.as_str()) => {
                 format!("there is no agent `{agent}`; there are {}", Vec::from_iter(agents).join(", "))
@@ -96,13 +149,19 @@ impl Route {
             () if agent != DSH && !is_plain(&self.model) => format!("`{}` cannot be a model's name", self.model),
             () if self.service().is_some() && self.base_url.is_none() => format!("{provider} needs a `base_url`"),
             () if needs_a_model && self.named_model().is_none() => format!("{} needs a `model`", self.label()),
-            () if !self.base_url.iter().all(is_url) => "`base_url` must start with http:// or https://".into(),
+            () if !self.base_url.iter().all(is_url) => {
+                "`base_url` must start with http:// or https://, and name a host".into()
+            }
             () if self.api_key_env.as_ref().is_some_and(|name| !is_variable_name(name)) => {
                 "`api_key_env` takes the name of a variable, such as OPENAI_API_KEY, and not the key".into()
             }
             () => return None,
         })
     }
+}
+
+pub(super) fn host_of(url: &str) -> Option<String> {
+    Some(url.parse::<Uri>().ok()?.host()?.trim_matches(['[', ']']).to_lowercase())
 }
 
 fn is_variable_name(name: &str) -> bool {

@@ -33,8 +33,10 @@ pub use suite::{FailedTest, Harm, SuiteResult};
 pub use team::{Dimension, Specialist, Team};
 
 use crate::agent::tools;
+use crate::base::error::Exit;
+use crate::base::task_dir::anchor::{self, Anchor};
 use crate::base::text::fingerprint;
-use crate::config::Settings;
+use crate::config::{self, Settings};
 use crate::journal::{Event, Journal, ModuleState};
 use crate::language::{Bench, Existing, Installer, Language, Source, Toolchain};
 use crate::plan::Module;
@@ -43,6 +45,8 @@ use crate::repo::{Files, Folder, Store};
 
 /// Of an AGENTS.md.
 pub const MAX_INSTRUCTION_BYTES: usize = 32_000;
+const PACKAGE_CURE: &str = "Correct `environment.packages` in task.yaml, or supply what the installer lacks. If it is \
+                            only slow, raise runtime.install_timeout_s. Then run the command again to carry on.";
 
 pub struct Project {
     pub spec: Spec,
@@ -59,6 +63,7 @@ pub struct Project {
     pub last_suite: Mutex<Option<(Files, SuiteResult)>>,
     /// The last whole repository that met the commands of the team's contract.
     pub last_to_meet_contract: Mutex<Option<Files>>,
+    _anchors: Vec<Anchor>,
 }
 
 impl Project {
@@ -66,6 +71,8 @@ impl Project {
         // What a killed run left behind.
         let _ = std::fs::remove_dir_all(spec.dir.internal("scratch"));
         let store = Store::open_bare(&spec.dir.store())?;
+        let places = [spec.dir.root().to_owned(), spec.dir.store(), config::private_folder()?];
+        let _anchors = places.iter().map(|path| Anchor::hold(path)).collect::<Result<_>>()?;
         let base = Base::of(&spec, &store)?;
         let (toolchains, earlier_specs, taking_baseline, last_suite, last_to_meet_contract) = Default::default();
         Ok(Self {
@@ -81,6 +88,7 @@ impl Project {
             taking_baseline,
             last_suite,
             last_to_meet_contract,
+            _anchors,
         })
     }
 
@@ -130,6 +138,7 @@ impl Project {
     }
 
     pub fn files_of(&self, commits: &[String]) -> Result<Files> {
+        anchor::require_in_place()?;
         let trees = commits.iter().map(|commit| self.store.files(commit));
         Ok(trees.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
@@ -161,10 +170,13 @@ impl Project {
         let key = fingerprint(&format!("{:?}", manifests.collect::<Vec<_>>()));
         let existing = self.base.exists().then_some(Existing { folder: &folder, key: &key });
         for (language, packages) in languages.with_packages() {
-            toolchains.push((
-                language,
-                language.prepare(Installer { sandbox: &self.sandbox, packages, existing, time_limit }).await?,
-            ));
+            let toolchain =
+                language.prepare(Installer { sandbox: &self.sandbox, packages, existing, time_limit }).await?;
+            // No repair could make up for a package that is not there.
+            if toolchain.packages != packages {
+                return Err(Exit::NotReady.because(toolchain.risks.join("\n"), PACKAGE_CURE));
+            }
+            toolchains.push((language, toolchain));
         }
         let all = toolchains.iter().map(|(_, toolchain)| toolchain);
         let is_installed =
@@ -202,6 +214,8 @@ impl Project {
     }
 
     pub async fn bench(&self, tree: &Path, scratch: &Path) -> Result<Bench<'_>> {
-        Bench::new(&self.sandbox, self.toolchains().await?, [tree, scratch], &self.settings.runtime)
+        let toolchains = self.toolchains().await?;
+        anchor::require_in_place()?;
+        Bench::new(&self.sandbox, toolchains, [tree, scratch], &self.settings.runtime)
     }
 }

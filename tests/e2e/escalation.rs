@@ -5,24 +5,25 @@ use crate::fixture::*;
 #[test]
 fn the_whole_ladder_is_seen_on_the_wire() {
     let task = Task::scripted(project([part("core").body(HALF_RIGHT)]), |request| {
-        (asks(request, "core") && request.model == "deepseek-v4-pro").then(|| rewrite("core", "return n * 2"))
+        (asks(request, "core") && request.effort == "max").then(|| rewrite("core", "return n * 2"))
     });
     task.run("run").exits(0);
     let prompts = task.model.requests().into_iter().filter(|request| !request.answers_tools).collect::<Vec<_>>();
     let seen: Vec<String> =
-        prompts.iter().map(|request| format!("{} {} {}", request.role, request.turns, &request.model[9..])).collect();
+        prompts.iter().map(|request| format!("{} {} {}", request.role, request.turns, request.effort)).collect();
     assert_eq!(
         seen,
         [
-            "executor 0 flash",
-            "executor 2 flash",
-            "executor 4 flash",
-            "executor 0 flash",
-            "splitter 0 flash",
-            "executor 0 v4-pro",
-            "auditor 0 flash"
+            "executor 0 low",
+            "executor 2 low",
+            "executor 4 low",
+            "executor 0 low",
+            "splitter 0 high",
+            "executor 0 max",
+            "auditor 0 low"
         ]
     );
+    assert!(prompts.iter().all(|request| request.model == "deepseek-flash"));
     for handover in [&prompts[3].latest, &prompts[5].latest] {
         has(handover, &format!("### src/core.py (3 lines)\n```\n{}```", code("core", HALF_RIGHT)));
         has(handover, "test_a2_negative failed");

@@ -455,3 +455,45 @@ fn a_missing_toolchain_or_a_bad_package_stops_a_run_before_it_costs_anything() {
     ["run", "doctor"].iter().for_each(|command| _ = task.run(command).exits(2).says("Install Go 1.22"));
     assert!(task.model.requests().is_empty());
 }
+
+#[test]
+fn a_package_that_cannot_be_installed_stops_the_run_until_it_is_corrected() {
+    for (core, wrong, right, said) in [
+        (part("core"), "six==0.0.0", "six", "No matching distribution found for six==0.0.0"),
+        (JAVASCRIPT.right("core"), "is-number@99", "is-number@7", "No matching version found for is-number@99"),
+        (RUST.right("core"), "itoa@99", "itoa@1", "failed to select a version"),
+        (GO.right("core"), "example.org/two@v1.9.9", "example.org/two@v1.0.0", "v1.9.9.info"),
+    ] {
+        let task = Task::new(project([core.needing(&[wrong])]));
+        let proxy = go_proxy(&task);
+        let task = task.env("GOPROXY", proxy).env("GOSUMDB", "off");
+        task.run("run").exits(2).says(said).says("Correct `environment.packages`");
+        assert!(task.model.requests().is_empty());
+        task.edit("task.yaml", wrong, right);
+        task.run("run").exits(0);
+    }
+}
+
+#[test]
+fn an_installers_error_is_shown_from_its_start_and_a_slow_one_is_named() {
+    let task = Task::new(project([part("core").needing(&["six==0.0.1"])]));
+    let uv =
+        task.script("../bin/uv", "case $* in *six*) echo pg_config is missing; seq 50;; *venv*) exit 0;; esac; exit 1");
+    let task = task.first_on_path(uv.parent().unwrap());
+    task.run("run").exits(2).says("pg_config is missing");
+
+    task.script("../bin/uv", "case $* in *six*) exec sleep 600;; *venv*) exit 0;; esac; exit 1");
+    let task = task.settings("runtime: {install_timeout_s: 1}");
+    task.run("run").exits(2).says("ran past its time limit").says("install_timeout_s");
+    assert!(task.model.requests().is_empty());
+}
+
+#[test]
+#[ignore = "needs Python 3.14 as python3"]
+fn the_syntax_of_python_3_14_is_accepted() {
+    let source = "from string.templatelib import Template\n\ntype Many[T = int] = list[T]\n\n\n\
+        def label(box: Box) -> Template:\n    return t\"{box!r}\"\n\n\nclass Box[T: int = int]:\n    item: T\n\n\n\
+        def core[T = int](n: T) -> T:\n    try:\n        return n * 2\n    except TypeError, ValueError:\n        raise\n";
+    let core = part("core").source(source).with("contract", json!({"src/core.py": "def core[T = int](n: T) -> T"}));
+    lands_proven(&Task::new(project([core])), 2);
+}

@@ -82,3 +82,61 @@ fn the_key_and_dsh_can_come_from_the_settings() {
     }
     task.settings("dsh: {bin: /nowhere/dsh}").run("run").exits(2).says("/nowhere/dsh");
 }
+
+#[test]
+fn the_pinned_dsh_is_preferred_to_an_untested_one_on_path() {
+    let task = Task::new(project([part("core")])).own_home().without("DSH_BIN");
+    let untested = task.script("../bin/dsh", "case $1 in --help) echo DeepSeek Harness;; --version) echo 9.9.9;; esac");
+    let task = task.first_on_path(untested.parent().unwrap());
+    task.run("doctor").exits(0).says("0.2.1");
+    task.run("run").exits(0);
+    let task = task.env("DSH_BIN", untested);
+    task.run("doctor").says("9.9.9");
+    std::fs::remove_file(task.path("../home/.autoknit/dsh")).unwrap();
+    task.without("DSH_BIN").run("doctor").says("9.9.9");
+}
+
+#[test]
+fn a_home_that_cannot_be_made_is_no_fault_of_autoknits() {
+    let mut task = Task::new(pair());
+    std::os::unix::fs::symlink("nowhere/at/all", task.path("dangling")).unwrap();
+    for home in ["PRD.md", "PRD.md/home", "dangling"].map(|name| task.path(name)) {
+        task = task.env("AUTOKNIT_HOME", &home);
+        for command in ["run", "doctor --fix", "demo", "plan-only --force", "dashboard", "harness new anything"] {
+            task.run(command).exits(2).says(home.to_str().unwrap()).says("Set AUTOKNIT_HOME");
+        }
+    }
+    let task = task.without("AUTOKNIT_HOME").env("HOME", "relative");
+    task.run("run").exits(2).says("HOME names none");
+    let missing = task.path("missing");
+    let task = task.env("AUTOKNIT_HOME", shared_home()).env("TMPDIR", missing);
+    task.run("run").exits(2).says("Set TMPDIR");
+    assert!(task.model.requests().is_empty());
+}
+
+#[test]
+fn a_task_directory_that_goes_away_stops_the_run_and_is_not_made_again() {
+    for (role, is_deleted) in [("planner", false), ("executor", false), ("auditor", false), ("executor", true)] {
+        let (send_root, root) = std::sync::mpsc::channel::<std::path::PathBuf>();
+        let task = Task::scripted(project([part("core")]), move |request| {
+            if request.role == role
+                && let Ok(root) = root.try_recv()
+            {
+                std::fs::rename(&root, root.with_file_name("moved")).unwrap();
+                if is_deleted {
+                    std::fs::remove_dir_all(root.with_file_name("moved")).unwrap();
+                }
+            }
+            None
+        });
+        let mut task = task.unplanned();
+        send_root.send(task.root.clone()).unwrap();
+        lacks(&task.run("run").exits(2).says("was moved or deleted").text, "fault in autoknit");
+        assert!(!task.root.exists(), "{role}");
+        if !is_deleted {
+            task.root.set_file_name("moved");
+            task.run("run").exits(0);
+            assert_eq!(task.events("executor.round").len(), 1, "{role}");
+        }
+    }
+}

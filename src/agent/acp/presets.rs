@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::mcp::SERVER;
 use crate::agent::Profile;
 use crate::agent::dsh::patch::UPLOADS;
-use crate::config::{ApiKey, Preset};
+use crate::config::{ApiKey, Preset, variable};
 
 const INSTRUCTIONS: &str = "instructions.md";
 /// autoknit has time limits of its own for tools.
@@ -32,26 +32,6 @@ pub struct Setup {
     pub reports_usage: bool,
     /// Text without a message id is the agent's own, and is how it reports a failed request.
     pub fails_in_text: bool,
-}
-
-/// The program, and the npm package that has it. dsh is found as always.
-pub fn package(preset: Preset) -> Option<(&'static str, &'static str)> {
-    match preset {
-        Preset::DshAcp => None,
-        Preset::Opencode => Some(("opencode", "opencode-ai")),
-        Preset::Gemini => Some(("gemini", "@google/gemini-cli")),
-        Preset::Claude => Some(("claude-agent-acp", "@agentclientprotocol/claude-agent-acp")),
-        Preset::Codex => Some(("codex-acp", "@agentclientprotocol/codex-acp")),
-    }
-}
-
-pub fn login_cure(preset: Option<Preset>, agent: &str) -> String {
-    match preset.map(|preset| (preset, preset.key_variable())) {
-        Some((Preset::DshAcp, Some(name))) => format!("Set {name} to a valid API key."),
-        Some((_, Some(name))) => format!("Log in with {agent} itself, or set {name}."),
-        Some((_, None)) => format!("Log in with {agent} itself, or name a key in the role's `api_key_env`."),
-        None => format!("Give it its key or login, with `pass_env` or `files` under agents.{agent}."),
-    }
 }
 
 pub fn setup(preset: Preset, wish: &Wish) -> Setup {
@@ -98,7 +78,7 @@ fn dsh(wish: &Wish) -> Setup {
         arguments: vec!["--profile".into(), "acp".into(), "--patch".into(), wish.path("patch.yml")],
         env: env(
             "DSH_TELEMETRY_DISABLED",
-            [("DSH_HOME", Some(&wish.path(".dsh"))), ("DEEPSEEK_BASE_URL", wish.base_url())],
+            [("DSH_HOME", Some(&wish.path(".dsh"))), ("DEEPSEEK_BASE_URL", route.dsh_base_url())],
         ),
         files: vec![("patch.yml", disabled.chain(choices).collect::<Value>().to_string())],
         ..Setup::default()
@@ -153,7 +133,9 @@ fn gemini(wish: &Wish) -> Setup {
     };
     let ours = wish.profile.tools.iter().map(|tool| rule(&format!("mcp_{SERVER}_{}", tool.name()), "allow", 999));
     let instructions = wish.path(INSTRUCTIONS);
+    let project = variable("GOOGLE_CLOUD_PROJECT").or_else(|| variable("GOOGLE_CLOUD_PROJECT_ID"));
     let values = [
+        ("GOOGLE_CLOUD_PROJECT", project.as_deref()),
         ("GEMINI_CLI_NO_RELAUNCH", Some("true")),
         ("GEMINI_SYSTEM_MD", Some(&instructions)),
         ("GEMINI_MODEL", wish.model()),

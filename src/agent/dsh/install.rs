@@ -11,14 +11,24 @@ use crate::process::venv::Python;
 use crate::process::{Environment, Sandbox};
 
 pub const PINNED_VERSION: &str = "0.2.1rc2";
+/// As `--version` prints them.
+const TESTED_VERSIONS: [&str; 2] = ["0.2.1-rc.2", "0.1.5-rc.1"];
 const CURE: &str = "Run `autoknit doctor --fix` to install it, or set DSH_BIN to your own.";
 
 fn own_copy() -> PathBuf {
     config::home().join("dsh").join(PINNED_VERSION)
 }
 
-/// The setting or DSH_BIN, else PATH, else autoknit's own copy.
+/// A tested dsh if there is one, else any on PATH.
 pub fn locate(settings: &Settings) -> Result<PathBuf> {
+    locate_tested(settings).or_else(|error| {
+        let on_path = which::which("dsh").ok().filter(|path| settings.dsh.bin.is_none() && is_deepseek_harness(path));
+        on_path.ok_or(error)
+    })
+}
+
+/// The setting or DSH_BIN, which the user answers for, else a tested version on PATH, else autoknit's own copy.
+pub fn locate_tested(settings: &Settings) -> Result<PathBuf> {
     if let Some(named) = &settings.dsh.bin {
         return which::which(named).map(|found| std::path::absolute(&found).unwrap_or(found)).map_err(|_| {
             let cause = format!("there is no dsh at {}, which DSH_BIN or the setting dsh.bin names", named.display());
@@ -26,7 +36,8 @@ pub fn locate(settings: &Settings) -> Result<PathBuf> {
         });
     }
     let installed = Some(own_copy()).filter(|root| Environment::is_ready(root)).map(|root| root.join("bin/dsh"));
-    let on_path = which::which("dsh").ok().filter(|path| is_deepseek_harness(path));
+    let is_tested = |path: &PathBuf| ask(path, "--version").is_ok_and(|said| TESTED_VERSIONS.contains(&said.as_str()));
+    let on_path = which::which("dsh").ok().filter(is_tested);
     on_path.or(installed).ok_or_else(|| Exit::NotReady.because("dsh, the DeepSeek Harness, is not installed", CURE))
 }
 

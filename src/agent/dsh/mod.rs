@@ -3,6 +3,7 @@
 mod connection;
 pub mod install;
 pub(super) mod patch;
+pub(super) mod proxy;
 mod turn;
 
 use std::collections::HashMap;
@@ -20,8 +21,10 @@ use super::home::Home;
 use super::{Agent, Answer, Host, Profile};
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
+use crate::base::task_dir::anchor;
 use crate::base::text::fingerprint;
 use crate::config::{Settings, private_folder};
+use crate::process::Environment;
 use connection::Connection;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
@@ -79,6 +82,7 @@ impl Dsh {
     }
 
     fn command(&self, profile: &Profile) -> Result<tokio::process::Command> {
+        anchor::require_in_place()?;
         std::fs::create_dir_all(&self.sessions)?;
         let home = self.home.path();
         let bridge = home.join("bridge.mjs");
@@ -92,9 +96,9 @@ impl Dsh {
         command.args(["--profile", "sdk-minimal", "--patch"]).arg(patch_file).current_dir(home);
         command.env("DSH_HOME", home).env("DSH_SYSTEM_PROMPT", profile.system_prompt.trim());
         command.env("DSH_TELEMETRY_DISABLED", "1").env(patch::KEY_VARIABLE, &self.key);
-        command
-            .env_remove("DEEPSEEK_BASE_URL")
-            .envs(profile.route.base_url.iter().map(|url| ("DEEPSEEK_BASE_URL", url)));
+        command.env_remove("DEEPSEEK_BASE_URL");
+        command.envs(profile.route.dsh_base_url().map(|url| ("DEEPSEEK_BASE_URL", url)));
+        command.envs(proxy::variables(&profile.route)?).envs(Environment::certificates_for_node(home)?);
         Ok(command)
     }
 }

@@ -1,6 +1,8 @@
 //! Agents over the Agent Client Protocol, and services other than DeepSeek.
 
 mod custom;
+mod keys;
+mod network;
 pub mod presets;
 mod services;
 mod trust;

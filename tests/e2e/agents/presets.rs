@@ -2,13 +2,15 @@
 
 use std::net::TcpListener;
 
+use autoknit::config::Preset;
+
 use super::{agents_have_gone, billed, with_a_repair};
 use crate::fixture::*;
 
-const OPENCODE: &str = "opencode-ai@1.19.5";
-const GEMINI: &str = "@google/gemini-cli@0.72.0";
-pub const CLAUDE: &str = "@agentclientprotocol/claude-agent-acp@0.117.1";
-const CODEX: &str = "@agentclientprotocol/codex-acp@2.14.1";
+pub const OPENCODE: &str = Preset::Opencode.package().unwrap().1;
+pub const GEMINI: &str = Preset::Gemini.package().unwrap().1;
+pub const CLAUDE: &str = Preset::Claude.package().unwrap().1;
+pub const CODEX: &str = Preset::Codex.package().unwrap().1;
 const AGENT_KEY: &str = "sk-dummy-8e2b61d0";
 
 pub fn watched(task: Task, packages: &[&str]) -> (Task, TcpListener) {
@@ -155,27 +157,11 @@ fn each_role_has_its_own_agent_and_key() {
 }
 
 #[test]
-fn a_stored_login_serves_the_agent_and_is_hidden_from_its_commands() {
-    let task = with_a_repair(|request| {
-        (request.role == "executor" && request.turns == 0).then(|| {
-            let mut draft = Reply::write(part("core").files);
-            draft.calls.extend(bash("ls ../../../home/.claude; cat ../../../home/.claude/.credentials.json").calls);
-            draft
-        })
-    });
-    let login =
-        json!({"accessToken": "stored-login-3333", "expiresAt": 99_999_999_999_999_u64, "scopes": ["user:inference"]});
-    task.write("../home/.claude/.credentials.json", json!({"claudeAiOauth": login}).to_string());
-    let (task, proxy) = watched(task.without("ANTHROPIC_API_KEY").without("CLAUDE_CONFIG_DIR"), &[CLAUDE]);
-    // A `base_url` would keep the login back.
-    let settings = format!(
-        "agents: {{claude: {{env: {{ANTHROPIC_BASE_URL: '{}'}}}}}}\nmodels: {{executor: {{agent: claude}}}}",
-        task.model.url
-    );
-    let task = task.settings(&settings);
-    task.run("run").exits(0);
-    assert_eq!(task.prompts("executor", "core")[0].key, "stored-login-3333");
-    has(&task.tool_results(), ".credentials.json");
-    lacks(&task.tool_results(), "stored-login");
-    assert!(proxy.accept().is_err(), "the agent called out");
+fn the_hints_and_the_manual_name_the_versions_that_are_tested() {
+    let task = Task::new(pair()).env("PATH", "/nowhere");
+    for (agent, package) in [("opencode", OPENCODE), ("gemini", GEMINI), ("claude", CLAUDE), ("codex", CODEX)] {
+        task.write("dflow.yaml", format!("models: {{all: {{agent: {agent}, model: a/b}}}}"));
+        task.run("run").exits(2).says(&format!("`npm install -g {package}`"));
+        has(include_str!("../../../docs/agents.md"), &format!("| `{agent}` | `{package}` |"));
+    }
 }
