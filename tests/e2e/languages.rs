@@ -461,7 +461,7 @@ fn a_package_that_cannot_be_installed_stops_the_run_until_it_is_corrected() {
     for (core, wrong, right, said) in [
         (part("core"), "six==0.0.0", "six", "No matching distribution found for six==0.0.0"),
         (JAVASCRIPT.right("core"), "is-number@99", "is-number@7", "No matching version found for is-number@99"),
-        (RUST.right("core"), "itoa@99", "itoa@1", "failed to select a version"),
+        (RUST.right("core"), "itoa@99", "itoa@1", "could not be found"),
         (GO.right("core"), "example.org/two@v1.9.9", "example.org/two@v1.0.0", "v1.9.9.info"),
     ] {
         let task = Task::new(project([core.needing(&[wrong])]));
