@@ -43,7 +43,7 @@ pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
     let flags = Flags { replay_url: Some(model.url.clone()), ..Flags::default() };
     let settings = Settings::at(dir.root(), &flags)?;
     let program = engine.unless_interrupted(doctor::locate_or_install(&settings, output)).await?;
-    let agent = Arc::new(Dsh::new(program, "none".into(), &settings, &dir.internal("dsh"))?);
+    let agent = Arc::new(Dsh::new(program, "none".into(), &dir.internal("dsh"))?);
     let exit = run::show(engine.clone().with_agent(agent).open(dir, flags)?.build().await?, &args.dir, output)?;
     if exit == Exit::Done {
         let merged = args.dir.join("merged");

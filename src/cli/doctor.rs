@@ -118,7 +118,7 @@ pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
 
 /// A dsh that the user has named is never replaced by another.
 pub async fn locate_or_install(settings: &Settings, output: Output) -> Result<PathBuf> {
-    match install::locate(settings) {
+    match install::locate_tested(settings) {
         Err(_) if settings.dsh.bin.is_none() => {
             output.note(&format!(
                 "Installing dsh {} under {}…",

@@ -40,7 +40,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::agent::acp::mcp;
 use crate::base::error::Exit;
+use crate::base::task_dir::anchor;
 use crate::base::text::one_line;
+use crate::config;
 use crate::engine::Engine;
 use crate::process::supervisor;
 use output::Output;
@@ -164,8 +166,9 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
 
 /// The engine prints its progress, and stops in good order at Ctrl-C.
 fn with_engine(output: Output, command: impl AsyncFnOnce(&Engine) -> Result<Exit>) -> Result<Exit> {
+    config::require_folders()?;
     let workers = crate::scheduler::cores().min(8);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let engine = Engine::new(std::env::current_exe()?).with_listener(Arc::new(Printer::new(output)));
-    runtime.block_on(async { command(&engine.with_interrupt(signals::watch()?)).await })
+    runtime.block_on(async { anchor::while_in_place(command(&engine.with_interrupt(signals::watch()?))).await })
 }

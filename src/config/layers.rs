@@ -24,6 +24,15 @@ pub fn home() -> PathBuf {
     std::path::absolute(&home).unwrap_or(home)
 }
 
+/// The home and the temporary folder, which all work needs.
+pub fn require_folders() -> Result<()> {
+    super::private_folder()?;
+    tempfile::tempdir().map(drop).map_err(|error| {
+        let cause = format!("cannot make a temporary folder: {error}");
+        Exit::NotReady.because(cause, "Set TMPDIR to a folder that you can write to.")
+    })
+}
+
 pub fn user_home() -> PathBuf {
     std::env::home_dir().unwrap_or_default()
 }

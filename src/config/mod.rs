@@ -23,7 +23,7 @@ pub use agents::{AgentSettings, Preset};
 pub use credentials::{ApiKey, credential_paths, private_folder, private_paths};
 pub use flags::{Flags, LastingFlags};
 pub use harness::{HarnessSettings, Intensity, Tier};
-pub use layers::{home, is_settings_file, steers_autoknit, user_home, variable};
+pub use layers::{home, is_settings_file, require_folders, steers_autoknit, user_home, variable};
 pub use models::{Effort, Models, Role};
 pub use route::{DSH, Route};
 pub use services::Service;
@@ -51,7 +51,7 @@ pub struct Settings {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct DshSettings {
-    /// The program. Else dsh on PATH, else the copy that `doctor --fix` installs.
+    /// The program. Else a tested dsh on PATH, else the copy that `doctor --fix` installs, else any on PATH.
     pub bin: Option<PathBuf>,
     /// The dsh home that holds the user's stored key.
     pub home: Option<PathBuf>,
@@ -118,9 +118,9 @@ impl Default for Runtime {
             split_max_depth: 2,
             split_max_total: 30,
             max_steps_per_turn: count(80),
-            turn_timeout_s: time(1800),
+            turn_timeout_s: time(3600),
             test_timeout_s: time(300),
-            install_timeout_s: time(120),
+            install_timeout_s: time(900),
             retry_delay_ms: time(4000),
             max_wait_s: 12 * 3600,
             sandbox: SandboxChoice::Auto,

@@ -93,7 +93,7 @@ impl Task {
         if let Some(agent) = &self.engine.agent {
             return Ok(Arc::clone(agent));
         }
-        let roster = Roster::new(&self.settings, self.dir.internal("dsh"), self.engine.binary.clone());
+        let roster = Roster::for_task(&self.settings, &self.dir, self.engine.binary.clone())?;
         self.settings.models.routes().iter().try_for_each(|(_, route)| roster.require(route))?;
         Ok(Arc::clone(self.engine.agent.insert(Arc::new(roster))))
     }

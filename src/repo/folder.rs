@@ -22,6 +22,7 @@ pub struct Folder {
 
 impl Folder {
     pub fn create(path: &Path) -> Result<Self> {
+        crate::base::task_dir::anchor::require_in_place()?;
         let dir =
             std::fs::create_dir_all(path).and_then(|()| Dir::open_ambient_dir(path, cap_std::ambient_authority()));
         Ok(Self { path: path.to_owned(), dir: dir.with_context(|| format!("cannot open {}", path.display()))? })

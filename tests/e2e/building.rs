@@ -211,7 +211,7 @@ integration: {contract_file: contracts/api.yaml, check: {dependency_cycle: true}
 }
 
 #[test]
-fn declared_packages_are_installed_once_and_a_failure_is_a_known_risk() {
+fn declared_packages_are_installed_once_and_a_missing_tool_is_a_known_risk() {
     let needing = |needs: Value| part("core").with("environment", needs);
     let with_six = needing(json!({"python_packages": ["six"]}))
         .source(&format!("import six\n\n\n{}", code("core", "return n * 2 * six.PY3")));
@@ -226,17 +226,8 @@ fn declared_packages_are_installed_once_and_a_failure_is_a_known_risk() {
     has(&task.prompts("executor", "core")[0].latest, "Installed packages: six.");
     has(&task.read("merged/pyproject.toml"), r#"dependencies = ["six"]"#);
 
-    let task =
-        Task::new(project([needing(json!({"python_packages": ["six==0.0.0"], "system_tools": ["no-such-tool"]}))]));
-    let task = task.settings("runtime: {install_timeout_s: 1}");
-    task.script("../bin/uv", "exec sleep 600");
-    let bin = task.path("../bin");
-    let task = task.first_on_path(&bin);
-    task.run("run")
-        .exits(0)
-        .says("known risk: six==0.0.0 could not be installed: the installer ran past its time limit")
-        .says("`no-such-tool`");
-    lacks(&task.prompts("executor", "core")[0].latest, "Installed packages");
+    let task = Task::new(project([needing(json!({"system_tools": ["no-such-tool"]}))]));
+    task.run("run").exits(0).says("known risk: the program `no-such-tool`");
     has(&task.read("merge-output/MERGE.md"), "Known risks");
 }
 

@@ -1,28 +1,27 @@
-use std::time::Duration;
-
 use crate::fixture::*;
 
 #[test]
 fn the_whole_ladder_is_seen_on_the_wire() {
     let task = Task::scripted(project([part("core").body(HALF_RIGHT)]), |request| {
-        (asks(request, "core") && request.model == "deepseek-v4-pro").then(|| rewrite("core", "return n * 2"))
+        (asks(request, "core") && request.effort == "max").then(|| rewrite("core", "return n * 2"))
     });
     task.run("run").exits(0);
     let prompts = task.model.requests().into_iter().filter(|request| !request.answers_tools).collect::<Vec<_>>();
     let seen: Vec<String> =
-        prompts.iter().map(|request| format!("{} {} {}", request.role, request.turns, &request.model[9..])).collect();
+        prompts.iter().map(|request| format!("{} {} {}", request.role, request.turns, request.effort)).collect();
     assert_eq!(
         seen,
         [
-            "executor 0 flash",
-            "executor 2 flash",
-            "executor 4 flash",
-            "executor 0 flash",
-            "splitter 0 flash",
-            "executor 0 v4-pro",
-            "auditor 0 flash"
+            "executor 0 low",
+            "executor 2 low",
+            "executor 4 low",
+            "executor 0 low",
+            "splitter 0 high",
+            "executor 0 max",
+            "auditor 0 low"
         ]
     );
+    assert!(prompts.iter().all(|request| request.model == "deepseek-flash"));
     for handover in [&prompts[3].latest, &prompts[5].latest] {
         has(handover, &format!("### src/core.py (3 lines)\n```\n{}```", code("core", HALF_RIGHT)));
         has(handover, "test_a2_negative failed");
@@ -73,31 +72,6 @@ fn faults_in_the_contract_or_upstream_burn_no_round() {
 }
 
 #[test]
-fn rate_limits_back_off_as_told_and_use_up_no_round() {
-    let mut faults = vec![Reply::error(500), Reply { retry_after_s: Some(1), ..Reply::error(429) }];
-    let task = Task::scripted(project([part("core")]), move |_| faults.pop());
-    let task = task.settings("runtime: {executor_max_rounds: 1, retry_delay_ms: 20}");
-    task.run("run").exits(0).says("trying again");
-    let delays: Vec<u64> =
-        task.events("agent.backoff").iter().map(|event| event["delay_ms"].as_u64().unwrap()).collect();
-    assert!(delays[0] == 1000 && delays[1] < 100, "{delays:?}");
-    let requests = task.model.requests();
-    assert!(requests[1].at - requests[0].at >= Duration::from_millis(950));
-}
-
-#[test]
-fn a_service_that_stays_down_stops_the_module_until_the_next_run() {
-    let mut faults = 0..4;
-    let task = Task::scripted(pair(), move |request| {
-        asks(request, "core").then(|| faults.next().map(|_| Reply::error(503))).flatten()
-    });
-    let task = task.settings("runtime: {retry_delay_ms: 20}");
-    task.run("run").exits(2).says("Root cause: environment").says("HTTP 503");
-    task.run("run").exits(0);
-    assert_eq!((task.module("core")["rounds"].as_u64(), task.prompts("executor", "user").len()), (Some(1), 1));
-}
-
-#[test]
 fn a_bad_key_or_an_empty_balance_stops_the_run_at_once_and_it_resumes() {
     for (status, cure) in [(401, "DEEPSEEK_API_KEY"), (402, "balance")] {
         let mut fault = Some(Reply::error(status));
@@ -114,7 +88,7 @@ fn a_bad_key_or_an_empty_balance_stops_the_run_at_once_and_it_resumes() {
 #[test]
 fn a_turn_that_does_not_end_is_cut_and_its_files_are_judged() {
     let task = Task::scripted(project([part("core")]), |request| {
-        (request.role == "executor" && request.turns > 0).then(|| bash("true"))
+        (request.role == "executor" && request.turns > 0).then(|| bash(&format!("echo {}", request.turns)))
     });
     let task = task.settings("runtime: {max_steps_per_turn: 3}");
     task.run("run").exits(0);

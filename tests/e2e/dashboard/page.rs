@@ -25,7 +25,7 @@ fn a_person_watches_a_run_and_unblocks_it() {
         }
         // `free` keeps the run alive, and its events coming, until then.
         let dawdles = request.module == "free" && request.answers_tools && !is_answered;
-        dawdles.then(|| Reply { pause: Duration::from_millis(500), ..bash("true") })
+        dawdles.then(|| Reply { pause: Duration::from_millis(500), ..bash(&format!("echo {}", request.turns)) })
     });
     let task = task.settings("runtime: {executor_max_rounds: 1, max_steps_per_turn: 1000}").own_home();
     passes(&Served::start(&task, ""), &task, "live-run.mjs");

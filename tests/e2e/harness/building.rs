@@ -171,7 +171,7 @@ fn run_and_change_hand_modules_to_specialists_and_hold_them_to_the_contract() {
     on_a_terminal(&task, "harness new doubling", "Y\n").exits(0);
     task.run("run").exits(0).says("Working with the team crew");
     let core = task.prompts("executor", "core");
-    assert_eq!((core[0].model.as_str(), core[0].effort.as_str()), ("deepseek-v4-pro", "max"));
+    assert_eq!((core[0].model.as_str(), core[0].effort.as_str()), ("deepseek-flash", "max"));
     ["Prompt of kernel.", "Be plain.", "Old wisdom.", "clarity: Short words."]
         .iter()
         .for_each(|words| has(&core[0].prompt, words));

@@ -23,7 +23,7 @@ fn a_pipeline_hands_each_report_to_the_next_stage_with_its_own_model() {
     let routes = ["a", "b", "c"]
         .map(|step| task.prompts("specialist", step).remove(0))
         .map(|request| format!("{} {}", request.model, request.effort));
-    assert_eq!(routes[..2], ["deepseek-v4-pro max", "tiny low"]);
+    assert_eq!(routes[..2], ["deepseek-flash max", "tiny low"]);
     assert!(routes[2].starts_with("middling") && !routes[2].ends_with("high"), "{routes:?}");
     assert_eq!(result["changed"], json!(["a.txt", "b.txt", "c.txt"]));
 
