@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::agent::{Crew, Profile};
+use crate::base::ModuleId;
 use crate::config::Role;
 use crate::journal::{Cause, Event};
 use crate::project::{Library, Project};
@@ -10,7 +11,7 @@ use crate::repo::Files;
 
 /// A question about some work, for a fresh session that can only read it.
 pub struct Question<'a> {
-    pub module: Option<&'a str>,
+    pub module: Option<&'a ModuleId>,
     pub profile: Profile,
     pub prompt: String,
     /// All that the model may read.

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 pub use judge::Question;
 
 use crate::agent::{Crew, Profile, Tool};
+use crate::base::ModuleId;
 use crate::base::{template, yaml};
 use crate::checks::{Evidence, Level};
 use crate::config::{Role, Settings};
@@ -29,7 +30,7 @@ pub fn profile(settings: &Settings) -> Profile {
     }
 }
 
-pub async fn audit(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
+pub async fn audit(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Event> {
     if let Some(refusal) = sprint::judge_module(project, crew, id).await? {
         return Ok(refusal);
     }

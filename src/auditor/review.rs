@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
+use crate::base::ModuleId;
 use crate::base::fs::write_atomic;
 use crate::base::template;
 use crate::checks::Evidence;
@@ -11,7 +12,7 @@ use crate::project::Project;
 use crate::project::digest::Digest;
 
 /// `label` is the module's state.
-pub fn write_review(project: &Project, id: &str, label: &str) -> Result<()> {
+pub fn write_review(project: &Project, id: &ModuleId, label: &str) -> Result<()> {
     let (module, state) = (project.module(id), project.state(id));
     // A module that was never checked has none.
     let evidence = Evidence::load(&project.spec.dir, id).unwrap_or_default();
@@ -49,7 +50,7 @@ pub fn write_review(project: &Project, id: &str, label: &str) -> Result<()> {
     write_atomic(&project.spec.dir.record(id, "REVIEW.md"), review)
 }
 
-pub fn write_digest(project: &Project, id: &str) -> Result<()> {
+pub fn write_digest(project: &Project, id: &ModuleId) -> Result<()> {
     let values = json!({"module": *project.module(id), "digest": Digest::of(project, id, false)?.render(project)});
     let page = template::render(
         "# {{ module.id }} {{ module.name | cell }}\n\n{{ module.objective }}\n\n{{ digest | fenced }}",

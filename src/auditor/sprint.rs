@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::Question;
 use crate::agent::{Crew, Profile, Tool};
+use crate::base::ModuleId;
 use crate::base::error::Exit;
 use crate::base::template;
 use crate::base::text::{clip, fingerprint, json_answer};
@@ -22,11 +23,11 @@ const MAX_PATCH_BYTES: usize = 120_000;
 
 #[derive(Serialize)]
 pub struct Subject<'a> {
-    pub module: Option<&'a str>,
+    pub module: Option<&'a ModuleId>,
     pub task: String,
     pub guidance: Vec<String>,
     /// Each step's id, and what it did.
-    pub steps: Vec<(String, String)>,
+    pub steps: Vec<(ModuleId, String)>,
     #[serde(skip)]
     pub before: &'a Files,
     /// The whole tree.
@@ -81,7 +82,7 @@ pub async fn by_reviewer(
 }
 
 /// How the audit of a module ends, if the sprint contract of the project's team stands in its way.
-pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Result<Option<Event>> {
+pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Option<Event>> {
     let Some(team) = &project.team else { return Ok(None) };
     let (module, state) = (project.module(id), project.state(id));
     let own = project.files_of(state.commit.as_slice())?;
@@ -124,7 +125,7 @@ pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &str) -> Re
 }
 
 /// Once all modules have landed: who must mend the contract's commands that fail on all their `files` together.
-pub async fn judge_whole(gates: &Gates, files: &Files) -> Result<Vec<(String, Event)>> {
+pub async fn judge_whole(gates: &Gates, files: &Files) -> Result<Vec<(ModuleId, Event)>> {
     let project = &gates.project;
     let Some(failed) = gates.unmet_team_commands(files).await?.into_iter().next() else { return Ok(Vec::new()) };
     if failed.score.is_none() {
@@ -132,7 +133,7 @@ pub async fn judge_whole(gates: &Gates, files: &Files) -> Result<Vec<(String, Ev
             .because(failed.to_string(), "Correct that command in the team's manifest, and run again."));
     }
     let ids = project.journal.view(State::leaves);
-    let is_named = |id: &&String| {
+    let is_named = |id: &&ModuleId| {
         let module = project.module(id);
         files.keys().any(|path| failed.reason.contains(path) && module.owns_path(path))
     };

@@ -4,6 +4,7 @@ mod blocking;
 pub mod clock;
 pub mod error;
 pub mod fs;
+mod id;
 pub mod secret;
 pub mod task_dir;
 pub mod template;
@@ -11,3 +12,4 @@ pub mod text;
 pub mod yaml;
 
 pub use blocking::blocking;
+pub use id::{CommitId, ModuleId};

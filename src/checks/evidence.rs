@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::base::ModuleId;
 use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
 use crate::language::{Suite, TestRun};
@@ -42,12 +43,12 @@ pub enum Level {
 }
 
 impl Evidence {
-    pub fn load(dir: &TaskDir, id: &str) -> Result<Self> {
+    pub fn load(dir: &TaskDir, id: &ModuleId) -> Result<Self> {
         let path = dir.record(id, FILE);
         Ok(serde_json::from_slice(&std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?)?)
     }
 
-    pub(super) fn save(&self, dir: &TaskDir, id: &str) -> Result<()> {
+    pub(super) fn save(&self, dir: &TaskDir, id: &ModuleId) -> Result<()> {
         write_json(&dir.record(id, FILE), self)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
+use crate::base::ModuleId;
 use crate::base::secret::redact;
 use crate::base::text::clip;
 pub use crate::journal::FindingKind as Kind;
@@ -107,7 +108,7 @@ pub fn checked(findings: &[Finding], proven: usize) -> Event {
 }
 
 /// `companions` are the modules beside which it has failed.
-pub fn sent_back(findings: &[Finding], companions: Vec<String>) -> Event {
+pub fn sent_back(findings: &[Finding], companions: Vec<ModuleId>) -> Event {
     let (reasons, kinds) = entries(findings).into_iter().unzip();
     Event::SentBack { reasons, kinds, companions }
 }

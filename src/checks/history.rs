@@ -9,8 +9,8 @@ use indexmap::IndexSet;
 use super::baseline::is_named;
 use super::finding::Kind;
 use super::{Evidence, Finding, Gate, ModuleWork};
-use crate::base::blocking;
 use crate::base::text::{clip, one_line, words};
+use crate::base::{CommitId, blocking};
 use crate::journal::ModuleState;
 use crate::language::{Suite, TestCase};
 use crate::plan::Item;
@@ -47,7 +47,7 @@ impl Gate<ModuleWork<'_>> for PinnedTestsKept<'_> {
 pub fn compare_with_earlier_rounds(
     project: &Project,
     state: &ModuleState,
-    commit: &str,
+    commit: &CommitId,
     evidence: &mut Evidence,
 ) -> Result<()> {
     let has_lost_support;
@@ -57,8 +57,8 @@ pub fn compare_with_earlier_rounds(
 }
 
 /// Also says whether fixtures or data have lost a line.
-fn test_changes(project: &Project, state: &ModuleState, commit: &str) -> Result<(Vec<String>, bool)> {
-    let suite_at = |commit: &str| suite_of(project, &project.store.files(commit)?);
+fn test_changes(project: &Project, state: &ModuleState, commit: &CommitId) -> Result<(Vec<String>, bool)> {
+    let suite_at = |commit: &CommitId| suite_of(project, &project.store.files(commit)?);
     // What came before its last landing has been weighed.
     let (mut own_rounds, landed) = (project.store.history(commit)?, &state.landed);
     let since_landing = own_rounds.iter().position(|round| Some(round) == landed.as_ref()).map(|index| index + 1);

@@ -28,6 +28,7 @@ pub use finding::Finding;
 pub use subjects::{Delivery, ModuleWork};
 pub use tests::{SuitePasses, SuiteResult};
 
+use crate::base::ModuleId;
 use crate::base::fs::require_free_space;
 use crate::journal::Event;
 use crate::project::Project;
@@ -76,7 +77,7 @@ impl Gates {
     }
 
     /// Checks a module's latest commit during a run, and keeps the evidence for its auditor.
-    pub async fn check_round(&self, id: &str) -> Result<Event> {
+    pub async fn check_round(&self, id: &ModuleId) -> Result<Event> {
         let (project, state) = (&*self.project, self.project.state(id));
         let commit = state.commit.as_ref().context("a module is checked only after it is written")?;
         let module = project.module(id);

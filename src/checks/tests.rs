@@ -9,6 +9,7 @@ use super::finding::Kind;
 use super::subjects::on_top;
 use super::test_copy::{TestCopy, test_code};
 use super::{Baseline, Delivery, Evidence, Finding, Gate, Gates, Level, ModuleWork};
+use crate::base::ModuleId;
 use crate::base::fs::require_free_space;
 use crate::base::text::words;
 use crate::language::{Outcome, Suite, TestCase, TestResult, TestRun};
@@ -71,7 +72,7 @@ impl Gate<ModuleWork<'_>> for TestsPass {
 }
 
 /// A module that was sent back also passes together with the modules beside which it failed.
-pub struct PassesBeside<'a>(pub &'a [String]);
+pub struct PassesBeside<'a>(pub &'a [ModuleId]);
 
 #[async_trait]
 impl Gate<ModuleWork<'_>> for PassesBeside<'_> {

@@ -6,7 +6,7 @@ use crate::journal::{Change, Radius};
 
 pub fn describe(Change { forecast, .. }: &Change) -> String {
     let Radius { modules, retested, files, symbols, tests, tokens } = forecast;
-    let reach = lists([
+    let reach = lists(&[
         ("modules", modules),
         ("re-tested", retested),
         ("files", files),
@@ -35,7 +35,7 @@ pub fn beside_actual(change: &Change) -> String {
         .into_iter()
         .zip(counts(forecast).zip(counts(actual)));
     let rows = rows.map(|(label, (expected, real))| [label.to_owned(), shown(expected), shown(real)]);
-    let surprises = lists([
+    let surprises = lists(&[
         ("not forecast", &(&actual.files - &forecast.files)),
         ("not touched", &(&forecast.files - &actual.files)),
     ]);

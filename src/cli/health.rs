@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::options::{ConfigFile, Place};
 use super::output::{Output, lists, table};
+use crate::base::ModuleId;
 use crate::base::error::Exit;
 use crate::base::text::{clip, count, one_line, thousands};
 use crate::engine::Engine;
@@ -39,7 +40,7 @@ pub fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
 
 fn describe_plan(plan: &Topology) -> String {
     let hubs: Vec<String> = plan.hubs.iter().map(|hub| format!("{} ({} dependants)", hub.id, hub.dependants)).collect();
-    let findings = lists([
+    let findings = lists(&[
         ("hubs", &hubs),
         ("too large", &plan.too_large),
         ("too small", &plan.too_small),
@@ -52,13 +53,13 @@ fn describe_plan(plan: &Topology) -> String {
 fn describe_delivery(delivery: &Delivery) -> String {
     let rows = delivery.modules.iter().map(|module| {
         [
-            module.id.clone(),
+            module.id.to_string(),
             one_line(&module.name),
             module.source_lines.to_string(),
             module.tests.to_string(),
             format!("{:.2}", module.test_density),
             format!("{:.0}%", 100.0 * module.doc_density),
-            Vec::from_iter(module.real_dependencies.iter().map(String::as_str)).join(", "),
+            Vec::from_iter(module.real_dependencies.iter().map(ModuleId::as_str)).join(", "),
         ]
     });
     let mut text = format!(
@@ -68,7 +69,7 @@ fn describe_delivery(delivery: &Delivery) -> String {
     for module in &delivery.modules {
         let [unused, undeclared] =
             [&module.unused_dependencies, &module.undeclared_dependencies].map(|ids| Vec::from_iter(ids.clone()));
-        let findings = lists([
+        let findings = lists(&[
             ("declared, not imported", &unused),
             ("imported, not declared", &undeclared),
             ("unused exports", &module.unused_exports),
@@ -89,7 +90,7 @@ fn describe_delivery(delivery: &Delivery) -> String {
 }
 
 fn describe_impact(impact: &Impact) -> String {
-    let reach = lists([
+    let reach = lists(&[
         ("declared in", &impact.defined_in),
         ("used by", &impact.direct),
         ("in", &impact.symbols),

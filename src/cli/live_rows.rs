@@ -7,6 +7,7 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::output::harmless;
+use crate::base::ModuleId;
 use crate::base::text::one_line;
 use crate::journal::{Event, State};
 
@@ -16,7 +17,7 @@ const MAX_ROWS: usize = 20;
 pub struct LiveRows {
     rows: MultiProgress,
     total: ProgressBar,
-    by_module: HashMap<String, ProgressBar>,
+    by_module: HashMap<ModuleId, ProgressBar>,
 }
 
 impl LiveRows {

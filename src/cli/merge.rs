@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::options::{ConfigFile, Place};
 use super::output::{Output, indented, table};
+use crate::base::ModuleId;
 use crate::base::error::Exit;
 use crate::base::text::{bullets, clip, count, one_line};
 use crate::engine::{Engine, MergeOutcome, MergeTarget};
@@ -70,8 +71,8 @@ pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
 fn describe(report: &MergeReport) -> String {
     let rows = report.modules.iter().zip(&report.analysis.wiring).map(|(module, wiring)| {
         let name = one_line(&module.name) + if module.edited_by_hand { " (edited by hand)" } else { "" };
-        let requires = Vec::from_iter(wiring.requires.iter().map(String::as_str)).join(", ");
-        [module.id.clone(), name, clip(&requires, 60), clip(&module.files.join(", "), 200)]
+        let requires = Vec::from_iter(wiring.requires.iter().map(ModuleId::as_str)).join(", ");
+        [module.id.to_string(), name, clip(&requires, 60), clip(&module.files.join(", "), 200)]
     });
     let mut text = table(["id", "module", "imports from", "files"], rows);
     if !report.missing.is_empty() {

@@ -108,14 +108,28 @@ pub fn indented(text: &str) -> String {
     text.lines().map(|line| format!("  {line}\n")).collect()
 }
 
+/// Any collection of names.
+pub trait Entries {
+    fn texts(&self) -> Vec<String>;
+}
+
+impl<C> Entries for C
+where
+    for<'a> &'a C: IntoIterator<Item: ToString>,
+{
+    fn texts(&self) -> Vec<String> {
+        self.into_iter().map(|entry| entry.to_string()).collect()
+    }
+}
+
 /// A labelled line for each list that is not empty.
-pub fn lists<'a, const N: usize, L: IntoIterator<Item = &'a String>>(lists: [(&str, L); N]) -> String {
+pub fn lists(lists: &[(&str, &dyn Entries)]) -> String {
     const MOST: usize = 12;
     let width = lists.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
-    let line = |(label, entries): (&str, L)| {
-        let all: Vec<&str> = entries.into_iter().map(String::as_str).collect();
+    let line = |(label, entries): &(&str, &dyn Entries)| {
+        let all = entries.texts();
         let more = if all.len() > MOST { format!(" and {} more", all.len() - MOST) } else { String::new() };
         (!all.is_empty()).then(|| format!("  {label:<width$}  {}{more}\n", all[..all.len().min(MOST)].join(", ")))
     };
-    lists.into_iter().filter_map(line).collect()
+    lists.iter().filter_map(line).collect()
 }

@@ -89,13 +89,13 @@ fn describe_project(root: &Path, analysis: &Analysis) -> String {
     let [frameworks, agents, skills] =
         [&analysis.frameworks, &analysis.agents, &analysis.skills].map(|set| Vec::from_iter(set.clone()));
     let folders = Vec::from_iter(analysis.folders.keys().cloned());
-    let facts = [
+    let facts = lists(&[
         ("lines", &languages),
         ("frameworks", &frameworks),
         ("folders", &folders),
         ("tests", &analysis.test_commands),
         ("agents", &agents),
         ("skills", &skills),
-    ];
-    format!("{}: {}\n{}", root.display(), count(analysis.files, "file"), lists(facts))
+    ]);
+    format!("{}: {}\n{}", root.display(), count(analysis.files, "file"), facts)
 }

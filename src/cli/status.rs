@@ -62,7 +62,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
     }
     let rows = snapshot.modules.iter().map(|module| {
         [
-            module.id.clone(),
+            module.id.to_string(),
             one_line(&module.name),
             module.state.clone(),
             module.rounds.to_string(),

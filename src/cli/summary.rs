@@ -40,7 +40,7 @@ pub fn describe(summary: &Summary) -> String {
         let (lines, items) = (thousands(module.estimate_lines), module.acceptance.len().to_string());
         [
             module.layer.to_string(),
-            module.id.clone(),
+            module.id.to_string(),
             one_line(&module.name),
             lines,
             items,

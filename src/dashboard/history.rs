@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use crate::base::ModuleId;
 use crate::config::Role;
 use crate::journal::{Entry, Event, Job, State, Status, Tokens};
 
 /// Its times are on the working clock, which stands still between runs.
 #[derive(Clone, Debug, Serialize)]
 pub struct Span {
-    pub module: Option<String>,
+    pub module: Option<ModuleId>,
     /// An agent's role, or `checks` or `merge` for the program's own work.
     pub role: &'static str,
     pub job: Option<Job>,
@@ -48,7 +49,7 @@ pub struct History {
     pub run_ids: Vec<String>,
     pub team: Option<String>,
     pub spans: Vec<Span>,
-    pub modules: HashMap<String, ModuleHistory>,
+    pub modules: HashMap<ModuleId, ModuleHistory>,
     /// What neither the planner nor a module has used.
     pub other: Tokens,
     /// The working clock, and the time of day at which it was read.
@@ -152,7 +153,7 @@ impl History {
         }
     }
 
-    fn add_to_module(&mut self, id: String, entry: Entry, state: &State) {
+    fn add_to_module(&mut self, id: ModuleId, entry: Entry, state: &State) {
         let has_job = state.modules.get(&id).is_some_and(|module| module.job.is_some());
         let (module, outcome) = (self.modules.entry(id).or_default(), outcome(&entry.event));
         module.seq = entry.seq;
@@ -236,8 +237,9 @@ mod tests {
             let mut worked = 0;
             for (gap, module, event) in opening.into_iter().chain(rest.take(50)) {
                 (ts, worked) = (ts + gap, worked + gap % DAY);
-                state.apply(module, &event);
-                history.add(Entry { v: 2, seq: 0, ts, module: module.map(String::from), event }, &state);
+                let module = module.map(ModuleId::from);
+                state.apply(module.as_ref(), &event);
+                history.add(Entry { v: 2, seq: 0, ts, module, event }, &state);
             }
             assert_eq!(history.elapsed_ms(None), worked);
             let mut free_from = HashMap::new();

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::locate::under_the_home;
 use super::{Engine, Progress, Task};
+use crate::base::ModuleId;
 use crate::base::error::Exit;
 use crate::base::fs::{MEGABYTE, read_text};
 use crate::base::task_dir::TaskDir;
@@ -84,9 +85,9 @@ pub struct TeamPreview {
 /// A step of a team's run, before it is taken.
 #[derive(Serialize)]
 pub struct PlannedStep {
-    pub id: String,
+    pub id: ModuleId,
     pub duty: Duty,
-    pub after: Vec<String>,
+    pub after: Vec<ModuleId>,
     pub works: &'static str,
     pub model: String,
     pub effort: Effort,

@@ -10,9 +10,9 @@ use anyhow::Result;
 pub use toolbox::WritingTools;
 
 use crate::agent::{Crew, Cut, Profile, Start, Tool};
-use crate::base::blocking;
 use crate::base::fs::require_free_space;
 use crate::base::text::{clip, says_nothing};
+use crate::base::{ModuleId, blocking};
 use crate::config::{Role, Route, Settings};
 use crate::journal::{Cause, Event, Problem};
 use crate::plan::Module;
@@ -28,7 +28,7 @@ pub fn profile(settings: &Settings, upgraded: bool) -> Profile {
     }
 }
 
-pub async fn write(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
+pub async fn write(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Event> {
     let module = project.module(id);
     let specialist = project.specialist_for(&module);
     specialist.map_or(Ok(()), |specialist| project.assign(id, specialist))?;
@@ -93,7 +93,7 @@ fn handover_bytes(route: &Route, start: Start) -> usize {
 }
 
 /// Takes up what a person has changed in the worktree of a module that is refused or done, as if it were a turn.
-pub fn persons_edits(project: &Project, id: &str) -> Result<Option<Event>> {
+pub fn persons_edits(project: &Project, id: &ModuleId) -> Result<Option<Event>> {
     let (module, state) = (project.module(id), project.state(id));
     let is_at_rest = state.review.refusal.is_some() || state.commit == state.landed;
     let Some(last) = state.commit.filter(|_| is_at_rest) else { return Ok(None) };
@@ -107,7 +107,7 @@ pub fn persons_edits(project: &Project, id: &str) -> Result<Option<Event>> {
 }
 
 /// Puts the module's share of its seed commits into the worktree: its best round, or its paths' last owner's work.
-pub fn restore(project: &Project, id: &str) -> Result<Event> {
+pub fn restore(project: &Project, id: &ModuleId) -> Result<Event> {
     let module = project.module(id);
     let workplace = Workplace::open(project, &module)?;
     let present = workplace.keep_what_is_there()?;

@@ -75,7 +75,7 @@ impl ExecutorTools<'_> {
             let is_folder = !file_name(word).contains(['.', '*']);
             self.foreign_reads.extend(self.upstream.keys().filter(|path| !is_folder && pattern.matches(path)).cloned());
             let elsewhere = word.split_once("modules/").map(|(_, rest)| rest).or(word.strip_prefix("../"));
-            let owner = elsewhere.and_then(|rest| rest.split('/').next()).filter(|id| *id != self.module.id);
+            let owner = elsewhere.and_then(|rest| rest.split('/').next()).filter(|id| *id != self.module.id.as_str());
             if owner.is_some_and(|id| self.tools.project.journal.view(|state| state.modules.contains_key(id))) {
                 self.foreign_reads.insert(word.to_owned());
             }

@@ -1,6 +1,7 @@
 //! Compiles a manifest's patterns and primitives to steps, which the scheduler runs as it runs modules.
 
 use super::manifest::{Manifest, Member, Primitive, Topology};
+use crate::base::ModuleId;
 use crate::journal::Node;
 use crate::plan::Pattern;
 use crate::project::Team;
@@ -23,10 +24,10 @@ pub enum Duty {
 
 #[derive(Clone, Debug)]
 pub struct Step {
-    pub id: String,
+    pub id: ModuleId,
     pub member: usize,
     pub duty: Duty,
-    pub dependencies: Vec<String>,
+    pub dependencies: Vec<ModuleId>,
     /// Empty where its role says it all.
     pub assignment: String,
     /// What it may write. Empty for anything.
@@ -108,7 +109,7 @@ impl Flow {
 
         let experts = manifest.workers().filter(|_| has(Topology::ExpertPool));
         let mut steps: Vec<Step> =
-            experts.map(|member| step(id(member) + "_advice", member, Duty::Advise, Vec::new())).collect();
+            experts.map(|member| step((id(member) + "_advice").into(), member, Duty::Advise, Vec::new())).collect();
         let advice = ids(&steps);
         let orders = [Topology::Pipeline, Topology::FanOut, Topology::Supervisor, Topology::Hierarchy];
         if has(Topology::ExpertPool) && !orders.into_iter().any(has) {
@@ -122,7 +123,7 @@ impl Flow {
                 false => tops.last(),
             };
             let dependencies = advice.iter().cloned().chain(before.map(|before| before.id.clone())).collect();
-            tops.push(step(id(member), member, self.duty(member, true), dependencies));
+            tops.push(step(id(member).into(), member, self.duty(member, true), dependencies));
         }
         let parallel = &tops[usize::from(has(Topology::Pipeline) && tops.len() > 1)..];
         let is_spread = parallel.len() > 1 || parallel.iter().any(|step| step.duty != Duty::Work);
@@ -140,7 +141,7 @@ impl Flow {
     }
 
     /// What a step has handed out. Only the manifest adds levels, so agents cannot recurse.
-    pub fn child(&self, parent: &Step, id: String, member: usize, assignment: String, paths: Vec<Pattern>) -> Step {
+    pub fn child(&self, parent: &Step, id: ModuleId, member: usize, assignment: String, paths: Vec<Pattern>) -> Step {
         let duty = if parent.duty == Duty::Lead { self.duty(member, member != parent.member) } else { Duty::Work };
         Step { id, member, duty, dependencies: parent.dependencies.clone(), assignment, paths }
     }

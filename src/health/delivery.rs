@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::Built;
+use crate::base::ModuleId;
 use crate::base::text::words;
 use crate::checks::Evidence;
 use crate::journal::name;
@@ -19,7 +20,7 @@ pub struct Delivery {
 
 #[derive(Serialize)]
 pub struct Measures {
-    pub id: String,
+    pub id: ModuleId,
     pub name: String,
     /// Without blank lines.
     pub source_lines: usize,
@@ -29,10 +30,10 @@ pub struct Measures {
     pub test_density: f64,
     /// The share of its public functions and types that are documented.
     pub doc_density: f64,
-    pub declared_dependencies: BTreeSet<String>,
-    pub real_dependencies: BTreeSet<String>,
-    pub unused_dependencies: BTreeSet<String>,
-    pub undeclared_dependencies: BTreeSet<String>,
+    pub declared_dependencies: BTreeSet<ModuleId>,
+    pub real_dependencies: BTreeSet<ModuleId>,
+    pub unused_dependencies: BTreeSet<ModuleId>,
+    pub undeclared_dependencies: BTreeSet<ModuleId>,
     /// Public declarations that nothing but tests mentions.
     pub unused_exports: Vec<String>,
 }
@@ -46,7 +47,7 @@ pub struct Section {
 
 #[derive(Clone, Serialize)]
 pub struct Item {
-    pub module: String,
+    pub module: ModuleId,
     pub id: String,
     pub text: String,
     pub tests: Vec<String>,
@@ -68,12 +69,12 @@ impl Delivery {
                 module.files.iter().map(|path| (path.as_str(), built.state.modules[&module.id].lineage.family.as_str()))
             })
             .collect();
-        let mut real: HashMap<&str, BTreeSet<String>> = HashMap::new();
+        let mut real: HashMap<&str, BTreeSet<ModuleId>> = HashMap::new();
         for link in &index.links {
             if let Some((_, other)) =
                 owners.get(link.file).zip(owners.get(link.origin)).filter(|(own, other)| own != other)
             {
-                real.entry(link.file).or_default().insert((*other).to_owned());
+                real.entry(link.file).or_default().insert((*other).into());
             }
         }
         Self {
@@ -86,7 +87,7 @@ impl Delivery {
 fn measures(
     built: &Built,
     module: &MergedModule,
-    real: &HashMap<&str, BTreeSet<String>>,
+    real: &HashMap<&str, BTreeSet<ModuleId>>,
     mentions: &HashMap<String, usize>,
 ) -> Measures {
     let index = &built.index;
@@ -108,8 +109,8 @@ fn measures(
         .filter(|symbol| !symbol.is_member() && symbol.name != "main" && mentions.get(&symbol.name) == Some(&1));
 
     let family = &built.state.modules[&module.id].lineage.family;
-    let declared: BTreeSet<String> = built.state.modules[family].node.dependencies.iter().cloned().collect();
-    let real: BTreeSet<String> =
+    let declared: BTreeSet<ModuleId> = built.state.modules[family].node.dependencies.iter().cloned().collect();
+    let real: BTreeSet<ModuleId> =
         module.files.iter().filter_map(|path| real.get(path.as_str())).flatten().cloned().collect();
     let (source_lines, test_lines) = (lines(&sources), lines(&tests));
     Measures {

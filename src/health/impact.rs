@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Built;
+use crate::base::ModuleId;
 use crate::base::error::Exit;
 use crate::base::text::words;
 use crate::checks::contract::is_spelt_alike;
@@ -23,8 +24,8 @@ pub struct Impact {
     pub symbols: BTreeSet<String>,
     pub tests: BTreeSet<String>,
     /// Reworked if its interface changes, and then those that are only tested again.
-    pub modules: BTreeSet<String>,
-    pub retested: BTreeSet<String>,
+    pub modules: BTreeSet<ModuleId>,
+    pub retested: BTreeSet<ModuleId>,
     pub estimated_tokens: u64,
 }
 
@@ -84,7 +85,7 @@ impl Impact {
         let symbols =
             code.iter().filter(|(path, _)| languages.is_source(path)).flat_map(|file| languages.outline(file).symbols);
 
-        let owners = |files: &BTreeSet<&str>| -> BTreeSet<String> {
+        let owners = |files: &BTreeSet<&str>| -> BTreeSet<ModuleId> {
             files.iter().filter_map(|file| built.owner(file)).map(|module| module.id.clone()).collect()
         };
         let (modules, source) = (owners(&direct), |files: BTreeSet<&str>| {

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::base::ModuleId;
 use crate::project::Spec;
 
 /// Half as much again as the planner aims at.
@@ -17,17 +18,17 @@ pub struct Topology {
     pub depth: u64,
     pub width: usize,
     pub hubs: Vec<Hub>,
-    pub too_large: Vec<String>,
-    pub too_small: Vec<String>,
+    pub too_large: Vec<ModuleId>,
+    pub too_small: Vec<ModuleId>,
     /// They have dependants, which cannot be drafted until they are written.
-    pub without_contract: Vec<String>,
+    pub without_contract: Vec<ModuleId>,
     pub uncovered_sections: Vec<String>,
 }
 
 /// A module that a third or more of the others depend on directly.
 #[derive(Serialize)]
 pub struct Hub {
-    pub id: String,
+    pub id: ModuleId,
     pub dependants: usize,
 }
 
@@ -38,7 +39,7 @@ impl Topology {
         (0..modules.len()).flat_map(|index| graph.dependencies(index)).for_each(|upstream| dependants[upstream] += 1);
         let mut layers = graph.layers();
         layers.sort_unstable();
-        let ids = |is_wanted: &dyn Fn(usize) -> bool| -> Vec<String> {
+        let ids = |is_wanted: &dyn Fn(usize) -> bool| -> Vec<ModuleId> {
             (0..modules.len()).filter(|index| is_wanted(*index)).map(|index| modules[index].id.clone()).collect()
         };
         let is_hub =

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Choice, Event, ModuleView, Snapshot, Status};
+use crate::base::ModuleId;
 use crate::base::error::Exit;
 
 pub const CHOICES: &str =
@@ -11,7 +12,7 @@ pub const CHOICES: &str =
 
 #[derive(Serialize, Deserialize)]
 pub struct Answer {
-    pub module: Option<String>,
+    pub module: Option<ModuleId>,
     #[serde(flatten)]
     pub event: Event,
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::FindingKind;
+use crate::base::{CommitId, ModuleId};
 use crate::config::Role;
 use crate::plan::{Module, Pattern};
 
@@ -18,7 +19,7 @@ pub struct Entry {
     /// Milliseconds since 1970.
     pub ts: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub module: Option<String>,
+    pub module: Option<ModuleId>,
     #[serde(flatten)]
     pub event: Event,
 }
@@ -32,7 +33,7 @@ pub enum Event {
         task: String,
         modules: Vec<Node>,
         #[serde(default)]
-        source: Option<String>,
+        source: Option<CommitId>,
     },
     /// The modules that it asks are reworked, and earlier tests are held as they are until it is done.
     #[serde(rename = "change.start")]
@@ -103,7 +104,7 @@ pub enum Event {
     #[serde(rename = "job.halted")]
     JobHalted,
     #[serde(rename = "executor.round")]
-    Written { commit: String, dropped: Vec<String>, foreign_reads: Vec<String>, fault: Option<Problem> },
+    Written { commit: CommitId, dropped: Vec<String>, foreign_reads: Vec<String>, fault: Option<Problem> },
     /// Green when there are no findings. `kinds` has one for each. `proven` counts the items whose tests all pass.
     #[serde(rename = "checks.round")]
     Checked {
@@ -128,7 +129,7 @@ pub enum Event {
     #[serde(rename = "module.fallback")]
     FellBack,
     #[serde(rename = "module.restored")]
-    Restored { commit: String },
+    Restored { commit: CommitId },
     #[serde(rename = "module.split")]
     Split { children: Vec<Child> },
     #[serde(rename = "module.split_failed")]
@@ -142,7 +143,7 @@ pub enum Event {
         reasons: Vec<String>,
         #[serde(default)]
         kinds: Vec<FindingKind>,
-        companions: Vec<String>,
+        companions: Vec<ModuleId>,
     },
     /// It was stuck on its contract or upstream, and its entry in the plan has been edited since.
     #[serde(rename = "module.reopened")]
@@ -163,9 +164,9 @@ pub enum Event {
 /// What the scheduler needs to know of a module.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Node {
-    pub id: String,
+    pub id: ModuleId,
     pub name: String,
-    pub dependencies: Vec<String>,
+    pub dependencies: Vec<ModuleId>,
     /// Of everything that the module is built from. Another fingerprint means another job.
     pub fingerprint: String,
     /// Of its entry in task.yaml alone. A split outlasts any change that leaves this as it is.
@@ -328,7 +329,7 @@ pub enum Status {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Merge {
     pub path: String,
-    pub commit: String,
+    pub commit: CommitId,
     pub tests_passed: usize,
     pub findings: Vec<String>,
     /// How many conflicts there are that leave the program working.
@@ -344,7 +345,7 @@ pub struct Change {
     pub request: String,
     pub forecast: Radius,
     /// The modules that are told the request. Others in the forecast only follow upstream.
-    pub asked: Vec<String>,
+    pub asked: Vec<ModuleId>,
     /// The earlier tests that it names.
     pub may_break: Vec<String>,
     pub actual: Option<Radius>,
@@ -352,9 +353,9 @@ pub struct Change {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Radius {
-    pub modules: BTreeSet<String>,
+    pub modules: BTreeSet<ModuleId>,
     /// Their dependants, which are tested again for no tokens.
-    pub retested: BTreeSet<String>,
+    pub retested: BTreeSet<ModuleId>,
     pub files: BTreeSet<String>,
     pub symbols: BTreeSet<String>,
     pub tests: BTreeSet<String>,

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Answer, Event, Journal, now_ms};
+use crate::base::ModuleId;
 use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
 
@@ -47,11 +48,12 @@ pub fn collect(dir: &TaskDir, journal: &Journal, is_live: bool) -> Result<()> {
     files.sort();
     for path in files {
         let Answer { module, event } = serde_json::from_slice(&std::fs::read(&path)?)?;
-        let is_busy = |id: &str| journal.view(|state| state.modules.get(id).is_some_and(|module| module.job.is_some()));
-        if is_live && matches!(event, Event::Decided { .. }) && module.as_deref().is_some_and(is_busy) {
+        let is_busy =
+            |id: &ModuleId| journal.view(|state| state.modules.get(id).is_some_and(|module| module.job.is_some()));
+        if is_live && matches!(event, Event::Decided { .. }) && module.as_ref().is_some_and(is_busy) {
             continue;
         }
-        journal.record(module.as_deref(), event)?;
+        journal.record(module.as_ref(), event)?;
         std::fs::remove_file(path)?;
     }
     Ok(())

@@ -32,11 +32,11 @@ pub use snapshot::{ModuleView, Snapshot};
 pub use state::{State, Wait};
 pub use tokens::{Account, Tokens};
 
-use crate::base::blocking;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::secret;
 use crate::base::task_dir::TaskDir;
+use crate::base::{ModuleId, blocking};
 
 pub type Listener = Box<dyn FnMut(&Entry, &State) + Send>;
 
@@ -67,7 +67,7 @@ impl Journal {
         let mut since = State::default();
         Replay::default().catch_up(dir, |entry, _| {
             if entry.ts >= since_ms {
-                since.apply(entry.module.as_deref(), &entry.event);
+                since.apply(entry.module.as_ref(), &entry.event);
             }
         })?;
         Ok(since.tokens)
@@ -127,9 +127,9 @@ impl Journal {
     }
 
     /// The event counts only once it is in the file.
-    pub fn record(&self, module: Option<&str>, event: Event) -> Result<()> {
+    pub fn record(&self, module: Option<&ModuleId>, event: Event) -> Result<()> {
         let Log { file, replay, listeners } = &mut *self.log();
-        let module = module.map(String::from);
+        let module = module.cloned();
         let entry = Entry { v: FORMAT_VERSION, seq: replay.entries + 1, ts: now_ms(), module, event };
         let line = secret::redact(&serde_json::to_string(&entry)?).into_owned() + "\n";
         if let Err(error) = file.write_all(line.as_bytes()) {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Cause, Choice, Event, Job, Node, Problem, Rung, Score};
+use crate::base::{CommitId, ModuleId};
 use crate::config::Role;
 use crate::plan::{Module, Pattern};
 
@@ -39,7 +40,7 @@ pub struct Hold {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
-    pub commit: String,
+    pub commit: CommitId,
     /// The auditor's refusals, if it was the auditor that refused.
     pub verdict: Option<Vec<Problem>>,
     pub reasons: Vec<String>,
@@ -68,10 +69,10 @@ pub struct Lineage {
     /// Set for the parts, which are not in task.yaml.
     pub definition: Option<Arc<Module>>,
     /// The module of task.yaml that this is, or is a part of.
-    pub family: String,
+    pub family: ModuleId,
     pub depth: usize,
     /// The last commits of the modules that it is a part of.
-    pub origins: Vec<String>,
+    pub origins: Vec<CommitId>,
     /// What its own parts owned, when an edit of the plan undid its split.
     pub paths_of_former_parts: Vec<Pattern>,
 }
@@ -79,11 +80,11 @@ pub struct Lineage {
 /// Earlier work that goes into the worktree before anything else happens.
 #[derive(Clone, Debug, Default)]
 pub struct Seeds {
-    pub commits: Vec<String>,
+    pub commits: Vec<CommitId>,
     /// They go on top of what is in the worktree, not in its place.
     pub only_add: bool,
     /// The commit that holds their files, once that is done.
-    restored: Option<String>,
+    restored: Option<CommitId>,
 }
 
 /// The session in which the module is written, and who writes it.
@@ -97,7 +98,7 @@ pub struct Writer {
     /// A fingerprint of that specialist's prompt, skills and model.
     pub briefing: String,
     /// The `source` of the plan at its last turn.
-    pub told: Option<String>,
+    pub told: Option<CommitId>,
 }
 
 /// What a person or a change has asked of the module.
@@ -130,7 +131,7 @@ pub struct Review {
     pub verdict: Option<Vec<Problem>>,
     pub scores: Vec<Score>,
     /// The modules beside which it has failed.
-    pub companions: Vec<String>,
+    pub companions: Vec<ModuleId>,
     /// The manual items that a person has found met.
     pub ticked: BTreeSet<String>,
     /// How many items have passing tests.
@@ -154,7 +155,7 @@ pub struct ModuleState {
     pub node: Node,
     pub lineage: Lineage,
     /// The parts that it was split into.
-    pub children: Vec<String>,
+    pub children: Vec<ModuleId>,
 
     pub stage: Stage,
     pub job: Option<Job>,
@@ -165,12 +166,12 @@ pub struct ModuleState {
     /// Its executor has yet to see the present plan.
     pub plan_changed: bool,
 
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     /// The commit that last passed everything, and the `source` of the plan at that time.
-    pub landed: Option<String>,
-    pub landed_from: Option<String>,
+    pub landed: Option<CommitId>,
+    pub landed_from: Option<CommitId>,
     /// The commit whose tests must stay as they are during a change.
-    pub pinned: Option<String>,
+    pub pinned: Option<CommitId>,
     pub seeds: Seeds,
 
     pub writer: Writer,
@@ -190,7 +191,7 @@ impl ModuleState {
     }
 
     /// Its latest files, whoever wrote them.
-    pub fn work(&self) -> Option<&String> {
+    pub fn work(&self) -> Option<&CommitId> {
         self.commit.as_ref().or(self.seeds.restored.as_ref())
     }
 
@@ -292,8 +293,8 @@ impl ModuleState {
         self.job = None;
     }
 
-    fn take_commit(&mut self, commit: &str) {
-        let changed = self.commit.as_deref() != Some(commit);
+    fn take_commit(&mut self, commit: &CommitId) {
+        let changed = self.commit.as_ref() != Some(commit);
         if self.job != Some(Job::Write) {
             // A person wrote this, and the session remembers other files.
             self.writer.session = None;

@@ -60,7 +60,7 @@ impl Replay {
     }
 
     pub(super) fn add(&mut self, entry: &Entry, line_bytes: usize) {
-        self.state.apply(entry.module.as_deref(), &entry.event);
+        self.state.apply(entry.module.as_ref(), &entry.event);
         self.entries += 1;
         self.bytes += line_bytes as u64;
     }

@@ -7,6 +7,7 @@ use super::{
     Change, Choice, FORMAT_VERSION, Job, Journal, Merge, ModuleState, Problem, Score, Stage, State, Status, Stop,
     Tokens, Wait, now_ms,
 };
+use crate::base::ModuleId;
 use crate::base::task_dir::TaskDir;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,11 +33,11 @@ pub struct Snapshot {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ModuleView {
-    pub id: String,
+    pub id: ModuleId,
     pub name: String,
     pub state: String,
-    pub dependencies: Vec<String>,
-    pub children: Vec<String>,
+    pub dependencies: Vec<ModuleId>,
+    pub children: Vec<ModuleId>,
     pub rounds: usize,
     /// None when they are unknown.
     pub billable_tokens: Option<u64>,

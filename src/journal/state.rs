@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Change, Child, Choice, Event, Job, Merge, ModuleState, Node, Score, Stage, Status, Stop, Tokens};
+use crate::base::{CommitId, ModuleId};
 use crate::plan::Graph;
 
 #[derive(Clone, Debug, Default)]
@@ -17,7 +18,7 @@ pub struct State {
     pub status: Status,
     pub stop: Option<Stop>,
     pub risks: Vec<String>,
-    pub modules: IndexMap<String, ModuleState>,
+    pub modules: IndexMap<ModuleId, ModuleState>,
     /// Over `modules`. A split module depends on its children.
     pub graph: Graph,
     /// Positions in `modules`, the longest path first.
@@ -35,16 +36,16 @@ pub struct State {
     /// The whole run's latest scores, with the fingerprint of what was judged.
     pub scored: Option<(String, Vec<Score>)>,
     pub merge: Option<Merge>,
-    pub approved_commit: Option<String>,
+    pub approved_commit: Option<CommitId>,
     /// The commit of the adopted plan and PRD.
-    pub source: Option<String>,
+    pub source: Option<CommitId>,
     /// The latest.
     pub change: Option<Change>,
     /// While changes are under way: where the first began, and the tests that they name.
     pub change_start: Option<ChangeStart>,
     pub may_break: Vec<String>,
     /// What was in the last merge, and still counts although the plan may have dropped it.
-    merged_commits: Vec<String>,
+    merged_commits: Vec<CommitId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,12 +57,12 @@ pub struct Wait {
 
 #[derive(Clone, Debug)]
 pub struct ChangeStart {
-    pub commits: Vec<String>,
+    pub commits: Vec<CommitId>,
     pub tokens: Account,
 }
 
 impl State {
-    pub fn apply(&mut self, module: Option<&str>, event: &Event) {
+    pub fn apply(&mut self, module: Option<&ModuleId>, event: &Event) {
         match event {
             Event::PlanAdopted { task, modules, source } => {
                 self.adopt(task, modules);
@@ -130,19 +131,19 @@ impl State {
         self.modules.values().filter(|module| module.lineage.depth == 0).map(|module| &module.node)
     }
 
-    pub fn upstream(&self, id: &str) -> impl Iterator<Item = &ModuleState> {
+    pub fn upstream(&self, id: &ModuleId) -> impl Iterator<Item = &ModuleState> {
         let upstream = self.modules.get_index_of(id).map(|index| self.graph.upstream(index));
         upstream.into_iter().flatten().map(|index| &self.modules[index])
     }
 
     /// Those that are not split, each after those that it waits for.
-    pub fn leaves(&self) -> Vec<String> {
+    pub fn leaves(&self) -> Vec<ModuleId> {
         let modules = self.graph.reading_order().into_iter().map(|index| &self.modules[index]);
         modules.filter(|module| module.children.is_empty()).map(|module| module.node.id.clone()).collect()
     }
 
     /// The modules that hold the code of `id`: itself, or the parts that it was split into.
-    pub fn parts(&self, id: &str) -> Vec<&ModuleState> {
+    pub fn parts(&self, id: &ModuleId) -> Vec<&ModuleState> {
         match &self.modules[id] {
             module if module.children.is_empty() => vec![module],
             module => module.children.iter().flat_map(|child| self.parts(child)).collect(),
@@ -150,7 +151,7 @@ impl State {
     }
 
     /// Billable tokens of a planned module and all its parts.
-    pub fn family_tokens(&self, id: &str) -> u64 {
+    pub fn family_tokens(&self, id: &ModuleId) -> u64 {
         let family = &self.modules[id].lineage.family;
         let members = self.modules.values().filter(|module| module.lineage.family == *family);
         members.map(|module| self.tokens.billable(&module.node.id)).sum()
@@ -231,14 +232,14 @@ impl State {
         let undone = self.modules.values().filter(|old| {
             if old.lineage.depth == 0 { !has_same_entry(old) } else { planned.contains_key(old.node.id.as_str()) }
         });
-        let undone: BTreeSet<&str> = undone.map(|old| old.lineage.family.as_str()).collect();
+        let undone: BTreeSet<&ModuleId> = undone.map(|old| &old.lineage.family).collect();
 
         let mut modules = IndexMap::new();
         let mut changed = Vec::new();
         for node in nodes {
             let old = self.modules.get(&node.id).filter(|old| old.lineage.depth == 0);
             let mut module = old.cloned().unwrap_or_else(|| ModuleState::new(node.clone()));
-            let is_undone = undone.contains(node.id.as_str());
+            let is_undone = undone.contains(&node.id);
             if is_undone || old.is_none() {
                 let givers = undone
                     .iter()
@@ -259,10 +260,8 @@ impl State {
             module.node = node.clone();
             modules.insert(node.id.clone(), module);
         }
-        for (id, part) in self
-            .modules
-            .iter()
-            .filter(|(_, part)| part.lineage.depth > 0 && !undone.contains(part.lineage.family.as_str()))
+        for (id, part) in
+            self.modules.iter().filter(|(_, part)| part.lineage.depth > 0 && !undone.contains(&part.lineage.family))
         {
             let mut part = part.clone();
             if modules[&part.lineage.family].node.fingerprint != self.modules[&part.lineage.family].node.fingerprint {
@@ -294,8 +293,8 @@ impl State {
 
     fn index(&mut self) {
         let needs = |module: &ModuleState| [&module.node.dependencies[..], &module.children[..]].concat();
-        let edges: Vec<Vec<String>> = self.modules.values().map(needs).collect();
-        self.graph = Graph::new(self.modules.keys().map(String::as_str).zip(edges.iter().map(Vec::as_slice)));
+        let edges: Vec<Vec<ModuleId>> = self.modules.values().map(needs).collect();
+        self.graph = Graph::new(self.modules.keys().zip(edges.iter().map(Vec::as_slice)));
         let own_work = |module: &ModuleState| if module.children.is_empty() { module.node.lines } else { 0 };
         let ahead = self.graph.work_ahead(|index| own_work(&self.modules[index]));
         self.priority = (0..self.modules.len()).collect();

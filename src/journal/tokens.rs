@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
+use crate::base::ModuleId;
 use crate::base::text::thousands;
 use crate::config::Role;
 
@@ -94,11 +95,11 @@ pub struct Tokens {
     #[serde(flatten)]
     pub total: Account,
     pub by_role: BTreeMap<Role, Account>,
-    pub by_module: BTreeMap<String, Account>,
+    pub by_module: BTreeMap<ModuleId, Account>,
 }
 
 impl Tokens {
-    pub fn add_call(&mut self, role: Role, module: Option<&str>, usage: Usage, is_estimate: bool) {
+    pub fn add_call(&mut self, role: Role, module: Option<&ModuleId>, usage: Usage, is_estimate: bool) {
         for account in self.accounts(role, module) {
             account.input_tokens += usage.input;
             account.cache_read_tokens += usage.cached;
@@ -109,11 +110,11 @@ impl Tokens {
         }
     }
 
-    pub fn add_unmetered_turn(&mut self, role: Role, module: Option<&str>) {
+    pub fn add_unmetered_turn(&mut self, role: Role, module: Option<&ModuleId>) {
         self.accounts(role, module).for_each(|account| account.unmetered_turns += 1);
     }
 
-    pub fn add_session(&mut self, role: Role, module: Option<&str>) {
+    pub fn add_session(&mut self, role: Role, module: Option<&ModuleId>) {
         self.accounts(role, module).for_each(|account| account.sessions += 1);
     }
 
@@ -133,7 +134,7 @@ impl Tokens {
         shown.collect::<Vec<_>>().join(", ")
     }
 
-    fn accounts(&mut self, role: Role, module: Option<&str>) -> impl Iterator<Item = &mut Account> {
+    fn accounts(&mut self, role: Role, module: Option<&ModuleId>) -> impl Iterator<Item = &mut Account> {
         let of_module = module.map(|id| self.by_module.entry(id.to_owned()).or_default());
         [&mut self.total, self.by_role.entry(role).or_default()].into_iter().chain(of_module)
     }

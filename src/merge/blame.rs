@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::analysis::{Conflict, Kind, Side, analyse};
 use super::{MergedModule, assembled, survey};
+use crate::base::ModuleId;
 use crate::base::text::bullets;
 use crate::checks::{Finding, Gates, SuiteResult, finding};
 use crate::journal::{Event, FindingKind};
@@ -18,7 +19,7 @@ pub struct Blame<'a> {
 }
 
 /// The module that should be sent back, if the modules as they have landed are wrong together.
-pub async fn culprit(gates: &Gates) -> Result<Option<(String, Event)>> {
+pub async fn culprit(gates: &Gates) -> Result<Option<(ModuleId, Event)>> {
     let project = &gates.project;
     let modules = survey(&project.spec, &project.journal.state(), &project.store)?.modules;
     let other_finding = |text: String| Finding::new(FindingKind::Other, text);

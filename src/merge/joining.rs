@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::MergeReport;
+use crate::base::CommitId;
 use crate::base::error::Exit;
 use crate::base::text::bullets;
 use crate::checks::{Finding, Gates, finding, team_commands};
@@ -14,7 +15,7 @@ pub async fn merge_into(gates: &Gates, report: &MergeReport, branch: &str) -> Re
     let repository = || project.spec.repository()?.context("the task has no repository");
     let (tip, target) = repository()?.merged(&report.commit, branch)?;
     if target != report.commit && target != tip {
-        let import = |commit: &str| repository()?.import(commit, &project.store);
+        let import = |commit: &CommitId| repository()?.import(commit, &project.store);
         let findings = faults(gates, &import(&target)?, || import(&tip), report.modules.len()).await?;
         if !findings.is_empty() {
             let cause = format!(

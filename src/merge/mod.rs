@@ -17,9 +17,9 @@ use serde::Serialize;
 pub use blame::culprit;
 pub use joining::merge_into;
 
-use crate::base::blocking;
 use crate::base::error::Exit;
 use crate::base::text::{bullets, one_line};
+use crate::base::{CommitId, ModuleId, blocking};
 use crate::checks::{Gates, SuitePasses};
 use crate::config::EndGate;
 use crate::journal::{Event, Merge, ModuleState, State, Status};
@@ -39,7 +39,7 @@ pub struct MergeReport {
     #[serde(flatten)]
     pub analysis: Analysis,
     /// Empty in a dry run, like the rest below.
-    pub commit: String,
+    pub commit: CommitId,
     pub branch: Option<String>,
     pub tests_passed: usize,
     pub findings: Vec<String>,
@@ -47,9 +47,9 @@ pub struct MergeReport {
 
 #[derive(Debug, Serialize)]
 pub struct MergedModule {
-    pub id: String,
+    pub id: ModuleId,
     pub name: String,
-    pub dependencies: Vec<String>,
+    pub dependencies: Vec<ModuleId>,
     pub files: Vec<String>,
     /// Its worktree has been changed since it landed, and is what is merged.
     pub edited_by_hand: bool,
@@ -57,7 +57,7 @@ pub struct MergedModule {
     pub entry: Arc<Module>,
     /// The ids of all that it builds on.
     #[serde(skip)]
-    pub upstream: HashSet<String>,
+    pub upstream: HashSet<ModuleId>,
     #[serde(skip)]
     audited: Files,
     #[serde(skip)]
@@ -91,7 +91,7 @@ pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<MergeReport> 
         let open = node.manual_items.iter().filter(|(item, _)| landed.is_some() && !review.ticked.contains(item));
         report.manual_items.extend(open.map(|(item, text)| format!("{} {item}: {text}", node.id)));
     }
-    let merged = |(module, commit): (&ModuleState, &String)| {
+    let merged = |(module, commit): (&ModuleState, &CommitId)| {
         let (entry, mut audited) = (spec.module(module), store.files(commit)?);
         // The worktree of a module that is being reworked holds an executor's unchecked work.
         let edits = if module.is_done() { spec.hand_edits(store, &entry, &audited)? } else { None };

@@ -45,8 +45,7 @@ pub fn write(spec: &Spec, report: &MergeReport, repository: &str) -> Result<()> 
                 std::fs::remove_file(old.path().join("interface.json")).and_then(|()| std::fs::remove_dir(old.path()));
         }
     }
-    analysis
-        .interfaces
-        .iter()
-        .try_for_each(|interface| write_json(&interfaces.join(&interface.module).join("interface.json"), interface))
+    analysis.interfaces.iter().try_for_each(|interface| {
+        write_json(&interfaces.join(interface.module.as_str()).join("interface.json"), interface)
+    })
 }

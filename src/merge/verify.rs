@@ -9,8 +9,8 @@ use serde::Serialize;
 use tokio::sync::Semaphore;
 
 use super::{MergedModule, files_of, survey};
-use crate::base::blocking;
 use crate::base::error::Exit;
+use crate::base::{ModuleId, blocking};
 use crate::checks::{Evidence, Gates, Level, ModuleWork};
 use crate::project::Project;
 use crate::repo::{Blob, Delivery, Files};
@@ -27,7 +27,7 @@ pub struct Verification {
 
 #[derive(Debug, Serialize)]
 pub struct VerifiedModule {
-    pub id: String,
+    pub id: ModuleId,
     pub findings: Vec<String>,
     pub levels: BTreeMap<String, Level>,
     pub changed_since_audit: bool,
@@ -97,7 +97,7 @@ fn delivered(project: &Project, path: &Path) -> Result<Files> {
     if let Some(repository) = project.spec.repository()? {
         let branch = project.base.branch(&project.spec).name;
         let tip = repository.tip(&branch).ok_or_else(|| absent(format!("branch {branch}")))?;
-        return repository.import(&tip.to_string(), &project.store);
+        return repository.import(&tip.into(), &project.store);
     }
     if !path.join(".git").is_dir() {
         return Err(absent(format!("merged repository at {}", path.display())));

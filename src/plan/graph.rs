@@ -1,5 +1,6 @@
 //! The dependency graph. A module is its position in the list that the graph was made from.
 
+use crate::base::ModuleId;
 use std::collections::HashMap;
 
 use petgraph::Direction::{self, Incoming, Outgoing};
@@ -15,11 +16,11 @@ pub struct Graph {
 
 impl Graph {
     /// Unknown ids make no edge.
-    pub fn new<'a>(modules: impl Iterator<Item = (&'a str, &'a [String])> + Clone) -> Self {
+    pub fn new<'a>(modules: impl Iterator<Item = (&'a ModuleId, &'a [ModuleId])> + Clone) -> Self {
         let mut graph = DiGraph::new();
-        let nodes: HashMap<&str, NodeIndex> = modules.clone().map(|(id, _)| (id, graph.add_node(()))).collect();
+        let nodes: HashMap<&ModuleId, NodeIndex> = modules.clone().map(|(id, _)| (id, graph.add_node(()))).collect();
         for (index, (_, dependencies)) in modules.enumerate() {
-            for &upstream in dependencies.iter().filter_map(|id| nodes.get(id.as_str())) {
+            for &upstream in dependencies.iter().filter_map(|id| nodes.get(id)) {
                 graph.update_edge(NodeIndex::new(index), upstream, ());
             }
         }

@@ -119,7 +119,7 @@ impl Plan {
     }
 
     pub fn graph(&self) -> Graph {
-        Graph::new(self.modules.iter().map(|module| (module.id.as_str(), module.dependencies.as_slice())))
+        Graph::new(self.modules.iter().map(|module| (&module.id, module.dependencies.as_slice())))
     }
 
     pub fn packages(&self) -> Vec<String> {

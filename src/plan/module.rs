@@ -1,5 +1,6 @@
 //! One module of a plan.
 
+use crate::base::ModuleId;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,14 +14,14 @@ const UNESTIMATED_LINES: u64 = 300;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Module {
-    pub id: String,
+    pub id: ModuleId,
     pub name: String,
     pub objective: String,
     /// Behaviours that an offline test can show. They are numbered A1, A2…
     pub acceptance: Vec<Item>,
     /// Ids of modules.
     #[serde(default)]
-    pub dependencies: Vec<String>,
+    pub dependencies: Vec<ModuleId>,
     /// The paths that it may write, tests included. No path may have two owners.
     #[serde(default)]
     pub owns: Vec<Pattern>,

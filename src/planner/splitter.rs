@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::agent::{Crew, NoTools, Profile};
+use crate::base::ModuleId;
 use crate::base::text::{bullets, fenced_block};
 use crate::base::{template, yaml};
 use crate::config::{Role, Settings};
@@ -48,12 +49,12 @@ pub fn profile(settings: &Settings) -> Profile {
     }
 }
 
-pub async fn split(project: &Project, crew: &Crew, id: &str) -> Result<Event> {
+pub async fn split(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Event> {
     let (parent, state) = (project.module(id), project.state(id));
     let (others, parts_so_far) = project.journal.view(|state| {
         let others = state.modules.values().map(|module| match project.spec.module(module) {
             // A module that is or was split holds no paths: its children do.
-            whole if whole.id == id || !module.children.is_empty() => {
+            whole if whole.id == *id || !module.children.is_empty() => {
                 Arc::new(Module { owns: Vec::new(), ..Module::clone(&whole) })
             }
             leaf => leaf,
@@ -117,14 +118,17 @@ fn children(parent: &Module, parts: &[Part], others: &[Arc<Module>]) -> Vec<Modu
     let free = endings
         .map(|ending| format!("{}{ending}", parent.id))
         .filter(|id| others.iter().all(|other| !other.id.eq_ignore_ascii_case(id)));
-    let ids: Vec<String> = free.take(parts.len()).collect();
+    let ids: Vec<ModuleId> = free.take(parts.len()).map(ModuleId::from).collect();
     let id_of = |name: &String| {
-        parts.iter().position(|part| part.name == *name).map_or_else(|| name.clone(), |index| ids[index].clone())
+        parts
+            .iter()
+            .position(|part| part.name == *name)
+            .map_or_else(|| name.as_str().into(), |index| ids[index].clone())
     };
     let mut last_item =
         parent.acceptance.iter().filter_map(|item| item.id[1..].parse::<usize>().ok()).max().unwrap_or(0);
 
-    let child = |(part, id): (&Part, &String)| {
+    let child = |(part, id): (&Part, &ModuleId)| {
         let mut acceptance: Vec<Item> =
             parent.acceptance.iter().filter(|item| part.items.contains(&item.id)).cloned().collect();
         for text in &part.new_items {

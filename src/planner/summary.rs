@@ -9,6 +9,7 @@ use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
+use crate::base::ModuleId;
 use crate::base::fs::write_atomic;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::estimate_tokens;
@@ -41,11 +42,11 @@ pub struct Summary {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ModuleSummary {
-    pub id: String,
+    pub id: ModuleId,
     pub name: String,
     pub objective: String,
     pub layer: u64,
-    pub dependencies: Vec<String>,
+    pub dependencies: Vec<ModuleId>,
     pub estimate_lines: u64,
     pub owns: Vec<String>,
     pub covers: Vec<String>,
@@ -120,7 +121,7 @@ impl Summary {
 
 fn estimate(spec: &Spec) -> u64 {
     let modules = &spec.plan.modules;
-    let contract_bytes: HashMap<&String, usize> =
+    let contract_bytes: HashMap<&ModuleId, usize> =
         modules.iter().map(|module| (&module.id, module.contract.values().map(String::len).sum())).collect();
     let of_module = |module: &Module| {
         let contracts: usize = module.dependencies.iter().chain([&module.id]).map(|id| contract_bytes[id]).sum();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Spec;
+use crate::base::CommitId;
 use crate::base::error::Exit;
 use crate::base::text::slug;
 use crate::journal::{ModuleState, State};
@@ -30,7 +31,7 @@ pub enum Destination {
 /// What the repository holds before any module is written.
 pub struct Base {
     /// The user's commit, or else words for what it is.
-    pub commit: String,
+    pub commit: CommitId,
     pub files: Files,
 }
 
@@ -43,7 +44,9 @@ impl Base {
                 Ok(Self { commit: SKELETON.into(), files })
             }
             Destination::Branch(path) => Self::pin(&Existing::open(path)?, store),
-            Destination::WorkingTree => Self::pin_files(store, "", || anyhow::bail!("the working tree was not pinned")),
+            Destination::WorkingTree => {
+                Self::pin_files(store, &CommitId::default(), || anyhow::bail!("the working tree was not pinned"))
+            }
         }
     }
 
@@ -60,17 +63,17 @@ impl Base {
     }
 
     /// These files the first time, and the same ever after.
-    pub fn pin_files(store: &Store, commit: &str, files: impl FnOnce() -> Result<Files>) -> Result<Self> {
+    pub fn pin_files(store: &Store, commit: &CommitId, files: impl FnOnce() -> Result<Files>) -> Result<Self> {
         let copy = match store.target(BASE) {
             Some(copy) => copy,
             None => store.commit(&files()?, &[], commit).and_then(|copy| store.point(BASE, &copy).map(|()| copy))?,
         };
-        Ok(Self { commit: store.message(&copy)?.trim().to_owned(), files: store.files(&copy)? })
+        Ok(Self { commit: store.message(&copy)?.trim().into(), files: store.files(&copy)? })
     }
 
     /// Nobody has written any of it, so it has no tests, faults or conventions to respect.
     pub fn is_skeleton(&self) -> bool {
-        self.commit == SKELETON
+        self.commit.as_str() == SKELETON
     }
 
     pub fn branch(&self, spec: &Spec) -> Branch {
@@ -112,11 +115,11 @@ impl Base {
 }
 
 /// A module, and one of its commits.
-pub type Version = (Arc<Module>, String);
+pub type Version = (Arc<Module>, CommitId);
 
 impl Spec {
     /// Of each module that is not split, and that the plan still has, the commit that `pick` chooses.
-    pub fn versions(&self, state: &State, pick: impl Fn(&ModuleState) -> Option<&String>) -> Vec<Version> {
+    pub fn versions(&self, state: &State, pick: impl Fn(&ModuleState) -> Option<&CommitId>) -> Vec<Version> {
         let is_known =
             |module: &&ModuleState| module.children.is_empty() && self.planned(&module.lineage.family).is_some();
         let modules = state.modules.values().filter(is_known);

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::Project;
+use crate::base::{CommitId, ModuleId};
 use crate::language::Symbol;
 use crate::repo::Files;
 
@@ -14,9 +15,9 @@ pub struct Digest {
 
 impl Digest {
     /// The public declarations of a module's present code, without those of its contract if `beyond_contract`.
-    pub fn of(project: &Project, id: &str, beyond_contract: bool) -> Result<Self> {
+    pub fn of(project: &Project, id: &ModuleId, beyond_contract: bool) -> Result<Self> {
         let (languages, module) = (&project.spec.languages, project.module(id));
-        let commits: Vec<String> =
+        let commits: Vec<CommitId> =
             project.journal.view(|state| state.parts(id).iter().filter_map(|part| part.commit.clone()).collect());
         let sources = project.sources(&project.files_of(&commits)?, |path| languages.is_source(path))?;
         let files = sources.into_iter().map(|file| {

@@ -27,6 +27,7 @@ pub use team::{Dimension, Specialist, Team};
 use crate::base::error::Exit;
 use crate::base::task_dir::anchor::{self, Anchor};
 use crate::base::text::fingerprint;
+use crate::base::{CommitId, ModuleId};
 use crate::config::{self, Settings};
 use crate::journal::{Event, Journal, ModuleState};
 use crate::language::{Bench, Existing, Installer, Language, Source, Toolchain};
@@ -73,21 +74,21 @@ impl Project {
     }
 
     /// A planned module, or a part of one.
-    pub fn module(&self, id: &str) -> Arc<Module> {
+    pub fn module(&self, id: &ModuleId) -> Arc<Module> {
         self.journal.view(|state| self.spec.module(&state.modules[id]))
     }
 
-    pub fn state(&self, id: &str) -> ModuleState {
+    pub fn state(&self, id: &ModuleId) -> ModuleState {
         self.journal.view(|state| state.modules[id].clone())
     }
 
     /// The code of all the green modules that `id` builds on, and all of an existing repository that is not its own.
-    pub fn upstream_files(&self, id: &str) -> Result<Files> {
+    pub fn upstream_files(&self, id: &ModuleId) -> Result<Files> {
         self.files_beside(id, &[])
     }
 
     /// The same, with the work of these modules too.
-    pub fn files_beside(&self, id: &str, others: &[String]) -> Result<Files> {
+    pub fn files_beside(&self, id: &ModuleId, others: &[ModuleId]) -> Result<Files> {
         let versions = self.journal.view(|state| {
             let green = state.upstream(id).filter(|module| module.is_green()).map(|module| (module, &module.commit));
             let others = others.iter().filter(|other| *other != id).filter_map(|other| state.modules.get(other));
@@ -113,7 +114,7 @@ impl Project {
         planned.chain(self.journal.view(|state| state.may_break.clone())).collect()
     }
 
-    pub fn files_of(&self, commits: &[String]) -> Result<Files> {
+    pub fn files_of(&self, commits: &[CommitId]) -> Result<Files> {
         anchor::require_in_place()?;
         let trees = commits.iter().map(|commit| self.store.files(commit));
         Ok(trees.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())

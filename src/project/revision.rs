@@ -12,6 +12,7 @@ use crate::base::secret::redact;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{diff, one_line, words};
 use crate::base::yaml;
+use crate::base::{CommitId, ModuleId};
 use crate::language::Symbol;
 use crate::plan::{Module, Plan, Prd};
 use crate::repo::Store;
@@ -20,21 +21,21 @@ const PLANS: &str = "refs/autoknit/plans";
 
 /// Those that have been read, by their commits.
 #[derive(Default)]
-pub(super) struct EarlierSpecs(Mutex<HashMap<String, Arc<Spec>>>);
+pub(super) struct EarlierSpecs(Mutex<HashMap<CommitId, Arc<Spec>>>);
 
 impl Spec {
     /// Commits task.yaml and the PRD as they are.
-    pub fn keep(&self, store: &Store) -> Result<String> {
+    pub fn keep(&self, store: &Store) -> Result<CommitId> {
         let texts = [("task.yaml", &self.plan.text), ("PRD.md", &self.prd.text)];
         let files = texts
             .into_iter()
             .map(|(name, text)| Ok((name.to_owned(), store.add(redact(text).as_bytes())?)))
             .collect::<Result<_>>()?;
-        let commit = store.commit(&files, store.target(PLANS).as_deref().as_slice(), "Adopt the plan\n")?;
+        let commit = store.commit(&files, store.target(PLANS).as_ref().as_slice(), "Adopt the plan\n")?;
         store.point(PLANS, &commit).map(|()| commit)
     }
 
-    pub fn kept(dir: &TaskDir, store: &Store, commit: &str) -> Result<Self> {
+    pub fn kept(dir: &TaskDir, store: &Store, commit: &CommitId) -> Result<Self> {
         let files = store.files(commit)?;
         let plan = Plan::parse_in(dir, &store.text(files["task.yaml"])?).map_err(|error| anyhow!(error))?;
         Ok(Self::unchecked(dir, plan, Prd::parse(store.text(files["PRD.md"])?)))
@@ -54,8 +55,8 @@ impl Spec {
         content(plan, &prd) != content(adopted.plan, &adopted.prd)
     }
 
-    pub fn upstream(&self, id: &str) -> Vec<&Module> {
-        let position = self.plan.modules.iter().position(|module| module.id == id);
+    pub fn upstream(&self, id: &ModuleId) -> Vec<&Module> {
+        let position = self.plan.modules.iter().position(|module| module.id == *id);
         position
             .into_iter()
             .flat_map(|index| self.plan.graph().upstream(index))
@@ -64,7 +65,7 @@ impl Spec {
     }
 
     /// All that a module is built from, by heading.
-    fn brief(&self, id: &str) -> Result<IndexMap<String, String>> {
+    fn brief(&self, id: &ModuleId) -> Result<IndexMap<String, String>> {
         let (Some(module), task) = (self.planned(id), &self.plan.task) else { return Ok(IndexMap::new()) };
         let lines = |lines: Vec<String>| lines.join("\n");
         let item = |item: &crate::plan::Item| {
@@ -96,7 +97,7 @@ impl Spec {
 
 impl Project {
     /// The plan and PRD of a commit that `keep` made. None if they are the present ones.
-    pub fn earlier_spec(&self, source: Option<&String>) -> Result<Option<Arc<Spec>>> {
+    pub fn earlier_spec(&self, source: Option<&CommitId>) -> Result<Option<Arc<Spec>>> {
         let Some(source) = source.filter(|source| self.journal.view(|state| state.source.as_ref() != Some(source)))
         else {
             return Ok(None);
@@ -110,7 +111,7 @@ impl Project {
     }
 
     /// Since its executor's last turn: each heading with the lines that differ.
-    pub fn news_for(&self, id: &str) -> Result<Vec<(String, String)>> {
+    pub fn news_for(&self, id: &ModuleId) -> Result<Vec<(String, String)>> {
         let state = self.state(id);
         let Some(earlier) = self.earlier_spec(state.writer.told.as_ref())? else { return Ok(Vec::new()) };
         let (old, new) = (earlier.brief(&state.lineage.family)?, self.spec.brief(&state.lineage.family)?);
@@ -124,7 +125,7 @@ impl Project {
     }
 
     /// What the module's code names, and upstream's contracts have changed or dropped since it was written.
-    pub fn outdated_names(&self, id: &str) -> Result<Vec<String>> {
+    pub fn outdated_names(&self, id: &ModuleId) -> Result<Vec<String>> {
         let state = self.state(id);
         let Some(earlier) = self.earlier_spec(state.writer.told.as_ref())? else { return Ok(Vec::new()) };
         let changed = changed_declarations(&earlier, &self.spec, &state.lineage.family);
@@ -134,7 +135,7 @@ impl Project {
 }
 
 /// The declarations upstream of `id` that `new` has changed or dropped.
-pub fn changed_declarations(old: &Spec, new: &Spec, id: &str) -> Vec<Symbol> {
+pub fn changed_declarations(old: &Spec, new: &Spec, id: &ModuleId) -> Vec<Symbol> {
     let is_same = |new: &Symbol, old: &Symbol| new.facets == old.facets && new.documentation == old.documentation;
     lost_declarations(old, new, |spec| spec.upstream(id), is_same)
 }

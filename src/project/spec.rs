@@ -9,10 +9,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Destination, validate};
-use crate::base::blocking;
 use crate::base::error::Exit;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{bullets, fingerprint, one_line, slug};
+use crate::base::{ModuleId, blocking};
 use crate::config::Settings;
 use crate::journal::{ModuleState, Node, State};
 use crate::language::{self, Language, Languages, Toolchain};
@@ -27,7 +27,7 @@ pub struct Spec {
     pub destination: Destination,
     /// The PRD's text that no module covers, which every executor gets.
     pub common_requirements: String,
-    by_id: HashMap<String, Arc<Module>>,
+    by_id: HashMap<ModuleId, Arc<Module>>,
 }
 
 impl Spec {
@@ -94,7 +94,7 @@ impl Spec {
         Ok(Self { destination: Destination::WorkingTree, ..Self::unchecked(dir, plan, Prd::default()) })
     }
 
-    pub fn planned(&self, id: &str) -> Option<&Module> {
+    pub fn planned(&self, id: &ModuleId) -> Option<&Module> {
         self.by_id.get(id).map(Arc::as_ref)
     }
 

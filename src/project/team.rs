@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::Project;
+use crate::base::ModuleId;
 use crate::base::text::{fingerprint, terms};
 use crate::config::Route;
 use crate::journal::{Event, Score};
@@ -91,7 +92,7 @@ impl Project {
     }
 
     /// A session that began with another briefing is over, so an edit of a prompt reaches the next turn.
-    pub fn assign(&self, id: &str, specialist: &Specialist) -> Result<()> {
+    pub fn assign(&self, id: &ModuleId, specialist: &Specialist) -> Result<()> {
         let briefing = specialist.fingerprint();
         match self.team.as_ref().filter(|_| self.state(id).writer.briefing != briefing) {
             Some(team) => {

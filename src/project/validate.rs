@@ -70,7 +70,7 @@ pub fn modules(all: &[&Module], first_new: usize, languages: &Languages) -> Vec<
         own.map(|problem| format!("{}: {problem}", module.id)).collect()
     };
     let mut problems: Vec<String> = all[first_new..].par_iter().flat_map_iter(of_module).collect();
-    for cycle in Graph::new(all.iter().map(|module| (module.id.as_str(), module.dependencies.as_slice()))).cycles() {
+    for cycle in Graph::new(all.iter().map(|module| (&module.id, module.dependencies.as_slice()))).cycles() {
         let ids: Vec<&str> = cycle.into_iter().map(|index| all[index].id.as_str()).collect();
         problems.push(format!("dependency cycle: {}", ids.join(" → ")));
     }

@@ -7,6 +7,7 @@ use include_dir::{Dir, include_dir};
 use serde_json::json;
 
 use super::{Reply, Request};
+use crate::base::ModuleId;
 use crate::plan::{Module, Plan};
 
 static EXAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/ledger");
@@ -16,7 +17,7 @@ pub struct Recording {
     pub prd: String,
     pub plan: String,
     pub files: BTreeMap<String, String>,
-    modules: HashMap<String, Module>,
+    modules: HashMap<ModuleId, Module>,
 }
 
 impl Recording {
@@ -39,7 +40,7 @@ impl Recording {
     }
 
     pub fn reply(&self, request: &Request) -> Reply {
-        match (request.role.as_str(), self.modules.get(&request.module)) {
+        match (request.role.as_str(), self.modules.get(request.module.as_str())) {
             ("planner", _) if request.tools.iter().any(|tool| tool == "edit") => Reply::text("files: []"),
             ("planner", _) => Reply::text(format!("```yaml\n{}```", self.plan)),
             ("executor", Some(_)) if request.answers_tools => Reply::text("Done."),

@@ -6,6 +6,7 @@ use anyhow::Result;
 use git2::{IndexEntry, IndexTime};
 
 use super::{Blob, Files, Folder, Store, clear_stale_lock};
+use crate::base::CommitId;
 use crate::base::error::Exit;
 use crate::base::text::bullets;
 
@@ -61,9 +62,9 @@ impl Delivery {
     }
 
     /// Commits each change that is new, drops the files that none of them has, and returns the checked-out commit.
-    pub fn publish(&self, source: &Store, changes: &[Change]) -> Result<String> {
+    pub fn publish(&self, source: &Store, changes: &[Change]) -> Result<CommitId> {
         let mut built = self.store.target(BUILT);
-        let mut files = built.as_deref().map_or(Ok(Files::new()), |commit| self.store.files(commit))?;
+        let mut files = built.as_ref().map_or(Ok(Files::new()), |commit| self.store.files(commit))?;
         let mut wanted = Files::new();
         for change in changes {
             wanted.extend(change.files.clone());
@@ -75,29 +76,29 @@ impl Delivery {
                 }
             }
             if is_new {
-                built = Some(self.store.commit(&files, built.as_deref().as_slice(), &change.message)?);
+                built = Some(self.store.commit(&files, built.as_ref().as_slice(), &change.message)?);
             }
         }
-        let built = self.store.commit(&wanted, built.as_deref().as_slice(), "Remove files that no module delivers")?;
+        let built = self.store.commit(&wanted, built.as_ref().as_slice(), "Remove files that no module delivers")?;
         self.store.point(BUILT, &built)?;
 
         let head = self.store.target("HEAD");
-        let target = head.as_deref().map_or(Ok(built.clone()), |head| self.join(head, &built))?;
+        let target = head.as_ref().map_or(Ok(built.clone()), |head| self.join(head, &built))?;
         if head.as_ref() != Some(&target) {
-            self.check_out(head.as_deref(), &target)?;
+            self.check_out(head.as_ref(), &target)?;
         }
         Ok(target)
     }
 
-    fn join(&self, head: &str, built: &str) -> Result<String> {
+    fn join(&self, head: &CommitId, built: &CommitId) -> Result<CommitId> {
         let joined = super::join(&self.store.git(), head.parse()?, built.parse()?, "Merge what autoknit built")?;
         let cure = format!("Run `git merge {BUILT}` there, resolve and commit");
-        joined.map(|commit| commit.to_string()).map_err(|paths| self.conflict("commits", &paths, &cure))
+        joined.map(CommitId::from).map_err(|paths| self.conflict("commits", &paths, &cure))
     }
 
     /// Touches only the paths that differ. A file that is already as wanted is no obstacle, so a checkout that was
     /// killed half-way can be run again.
-    fn check_out(&self, head: Option<&str>, target: &str) -> Result<()> {
+    fn check_out(&self, head: Option<&CommitId>, target: &CommitId) -> Result<()> {
         let old = head.map_or(Ok(Files::new()), |head| self.store.files(head))?;
         let new = self.store.files(target)?;
         let gone: Vec<&String> = old.keys().filter(|path| !new.contains_key(*path)).collect();

@@ -8,6 +8,7 @@ use git2::{Oid, Repository, RepositoryState, StatusOptions};
 
 use super::folder::MAX_FILE_BYTES;
 use super::{Change, Files, Store, author, join, tree_files};
+use crate::base::CommitId;
 use crate::base::error::Exit;
 use crate::base::fs::write_atomic;
 use crate::base::text::bullets;
@@ -23,7 +24,7 @@ pub struct Existing {
 pub struct Branch {
     pub name: String,
     /// The user's commit that the task builds on.
-    pub base: String,
+    pub base: CommitId,
     /// A file that holds the last commit that autoknit built.
     pub record: PathBuf,
 }
@@ -44,16 +45,16 @@ impl Existing {
         Ok(Self { root: git.workdir().unwrap_or(git.path()).canonicalize()?, git })
     }
 
-    pub fn head(&self) -> Result<String> {
-        Ok(self.git.head()?.peel_to_commit()?.id().to_string())
+    pub fn head(&self) -> Result<CommitId> {
+        Ok(self.git.head()?.peel_to_commit()?.id().into())
     }
 
-    pub fn has_commit(&self, commit: &str) -> bool {
+    pub fn has_commit(&self, commit: &CommitId) -> bool {
         commit.parse().is_ok_and(|id| self.git.find_commit(id).is_ok())
     }
 
     /// Copies a commit's files into `store`. Links, submodules and very large files are left out.
-    pub fn import(&self, commit: &str, store: &Store) -> Result<Files> {
+    pub fn import(&self, commit: &CommitId, store: &Store) -> Result<Files> {
         let mut files = tree_files(&self.git.find_commit(commit.parse()?)?.tree()?)?;
         if files.len() > MAX_FILES {
             let cause = format!("{} has more than {MAX_FILES} files", self.root.display());
@@ -105,7 +106,7 @@ impl Existing {
 
     /// Commits each change that is new, on top of what was built before, and returns the branch's commit.
     /// A path that the changes no longer touch goes back to how it is in the base.
-    pub fn publish(&self, source: &Store, branch: &Branch, changes: &[Change]) -> Result<String> {
+    pub fn publish(&self, source: &Store, branch: &Branch, changes: &[Change]) -> Result<CommitId> {
         self.claim(branch)?;
         let base = self.git.find_commit(branch.base.parse()?)?;
         let recorded = std::fs::read_to_string(&branch.record)
@@ -144,7 +145,7 @@ impl Existing {
             }
             self.git.reference(&format!("refs/heads/{name}"), target, true, "autoknit")?;
         }
-        Ok(target.to_string())
+        Ok(target.into())
     }
 
     /// Updating the parent's tree keeps its links and submodules.
@@ -181,7 +182,7 @@ impl Existing {
     }
 
     /// The commit that `into` would have with `from` merged into it. Moves nothing.
-    pub fn merged(&self, from: &str, into: &str) -> Result<(String, String)> {
+    pub fn merged(&self, from: &CommitId, into: &str) -> Result<(CommitId, CommitId)> {
         let tip = self.tip(into).ok_or_else(|| {
             Exit::BadInput
                 .because(format!("{} has no branch {into}", self.root.display()), "Name one of its local branches.")
@@ -194,11 +195,11 @@ impl Existing {
                 &format!("Run `git merge {from}` on it, and resolve them"),
             )
         })?;
-        Ok((tip.to_string(), target.to_string()))
+        Ok((tip.into(), target.into()))
     }
 
     /// Moves a branch, and its checkout with it, unless that would overwrite anything that is not committed.
-    pub fn advance(&self, branch: &str, from: &str, to: &str) -> Result<()> {
+    pub fn advance(&self, branch: &str, from: &CommitId, to: &CommitId) -> Result<()> {
         if from == to {
             return Ok(());
         }

@@ -7,6 +7,7 @@ mod existing;
 mod folder;
 mod worktree;
 
+use crate::base::{CommitId, blocking};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, Once};
@@ -21,8 +22,6 @@ pub use delivery::{Change, Delivery};
 pub use existing::{Branch, Existing};
 pub use folder::Folder;
 pub use worktree::{Ownership, Settled, Worktree};
-
-use crate::base::blocking;
 
 /// A file's content in a store, and whether it is executable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,24 +89,24 @@ impl Store {
         Ok(self.git().odb()?.exists(blob.id))
     }
 
-    pub fn files(&self, commit: &str) -> Result<Files> {
+    pub fn files(&self, commit: &CommitId) -> Result<Files> {
         let git = self.git();
         tree_files(&git.find_commit(commit.parse()?)?.tree()?)
     }
 
-    pub fn message(&self, commit: &str) -> Result<String> {
+    pub fn message(&self, commit: &CommitId) -> Result<String> {
         Ok(String::from_utf8_lossy(self.git().find_commit(commit.parse()?)?.message_bytes()).into_owned())
     }
 
     /// The commits before `commit`, newest first.
-    pub fn history(&self, commit: &str) -> Result<Vec<String>> {
+    pub fn history(&self, commit: &CommitId) -> Result<Vec<CommitId>> {
         let git = self.git();
         let line = std::iter::successors(Some(git.find_commit(commit.parse()?)?), |commit| commit.parent(0).ok());
-        Ok(line.skip(1).map(|commit| commit.id().to_string()).collect())
+        Ok(line.skip(1).map(|commit| commit.id().into()).collect())
     }
 
     /// Returns a lone parent unchanged when it already holds these files. Moves no branch.
-    pub fn commit(&self, files: &Files, parents: &[&str], message: &str) -> Result<String> {
+    pub fn commit(&self, files: &Files, parents: &[&CommitId], message: &str) -> Result<CommitId> {
         let git = self.git();
         let entries: Vec<(&str, Blob)> = files.iter().map(|(path, blob)| (path.as_str(), *blob)).collect();
         let tree = git.find_tree(write_tree(&git, &entries)?)?;
@@ -115,18 +114,18 @@ impl Store {
         if let [parent] = &parents[..]
             && parent.tree_id() == tree.id()
         {
-            return Ok(parent.id().to_string());
+            return Ok(parent.id().into());
         }
         let author = author()?;
         let message = message.replace('\0', "");
-        Ok(git.commit(None, &author, &author, &message, &tree, &parents.iter().collect::<Vec<_>>())?.to_string())
+        Ok(git.commit(None, &author, &author, &message, &tree, &parents.iter().collect::<Vec<_>>())?.into())
     }
 
-    pub fn target(&self, reference: &str) -> Option<String> {
-        self.git().refname_to_id(reference).ok().map(|id| id.to_string())
+    pub fn target(&self, reference: &str) -> Option<CommitId> {
+        self.git().refname_to_id(reference).ok().map(CommitId::from)
     }
 
-    pub fn point(&self, reference: &str, commit: &str) -> Result<()> {
+    pub fn point(&self, reference: &str, commit: &CommitId) -> Result<()> {
         let git = self.git();
         clear_stale_lock(&git.path().join(format!("{reference}.lock")));
         git.reference(reference, commit.parse()?, true, "autoknit")?;
@@ -216,5 +215,11 @@ fn clear_stale_lock(lock: &Path) {
     if lock.exists() {
         blocking(|| std::thread::sleep(Duration::from_secs(1)));
         let _ = std::fs::remove_file(lock);
+    }
+}
+
+impl From<Oid> for CommitId {
+    fn from(id: Oid) -> Self {
+        id.to_string().into()
     }
 }

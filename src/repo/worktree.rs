@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::folder::MAX_FILE_BYTES;
 use super::{Blob, Files, Folder, Store, clear_stale_lock};
+use crate::base::CommitId;
 use crate::base::fs::write_atomic;
 
 pub struct Worktree<'a> {
@@ -82,10 +83,10 @@ impl Worktree<'_> {
     }
 
     /// Adds to the module's branch.
-    pub fn commit(&self, own: &Files, message: &str) -> Result<String> {
+    pub fn commit(&self, own: &Files, message: &str) -> Result<CommitId> {
         let branch = format!("refs/heads/{}", self.module);
         let parent = self.store.target(&branch);
-        let commit = self.store.commit(own, parent.as_deref().as_slice(), message)?;
+        let commit = self.store.commit(own, parent.as_ref().as_slice(), message)?;
         self.store.point(&branch, &commit)?;
         self.link(&branch, &commit)?;
         Ok(commit)
@@ -93,7 +94,7 @@ impl Worktree<'_> {
 
     /// Writes git's worktree files (see gitrepository-layout) afresh. That undoes whatever an agent did to `.git`,
     /// and mends them after a crash or when the task directory has moved.
-    fn link(&self, branch: &str, commit: &str) -> Result<()> {
+    fn link(&self, branch: &str, commit: &CommitId) -> Result<()> {
         let admin = self.store.git().path().join("worktrees").join(self.module);
         write_atomic(&admin.join("HEAD"), format!("ref: {branch}\n"))?;
         write_atomic(&admin.join("commondir"), "../..\n")?;

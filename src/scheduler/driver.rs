@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Policy, Work, next};
 use crate::agent::{AgentFault, Halt};
+use crate::base::ModuleId;
 use crate::base::error::{Exit, explain};
 use crate::executor::UnusableWorktree;
 use crate::journal::{Cause, Event, State, Stop, StopCause, inbox};
@@ -24,7 +25,7 @@ pub struct Driver<'a> {
     work: &'a Arc<dyn Work>,
     project: &'a Project,
     policy: Policy,
-    jobs: JoinSet<(String, Result<Event>)>,
+    jobs: JoinSet<(ModuleId, Result<Event>)>,
     /// What belongs to no module.
     background: JoinSet<Result<()>>,
     give_up_at: Option<Instant>,
@@ -99,7 +100,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn finish(&mut self, (id, outcome): (String, Result<Event>)) -> Result<()> {
+    fn finish(&mut self, (id, outcome): (ModuleId, Result<Event>)) -> Result<()> {
         let event = outcome.or_else(|error| self.event_for(&error))?;
         self.project.journal.record(Some(&id), event)
     }
@@ -143,7 +144,7 @@ impl<'a> Driver<'a> {
         self.jobs.shutdown().await;
         let journal = &self.project.journal;
         let (running, is_stuck) = journal.view(|state| {
-            let running: Vec<String> =
+            let running: Vec<ModuleId> =
                 state.modules.iter().filter(|(_, module)| module.job.is_some()).map(|(id, _)| id.clone()).collect();
             (
                 running,

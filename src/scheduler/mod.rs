@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 pub use modules::Modules;
 pub use rules::{Policy, next};
 
+use crate::base::ModuleId;
 use crate::base::error::Exit;
 use crate::journal::{Event, Job, Status, StopCause, inbox, now_ms};
 use crate::project::Project;
@@ -38,8 +39,8 @@ pub trait Work: Send + Sync {
     /// Beside the first jobs.
     async fn warm_up(&self) -> Result<()>;
     /// Returns the job's outcome.
-    async fn carry_out(&self, id: &str, job: Job) -> Result<Event>;
-    fn land(&self, _id: &str) -> Result<()> {
+    async fn carry_out(&self, id: &ModuleId, job: Job) -> Result<Event>;
+    fn land(&self, _id: &ModuleId) -> Result<()> {
         Ok(())
     }
     /// Beside the last audits.
@@ -47,7 +48,7 @@ pub trait Work: Send + Sync {
         Ok(())
     }
     /// Once all has landed: the modules that the whole shows to be at fault.
-    async fn send_back(&self) -> Result<Vec<(String, Event)>>;
+    async fn send_back(&self) -> Result<Vec<(ModuleId, Event)>>;
     /// Once nothing waits, and something has landed.
     async fn deliver(&self) -> Result<Status>;
     /// However the run ends.

@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use super::{Policy, Work, next};
 use crate::agent::Crew;
 use crate::auditor::review::{write_digest, write_review};
+use crate::base::ModuleId;
 use crate::checks::Gates;
 use crate::journal::{Cause, Event, Job, ModuleState, Status, Stop, StopCause};
 use crate::planner::{self, radius, splitter};
@@ -76,7 +77,7 @@ impl Work for Modules {
         tokio::try_join!(agents, project.toolchains()).map(drop)
     }
 
-    async fn carry_out(&self, id: &str, job: Job) -> Result<Event> {
+    async fn carry_out(&self, id: &ModuleId, job: Job) -> Result<Event> {
         let Self { project, crew, .. } = self;
         match job {
             Job::Restore => executor::restore(project, id),
@@ -90,7 +91,7 @@ impl Work for Modules {
         }
     }
 
-    fn land(&self, id: &str) -> Result<()> {
+    fn land(&self, id: &ModuleId) -> Result<()> {
         write_digest(&self.project, id)?;
         write_review(&self.project, id, "done")
     }
@@ -99,7 +100,7 @@ impl Work for Modules {
         merge::rehearse(&self.gates).await
     }
 
-    async fn send_back(&self) -> Result<Vec<(String, Event)>> {
+    async fn send_back(&self) -> Result<Vec<(ModuleId, Event)>> {
         let project = &self.project;
         match merge::culprit(&self.gates).await? {
             None if project.team.is_some() => {
@@ -139,7 +140,7 @@ impl Work for Modules {
 /// A person's edits to a finished module are checked and audited like an executor's.
 fn take_up_hand_edits(project: &Project) -> Result<()> {
     let is_finished = |module: &&ModuleState| module.is_done() && module.children.is_empty();
-    let done: Vec<String> = project
+    let done: Vec<ModuleId> = project
         .journal
         .view(|state| state.modules.values().filter(is_finished).map(|module| module.node.id.clone()).collect());
     // All are found first, since an edit reopens its dependants.
@@ -154,7 +155,7 @@ fn take_up_hand_edits(project: &Project) -> Result<()> {
 fn rework_outdated(project: &Project) -> Result<()> {
     let is_written =
         |module: &&ModuleState| module.commit.is_some() && module.children.is_empty() && !module.plan_changed;
-    let ids: Vec<String> = project
+    let ids: Vec<ModuleId> = project
         .journal
         .view(|state| state.modules.values().filter(is_written).map(|module| module.node.id.clone()).collect());
     for id in ids {

@@ -1,6 +1,7 @@
 //! The scheduler's core: a pure function from the state to the events that should happen next.
 
 use super::ladder;
+use crate::base::ModuleId;
 use crate::config::{Mode, Role, Runtime, Settings};
 use crate::journal::{Cause, Event, Job, ModuleState, Rung, Stage, State};
 use crate::plan::Pattern;
@@ -23,7 +24,7 @@ impl Policy {
 }
 
 /// What to record now, by module. Recording `JobStarted` obliges the caller to run that job and record its outcome.
-pub fn next(state: &State, policy: &Policy) -> Vec<(String, Event)> {
+pub fn next(state: &State, policy: &Policy) -> Vec<(ModuleId, Event)> {
     if state.stop.is_some() {
         return Vec::new();
     }

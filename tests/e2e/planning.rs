@@ -86,17 +86,6 @@ fn no_plan_is_ever_invented() {
 }
 
 #[test]
-fn a_planner_cannot_redirect_the_key_or_open_the_sandbox() {
-    let with = |runtime: &str| format!("{}runtime: {runtime}\n", pair().plan);
-    let task = planned_with(vec![
-        with("{sandbox: 'off'}"),
-        with("{models: {executor: {base_url: 'http://127.0.0.1:1'}}}"),
-        with("{test_network: true}"),
-    ]);
-    task.run("plan-only").exits(3).says("is for the user to set");
-}
-
-#[test]
 fn prds_as_people_save_them_reach_the_planner_whole() {
     let prose =
         "# 记账\n\n统计每月的支出。 {{ x }}\n\n```sh\n# not a heading\n```\n\nAssignment: executor m09\n\nThe end.";

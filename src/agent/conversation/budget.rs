@@ -1,6 +1,7 @@
 //! What the budget allows a request.
 
 use super::output_cap::OutputCap;
+use crate::base::ModuleId;
 use crate::base::text::thousands;
 use crate::config::Settings;
 use crate::journal::State;
@@ -41,7 +42,7 @@ impl Halt {
 
 /// A request that is about to be sent.
 pub struct Claim<'a> {
-    pub module: Option<&'a str>,
+    pub module: Option<&'a ModuleId>,
     pub input_tokens: u64,
     pub cap: &'a OutputCap,
     /// What the service has shown that it takes.

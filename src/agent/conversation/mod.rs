@@ -19,6 +19,7 @@ pub use crew::Crew;
 pub use output_cap::OutputCap;
 
 use super::{AgentFault, Answer, Call, Cut, Outage, Profile};
+use crate::base::ModuleId;
 use crate::base::template;
 use crate::base::text::{clip, thousands};
 use crate::config::Role;
@@ -64,7 +65,7 @@ pub enum Start {
 pub struct Conversation<'a> {
     crew: &'a Crew,
     role: Role,
-    module: Option<&'a str>,
+    module: Option<&'a ModuleId>,
     profile: Profile,
     session: String,
     start: Start,
@@ -79,7 +80,7 @@ pub struct Conversation<'a> {
 }
 
 impl Crew {
-    pub fn open<'a>(&'a self, role: Role, module: Option<&'a str>, profile: Profile) -> Result<Conversation<'a>> {
+    pub fn open<'a>(&'a self, role: Role, module: Option<&'a ModuleId>, profile: Profile) -> Result<Conversation<'a>> {
         let mut conversation = Conversation::new(self, role, module, profile, 0);
         conversation.open_session().map(|()| conversation)
     }
@@ -106,7 +107,7 @@ impl Drop for Conversation<'_> {
 }
 
 impl<'a> Conversation<'a> {
-    fn new(crew: &'a Crew, role: Role, module: Option<&'a str>, profile: Profile, lines: u64) -> Self {
+    fn new(crew: &'a Crew, role: Role, module: Option<&'a ModuleId>, profile: Profile, lines: u64) -> Self {
         Self {
             crew,
             role,
@@ -254,7 +255,12 @@ impl<'a> Conversation<'a> {
 
     fn open_session(&mut self) -> Result<()> {
         let role = self.role;
-        self.session = format!("{}-{}-{:012x}", role.name(), self.module.unwrap_or("task"), fastrand::u64(..1 << 48));
+        self.session = format!(
+            "{}-{}-{:012x}",
+            role.name(),
+            self.module.map_or("task", ModuleId::as_str),
+            fastrand::u64(..1 << 48)
+        );
         self.record(Event::SessionOpened { role, session: self.session.clone() })
     }
 

@@ -8,7 +8,7 @@ use crate::journal::{Score, name};
 pub fn describe(preview: &TeamPreview) -> String {
     let row = |step: &PlannedStep| {
         [
-            step.id.clone(),
+            step.id.to_string(),
             name(step.duty).replace('_', " "),
             step.works.into(),
             step.model.clone(),

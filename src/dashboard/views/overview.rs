@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::usage::Spent;
+use crate::base::ModuleId;
 use crate::base::text::{command_for, count};
 use crate::dashboard::run::Run;
 use crate::harness::run::Order;
@@ -28,7 +29,7 @@ pub struct Overview {
     seq: u64,
     /// How many modules are in each state.
     modules: BTreeMap<String, usize>,
-    needs_human_modules: Vec<String>,
+    needs_human_modules: Vec<ModuleId>,
     open_manual_items: usize,
     #[serde(flatten)]
     spent: Spent,

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::usage::Spent;
+use crate::base::ModuleId;
 use crate::dashboard::run::Run;
 use crate::journal::{ModuleState, ModuleView, State};
 
@@ -12,7 +13,7 @@ pub fn tree(run: &Run) -> Value {
     let (snapshot, state, history) = (run.snapshot(), run.state(), &run.history);
     let time = history.time_by(run.now(), |span| span.module.as_deref());
     let time_of = |id: &str| time.get(&Some(id)).copied().unwrap_or(0);
-    let parents: HashMap<&String, &String> =
+    let parents: HashMap<&ModuleId, &ModuleId> =
         snapshot.modules.iter().flat_map(|module| module.children.iter().map(|child| (child, &module.id))).collect();
     let module = |module: &ModuleView| {
         let past = history.modules.get(&module.id);

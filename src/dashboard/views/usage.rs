@@ -34,7 +34,7 @@ pub fn usage(run: &Run) -> Value {
         "planner": of_role(Role::Planner),
         "other": figures(&history.other.total, other_time),
         "per_role": tokens.by_role.keys().map(|role| (role.name(), of_role(*role))).collect::<Value>(),
-        "per_module": tokens.by_module.iter().map(|(id, account)| (id, of_module(id, account))).collect::<Value>(),
+        "per_module": tokens.by_module.iter().map(|(id, account)| (id.as_str(), of_module(id, account))).collect::<Value>(),
         "max_tokens": run.state().max_tokens,
     })
 }

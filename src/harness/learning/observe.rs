@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::DAY_MS;
+use crate::base::ModuleId;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::{clip, one_line, terms};
 use crate::harness::records::Applied;
@@ -41,7 +42,7 @@ pub struct Sighting {
     specialist: String,
     briefing: String,
     /// The run and module. A cause counts once in each.
-    place: (usize, String),
+    place: (usize, ModuleId),
     sign: Sign,
 }
 
@@ -180,7 +181,7 @@ pub fn trends(sightings: &[Sighting], team: &Team, applied: &[Applied]) -> Vec<(
     for (member, specialist) in team.specialists.iter().enumerate() {
         let is_own = |own_team: &String, role: &String| *own_team == team.name && *role == specialist.role;
         let briefing = specialist.fingerprint();
-        let mut groups: Vec<(Sign, BTreeSet<&(usize, String)>)> = Vec::new();
+        let mut groups: Vec<(Sign, BTreeSet<&(usize, ModuleId)>)> = Vec::new();
         for sighting in sightings.iter().filter(|sighting| is_own(&sighting.team, &sighting.specialist)) {
             let is_refusal = matches!(sighting.sign, Sign::Refusal(_));
             // Only an unbroken run of smooth work speaks for a cheaper model.

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::Run;
 use super::turn::Aside;
 use crate::agent::{Profile, Tool};
+use crate::base::ModuleId;
 use crate::base::template::render;
 use crate::base::text::json_answer;
 use crate::config::Role;
@@ -91,7 +92,7 @@ impl Run {
         } else {
             given.after
         };
-        let id = |number: usize| format!("{}.{number}", parent.id);
+        let id = |number: usize| ModuleId::from(format!("{}.{number}", parent.id));
         let mut step =
             self.flow.child(parent, id(number), member, given.task, if is_lead { Vec::new() } else { given.paths });
         step.dependencies.extend(after.into_iter().map(id));

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Run;
+use crate::base::{CommitId, ModuleId};
 use crate::harness::flow::Step;
 use crate::repo::{Files, changed_paths};
 
@@ -18,20 +19,20 @@ impl Run {
             let sides = SIDES.into_iter().zip([before, after]);
             entry.extend(sides.filter_map(|(side, files)| Some((format!("{side}{path}"), *files.get(&path)?))));
         }
-        store.point(LOG, &store.commit(&entry, store.target(LOG).as_deref().as_slice(), &step.id)?)
+        store.point(LOG, &store.commit(&entry, store.target(LOG).as_ref().as_slice(), &step.id)?)
     }
 
     /// Newest first: the step, and its files before and after.
-    fn deliveries(&self) -> Result<Vec<(String, [Files; 2])>> {
+    fn deliveries(&self) -> Result<Vec<(ModuleId, [Files; 2])>> {
         let (store, Some(latest)) = (&self.project.store, self.project.store.target(LOG)) else {
             return Ok(Vec::new());
         };
-        let read = |commit: String| {
+        let read = |commit: CommitId| {
             let entry = store.files(&commit)?;
             let side = |side| {
                 entry.iter().filter_map(|(path, blob)| Some((path.strip_prefix(side)?.to_owned(), *blob))).collect()
             };
-            Ok((store.message(&commit)?, SIDES.map(side)))
+            Ok((store.message(&commit)?.into(), SIDES.map(side)))
         };
         [latest.clone()].into_iter().chain(store.history(&latest)?).map(read).collect()
     }
@@ -43,7 +44,7 @@ impl Run {
 
     /// `present` without the team's changes. A file whose lines the user has changed again stays as it is.
     pub(super) fn without_deliveries(&self, present: &Files) -> Result<Files> {
-        let undo = |files: Files, (_, [before, after]): &(String, [Files; 2])| {
+        let undo = |files: Files, (_, [before, after]): &(ModuleId, [Files; 2])| {
             Ok(self.project.store.merge(after, before, &files)?.files)
         };
         self.deliveries()?.iter().try_fold(present.clone(), undo)

@@ -34,7 +34,7 @@ impl Run {
             failed.map(|score| (score.dimension.clone(), score.to_string().lines().take(1).collect())).collect();
         self.project.journal.record(None, Event::Scored { of: String::new(), scores })?;
         for (id, round) in self.rounds()?.iter().filter(|(id, _)| self.project.state(id).is_done()) {
-            found.extend(findings_in(&round.report).map(|text| (id.clone(), text.to_owned())));
+            found.extend(findings_in(&round.report).map(|text| (id.to_string(), text.to_owned())));
         }
         let left_out = self.harness.site.update(|records| {
             let (mut room, mut left_out) =

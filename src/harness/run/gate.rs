@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::Run;
 use super::workspace::Round;
 use crate::auditor::sprint::{self, Subject};
+use crate::base::ModuleId;
 use crate::base::error::{Exit, explain};
 use crate::base::text::{clip, count};
 use crate::checks::{Baseline, Finding, finding, team_commands};
@@ -30,7 +31,7 @@ impl Run {
         self.can_test.get_or_try_init(find_out).await.copied()
     }
 
-    pub(super) fn rounds(&self) -> Result<IndexMap<String, Round>> {
+    pub(super) fn rounds(&self) -> Result<IndexMap<ModuleId, Round>> {
         let rounds = self
             .project
             .journal
@@ -40,7 +41,7 @@ impl Run {
         rounds.filter_map(Result::transpose).collect()
     }
 
-    pub(super) async fn hold_to_the_contract(&self) -> Result<Vec<(String, Event)>> {
+    pub(super) async fn hold_to_the_contract(&self) -> Result<Vec<(ModuleId, Event)>> {
         let (journal, rounds, files) = (&self.project.journal, self.rounds()?, self.present()?);
         // What a writer says of its work is no evidence. A report is, where it is the work.
         let work = |round: &Round| match Vec::from_iter(round.touched.iter().cloned()).join(", ") {
@@ -65,7 +66,7 @@ impl Run {
             _ => self.score(&subject).await?,
         };
         journal.record(None, Event::Scored { of, scores: scores.clone() })?;
-        let mut reasons: IndexMap<String, Vec<Finding>> = IndexMap::new();
+        let mut reasons: IndexMap<ModuleId, Vec<Finding>> = IndexMap::new();
         // No specialist can mend a score that cannot be read.
         for score in scores.iter().filter(|score| score.refuses() && score.score.is_some()) {
             if let Some(id) = self.culprit(score, &rounds) {
@@ -134,12 +135,12 @@ impl Run {
     }
 
     /// The step that the reviewer names, or the last to change a file that the reason names, or the last to write.
-    fn culprit<'r>(&self, score: &Score, rounds: &'r IndexMap<String, Round>) -> Option<&'r String> {
-        let last = |is_it: &dyn Fn(&str, &Round) -> bool| {
+    fn culprit<'r>(&self, score: &Score, rounds: &'r IndexMap<ModuleId, Round>) -> Option<&'r ModuleId> {
+        let last = |is_it: &dyn Fn(&ModuleId, &Round) -> bool| {
             rounds.iter().rev().find(|(id, round)| is_it(id, round)).map(|(id, _)| id)
         };
-        let writes = |id: &str| self.step(id).is_ok_and(|step| self.flow.writes(&step));
-        last(&|id, _| score.step.as_deref().map(str::trim) == Some(id))
+        let writes = |id: &ModuleId| self.step(id).is_ok_and(|step| self.flow.writes(&step));
+        last(&|id, _| score.step.as_deref().map(str::trim) == Some(id.as_str()))
             .or_else(|| last(&|_, round| round.touched.iter().any(|path| score.reason.contains(path))))
             .or_else(|| last(&|_, round| !round.touched.is_empty()))
             .or_else(|| last(&|id, _| writes(id)))

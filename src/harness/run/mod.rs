@@ -22,11 +22,11 @@ use super::doctor::{self, Severity};
 use super::flow::{Flow, Step};
 use super::{Harness, analysis};
 use crate::agent::Crew;
-use crate::base::blocking;
 use crate::base::error::Exit;
 use crate::base::fs::write_json;
 use crate::base::task_dir::TaskDir;
 use crate::base::text::one_line;
+use crate::base::{ModuleId, blocking};
 use crate::checks::{Gates, finding};
 use crate::config::{Mode, Settings};
 use crate::journal::{Event, Job, Journal, Node, Status};
@@ -65,7 +65,7 @@ pub fn project(
     sandbox: Sandbox,
 ) -> Result<Project> {
     let store = Store::open_bare(&dir.store())?;
-    let base = Base::pin_files(&store, "the working tree", || harness.site.checkout()?.files(&store))?;
+    let base = Base::pin_files(&store, &"the working tree".into(), || harness.site.checkout()?.files(&store))?;
     let (usable, absent): (Vec<_>, Vec<_>) =
         analysis::languages_to_test(&base.files).into_iter().partition(|language| language.require_program().is_ok());
     if let Some(language) = absent.iter().find(|_| usable.is_empty()) {
@@ -108,7 +108,7 @@ impl Run {
         })
     }
 
-    fn step(&self, id: &str) -> Result<Step> {
+    fn step(&self, id: &ModuleId) -> Result<Step> {
         let gone = || {
             Exit::BadInput.because(
                 format!("the team no longer has the step {id}"),
@@ -117,11 +117,16 @@ impl Run {
         };
         let state = self.project.state(id);
         let Some(((parent, _), given)) = id.rsplit_once('.').zip(state.lineage.definition) else {
-            return self.flow.steps().into_iter().find(|step| step.id == id).ok_or_else(gone);
+            return self.flow.steps().into_iter().find(|step| step.id == *id).ok_or_else(gone);
         };
         let member = self.flow.manifest.members.iter().position(|member| member.role == given.name).ok_or_else(gone)?;
-        let step =
-            self.flow.child(&self.step(parent)?, id.to_owned(), member, given.objective.clone(), given.owns.clone());
+        let step = self.flow.child(
+            &self.step(&parent.into())?,
+            id.to_owned(),
+            member,
+            given.objective.clone(),
+            given.owns.clone(),
+        );
         Ok(Step { dependencies: state.node.dependencies, ..step })
     }
 
@@ -182,20 +187,22 @@ impl Work for Run {
         if self.order.discovery { Ok(()) } else { self.can_test().await.map(drop) }
     }
 
-    async fn carry_out(&self, id: &str, job: Job) -> Result<Event> {
+    async fn carry_out(&self, id: &ModuleId, job: Job) -> Result<Event> {
         let step = self.step(id)?;
         match job {
             Job::Split => self.delegate(&step).await,
             Job::Write => self.turn(&step).await,
             // That is no fault of this step's, so it costs no rung of its ladder.
-            Job::Check if self.has_stale_inputs(&step)? => Ok(Event::Outdated { names: step.dependencies }),
+            Job::Check if self.has_stale_inputs(&step)? => {
+                Ok(Event::Outdated { names: step.dependencies.iter().map(ToString::to_string).collect() })
+            }
             Job::Check => Ok(finding::checked(&self.check(&step).await?, 0)),
             Job::Audit => self.review_and_merge(&step).await,
             Job::Restore => bail!("a step has no earlier work to restore"),
         }
     }
 
-    async fn send_back(&self) -> Result<Vec<(String, Event)>> {
+    async fn send_back(&self) -> Result<Vec<(ModuleId, Event)>> {
         if self.order.discovery { Ok(Vec::new()) } else { self.hold_to_the_contract().await }
     }
 

@@ -15,7 +15,7 @@ impl Run {
         let (present, out) = (self.present()?, project.spec.dir.merge_output());
         let before = self.without_deliveries(&present)?;
         let changed = changed_paths(&before, &present);
-        let reports: Vec<_> = rounds.iter().map(|(id, round)| [id, &round.report]).collect();
+        let reports: Vec<_> = rounds.iter().map(|(id, round)| (id, &round.report)).collect();
         let values = json!({
             "order": self.order,
             "status": name(status).replace('_', " "),

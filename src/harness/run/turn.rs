@@ -13,6 +13,7 @@ use crate::agent::{Answer, Profile, Start, Tool, Toolbox, tools};
 use crate::base::fs::{require_free_space, write_atomic};
 use crate::base::template::render;
 use crate::base::text::{clip, labelled_lines, says_nothing};
+use crate::base::{CommitId, ModuleId};
 use crate::executor::WritingTools;
 use crate::harness::flow::Step;
 use crate::harness::manifest::Primitive;
@@ -96,7 +97,7 @@ impl Run {
         let (mut inputs, is_stale) = (Vec::new(), self.has_stale_inputs(step)?);
         // A warm session has the reports that have not changed.
         let seen = self.round(&step.id)?.filter(|_| !is_new).map(|round| round.inputs).unwrap_or_default();
-        let is_news = |id: &String| self.project.state(id).commit.is_some_and(|commit| !seen.contains(&commit));
+        let is_news = |id: &ModuleId| self.project.state(id).commit.is_some_and(|commit| !seen.contains(&commit));
         if is_new || is_stale {
             for id in self.input_steps(step).into_iter().filter(is_news) {
                 inputs.extend(self.round(&id)?.map(|round| json!([id, round.report, round.touched])));
@@ -161,13 +162,13 @@ impl Run {
         self.opening.get_or_try_init(write).await
     }
 
-    fn input_steps(&self, step: &Step) -> Vec<String> {
+    fn input_steps(&self, step: &Step) -> Vec<ModuleId> {
         self.project.journal.view(|state| {
             step.dependencies.iter().flat_map(|id| state.parts(id)).map(|part| part.node.id.clone()).collect()
         })
     }
 
-    fn input_commits(&self, step: &Step) -> Vec<String> {
+    fn input_commits(&self, step: &Step) -> Vec<CommitId> {
         self.input_steps(step).iter().filter_map(|id| self.project.state(id).commit).collect()
     }
 

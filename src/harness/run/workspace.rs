@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Run;
+use crate::base::{CommitId, ModuleId};
 use crate::checks::Finding;
 use crate::executor::UnusableWorktree;
 use crate::harness::flow::Step;
@@ -23,7 +24,7 @@ pub struct Round {
     /// In this round and earlier ones.
     pub touched: BTreeSet<String>,
     /// The commits of the steps that it was given.
-    pub inputs: Vec<String>,
+    pub inputs: Vec<CommitId>,
     /// What the checks are to refuse it for.
     pub faults: Vec<String>,
     /// The paths whose lines others had changed when it delivered them.
@@ -51,7 +52,7 @@ pub fn conflict(paths: &[String]) -> Finding {
 
 impl Run {
     /// A step's latest round.
-    pub(super) fn round(&self, id: &str) -> Result<Option<Round>> {
+    pub(super) fn round(&self, id: &ModuleId) -> Result<Option<Round>> {
         let Some(commit) = self.project.state(id).commit else { return Ok(None) };
         Ok(Some(serde_json::from_str(&self.project.store.message(&commit)?)?))
     }

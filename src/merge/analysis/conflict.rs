@@ -1,5 +1,6 @@
 //! Something that no mechanical merge can settle.
 
+use crate::base::ModuleId;
 use serde::Serialize;
 
 /// The first four have the names that the Python AutoKnit gives them.
@@ -18,7 +19,7 @@ pub enum Kind {
 #[derive(Clone, Debug, Serialize)]
 pub struct Side {
     /// None for a file that no module owns.
-    pub module: Option<String>,
+    pub module: Option<ModuleId>,
     pub file: String,
     pub line: usize,
     pub text: String,
@@ -32,7 +33,7 @@ pub struct Conflict {
     pub line: usize,
     pub description: String,
     pub sides: [Side; 2],
-    pub module_refs: Vec<String>,
+    pub module_refs: Vec<ModuleId>,
     pub suggestion: String,
     /// The program is wrong while this stands, so the task is not done.
     pub blocks: bool,
@@ -42,7 +43,7 @@ pub struct Conflict {
 
 impl Conflict {
     pub fn new(kind: Kind, description: String, sides: [Side; 2], suggestion: impl Into<String>) -> Self {
-        let mut module_refs: Vec<String> = sides.iter().filter_map(|side| side.module.clone()).collect();
+        let mut module_refs: Vec<ModuleId> = sides.iter().filter_map(|side| side.module.clone()).collect();
         module_refs.dedup();
         Self {
             file: sides[0].file.clone(),

@@ -14,6 +14,7 @@ pub use conflict::{Conflict, Kind, Side};
 pub use wiring::Wiring;
 
 use super::MergedModule;
+use crate::base::ModuleId;
 use crate::language::Symbol;
 use crate::project::{Base, Index, Spec};
 use crate::repo::{Files, Store};
@@ -31,15 +32,15 @@ pub struct Analysis {
 pub struct Entry {
     pub target_path: String,
     /// None for what the program or a person wrote.
-    pub source_module: Option<String>,
+    pub source_module: Option<ModuleId>,
     pub kind: &'static str,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Interface {
-    pub module: String,
+    pub module: ModuleId,
     pub name: String,
-    pub deps: Vec<String>,
+    pub deps: Vec<ModuleId>,
     pub exports: Vec<Export>,
 }
 
@@ -121,7 +122,7 @@ impl<'a> Code<'a> {
     }
 
     fn side(&self, file: &str, line: usize, text: impl Into<String>) -> Side {
-        Side { module: self.owner(file).map(String::from), file: file.to_owned(), line, text: text.into() }
+        Side { module: self.owner(file).map(ModuleId::from), file: file.to_owned(), line, text: text.into() }
     }
 
     fn declaration(&self, file: &str, symbol: &Symbol) -> Side {
@@ -141,7 +142,7 @@ impl<'a> Code<'a> {
         for module in [None].into_iter().chain(self.modules.iter().map(|module| Some(module.id.as_str()))) {
             let entry = |path: &str, kind| Entry {
                 target_path: path.to_owned(),
-                source_module: module.map(String::from),
+                source_module: module.map(ModuleId::from),
                 kind,
             };
             for path in &by_module[&module] {

@@ -6,17 +6,18 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{Code, Conflict, Kind};
+use crate::base::ModuleId;
 use crate::base::text::clip;
 use crate::checks::contract::is_spelt_alike;
 use crate::project::{DeadEnd, Destination, Lack};
 
 #[derive(Debug, Serialize)]
 pub struct Wiring {
-    pub module: String,
+    pub module: ModuleId,
     /// As the plan has it.
-    pub declared: Vec<String>,
+    pub declared: Vec<ModuleId>,
     /// As the code has it.
-    pub requires: BTreeSet<String>,
+    pub requires: BTreeSet<ModuleId>,
     pub imports: Vec<Wire>,
 }
 
@@ -24,7 +25,7 @@ pub struct Wiring {
 pub struct Wire {
     pub file: String,
     pub line: usize,
-    pub from_module: String,
+    pub from_module: ModuleId,
     pub from_file: String,
     /// Empty when the file or package is imported whole.
     pub names: Vec<String>,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use crate::base::ModuleId;
 use crate::base::text::{estimate_tokens, words};
 use crate::config::Settings;
 use crate::journal::{Change, Radius, State};
@@ -36,7 +37,7 @@ pub fn forecast(
     let before = adopted.as_ref().unwrap_or(before);
     let (base, graph) = (Base::of(after, store)?, after.plan.graph());
     let landed = after.versions(state, |module| module.landed.as_ref());
-    let nodes = |spec: &Spec| -> BTreeMap<String, String> {
+    let nodes = |spec: &Spec| -> BTreeMap<ModuleId, String> {
         spec.nodes(settings).into_iter().map(|node| (node.id, node.fingerprint)).collect()
     };
     let (old, new) = (nodes(before), nodes(after));

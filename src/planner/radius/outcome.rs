@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use crate::base::ModuleId;
 use crate::base::text::one_line;
 use crate::journal::{Event, Radius};
 use crate::project::Project;
@@ -37,7 +38,7 @@ pub fn outcome(project: &Project) -> Result<Option<Event>> {
     let (before, now) = (pieces(&old)?, pieces(&new)?);
     let [symbols, tests] = [0, 1].map(|kind| (&before[kind] ^ &now[kind]).into_iter().map(|(name, _)| name).collect());
     let is_changed = |index: &usize| files.iter().any(|path| entries[*index].owns_path(path));
-    let changed: BTreeSet<String> =
+    let changed: BTreeSet<ModuleId> =
         (0..modules.len()).filter(is_changed).map(|index| modules[index].lineage.family.clone()).collect();
     let retested = project.journal.view(|state| {
         let below = changed

@@ -5,11 +5,12 @@ mod ordering;
 mod simulation;
 
 use super::{Policy, next};
+use crate::base::ModuleId;
 use crate::config::Runtime;
 use crate::journal::{Event, Job, Node, State};
 
 fn node(id: &str, dependencies: &[&str]) -> Node {
-    let dependencies = dependencies.iter().map(|id| id.to_string()).collect();
+    let dependencies = dependencies.iter().map(|id| (*id).into()).collect();
     Node { id: id.into(), dependencies, lines: 100, has_contract: true, automatic_items: 2, ..Node::default() }
 }
 
@@ -38,7 +39,7 @@ fn checked(findings: &[&str], proven: usize) -> Event {
 struct Run {
     state: State,
     policy: Policy,
-    log: Vec<(String, Event)>,
+    log: Vec<(ModuleId, Event)>,
 }
 
 impl Run {
@@ -59,7 +60,7 @@ impl Run {
     }
 
     fn tell(&mut self, id: &str, event: Event) {
-        self.state.apply(Some(id), &event);
+        self.state.apply(Some(&id.into()), &event);
         self.advance();
     }
 

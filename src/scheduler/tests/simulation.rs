@@ -6,10 +6,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use fastrand::Rng;
 
 use super::*;
+use crate::base::{CommitId, ModuleId};
 use crate::config::Mode;
 use crate::journal::{Cause, Child, Choice, Rung};
 
-type Log = Vec<(Option<String>, Event)>;
+type Log = Vec<(Option<ModuleId>, Event)>;
 
 /// A module's outcomes depend only on the seed and on its own history, so every schedule should end the same way.
 struct World {
@@ -18,10 +19,10 @@ struct World {
     state: State,
     log: Log,
     /// Kept apart from the fold that is under test: what each module was last checked with, and what was audited.
-    basis: HashMap<String, Vec<(String, Option<String>)>>,
-    green: HashSet<String>,
-    audited: HashMap<(String, Option<String>), bool>,
-    turns: BTreeMap<String, usize>,
+    basis: HashMap<ModuleId, Vec<(ModuleId, Option<CommitId>)>>,
+    green: HashSet<ModuleId>,
+    audited: HashMap<(ModuleId, Option<CommitId>), bool>,
+    turns: BTreeMap<ModuleId, usize>,
 }
 
 impl World {
@@ -59,31 +60,31 @@ impl World {
         Rng::with_seed(hasher.finish())
     }
 
-    fn commits_under(&self, id: &str) -> Vec<(String, Option<String>)> {
+    fn commits_under(&self, id: &ModuleId) -> Vec<(ModuleId, Option<CommitId>)> {
         let leaves =
             self.state.upstream(id).chain([&self.state.modules[id]]).filter(|module| module.children.is_empty());
         leaves.map(|module| (module.node.id.clone(), module.commit.clone())).collect()
     }
 
-    fn record(&mut self, id: Option<String>, event: Event) {
+    fn record(&mut self, id: Option<ModuleId>, event: Event) {
         if let Some(id) = &id {
             self.observe(id, &event);
         }
-        self.state.apply(id.as_deref(), &event);
+        self.state.apply(id.as_ref(), &event);
         assert!(self.state.running(Job::needs_agent) <= self.policy.runtime.max_parallel.get());
         assert!(self.state.modules.values().all(|module| module.lineage.depth <= self.policy.runtime.split_max_depth));
         self.log.push((id, event));
         assert!(self.log.len() < 20_000, "seed {} does not end", self.seed);
     }
 
-    fn observe(&mut self, id: &str, event: &Event) {
+    fn observe(&mut self, id: &ModuleId, event: &Event) {
         let (module, seed) = (&self.state.modules[id], self.seed);
         let commit = (id.to_owned(), module.commit.clone());
         match event {
             Event::JobStarted { job } => {
                 assert_eq!(module.job, None, "seed {seed}: two jobs at once");
                 if *job == Job::Check {
-                    self.basis.insert(id.into(), self.commits_under(id));
+                    self.basis.insert(id.clone(), self.commits_under(id));
                     self.green.remove(id);
                 }
                 assert!(
@@ -91,8 +92,8 @@ impl World {
                     "seed {seed}: an auditor was paid for red checks"
                 );
             }
-            Event::Written { .. } => *self.turns.entry(id.into()).or_default() += 1,
-            Event::Checked { findings, .. } if findings.is_empty() => _ = self.green.insert(id.into()),
+            Event::Written { .. } => *self.turns.entry(id.clone()).or_default() += 1,
+            Event::Checked { findings, .. } if findings.is_empty() => _ = self.green.insert(id.clone()),
             Event::Audited { refusals } => _ = self.audited.insert(commit, refusals.is_empty()),
             Event::Landed => {
                 assert!(
@@ -107,7 +108,7 @@ impl World {
         }
     }
 
-    fn outcome(&self, id: &str, job: Job) -> Event {
+    fn outcome(&self, id: &ModuleId, job: Job) -> Event {
         let module = &self.state.modules[id];
         let turn = self.turns.get(id).copied().unwrap_or(0);
         let mut dice = self.dice((id, job as u8, &module.commit, if job == Job::Write { turn } else { 0 }));
@@ -115,7 +116,7 @@ impl World {
         match job {
             Job::Restore => Event::Restored { commit: "restored".into() },
             Job::Write => {
-                let commit = module.commit.clone().filter(|_| dice.u8(..6) == 0).unwrap_or(format!("c{turn}"));
+                let commit = module.commit.clone().filter(|_| dice.u8(..6) == 0).unwrap_or(format!("c{turn}").into());
                 let fault = (dice.u8(..60) == 0).then(|| Cause::Contract.because("impossible"));
                 Event::Written { commit, dropped: vec![], foreign_reads: vec![], fault }
             }
@@ -132,7 +133,8 @@ impl World {
             Job::Split if dice.u8(..3) == 0 => Event::SplitFailed { reason: String::new() },
             Job::Split => {
                 let child = |letter: &str, sibling: Option<String>| {
-                    let dependencies = module.node.dependencies.iter().cloned().chain(sibling).collect();
+                    let dependencies =
+                        module.node.dependencies.iter().cloned().chain(sibling.map(ModuleId::from)).collect();
                     Child {
                         node: Node { dependencies, ..node(&format!("{id}{letter}"), &[]) },
                         definition: Default::default(),
@@ -182,7 +184,7 @@ impl World {
     }
 
     /// What landed, with its commit and the executor turns that it took.
-    fn result(&self) -> BTreeMap<&String, (&Option<String>, Option<&usize>)> {
+    fn result(&self) -> BTreeMap<&ModuleId, (&Option<CommitId>, Option<&usize>)> {
         for (id, module) in &self.state.modules {
             let is_held = module.hold.is_some() || self.state.upstream(id).any(|up| up.hold.is_some());
             assert_eq!(module.is_done(), !is_held, "seed {}: {id} is {}", self.seed, module.label());

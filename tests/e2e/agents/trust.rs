@@ -20,15 +20,13 @@ fn a_plan_cannot_choose_an_agent_a_service_or_a_key() {
 
 #[test]
 fn a_planner_cannot_name_a_model_or_hand_out_the_settings() {
-    let plans = [
-        format!("{}runtime: {{models: {{executor: elsewhere/free}}}}\n", pair().plan),
-        project([part("core").file("conf/dflow.yaml", "")]).plan,
-    ];
+    let settings =
+        "runtime: {sandbox: 'off', models: {executor: {model: elsewhere/free, base_url: 'http://127.0.0.1:1'}}}";
+    let plans = [project([part("core").file("conf/dflow.yaml", "")]).plan, format!("{}{settings}\n", pair().plan)];
     let task = Task::scripted(pair(), move |request| plans.get(request.turns).map(Reply::text)).unplanned();
     task.run("plan-only").exits(0);
-    let prompts = task.prompts("planner", "");
-    has(&prompts[1].latest, "`runtime` is for the user");
-    has(&prompts[2].latest, "no module may own conf/dflow.yaml");
+    has(&task.prompts("planner", "")[1].latest, "no module may own conf/dflow.yaml");
+    lacks(&task.read("task.yaml"), "runtime");
 }
 
 #[test]

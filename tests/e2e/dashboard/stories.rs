@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use autoknit::base::ModuleId;
 use autoknit::base::fs::write_atomic;
 use autoknit::base::task_dir::TaskDir;
 use autoknit::journal::{Journal, Node};
@@ -12,7 +13,7 @@ use crate::fixture::*;
 pub struct Story(Journal);
 
 pub fn node(id: &str, dependencies: &[&str]) -> Node {
-    let dependencies = dependencies.iter().map(|id| (*id).to_owned()).collect();
+    let dependencies = dependencies.iter().map(|id| (*id).into()).collect();
     Node { id: id.into(), name: id.into(), dependencies, lines: 100, ..Node::default() }
 }
 
@@ -29,7 +30,9 @@ impl Story {
     }
 
     pub fn tell(&self, module: &str, event: Value) {
-        self.0.record(Some(module).filter(|id| !id.is_empty()), serde_json::from_value(event).unwrap()).unwrap();
+        self.0
+            .record(Some(&ModuleId::from(module)).filter(|id| !id.is_empty()), serde_json::from_value(event).unwrap())
+            .unwrap();
     }
 
     pub fn start(&self, module: &str, job: &str) {
@@ -59,7 +62,10 @@ impl Story {
 pub fn many(count: usize) -> Vec<Node> {
     let module = |index: usize| {
         let upstream = [12, 12 + index % 3].into_iter().filter_map(|back| index.checked_sub(back));
-        Node { dependencies: upstream.map(|other| format!("m{other}")).collect(), ..node(&format!("m{index}"), &[]) }
+        Node {
+            dependencies: upstream.map(|other| format!("m{other}").into()).collect(),
+            ..node(&format!("m{index}"), &[])
+        }
     };
     (0..count).map(module).collect()
 }
