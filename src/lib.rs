@@ -2,22 +2,22 @@
 
 pub mod agent;
 pub mod auditor;
-pub mod base;
-pub mod checks;
 pub mod cli;
 pub mod config;
 pub mod dashboard;
 pub mod engine;
 pub mod executor;
+pub mod gates;
+pub mod git;
 pub mod harness;
 pub mod health;
 pub mod journal;
 pub mod language;
 pub mod merge;
-pub mod plan;
 pub mod planner;
-pub mod process;
 pub mod project;
 pub mod replay;
-pub mod repo;
+pub mod sandbox;
 pub mod scheduler;
+pub mod spec;
+pub mod util;

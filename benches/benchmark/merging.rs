@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Instant;
 
-use autoknit::base::task_dir::TaskDir;
+use autoknit::git::Folder;
 use autoknit::project::Spec;
-use autoknit::repo::Folder;
+use autoknit::util::task_dir::TaskDir;
 
 use crate::fixture::*;
 use crate::median_ms;
@@ -14,7 +14,7 @@ use crate::median_ms;
 /// Copies of the example, each a package of its own, with their contracts.
 pub fn speed() {
     let example = Recording::example().unwrap();
-    let plan: Value = autoknit::base::yaml::parse(&example.plan).unwrap();
+    let plan: Value = autoknit::util::yaml::parse(&example.plan).unwrap();
     let lines: usize = example.files.values().map(|text| text.lines().count()).sum();
     println!("    lines  first time  after a merge  its map");
     for copies in [10_000, 100_000, 1_000_000].map(|wanted: usize| wanted.div_ceil(lines)) {
@@ -45,7 +45,7 @@ pub fn speed() {
 fn map_ms(task: &Task) -> f64 {
     let dir = TaskDir::open(&task.root).unwrap();
     let (spec, store) =
-        (Spec::load(&dir).unwrap(), autoknit::repo::Store::open_bare(&dir.internal("repo.git")).unwrap());
+        (Spec::load(&dir).unwrap(), autoknit::git::Store::open_bare(&dir.internal("repo.git")).unwrap());
     let state = autoknit::journal::Journal::read(&dir).unwrap();
     let files =
         state.modules.values().flat_map(|module| store.files(module.landed.as_ref().unwrap()).unwrap()).collect();
@@ -63,7 +63,7 @@ fn remember_outlines(task: &Task) {
 }
 
 fn landed(modules: Vec<Value>, files: BTreeMap<String, String>) -> Task {
-    let plan = autoknit::base::yaml::render(
+    let plan = autoknit::util::yaml::render(
         &json!({"task": {"name": std::env::var("CORPUS_NAME").unwrap_or("corpus".into())}, "modules": modules}),
     );
     Task::landed(Recording::new("# Corpus".into(), plan.unwrap(), files).unwrap())

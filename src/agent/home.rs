@@ -13,12 +13,12 @@ use crate::config::private_folder;
 const SETTLED: Duration = Duration::from_secs(60);
 
 /// Removed when it is dropped, or after a kill by whoever makes the next.
-pub struct Home {
+pub struct AgentHome {
     folder: TempDir,
     _in_use: File,
 }
 
-impl Home {
+impl AgentHome {
     pub fn create() -> Result<Self> {
         let parent = private_folder()?.canonicalize()?.join("agents");
         fs::create_dir_all(&parent)?;

@@ -5,8 +5,8 @@ mod conversation;
 pub mod dsh;
 mod fault;
 mod home;
-mod last_words;
-mod roster;
+mod router;
+mod stderr_tail;
 pub mod tools;
 
 use anyhow::Result;
@@ -14,9 +14,9 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use conversation::{Conversation, Crew, Halt, NoTools, OutputCap, Start, Toolbox};
+pub use conversation::{AgentPool, Conversation, Halt, NoTools, OutputCap, Start, Toolbox};
 pub use fault::{AgentFault, Outage};
-pub use roster::Roster;
+pub use router::AgentRouter;
 pub use tools::Tool;
 
 use crate::config::{Effort, Route};
@@ -40,7 +40,7 @@ pub trait Agent: Send + Sync {
     async fn resume(&self, profile: &Profile, session: &str) -> bool;
 
     /// Runs one turn. An unknown id starts a session. Dropping the future ends the turn.
-    async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<Answer>;
+    async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<TurnResult>;
 
     /// Nobody is about to prompt the session. It may be resumed later, if it `is_kept`.
     fn release(&self, _session: &str, _is_kept: bool) {}
@@ -91,7 +91,7 @@ pub enum Bill {
 }
 
 #[derive(Debug, Default)]
-pub struct Answer {
+pub struct TurnResult {
     pub text: String,
     /// Set when the turn ended before the model was done.
     pub cut: Option<Cut>,
@@ -108,7 +108,7 @@ pub struct Call {
     pub fault: Option<String>,
 }
 
-impl Answer {
+impl TurnResult {
     pub fn cut_short(cut: Cut) -> Self {
         Self { cut: Some(cut), ..Self::default() }
     }

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::base::text::clip;
-use crate::process::{Command, Sandbox};
-use crate::repo::Folder;
+use crate::git::Folder;
+use crate::sandbox::{Command, Sandbox};
+use crate::util::text::clip;
 
 const MAX_READ_BYTES: usize = 100_000;
 const MAX_SHELL_OUTPUT_BYTES: usize = 12_000;

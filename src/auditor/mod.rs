@@ -1,6 +1,6 @@
 //! The auditor is asked only when the checks are green, and can only refuse.
 
-mod judge;
+mod question;
 pub mod review;
 pub mod sprint;
 mod verdict;
@@ -10,17 +10,17 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-pub use judge::Question;
+pub use question::Question;
 
-use crate::agent::{Crew, Profile, Tool};
-use crate::base::ModuleId;
-use crate::base::{template, yaml};
-use crate::checks::{Evidence, Level};
+use crate::agent::{AgentPool, Profile, Tool};
 use crate::config::{Role, Settings};
+use crate::gates::{Evidence, Level};
 use crate::journal::Event;
 use crate::language::TestCase;
-use crate::plan::Item;
 use crate::project::Project;
+use crate::spec::Item;
+use crate::util::ModuleId;
+use crate::util::{template, yaml};
 
 pub fn profile(settings: &Settings) -> Profile {
     Profile {
@@ -30,8 +30,8 @@ pub fn profile(settings: &Settings) -> Profile {
     }
 }
 
-pub async fn audit(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Event> {
-    if let Some(refusal) = sprint::judge_module(project, crew, id).await? {
+pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result<Event> {
+    if let Some(refusal) = sprint::judge_module(project, pool, id).await? {
         return Ok(refusal);
     }
     let (module, state) = (project.module(id), project.state(id));
@@ -65,7 +65,7 @@ pub async fn audit(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Even
     let files = project.upstream_files(id)?.into_iter().chain(own).collect();
     let again = &format!("Answer with only the JSON verdict, covering {}.", items.join(", "));
     let question = Question { module: Some(id), profile: profile(&project.settings), prompt, files, again };
-    Ok(match question.ask(project, crew, |answer| verdict::read(answer, &items)).await? {
+    Ok(match question.ask(project, pool, |answer| verdict::read(answer, &items)).await? {
         Ok(refusals) => Event::Audited { refusals },
         Err(none) => none.holds_the_module("the auditor"),
     })

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::base::ModuleId;
-use crate::base::fs::write_atomic;
-use crate::base::template;
-use crate::checks::Evidence;
+use crate::gates::Evidence;
 use crate::journal::{Score, name};
 use crate::project::Project;
 use crate::project::digest::Digest;
+use crate::util::ModuleId;
+use crate::util::fs::write_atomic;
+use crate::util::template;
 
 /// `label` is the module's state.
 pub fn write_review(project: &Project, id: &ModuleId, label: &str) -> Result<()> {

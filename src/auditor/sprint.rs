@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Question;
-use crate::agent::{Crew, Profile, Tool};
-use crate::base::ModuleId;
-use crate::base::error::Exit;
-use crate::base::template;
-use crate::base::text::{clip, fingerprint, json_answer};
-use crate::checks::{Gates, finding, team_commands};
+use crate::agent::{AgentPool, Profile, Tool};
 use crate::config::Role;
+use crate::gates::{Gates, finding, team_commands};
+use crate::git::{Files, changed_paths};
 use crate::journal::{Cause, Event, Score, State};
 use crate::project::{Dimension, Project};
-use crate::repo::{Files, changed_paths};
+use crate::util::ModuleId;
+use crate::util::error::Exit;
+use crate::util::template;
+use crate::util::text::{clip, fingerprint, json_answer};
 
 /// Beyond this, a reviewer reads the files.
 const MAX_PATCH_BYTES: usize = 120_000;
@@ -58,7 +58,7 @@ pub fn changes(project: &Project, before: &Files, files: &Files, paths: &BTreeSe
 /// Scores those of the dimensions that have no command.
 pub async fn by_reviewer(
     project: &Project,
-    crew: &Crew,
+    pool: &AgentPool,
     subject: &Subject<'_>,
     dimensions: &[Dimension],
 ) -> Result<Vec<Score>> {
@@ -75,14 +75,14 @@ pub async fn by_reviewer(
     };
     let again = "Answer with only the JSON, with a score from 0 to 1 for every dimension.";
     let question = Question { module: subject.module, profile, prompt, files: subject.files.clone(), again };
-    Ok(question.ask(project, crew, |answer| read(answer, &judged)).await?.unwrap_or_else(|none| {
+    Ok(question.ask(project, pool, |answer| read(answer, &judged)).await?.unwrap_or_else(|none| {
         let reason = format!("the reviewer {none}");
         judged.iter().map(|dimension| dimension.scored(None, &reason)).collect()
     }))
 }
 
 /// How the audit of a module ends, if the sprint contract of the project's team stands in its way.
-pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Option<Event>> {
+pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result<Option<Event>> {
     let Some(team) = &project.team else { return Ok(None) };
     let (module, state) = (project.module(id), project.state(id));
     let own = project.files_of(state.commit.as_slice())?;
@@ -111,7 +111,7 @@ pub(super) async fn judge_module(project: &Project, crew: &Crew, id: &ModuleId) 
     // A command may need the whole program. Unless it names a file of this module's, the merged result decides.
     scores.retain(|score| score.is_met() || subject.changed.iter().any(|path| score.reason.contains(path)));
     if !scores.iter().any(Score::refuses) {
-        scores.extend(by_reviewer(project, crew, &subject, &team.contract).await?);
+        scores.extend(by_reviewer(project, pool, &subject, &team.contract).await?);
     }
     let reasons: Vec<_> = scores.iter().filter(|score| score.refuses()).map(Score::to_string).collect();
     let is_unreadable = scores.iter().any(|score| score.score.is_none());
@@ -144,7 +144,7 @@ pub async fn judge_whole(gates: &Gates, files: &Files) -> Result<Vec<(ModuleId, 
 /// Where a dimension is scored twice, the lower score counts.
 fn read(answer: &str, dimensions: &[&Dimension]) -> Result<Vec<Score>, String> {
     #[derive(Deserialize)]
-    struct Answer {
+    struct Scores {
         scores: Vec<Given>,
     }
     #[derive(Deserialize)]
@@ -154,7 +154,7 @@ fn read(answer: &str, dimensions: &[&Dimension]) -> Result<Vec<Score>, String> {
         reason: Option<String>,
         step: Option<String>,
     }
-    let Answer { scores } = json_answer(answer, "scores")?;
+    let Scores { scores } = json_answer(answer, "scores")?;
     if let Some(wild) = scores.iter().find(|given| !(0.0..=1.0).contains(&given.score)) {
         return Err(format!("{} is not a score from 0 to 1.", wild.score));
     }

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::base::text::{clip, json_answer};
 use crate::journal::{Cause, Problem};
+use crate::util::text::{clip, json_answer};
 
 #[derive(Deserialize)]
 struct Verdict {

@@ -1,23 +1,23 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::options::{Place, RepoFlag, RunFlags, sentence};
+use super::options::{RepoFlag, RunFlags, TaskDirArg, sentence};
 use super::output::Output;
 use super::{forecast, run};
-use crate::base::error::Exit;
-use crate::base::text::command_for;
 use crate::engine::Engine;
+use crate::util::error::Exit;
+use crate::util::text::command_for;
 
 /// Change what was built, or an existing repository, from one sentence
 ///
 /// The planner amends task.yaml, and the blast radius is shown before any executor starts. Only the affected modules
 /// are reworked. Earlier tests must go on passing as they are, unless the change names them.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ChangeArgs {
     /// What to change, such as "add --dry-run to export"
     request: String,
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
     /// Amend the plan and show the blast radius. `autoknit run` then builds it
     #[arg(long)]
     plan_only: bool,
@@ -27,7 +27,7 @@ pub struct Args {
     flags: RunFlags,
 }
 
-pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub async fn run(args: &ChangeArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let request = sentence(&args.request, "a change")?;
     let dir = match &args.repo.repo {
         Some(repository) => engine.task_for_change(&args.place.dir, repository, request)?,

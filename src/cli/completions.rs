@@ -5,15 +5,15 @@ use serde_json::json;
 
 use super::Cli;
 use super::output::Output;
-use crate::base::error::Exit;
+use crate::util::error::Exit;
 
 /// Print a script that completes commands and flags in your shell
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CompletionsArgs {
     shell: Shell,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<Exit> {
+pub fn run(args: &CompletionsArgs, output: Output) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "autoknit", &mut script);
     let script = String::from_utf8(script)?;

@@ -4,18 +4,18 @@ use std::process::Stdio;
 use anyhow::Result;
 
 use super::output::Output;
-use crate::base::error::Exit;
-use crate::base::task_dir::TaskDir;
 use crate::config::{Flags, Settings};
-use crate::dashboard::{Access, Board, DEFAULT_PORT, Server};
+use crate::dashboard::{Access, DEFAULT_PORT, RunList, Server};
 use crate::engine::Engine;
 use crate::journal::Registry;
+use crate::util::error::Exit;
+use crate::util::task_dir::TaskDir;
 
 /// Serve a live page of this machine's runs, and its API, on loopback
 ///
 /// It reads journals, so it works during a run, after one and after a crash. With --json it prints the runs and exits.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DashboardArgs {
     /// The task directory to open the page at [default: the current folder, if it is one]
     dir: Option<PathBuf>,
     /// 0 takes any port that is free
@@ -26,7 +26,7 @@ pub struct Args {
     open: bool,
 }
 
-pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub async fn run(args: &DashboardArgs, engine: &Engine, output: Output) -> Result<Exit> {
     if args.open && output.json {
         return Err(Exit::BadInput.because("with --json there is no page to --open", "Leave out one of them."));
     }
@@ -37,7 +37,7 @@ pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
     // Finding the key is what keeps it out of responses.
     let root = dir.as_ref().map_or(Path::new("."), TaskDir::root);
     let _ = Settings::at(root, &Flags::default());
-    let board = Board::of_this_machine();
+    let board = RunList::of_this_machine();
     if output.json {
         return output.result(&board.overviews(), String::new).map(|()| Exit::Done);
     }

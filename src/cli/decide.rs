@@ -3,23 +3,23 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::options::Place;
+use super::options::TaskDirArg;
 use super::output::Output;
 use super::question::{can_ask, confirm, question};
 use super::status;
-use crate::base::error::Exit;
-use crate::base::text::command_for;
 use crate::engine;
 use crate::journal::{Answer, CHOICES, Choice, Snapshot, Status};
+use crate::util::error::Exit;
+use crate::util::text::command_for;
 
 /// List what waits for a person, and answer it, during a run or after it
 ///
 /// With no flags on a terminal, it asks. B and D also work on a module that is done, to have it reworked.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("answer").args(["choice", "tick", "approve"]))]
-pub struct Args {
+pub struct DecideArgs {
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
     /// The module that the answer is for. Not needed when only one waits
     #[arg(short, long, value_name = "ID", requires = "answer")]
     module: Option<String>,
@@ -37,7 +37,7 @@ pub struct Args {
     approve: bool,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<Exit> {
+pub fn run(args: &DecideArgs, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
     let snapshot = engine::status(&dir)?;
     let module = args.module.as_deref();

@@ -6,13 +6,13 @@ use anyhow::{Context, Result};
 use super::output::Output;
 use super::{doctor, run};
 use crate::agent::dsh::Dsh;
-use crate::base::error::Exit;
-use crate::base::fs::write_atomic;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::quoted;
 use crate::config::{Flags, Settings};
 use crate::engine::Engine;
 use crate::replay::{Recording, ScriptedModel};
+use crate::util::error::Exit;
+use crate::util::fs::write_atomic;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::quoted;
 
 const REPLAYED: &str = "This is a demo. The model's answers are replayed from a recording on loopback: no key is needed and nothing is billed.";
 
@@ -20,13 +20,13 @@ const REPLAYED: &str = "This is a demo. The model's answers are replayed from a 
 ///
 /// Everything else is real: dsh, the sandbox, the checks and the merge. dsh is installed if it is missing.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DemoArgs {
     /// Where to build it
     #[arg(default_value = "autoknit-demo")]
     dir: PathBuf,
 }
 
-pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub async fn run(args: &DemoArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let example = Recording::example()?;
     let is_earlier_demo = std::fs::read_to_string(args.dir.join("PRD.md")).is_ok_and(|prd| prd == example.prd);
     if args.dir.exists() && !is_earlier_demo && !args.dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {

@@ -4,26 +4,26 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::options::{ConfigFile, Place};
+use super::options::{ConfigFile, TaskDirArg};
 use super::output::Output;
 use super::routes;
-use crate::agent::Roster;
+use crate::agent::AgentRouter;
 use crate::agent::dsh::install;
-use crate::base::error::{Exit, explain};
 use crate::config::Settings;
 use crate::dashboard::DEFAULT_PORT as DASHBOARD_PORT;
 use crate::engine::Engine;
 use crate::language;
-use crate::plan::DEFAULT_LANGUAGE;
-use crate::process::Sandbox;
+use crate::sandbox::Sandbox;
+use crate::spec::DEFAULT_LANGUAGE;
+use crate::util::error::{Exit, explain};
 
 /// Check that a run can start on this machine, and say how to cure what cannot
 ///
 /// Each role's agent is started, but without --live no request reaches a model. Exits 0 if a run can start, and 2 if not.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DoctorArgs {
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
     /// Install what is missing, dsh and the test tools, under AUTOKNIT_HOME
     #[arg(long)]
     fix: bool,
@@ -35,7 +35,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Finding {
+struct Diagnosis {
     item: String,
     ok: bool,
     /// Whether a run needs it.
@@ -44,7 +44,7 @@ struct Finding {
     cure: Option<String>,
 }
 
-impl Finding {
+impl Diagnosis {
     fn of<T>(item: &str, outcome: &Result<T>, describe: impl FnOnce(&T) -> String) -> Self {
         let (detail, cure) = match outcome.as_ref().map_err(explain) {
             Ok(value) => (describe(value), None),
@@ -54,7 +54,7 @@ impl Finding {
     }
 }
 
-pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub async fn run(args: &DoctorArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let task = engine.open(args.place.open()?, args.file.flags())?;
     let (plan, settings) = (task.plan().ok(), task.settings.clone());
     let sandbox = engine.sandbox(&settings).await;
@@ -66,15 +66,15 @@ pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
         if args.fix && needs_dsh { locate_or_install(&settings, output).await } else { install::locate(&settings) };
     let dsh = program.and_then(|program| Ok((install::version(&program)?, program)));
     let dsh_records = tempfile::tempdir()?;
-    let roster = Roster::new(&settings, dsh_records.path().to_owned(), std::env::current_exe()?);
+    let router = AgentRouter::new(&settings, dsh_records.path().to_owned(), std::env::current_exe()?);
     let mut findings = vec![
-        Finding {
+        Diagnosis {
             required: needs_dsh,
-            ..Finding::of("dsh", &dsh, |(version, program)| format!("{version} at {}", program.display()))
+            ..Diagnosis::of("dsh", &dsh, |(version, program)| format!("{version} at {}", program.display()))
         },
-        Finding::of("credentials", &routes::credentials(&settings), String::clone),
-        Finding::of("model", &routes::check(&settings, &roster, dsh.is_ok()).await, String::clone),
-        Finding::of("sandbox", &sandbox, |sandbox| sandbox.describe().to_owned()),
+        Diagnosis::of("credentials", &routes::credentials(&settings), String::clone),
+        Diagnosis::of("model", &routes::check(&settings, &router, dsh.is_ok()).await, String::clone),
+        Diagnosis::of("sandbox", &sandbox, |sandbox| sandbox.describe().to_owned()),
     ];
     let planned = plan
         .as_ref()
@@ -93,19 +93,19 @@ pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
                 .await
                 .and(tools);
         }
-        findings.push(Finding { required, ..Finding::of(language.names()[0], &tools, String::clone) });
+        findings.push(Diagnosis { required, ..Diagnosis::of(language.names()[0], &tools, String::clone) });
     }
     let port = std::net::TcpListener::bind(("127.0.0.1", DASHBOARD_PORT)).map_err(|error| {
         Exit::NotReady
             .because(format!("port {DASHBOARD_PORT}: {error}"), "Stop what listens there. A run does not need it.")
     });
-    findings.push(Finding {
+    findings.push(Diagnosis {
         required: false,
-        ..Finding::of("dashboard", &port, |_| format!("port {DASHBOARD_PORT} is free"))
+        ..Diagnosis::of("dashboard", &port, |_| format!("port {DASHBOARD_PORT} is free"))
     });
 
     if args.live {
-        findings.push(Finding::of("live", &routes::call(&settings, &roster).await, String::clone));
+        findings.push(Diagnosis::of("live", &routes::call(&settings, &router).await, String::clone));
     }
 
     let is_ready = findings.iter().all(|finding| finding.ok || !finding.required);
@@ -131,7 +131,7 @@ pub async fn locate_or_install(settings: &Settings, output: Output) -> Result<Pa
     }
 }
 
-fn describe(finding: &Finding) -> String {
+fn describe(finding: &Diagnosis) -> String {
     let mark = if finding.ok {
         "ok"
     } else if finding.required {

@@ -1,11 +1,11 @@
 //! A change's forecast, and how it compares with what the change really touched.
 
 use super::output::{lists, table};
-use crate::base::text::thousands;
-use crate::journal::{Change, Radius};
+use crate::journal::{BlastRadius, Change};
+use crate::util::text::thousands;
 
 pub fn describe(Change { forecast, .. }: &Change) -> String {
-    let Radius { modules, retested, files, symbols, tests, tokens } = forecast;
+    let BlastRadius { modules, retested, files, symbols, tests, tokens } = forecast;
     let reach = lists(&[
         ("modules", modules),
         ("re-tested", retested),
@@ -25,7 +25,7 @@ fn shown(count: Option<u64>) -> String {
 
 pub fn beside_actual(change: &Change) -> String {
     let (forecast, Some(actual)) = (&change.forecast, &change.actual) else { return String::new() };
-    let counts = |radius: &Radius| {
+    let counts = |radius: &BlastRadius| {
         [radius.modules.len(), radius.retested.len(), radius.files.len(), radius.symbols.len(), radius.tests.len()]
             .map(|count| Some(count as u64))
             .into_iter()

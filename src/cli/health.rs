@@ -1,21 +1,21 @@
 use anyhow::Result;
 
-use super::options::{ConfigFile, Place};
+use super::options::{ConfigFile, TaskDirArg};
 use super::output::{Output, lists, table};
-use crate::base::ModuleId;
-use crate::base::error::Exit;
-use crate::base::text::{clip, count, one_line, thousands};
 use crate::engine::Engine;
-use crate::health::{Delivery, Impact, Topology};
+use crate::health::{DeliveryHealth, Impact, PlanShape};
+use crate::util::ModuleId;
+use crate::util::error::Exit;
+use crate::util::text::{clip, count, one_line, thousands};
 
 /// Show the shape of the plan and the state of what was delivered, for no tokens
 ///
 /// Of the plan: depth, hubs, sizes and uncovered sections. Of the delivery: dependencies, unused exports, density of
 /// tests and docs, and each PRD section's items, tests and results.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct HealthArgs {
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
     /// Forecast what a change to this file, folder or declaration would reach
     #[arg(long, value_name = "PATH|SYMBOL")]
     impact: Option<String>,
@@ -23,7 +23,7 @@ pub struct Args {
     file: ConfigFile,
 }
 
-pub fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub fn run(args: &HealthArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let mut task = engine.open(args.place.open()?, args.file.flags())?;
     if let Some(target) = &args.impact {
         let impact = task.impact(target)?;
@@ -38,7 +38,7 @@ pub fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn describe_plan(plan: &Topology) -> String {
+fn describe_plan(plan: &PlanShape) -> String {
     let hubs: Vec<String> = plan.hubs.iter().map(|hub| format!("{} ({} dependants)", hub.id, hub.dependants)).collect();
     let findings = lists(&[
         ("hubs", &hubs),
@@ -50,7 +50,7 @@ fn describe_plan(plan: &Topology) -> String {
     format!("Plan: {}, {} deep and {} wide\n{findings}", count(plan.modules, "module"), plan.depth, plan.width)
 }
 
-fn describe_delivery(delivery: &Delivery) -> String {
+fn describe_delivery(delivery: &DeliveryHealth) -> String {
     let rows = delivery.modules.iter().map(|module| {
         [
             module.id.to_string(),

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use indicatif::HumanDuration;
 
 use super::output::title;
-use crate::base::clock::time_of_day;
-use crate::base::text::{clip, count, one_line, thousands};
 use crate::journal::{Cut, Entry, Event, Job, Rung, Score, State, name};
+use crate::util::clock::time_of_day;
+use crate::util::text::{clip, count, one_line, thousands};
 
 fn scored(Score { dimension, score, threshold, .. }: &Score) -> String {
     let short = |number: f64| (number * 1000.0).round() / 1000.0;

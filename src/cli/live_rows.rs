@@ -7,9 +7,9 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::output::harmless;
-use crate::base::ModuleId;
-use crate::base::text::one_line;
 use crate::journal::{Event, State};
+use crate::util::ModuleId;
+use crate::util::text::one_line;
 
 const MAX_ROWS: usize = 20;
 

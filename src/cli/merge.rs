@@ -2,15 +2,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{ConfigFile, Place};
+use super::options::{ConfigFile, TaskDirArg};
 use super::output::{Output, indented, table};
-use crate::base::ModuleId;
-use crate::base::error::Exit;
-use crate::base::text::{bullets, clip, count, one_line};
 use crate::engine::{Engine, MergeOutcome, MergeTarget};
 use crate::journal::Status;
 use crate::merge::MergeReport;
 use crate::merge::notes::LISTS;
+use crate::util::ModuleId;
+use crate::util::error::Exit;
+use crate::util::text::{bullets, clip, count, one_line};
 
 const SHOWN_CONFLICTS: usize = 20;
 
@@ -18,9 +18,9 @@ const SHOWN_CONFLICTS: usize = 20;
 ///
 /// `run` does this itself. Your edits in modules/ are merged too. Your own commits in the repository are kept, and your edits are never overwritten.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct MergeArgs {
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
     /// Where the repository goes [default: DIR/merged]
     #[arg(short, long, value_name = "OUT", alias = "output-dir")]
     out: Option<PathBuf>,
@@ -34,7 +34,7 @@ pub struct Args {
     file: ConfigFile,
 }
 
-pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub async fn run(args: &MergeArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
     let mut task = engine.open(dir.clone(), args.file.flags())?;
     if args.dry_run {

@@ -39,12 +39,12 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::agent::acp::mcp;
-use crate::base::error::Exit;
-use crate::base::task_dir::anchor;
-use crate::base::text::one_line;
 use crate::config;
 use crate::engine::Engine;
-use crate::process::supervisor;
+use crate::sandbox::supervisor;
+use crate::util::error::Exit;
+use crate::util::task_dir::anchor;
+use crate::util::text::one_line;
 use output::Output;
 use progress::Printer;
 
@@ -59,7 +59,7 @@ Exit codes: 0 done and verified; 1 bad input or usage; 2 the environment is not 
 #[command(name = "autoknit", version, after_help = EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<CliCommand>,
     /// Print the result as JSON. Progress and errors go to stderr
     #[arg(long, global = true, display_order = 900)]
     json: bool,
@@ -72,28 +72,28 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {
-    New(new::Args),
+enum CliCommand {
+    New(new::NewArgs),
     #[command(alias = "planonly")]
-    PlanOnly(plan_only::Args),
-    Summary(summary::Args),
+    PlanOnly(plan_only::PlanOnlyArgs),
+    Summary(summary::SummaryArgs),
     #[command(alias = "exec")]
-    Run(run::Args),
-    Change(change::Args),
-    Status(status::Args),
-    Decide(decide::Args),
-    Merge(merge::Args),
-    Verify(verify::Args),
-    Health(health::Args),
-    Token(token::Args),
-    Harness(harness::Args),
-    Dashboard(dashboard::Args),
-    Panel(panel::Args),
-    Doctor(doctor::Args),
-    Demo(demo::Args),
-    Schema(schema::Args),
-    Skill(skill::Args),
-    Completions(completions::Args),
+    Run(run::RunArgs),
+    Change(change::ChangeArgs),
+    Status(status::StatusArgs),
+    Decide(decide::DecideArgs),
+    Merge(merge::MergeArgs),
+    Verify(verify::VerifyArgs),
+    Health(health::HealthArgs),
+    Token(token::TokenArgs),
+    Harness(harness::HarnessArgs),
+    Dashboard(dashboard::DashboardArgs),
+    Panel(panel::PanelArgs),
+    Doctor(doctor::DoctorArgs),
+    Demo(demo::DemoArgs),
+    Schema(schema::SchemaArgs),
+    Skill(skill::SkillArgs),
+    Completions(completions::CompletionsArgs),
 }
 
 pub fn main() -> ExitCode {
@@ -129,36 +129,38 @@ pub fn main() -> ExitCode {
     (exit as u8).into()
 }
 
-fn dispatch(command: Option<Command>, output: Output) -> Result<Exit> {
+fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {
     match command {
         None if output.json => Err(Exit::BadInput.because("no command was given", "See `autoknit --help`.")),
         None => {
             output.note(Cli::command().render_help().to_string().trim_end());
             Ok(Exit::Done)
         }
-        Some(Command::Summary(args)) => summary::run(&args, output),
-        Some(Command::Status(args)) => status::run(&args, output),
-        Some(Command::Token(args)) => token::run(&args, output),
-        Some(Command::Decide(args)) => decide::run(&args, output),
-        Some(Command::Schema(args)) => schema::run(&args, output),
-        Some(Command::Panel(args)) => panel::run(&args, output),
-        Some(Command::Skill(_)) => skill::run(output),
-        Some(Command::Completions(args)) => completions::run(&args, output),
-        Some(Command::Health(args)) => health::run(&args, &Engine::new(std::env::current_exe()?), output),
-        Some(Command::New(args)) => with_engine(output, async |engine| new::run(&args, engine, output).await),
-        Some(Command::PlanOnly(args)) => {
+        Some(CliCommand::Summary(args)) => summary::run(&args, output),
+        Some(CliCommand::Status(args)) => status::run(&args, output),
+        Some(CliCommand::Token(args)) => token::run(&args, output),
+        Some(CliCommand::Decide(args)) => decide::run(&args, output),
+        Some(CliCommand::Schema(args)) => schema::run(&args, output),
+        Some(CliCommand::Panel(args)) => panel::run(&args, output),
+        Some(CliCommand::Skill(_)) => skill::run(output),
+        Some(CliCommand::Completions(args)) => completions::run(&args, output),
+        Some(CliCommand::Health(args)) => health::run(&args, &Engine::new(std::env::current_exe()?), output),
+        Some(CliCommand::New(args)) => with_engine(output, async |engine| new::run(&args, engine, output).await),
+        Some(CliCommand::PlanOnly(args)) => {
             with_engine(output, async |engine| plan_only::run(&args, engine, output).await)
         }
-        Some(Command::Run(args)) => with_engine(output, async |engine| run::run(&args, engine, output).await),
-        Some(Command::Change(args)) => with_engine(output, async |engine| change::run(&args, engine, output).await),
-        Some(Command::Merge(args)) => with_engine(output, async |engine| merge::run(&args, engine, output).await),
-        Some(Command::Verify(args)) => with_engine(output, async |engine| verify::run(&args, engine, output).await),
-        Some(Command::Harness(args)) => with_engine(output, async |engine| harness::run(&args, engine, output).await),
-        Some(Command::Dashboard(args)) => {
+        Some(CliCommand::Run(args)) => with_engine(output, async |engine| run::run(&args, engine, output).await),
+        Some(CliCommand::Change(args)) => with_engine(output, async |engine| change::run(&args, engine, output).await),
+        Some(CliCommand::Merge(args)) => with_engine(output, async |engine| merge::run(&args, engine, output).await),
+        Some(CliCommand::Verify(args)) => with_engine(output, async |engine| verify::run(&args, engine, output).await),
+        Some(CliCommand::Harness(args)) => {
+            with_engine(output, async |engine| harness::run(&args, engine, output).await)
+        }
+        Some(CliCommand::Dashboard(args)) => {
             with_engine(output, async |engine| dashboard::run(&args, engine, output).await)
         }
-        Some(Command::Demo(args)) => with_engine(output, async |engine| demo::run(&args, engine, output).await),
-        Some(Command::Doctor(args)) => {
+        Some(CliCommand::Demo(args)) => with_engine(output, async |engine| demo::run(&args, engine, output).await),
+        Some(CliCommand::Doctor(args)) => {
             with_engine(output, async |engine| engine.unless_interrupted(doctor::run(&args, engine, output)).await)
         }
     }

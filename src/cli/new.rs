@@ -5,14 +5,14 @@ use anyhow::Result;
 use super::options::PlanFlags;
 use super::output::Output;
 use super::summary;
-use crate::base::error::Exit;
 use crate::engine::Engine;
-use crate::plan::Prd;
 use crate::planner::PlanRequest;
+use crate::spec::Prd;
+use crate::util::error::Exit;
 
 /// Make a task directory for a PRD, and plan it
 #[derive(clap::Args)]
-pub struct Args {
+pub struct NewArgs {
     /// The PRD, which is copied into the new directory
     prd: PathBuf,
     /// The name of the task and its directory [default: the PRD's file name]
@@ -28,7 +28,7 @@ pub struct Args {
     flags: PlanFlags,
 }
 
-pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub async fn run(args: &NewArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let prd = Prd::read(&args.prd)?;
     let name =
         args.name.clone().unwrap_or_else(|| args.prd.file_stem().unwrap_or_default().to_string_lossy().into_owned());

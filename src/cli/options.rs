@@ -5,21 +5,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::base::error::Exit;
-use crate::base::task_dir::TaskDir;
 use crate::config::{Flags, LastingFlags};
 use crate::engine::Engine;
+use crate::util::error::Exit;
+use crate::util::task_dir::TaskDir;
 
 const MAX_REQUEST_BYTES: usize = 20_000;
 
 #[derive(clap::Args)]
-pub struct Place {
+pub struct TaskDirArg {
     /// The task directory
     #[arg(default_value = ".")]
     pub dir: PathBuf,
 }
 
-impl Place {
+impl TaskDirArg {
     pub fn open(&self) -> Result<TaskDir> {
         TaskDir::open(&self.dir)
     }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::base::error::{Exit, explain};
-use crate::base::secret;
+use crate::util::error::{Exit, explain};
+use crate::util::secret;
 
 /// Whether stdout is a stream of events. It is a fact about the process, as stdout is.
 static IS_STREAM: AtomicBool = AtomicBool::new(false);
@@ -101,7 +101,7 @@ pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = 
 
 /// A team's step is often named as its specialist is.
 pub fn title(id: &str, name: &str) -> String {
-    if id == name { id.to_owned() } else { format!("{id} {}", crate::base::text::one_line(name)) }
+    if id == name { id.to_owned() } else { format!("{id} {}", crate::util::text::one_line(name)) }
 }
 
 pub fn indented(text: &str) -> String {

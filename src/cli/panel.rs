@@ -2,15 +2,15 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::Output;
-use crate::base::error::Exit;
 use crate::config::{Flags, Settings};
 use crate::dashboard::{Access, DEFAULT_PORT, Panel};
+use crate::util::error::Exit;
 
 /// Show the dashboard inside `dsh web`
 ///
 /// It edits the web profile in dsh's home: the setting dsh.home or DSH_HOME, or else ~/.dsh.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct PanelArgs {
     #[command(subcommand)]
     action: Action,
 }
@@ -33,7 +33,7 @@ struct Port {
     port: u16,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<Exit> {
+pub fn run(args: &PanelArgs, output: Output) -> Result<Exit> {
     let locate = || Panel::locate(&Settings::at(&std::env::current_dir()?, &Flags::default())?);
     match args.action {
         Action::Install(Port { port }) => {

@@ -2,20 +2,20 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{Place, PlanFlags, RepoFlag};
+use super::options::{PlanFlags, RepoFlag, TaskDirArg};
 use super::output::Output;
 use super::summary;
-use crate::base::error::Exit;
 use crate::engine::Engine;
+use crate::util::error::Exit;
 
 /// Plan the PRD and show the plan for review. Nothing is built
 ///
 /// One planner call writes task.yaml and contracts/. Edit task.yaml as you like, then `autoknit run`.
 /// After an edit of the PRD, it amends the plan instead, and shows the difference.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct PlanOnlyArgs {
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
     /// The PRD [default: PRD.md in DIR, or its only Markdown file]
     #[arg(long, value_name = "FILE")]
     prd: Option<PathBuf>,
@@ -28,7 +28,7 @@ pub struct Args {
     flags: PlanFlags,
 }
 
-pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub async fn run(args: &PlanOnlyArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let dir = args.place.open_in(engine, &args.repo, args.prd.as_deref())?;
     let shown = args.place.shown(&dir);
     let mut task = engine.open_to_replan(dir, args.flags.flags())?;

@@ -7,18 +7,18 @@ use std::time::Instant;
 use super::live_rows::LiveRows;
 use super::output::{Output, indented, lists};
 use super::{forecast, journal_lines, summary};
-use crate::base::text::{count, thousands};
 use crate::engine::{Listener, Progress};
-use crate::harness::analysis::Analysis;
+use crate::harness::analysis::ProjectAnalysis;
+use crate::util::text::{count, thousands};
 
 /// The command line's listener.
 pub struct Printer {
     output: Output,
     /// None while neither a planner nor a build is at work.
-    stage: Mutex<Option<Stage>>,
+    stage: Mutex<Option<Phase>>,
 }
 
-struct Stage {
+struct Phase {
     start: Instant,
     rows: Option<LiveRows>,
 }
@@ -33,12 +33,12 @@ impl Listener for Printer {
     fn hear(&self, progress: &Progress) {
         let (output, mut stage) = (self.output, self.stage.lock().unwrap_or_else(PoisonError::into_inner));
         match (progress, &mut *stage) {
-            (Progress::Planning(_), _) => *stage = Some(Stage { start: Instant::now(), rows: None }),
+            (Progress::Planning(_), _) => *stage = Some(Phase { start: Instant::now(), rows: None }),
             (Progress::BuildStarted, _) => {
-                *stage = Some(Stage { start: Instant::now(), rows: if output.json { None } else { LiveRows::open() } });
+                *stage = Some(Phase { start: Instant::now(), rows: if output.json { None } else { LiveRows::open() } });
             }
             (Progress::BuildEnded, _) => *stage = None,
-            (Progress::Recorded(entry, state), Some(Stage { start, rows })) => {
+            (Progress::Recorded(entry, state), Some(Phase { start, rows })) => {
                 output.event(entry);
                 let line = journal_lines::line(entry, state, *start);
                 match rows {
@@ -77,13 +77,15 @@ fn describe(progress: &Progress) -> Option<String> {
             format!("task.yaml changes like this. The old one is kept in .autoknit/.\n{}", indented(lines))
         }
         Progress::Forecast(change) => forecast::describe(change),
-        Progress::TeamJoined(team) => format!("Working with the team {} of {}.", team.name, team.site.root.display()),
+        Progress::TeamJoined(team) => {
+            format!("Working with the team {} of {}.", team.name, team.project_dir.root.display())
+        }
         Progress::Analysed(project, analysis) => describe_project(project, analysis),
         Progress::TeamRunPlaced(path) => format!("The run's records are in {}.", path.display()),
     })
 }
 
-fn describe_project(root: &Path, analysis: &Analysis) -> String {
+fn describe_project(root: &Path, analysis: &ProjectAnalysis) -> String {
     let languages: Vec<String> =
         analysis.languages.iter().map(|(name, lines)| format!("{name} {}", thousands(*lines as u64))).collect();
     let [frameworks, agents, skills] =

@@ -8,11 +8,11 @@ use async_trait::async_trait;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::agent::{Agent, AgentFault, Bill, Host, OutputCap, Permit, Profile, Roster};
-use crate::base::error::{Exit, explain};
-use crate::base::text::{clip, one_line, thousands};
+use crate::agent::{Agent, AgentFault, AgentRouter, Bill, Host, OutputCap, Permit, Profile};
 use crate::config::{ApiKey, DSH, Effort, Preset, Route, Settings};
 use crate::journal::name;
+use crate::util::error::{Exit, explain};
+use crate::util::text::{clip, one_line, thousands};
 
 /// An answer is stopped here, which keeps the call cheap.
 const LIVE_OUTPUT_BYTES: usize = 2000;
@@ -36,14 +36,14 @@ pub fn credentials(settings: &Settings) -> Result<String> {
 }
 
 /// Starts each agent as its roles would, so that what it refuses shows now. A missing dsh is a finding of its own.
-pub async fn check(settings: &Settings, roster: &Roster, has_dsh: bool) -> Result<String> {
+pub async fn check(settings: &Settings, router: &AgentRouter, has_dsh: bool) -> Result<String> {
     let (mut report, mut tried) = (Report::default(), HashMap::new());
     for (role, route) in settings.models.routes() {
         // dsh takes any name for a model.
         let alike =
             Route { model: if route.agent == DSH { String::new() } else { route.model.clone() }, ..route.clone() };
         if !tried.contains_key(&alike) && (has_dsh || route.agent != DSH) {
-            tried.insert(alike.clone(), roster.check(&profile(route.clone())).await);
+            tried.insert(alike.clone(), router.check(&profile(route.clone())).await);
         }
         let effort = if route.is_deepseek() { format!(", effort {}", name(route.effort)) } else { String::new() };
         let place = route.base_url.as_ref().or(route.is_deepseek().then_some(&route.provider));
@@ -58,12 +58,12 @@ pub async fn check(settings: &Settings, roster: &Roster, has_dsh: bool) -> Resul
 }
 
 /// One request for each model at each service.
-pub async fn call(settings: &Settings, roster: &Roster) -> Result<String> {
+pub async fn call(settings: &Settings, router: &AgentRouter) -> Result<String> {
     let routes = settings.models.routes().into_iter().map(|(_, route)| Route { effort: Effort::Off, ..route });
     let mut report = Report::default();
     for route in routes.collect::<IndexSet<_>>() {
         let label = route.label();
-        match call_once(route, roster).await {
+        match call_once(route, router).await {
             Ok(outcome) => report.add(format!("{label}: {outcome}"), None),
             Err(error) => report.add(label, Some(&error)),
         }
@@ -71,13 +71,13 @@ pub async fn call(settings: &Settings, roster: &Roster) -> Result<String> {
     report.finish()
 }
 
-async fn call_once(route: Route, roster: &Roster) -> Result<String> {
+async fn call_once(route: Route, router: &AgentRouter) -> Result<String> {
     let permit = Permit { max_tokens: OutputCap::ceiling(&route), reasoning_effort: None };
     let (mut host, start, profile) =
-        (Listener { permit, streamed_bytes: 0, tokens: 0 }, Instant::now(), profile(route));
+        (LiveCall { permit, streamed_bytes: 0, tokens: 0 }, Instant::now(), profile(route));
     let session = format!("doctor-{:x}", fastrand::u64(..));
-    let answer = tokio::time::timeout(LIVE_TIME_LIMIT, roster.prompt(&profile, &session, "Say OK.", &mut host)).await;
-    roster.release(&session, false);
+    let answer = tokio::time::timeout(LIVE_TIME_LIMIT, router.prompt(&profile, &session, "Say OK.", &mut host)).await;
+    router.release(&session, false);
     let answer = match answer
         .map_err(|_| AgentFault::Service(format!("no answer in {} s", LIVE_TIME_LIMIT.as_secs())))?
     {
@@ -142,7 +142,7 @@ impl Report {
 }
 
 /// The host of a live call. It allows no retry and no tool.
-struct Listener {
+struct LiveCall {
     /// As much as a run may ask for, so that a model which takes less refuses now.
     permit: Permit,
     streamed_bytes: usize,
@@ -150,7 +150,7 @@ struct Listener {
 }
 
 #[async_trait]
-impl Host for Listener {
+impl Host for LiveCall {
     async fn permit_request(&mut self) -> Result<Permit> {
         Ok(self.permit)
     }

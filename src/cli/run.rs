@@ -2,13 +2,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::options::{Place, RepoFlag, RunFlags};
+use super::options::{RepoFlag, RunFlags, TaskDirArg};
 use super::output::Output;
 use super::{forecast, harness, status};
-use crate::base::error::Exit;
 use crate::engine::{BuildOutcome, Engine};
-use crate::harness::run::Order;
+use crate::harness::run::TeamTask;
 use crate::journal::{Journal, Status};
+use crate::util::error::Exit;
 
 /// Build every module and merge them, planning first if there is no plan
 ///
@@ -16,9 +16,9 @@ use crate::journal::{Journal, Status};
 /// After an edit of task.yaml or the PRD, only the affected modules are reworked.
 /// The result is merged/, a git repository that stands alone, or with --repo a branch.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct RunArgs {
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
     /// Only carry on: fail if no run was started here
     #[arg(long)]
     resume: bool,
@@ -28,9 +28,9 @@ pub struct Args {
     flags: RunFlags,
 }
 
-pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub async fn run(args: &RunArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let (dir, flags) = (args.place.open_in(engine, &args.repo, None)?, args.flags.flags());
-    if let Some(order) = Order::of(&dir)? {
+    if let Some(order) = TeamTask::of(&dir)? {
         return harness::run::show(&engine.resume_team(dir, order, flags).await?, output);
     }
     if args.resume && Journal::read(&dir)?.status == Status::NotStarted {

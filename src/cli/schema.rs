@@ -2,15 +2,15 @@ use anyhow::Result;
 use schemars::generate::SchemaSettings;
 
 use super::output::Output;
-use crate::base::error::Exit;
 use crate::config::{Settings, python_autoknit};
-use crate::plan::Plan;
+use crate::spec::Plan;
+use crate::util::error::Exit;
 
 /// Print the JSON Schema of task.yaml or of the settings, for editors and agents
 ///
 /// It covers keys and types. `autoknit summary` also checks that a plan makes sense.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct SchemaArgs {
     #[arg(value_enum, default_value = "task")]
     format: Format,
 }
@@ -23,7 +23,7 @@ enum Format {
     Settings,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<Exit> {
+pub fn run(args: &SchemaArgs, output: Output) -> Result<Exit> {
     // The newest draft that editors' YAML tools all read.
     let generator = SchemaSettings::draft07().into_generator();
     let mut schema = match args.format {

@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::Output;
-use crate::base::error::Exit;
+use crate::util::error::Exit;
 
 const SKILL: &str = include_str!("../../skills/autoknit/SKILL.md");
 
@@ -10,7 +10,7 @@ const SKILL: &str = include_str!("../../skills/autoknit/SKILL.md");
 ///
 /// Save it as autoknit/SKILL.md in that agent's folder of skills.
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct SkillArgs {}
 
 pub fn run(output: Output) -> Result<Exit> {
     output.result(&json!({"name": "autoknit", "text": SKILL}), || SKILL.to_owned())?;

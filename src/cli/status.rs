@@ -4,21 +4,21 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::options::Place;
+use super::options::TaskDirArg;
 use super::output::{Output, indented, table, title};
-use crate::base::clock::time_of_day;
-use crate::base::error::Exit;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, clip, command_for, count, one_line};
 use crate::engine;
-use crate::journal::{Cause, Merge, Outlook, Score, Snapshot, Status, StopCause, name};
+use crate::journal::{Cause, Merge, Score, Situation, Snapshot, Status, StopCause, name};
 use crate::project::Spec;
+use crate::util::clock::time_of_day;
+use crate::util::error::Exit;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::{bullets, clip, command_for, count, one_line};
 
 /// Show where each module stands. On a terminal, follow a live run to its end
 #[derive(clap::Args)]
-pub struct Args {
+pub struct StatusArgs {
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
     /// Print the state once, even during a run
     #[arg(long, conflicts_with = "interval")]
     once: bool,
@@ -27,7 +27,7 @@ pub struct Args {
     interval: Option<u64>,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<Exit> {
+pub fn run(args: &StatusArgs, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
     let follows = args.interval.is_some() || !args.once && !output.json && std::io::stdout().is_terminal();
     let mut shown = None;
@@ -82,7 +82,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
         snapshot.task,
         count(snapshot.modules.len(), "module")
     );
-    text + &scores(&snapshot.scores) + &waiting.unwrap_or_else(|| outlook(snapshot, dir))
+    text + &scores(&snapshot.scores) + &waiting.unwrap_or_else(|| situation(snapshot, dir))
 }
 
 /// What waits for a person: stuck modules, and manual items.
@@ -120,22 +120,22 @@ pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
     text
 }
 
-fn outlook(snapshot: &Snapshot, dir: &Path) -> String {
+fn situation(snapshot: &Snapshot, dir: &Path) -> String {
     let (run, decide) = (command_for("run", dir), command_for("decide", dir));
     let merged = |path: &str| {
         dir.join(path).strip_prefix(".").map_or_else(|_| dir.join(path), Path::to_owned).display().to_string()
     };
-    match snapshot.outlook() {
-        Outlook::Running => String::new(),
-        Outlook::Complete(Some(Merge { branch: Some(branch), path, tests_passed, .. })) => format!(
+    match snapshot.situation() {
+        Situation::Running => String::new(),
+        Situation::Complete(Some(Merge { branch: Some(branch), path, tests_passed, .. })) => format!(
             "The result is the branch {branch} of {path}, where {} pass. Take it with `{} --into BRANCH`.",
             count(*tests_passed, "test"),
             command_for("merge", dir)
         ),
-        Outlook::Complete(Some(merge)) if !dir.join(&merge.path).exists() => {
+        Situation::Complete(Some(merge)) if !dir.join(&merge.path).exists() => {
             format!("{} is gone. Write it again with `{}`.", merged(&merge.path), command_for("merge", dir))
         }
-        Outlook::Complete(Some(merge)) => {
+        Situation::Complete(Some(merge)) => {
             let notes = merged("merge-output/MERGE.md");
             let remarks = (merge.remarks > 0)
                 .then(|| format!("\n{notes} has {} for you to weigh.", count(merge.remarks, "conflict")));
@@ -146,24 +146,24 @@ fn outlook(snapshot: &Snapshot, dir: &Path) -> String {
                 remarks.unwrap_or_default()
             )
         }
-        Outlook::NeedsApproval(merge) => {
+        Situation::NeedsApproval(merge) => {
             format!("Look at {}, then accept it with `{decide} --approve`.", merged(&merge.path))
         }
-        Outlook::NotRight(Some(merge)) => format!(
+        Situation::NotRight(Some(merge)) => format!(
             "The merged repository is not right:\n{}merge-output/MERGE.md has more. Correct {} and run `{}`, or send a module back with `{decide} --module ID --choice D --text …`.",
             indented(&bullets(&merge.findings)),
             merged(&merge.path),
             command_for("merge", dir),
         ),
-        Outlook::Complete(None) => format!("The steps' reports are in {}.", merged("merge-output/MERGE.md")),
-        Outlook::NotRight(None) => {
+        Situation::Complete(None) => format!("The steps' reports are in {}.", merged("merge-output/MERGE.md")),
+        Situation::NotRight(None) => {
             format!("A score could not be read, which is a failure. `{run}` scores the work again.")
         }
-        Outlook::Stopped(stop) => format!("Stopped: {}\n{}", stop.reason, stop.next_step),
-        Outlook::NeedsAnswer if has_plan(dir) => format!("Answer with `{decide}`, or edit task.yaml. Then `{run}`."),
-        Outlook::NeedsAnswer => format!("The task is not done. Answer with `{decide}`, then `{run}`."),
-        Outlook::LeftOut => "Abandoned modules, and those that depend on them, are left out.".into(),
-        Outlook::NotStarted | Outlook::Unfinished => format!("Carry on with `{run}`."),
+        Situation::Stopped(stop) => format!("Stopped: {}\n{}", stop.reason, stop.next_step),
+        Situation::NeedsAnswer if has_plan(dir) => format!("Answer with `{decide}`, or edit task.yaml. Then `{run}`."),
+        Situation::NeedsAnswer => format!("The task is not done. Answer with `{decide}`, then `{run}`."),
+        Situation::LeftOut => "Abandoned modules, and those that depend on them, are left out.".into(),
+        Situation::NotStarted | Situation::Unfinished => format!("Carry on with `{run}`."),
     }
 }
 

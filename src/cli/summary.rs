@@ -2,20 +2,20 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::options::Place;
+use super::options::TaskDirArg;
 use super::output::{Output, table};
-use crate::base::error::Exit;
-use crate::base::text::{command_for, count, one_line, thousands};
 use crate::planner::Summary;
+use crate::util::error::Exit;
+use crate::util::text::{command_for, count, one_line, thousands};
 
 /// Check task.yaml and show the plan, for no tokens
 #[derive(clap::Args)]
-pub struct Args {
+pub struct SummaryArgs {
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<Exit> {
+pub fn run(args: &SummaryArgs, output: Output) -> Result<Exit> {
     show(&Summary::load(&args.place.open()?)?, &args.place.dir, output)
 }
 

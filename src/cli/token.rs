@@ -2,22 +2,22 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::Place;
+use super::options::TaskDirArg;
 use super::output::{Output, table};
-use crate::base::error::Exit;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{count, thousands};
 use crate::engine;
 use crate::journal::{Account, Journal};
+use crate::util::error::Exit;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::{count, thousands};
 
 /// Show the tokens spent, by role and module, as the provider reported them
 ///
 /// Billable is uncached input plus output. A reply that broke off or was cancelled is estimated, and marked "about".
 /// Where an agent or server reports no usage, the count is unknown: null in JSON.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct TokenArgs {
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
     /// The same as DIR
     #[arg(long, value_name = "DIR", conflicts_with = "dir")]
     cwd: Option<PathBuf>,
@@ -26,7 +26,7 @@ pub struct Args {
     since: Option<u64>,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<Exit> {
+pub fn run(args: &TokenArgs, output: Output) -> Result<Exit> {
     let dir = TaskDir::open(args.cwd.as_ref().unwrap_or(&args.place.dir))?;
     let all = engine::status(&dir)?.tokens;
     let tokens = args.since.map_or(Ok(all), |since| Journal::tokens_since(&dir, since))?;

@@ -2,21 +2,21 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{ConfigFile, Place};
+use super::options::{ConfigFile, TaskDirArg};
 use super::output::{Output, indented};
-use crate::base::error::Exit;
-use crate::base::text::{bullets, count};
-use crate::checks::Level;
 use crate::engine::Engine;
+use crate::gates::Level;
 use crate::merge::verify::Verification;
+use crate::util::error::Exit;
+use crate::util::text::{bullets, count};
 
 /// Run all the checks again on the merged repository as it is now, for no tokens
 ///
 /// For each module: its contract, tests, hollow check and linter. Then the whole suite, and the commands of the team's sprint contract. Exits 3 if anything fails.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct VerifyArgs {
     #[command(flatten)]
-    place: Place,
+    place: TaskDirArg,
     /// The repository, if it was merged elsewhere [default: DIR/merged]
     #[arg(short, long, value_name = "OUT")]
     out: Option<PathBuf>,
@@ -24,7 +24,7 @@ pub struct Args {
     file: ConfigFile,
 }
 
-pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub async fn run(args: &VerifyArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let task = engine.open(args.place.open()?, args.file.flags())?;
     let path = args.out.clone().unwrap_or_else(|| task.dir.merged());
     let verification = engine.unless_interrupted(task.verify(&path)).await?;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::DSH;
 use super::layers::{user_home, variable};
-use crate::base::error::Exit;
+use crate::util::error::Exit;
 
 /// A subscription's token that is never renewed. It is for Anthropic alone.
 pub(super) const CLAUDE_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::layers::{invalid, variable};
 use super::{ApiKey, Models, Settings};
-use crate::base::secret;
+use crate::util::secret;
 
 impl Settings {
     /// `planned` is what task.yaml says of models.

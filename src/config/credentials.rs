@@ -12,9 +12,9 @@ use serde::Deserialize;
 
 use super::layers::{home, user_home, variable};
 use super::{Preset, Route, Settings};
-use crate::base::error::Exit;
-use crate::base::fs::{MEGABYTE, read_text};
-use crate::base::{secret, yaml};
+use crate::util::error::Exit;
+use crate::util::fs::{MEGABYTE, read_text};
+use crate::util::{secret, yaml};
 
 const VARIABLE: &str = "DEEPSEEK_API_KEY";
 
@@ -95,10 +95,10 @@ fn stores(settings: &Settings) -> Vec<PathBuf> {
 
 fn stored_key(path: &std::path::Path) -> Option<String> {
     #[derive(Deserialize)]
-    struct Store {
+    struct StoredKeys {
         refs: HashMap<String, String>,
     }
-    yaml::parse::<Store>(&read_text(path, MEGABYTE).ok()?).ok()?.refs.remove(VARIABLE)
+    yaml::parse::<StoredKeys>(&read_text(path, MEGABYTE).ok()?).ok()?.refs.remove(VARIABLE)
 }
 
 /// Where autoknit keeps secrets of its own.

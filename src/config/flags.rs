@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use super::DSH;
 use super::route::DEEPSEEK;
-use crate::base::error::Exit;
-use crate::base::fs::write_json;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::quoted;
+use crate::util::error::Exit;
+use crate::util::fs::write_json;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::quoted;
 
 const FILE: &str = "flags.json";
 const VERSION: u32 = 1;

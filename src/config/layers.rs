@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::route::DEEPSEEK;
 use super::{DSH, Flags, Settings, python_autoknit, trust};
-use crate::base::error::Exit;
-use crate::base::fs::{MEGABYTE, read_text};
-use crate::base::text::file_name;
-use crate::base::yaml;
+use crate::util::error::Exit;
+use crate::util::fs::{MEGABYTE, read_text};
+use crate::util::text::file_name;
+use crate::util::yaml;
 
 const TASK_FILES: [&str; 2] = ["dflow.yaml", "dflow.yml"];
 

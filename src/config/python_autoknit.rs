@@ -3,13 +3,13 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::base::yaml;
+use crate::util::yaml;
 
 /// Each table, by its place in a file and its type's name in the schema, with its keys that have no effect.
 const INERT_KEYS: [(&str, &str, &[&str]); 5] = [
     ("", "Plan", &["integration"]),
-    ("/task", "Task", &["created", "grade", "execution_order"]),
-    ("/task/prediction_baseline", "Baseline", &["will_have"]),
+    ("/task", "TaskHeader", &["created", "grade", "execution_order"]),
+    ("/task/prediction_baseline", "Scope", &["will_have"]),
     ("/modules", "Module", &["layer", "round_estimate"]),
     ("/runtime", "Runtime", &["checkpoint_every", "retry_remaining_threshold"]),
 ];

@@ -10,7 +10,7 @@ use git2::{IndexEntry, Repository, Tree};
 use serde_json::Value;
 
 use super::home;
-use crate::base::error::Exit;
+use crate::util::error::Exit;
 
 /// `layer` is the normalised settings of the file at `path`, which autoknit found by itself.
 pub(super) fn require_for_settings(path: &Path, layer: &Value, trusted_folders: &[PathBuf]) -> Result<()> {

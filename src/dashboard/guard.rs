@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use super::access::Access;
-use super::response::{Refusal, Reply, as_json};
+use super::response::{ApiError, ApiResult, as_json};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors http://127.0.0.1:* http://localhost:*; \
@@ -27,7 +27,7 @@ pub async fn require_local(request: Request, next: Next) -> Response {
     let mut response = match is_local(request.headers()) {
         true => next.run(request).await,
         false => {
-            Refusal::new(StatusCode::FORBIDDEN, "the Host or Origin header is not this dashboard's").into_response()
+            ApiError::new(StatusCode::FORBIDDEN, "the Host or Origin header is not this dashboard's").into_response()
         }
     };
     HEADERS
@@ -36,12 +36,12 @@ pub async fn require_local(request: Request, next: Next) -> Response {
     response
 }
 
-pub async fn require_token(State(access): State<Arc<Access>>, request: Request, next: Next) -> Reply {
-    if access.admits(request.headers()) { Ok(next.run(request).await) } else { Err(Refusal::unauthorised()) }
+pub async fn require_token(State(access): State<Arc<Access>>, request: Request, next: Next) -> ApiResult {
+    if access.admits(request.headers()) { Ok(next.run(request).await) } else { Err(ApiError::unauthorised()) }
 }
 
-pub async fn redeem(State(access): State<Arc<Access>>, headers: HeaderMap) -> Reply {
-    access.redeem_ticket(&headers).then(|| as_json(&json!({"token": access.token}))).ok_or_else(Refusal::unauthorised)
+pub async fn redeem(State(access): State<Arc<Access>>, headers: HeaderMap) -> ApiResult {
+    access.redeem_ticket(&headers).then(|| as_json(&json!({"token": access.token}))).ok_or_else(ApiError::unauthorised)
 }
 
 /// The request names loopback, and comes from this page or from no page. Any port will do, for a tunnel's sake.

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::base::ModuleId;
 use crate::config::Role;
 use crate::journal::{Entry, Event, Job, State, Status, Tokens};
+use crate::util::ModuleId;
 
 /// Its times are on the working clock, which stands still between runs.
 #[derive(Clone, Debug, Serialize)]
@@ -18,12 +18,12 @@ pub struct Span {
     pub start_ms: u64,
     /// None while it goes on.
     pub end_ms: Option<u64>,
-    pub outcome: Outcome,
+    pub outcome: SpanOutcome,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum SpanOutcome {
     Running,
     Ok,
     Refused,
@@ -75,7 +75,7 @@ impl History {
             Event::RunEnded { .. } => self.halt_all(),
             Event::Assigned { team, .. } => self.team = Some(team.clone()),
             Event::Merged(merge) if self.is_running => {
-                let outcome = if merge.findings.is_empty() { Outcome::Ok } else { Outcome::Refused };
+                let outcome = if merge.findings.is_empty() { SpanOutcome::Ok } else { SpanOutcome::Refused };
                 self.add_own_span("merge", before, outcome);
             }
             _ => {}
@@ -95,7 +95,7 @@ impl History {
     /// Spans that a crash left open end at its last event.
     pub fn spans_at(&self, now: Option<u64>) -> impl Iterator<Item = Span> {
         self.spans.iter().cloned().map(move |span| match (span.end_ms, now) {
-            (None, None) => Span { end_ms: Some(self.clock_ms), outcome: Outcome::Halted, ..span },
+            (None, None) => Span { end_ms: Some(self.clock_ms), outcome: SpanOutcome::Halted, ..span },
             _ => span,
         })
     }
@@ -128,7 +128,7 @@ impl History {
         self.clock_read_at = entry.ts;
     }
 
-    fn add_own_span(&mut self, role: &'static str, start_ms: u64, outcome: Outcome) {
+    fn add_own_span(&mut self, role: &'static str, start_ms: u64, outcome: SpanOutcome) {
         self.spans.push(Span { module: None, role, job: None, start_ms, end_ms: Some(self.clock_ms), outcome });
     }
 
@@ -136,7 +136,7 @@ impl History {
         match *event {
             Event::SessionOpened { role, .. } => {
                 self.sessions.insert(role, self.spans.len());
-                self.add_own_span(role.name(), self.clock_ms, Outcome::Ok);
+                self.add_own_span(role.name(), self.clock_ms, SpanOutcome::Ok);
             }
             Event::Used { role, .. } | Event::Unmetered { role, .. } => {
                 self.sessions.get(&role).into_iter().for_each(|&span| self.spans[span].end_ms = Some(self.clock_ms));
@@ -163,13 +163,13 @@ impl History {
         let is_notable = match entry.event {
             Event::JobStarted { job } => {
                 module.open_span = Some(self.spans.len());
-                let (module, start_ms, outcome) = (entry.module.clone(), self.clock_ms, Outcome::Running);
+                let (module, start_ms, outcome) = (entry.module.clone(), self.clock_ms, SpanOutcome::Running);
                 self.spans.push(Span { module, role: role_of(job), job: Some(job), start_ms, end_ms: None, outcome });
                 false
             }
             Event::Checked { .. } | Event::Audited { .. } | Event::SentBack { .. } => {
-                module.last_verdict = Some(if outcome == Outcome::Ok { "pass" } else { "refused" });
-                module.refusals += usize::from(outcome != Outcome::Ok);
+                module.last_verdict = Some(if outcome == SpanOutcome::Ok { "pass" } else { "refused" });
+                module.refusals += usize::from(outcome != SpanOutcome::Ok);
                 true
             }
             Event::SessionOpened { .. } | Event::Used { .. } | Event::Unmetered { .. } | Event::BackedOff { .. } => {
@@ -184,7 +184,7 @@ impl History {
 
     fn halt_all(&mut self) {
         for span in self.modules.values_mut().filter_map(|module| module.open_span.take()) {
-            (self.spans[span].end_ms, self.spans[span].outcome) = (Some(self.clock_ms), Outcome::Halted);
+            (self.spans[span].end_ms, self.spans[span].outcome) = (Some(self.clock_ms), SpanOutcome::Halted);
         }
     }
 }
@@ -199,13 +199,15 @@ fn role_of(job: Job) -> &'static str {
 }
 
 /// Of a job that ends with this event.
-fn outcome(event: &Event) -> Outcome {
+fn outcome(event: &Event) -> SpanOutcome {
     match event {
-        Event::Checked { findings, .. } if !findings.is_empty() => Outcome::Refused,
-        Event::Audited { refusals } if !refusals.is_empty() => Outcome::Refused,
-        Event::SentBack { .. } | Event::SplitFailed { .. } | Event::Written { fault: Some(_), .. } => Outcome::Refused,
-        Event::JobHalted | Event::JobStarted { .. } | Event::Crashed { .. } | Event::Blocked(_) => Outcome::Halted,
-        _ => Outcome::Ok,
+        Event::Checked { findings, .. } if !findings.is_empty() => SpanOutcome::Refused,
+        Event::Audited { refusals } if !refusals.is_empty() => SpanOutcome::Refused,
+        Event::SentBack { .. } | Event::SplitFailed { .. } | Event::Written { fault: Some(_), .. } => {
+            SpanOutcome::Refused
+        }
+        Event::JobHalted | Event::JobStarted { .. } | Event::Crashed { .. } | Event::Blocked(_) => SpanOutcome::Halted,
+        _ => SpanOutcome::Ok,
     }
 }
 

@@ -3,13 +3,13 @@
 mod access;
 mod api;
 mod assets;
-mod board;
 mod guard;
 mod history;
 mod markdown;
 mod panel;
 mod response;
 mod run;
+mod run_list;
 mod stream;
 mod views;
 mod watch;
@@ -22,22 +22,22 @@ use anyhow::Result;
 use tokio::net::TcpListener;
 
 pub use access::Access;
-pub use board::Board;
 pub use panel::Panel;
+pub use run_list::RunList;
 
-use crate::base::error::Exit;
+use crate::util::error::Exit;
 
 pub const DEFAULT_PORT: u16 = 8765;
 
 pub struct Server {
     listener: TcpListener,
-    board: Arc<Board>,
+    runs: Arc<RunList>,
     pub access: Arc<Access>,
 }
 
 impl Server {
     /// Listens on loopback alone. Port 0 is any that is free.
-    pub async fn bind(port: u16, board: Board) -> Result<Self> {
+    pub async fn bind(port: u16, runs: RunList) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|error| {
             let cause = match error.kind() {
                 ErrorKind::AddrInUse => format!("another program is using port {port}"),
@@ -45,12 +45,12 @@ impl Server {
             };
             Exit::NotReady.because(cause, "Choose another with --port; 0 takes any that is free.")
         })?;
-        let (access, board) = (Access::create(listener.local_addr()?.port())?, Arc::new(board));
-        watch::start(&board)?;
-        Ok(Self { listener, board, access: Arc::new(access) })
+        let (access, runs) = (Access::create(listener.local_addr()?.port())?, Arc::new(runs));
+        watch::start(&runs)?;
+        Ok(Self { listener, runs, access: Arc::new(access) })
     }
 
     pub async fn serve(self) -> Result<()> {
-        Ok(axum::serve(self.listener, api::router(self.board, self.access)).await?)
+        Ok(axum::serve(self.listener, api::router(self.runs, self.access)).await?)
     }
 }

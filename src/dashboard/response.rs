@@ -5,11 +5,11 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::base::error::{Exit, explain};
-use crate::base::secret::redact;
-use crate::base::text::slug;
+use crate::util::error::{Exit, explain};
+use crate::util::secret::redact;
+use crate::util::text::slug;
 
-pub type Reply = Result<Response, Refusal>;
+pub type ApiResult = Result<Response, ApiError>;
 
 pub fn json_text(text: &str) -> Response {
     ([(header::CONTENT_TYPE, "application/json")], redact(text).into_owned()).into_response()
@@ -19,13 +19,13 @@ pub fn as_json(value: &impl Serialize) -> Response {
     json_text(&serde_json::to_string(value).expect("views have only text for keys"))
 }
 
-pub struct Refusal {
+pub struct ApiError {
     status: StatusCode,
     message: String,
     next_step: String,
 }
 
-impl Refusal {
+impl ApiError {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self { status, message: message.into(), next_step: "docs/api.md describes the API.".into() }
     }
@@ -43,7 +43,7 @@ impl Refusal {
     }
 }
 
-impl From<anyhow::Error> for Refusal {
+impl From<anyhow::Error> for ApiError {
     fn from(error: anyhow::Error) -> Self {
         let failure = explain(&error);
         let is_ours = failure.exit == Exit::Internal;
@@ -52,7 +52,7 @@ impl From<anyhow::Error> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let Self { status, message, next_step } = self;
         let error = slug(status.canonical_reason().unwrap_or_default());

@@ -8,17 +8,17 @@ use std::time::SystemTime;
 use anyhow::{Result, ensure};
 
 use super::history::History;
-use crate::base::error::{Failure, explain};
-use crate::base::task_dir::TaskDir;
 use crate::config::Settings;
+use crate::git::Folder;
 use crate::journal::{Event, Journal, Registry, Replay, Snapshot, State, Tokens, now_ms};
 use crate::project::Spec;
-use crate::repo::Folder;
+use crate::util::error::{Failure, explain};
+use crate::util::task_dir::TaskDir;
 
 /// How much of what was last read must still be there for a journal to be the same one.
 const SEAM_BYTES: u64 = 512;
 
-pub struct Run {
+pub struct WatchedRun {
     pub id: String,
     pub dir: TaskDir,
     pub history: History,
@@ -44,7 +44,7 @@ pub struct Cursor {
     reading: Option<u32>,
 }
 
-impl Run {
+impl WatchedRun {
     pub fn new(dir: TaskDir) -> Self {
         let (id, history, replay) = (Registry::id(&dir), History::default(), Replay::default());
         Self {

@@ -8,15 +8,15 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::json;
 
-use super::board::{Board, Followed};
 use super::run::Cursor;
-use crate::base::secret::redact;
+use super::run_list::{Followed, RunList};
+use crate::util::secret::redact;
 
 const ENTRIES_AT_ONCE: usize = 2000;
 
 /// Every run at first, and then those that change.
-pub fn of_runs(board: &Board) -> Response {
-    let mut published = board.published.subscribe();
+pub fn of_runs(runs: &RunList) -> Response {
+    let mut published = runs.published.subscribe();
     published.mark_changed();
     respond(stream::unfold((published, BTreeMap::new()), async |(mut published, sent)| {
         published.changed().await.ok()?;
@@ -29,8 +29,8 @@ pub fn of_runs(board: &Board) -> Response {
 }
 
 /// A journal's entries after the first `since`. It ends if the journal is deleted or replaced.
-pub fn of_entries(board: &Board, run: Followed, since: u64) -> Response {
-    let start = (board.published.subscribe(), run, Cursor::default());
+pub fn of_entries(runs: &RunList, run: Followed, since: u64) -> Response {
+    let start = (runs.published.subscribe(), run, Cursor::default());
     let batches = stream::unfold(start, move |(mut published, run, mut cursor)| async move {
         loop {
             let lines = tokio::task::block_in_place(|| run.view(|run| run.lines(&mut cursor, since, ENTRIES_AT_ONCE)));

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::board::{Board, Followed};
+use super::run_list::{Followed, RunList};
 use super::views::Overview;
-use crate::base::error::Exit;
 use crate::journal::Registry;
+use crate::util::error::Exit;
 
 /// A run that is killed changes no file, so its lock is tried this often.
 const PULSE: Duration = Duration::from_millis(500);
@@ -19,7 +19,7 @@ const PULSE: Duration = Duration::from_millis(500);
 const BREATH: Duration = Duration::from_millis(20);
 
 struct Follower {
-    board: Arc<Board>,
+    list: Arc<RunList>,
     watcher: RecommendedWatcher,
     runs: HashMap<String, Followed>,
     /// The run that each watched folder belongs to.
@@ -29,19 +29,19 @@ struct Follower {
 }
 
 /// Returns once every run is published.
-pub fn start(board: &Arc<Board>) -> Result<()> {
+pub fn start(list: &Arc<RunList>) -> Result<()> {
     let (sender, events) = mpsc::channel();
-    std::fs::create_dir_all(&board.registry.folder)?;
+    std::fs::create_dir_all(&list.registry.folder)?;
     // Reads are no news, and the dashboard's own would wake it for ever.
     let watcher = RecommendedWatcher::new(sender, Config::default().with_event_kinds(EventKindMask::CORE));
     let watcher = watcher
-        .and_then(|mut watcher| watcher.watch(&board.registry.folder, RecursiveMode::NonRecursive).map(|()| watcher))
+        .and_then(|mut watcher| watcher.watch(&list.registry.folder, RecursiveMode::NonRecursive).map(|()| watcher))
         .map_err(|error| {
             let next_step = "Close programs that watch many files, or raise the system's limit on watches.";
             Exit::NotReady.because(format!("cannot watch files for changes: {error}"), next_step)
         })?;
     let (runs, folders, restless) = Default::default();
-    let mut follower = Follower { board: Arc::clone(board), watcher, runs, folders, restless };
+    let mut follower = Follower { list: Arc::clone(list), watcher, runs, folders, restless };
     follower.survey();
     std::thread::spawn(move || follower.follow(&events));
     Ok(())
@@ -64,7 +64,7 @@ impl Follower {
                 needs_survey |= paths.is_none();
                 for path in paths.into_iter().flatten() {
                     // A watched folder that is itself the subject has come, gone or moved.
-                    needs_survey |= path.starts_with(&self.board.registry.folder) || self.folders.contains_key(&path);
+                    needs_survey |= path.starts_with(&self.list.registry.folder) || self.folders.contains_key(&path);
                     changed.extend(path.parent().and_then(|folder| self.folders.get(folder)).cloned());
                 }
             }
@@ -77,14 +77,12 @@ impl Follower {
     }
 
     fn survey(&mut self) {
-        self.runs = self.board.survey();
+        self.runs = self.list.survey();
         // A folder that was deleted and made again needs a new watch.
         self.folders.drain().for_each(|(folder, _)| _ = self.watcher.unwatch(&folder));
         self.restless.clear();
         self.runs.clone().keys().for_each(|id| self.publish(id));
-        self.board
-            .published
-            .send_if_modified(|all| all.extract_if(.., |id, _| !self.runs.contains_key(id)).count() > 0);
+        self.list.published.send_if_modified(|all| all.extract_if(.., |id, _| !self.runs.contains_key(id)).count() > 0);
     }
 
     fn publish(&mut self, id: &str) {
@@ -103,7 +101,7 @@ impl Follower {
             true => self.restless.insert(id.to_owned()),
             false => self.restless.remove(id),
         };
-        self.board.published.send_if_modified(|all| match overview {
+        self.list.published.send_if_modified(|all| match overview {
             Some(overview) => all.insert(id.to_owned(), Arc::clone(&overview)) != Some(overview),
             None => all.remove(id).is_some(),
         });

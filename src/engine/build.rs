@@ -5,12 +5,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Progress, Task};
-use crate::base::error::Exit;
 use crate::harness::{Harness, learning};
 use crate::journal::{Change, Snapshot};
-use crate::process::keep_awake;
 use crate::project::Project;
+use crate::sandbox::keep_awake;
 use crate::scheduler::{self, Modules, Work};
+use crate::util::error::Exit;
 
 /// How a build ended.
 pub struct BuildOutcome {
@@ -35,7 +35,7 @@ impl Task {
         let harness = self.active_harness()?;
         self.agent()?;
         let sandbox = self.engine.sandbox(&self.settings).await?;
-        let (crew, _awake) = (self.crew()?, keep_awake());
+        let (pool, _awake) = (self.pool()?, keep_awake());
 
         if let Some(request) = request {
             let summary = self.make_plan(request).await?;
@@ -50,11 +50,11 @@ impl Task {
         let project = Project::open(spec, self.settings.clone(), self.journal()?, sandbox, team)?;
         if let Some(harness) = &harness {
             self.engine.publish(Progress::TeamJoined(harness));
-            harness.site.remember_run(&self.dir)?;
+            harness.project_dir.remember_run(&self.dir)?;
         }
-        let earlier_change = crew.journal.view(|state| state.change.clone());
-        let exit = self.schedule(Arc::new(Modules::new(project, Arc::clone(&crew)))).await?;
-        let snapshot = crew.journal.snapshot();
+        let earlier_change = pool.journal.view(|state| state.change.clone());
+        let exit = self.schedule(Arc::new(Modules::new(project, Arc::clone(&pool)))).await?;
+        let snapshot = pool.journal.snapshot();
         Ok(BuildOutcome {
             exit,
             change: snapshot.change.clone().filter(|change| Some(change) != earlier_change.as_ref()),

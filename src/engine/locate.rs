@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Engine, Progress};
-use crate::base::error::Exit;
-use crate::base::fs::write_atomic;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{command_for, fingerprint, slug};
 use crate::config::{self, Flags};
+use crate::git::UserRepository;
 use crate::journal::Journal;
-use crate::plan::{Plan, Prd};
 use crate::planner::{PlanRequest, Summary};
-use crate::repo::Existing;
+use crate::spec::{Plan, Prd};
+use crate::util::error::Exit;
+use crate::util::fs::write_atomic;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::{command_for, fingerprint, slug};
 
 impl Engine {
     /// Makes a task directory at `path`, and plans the request there.
@@ -39,7 +39,7 @@ impl Engine {
 
     /// Ties the task at `path` to a repository. A PRD at the top of the checkout gets a task directory under the home.
     pub fn task_in_repository(&self, path: &Path, repository: &Path, prd: Option<&Path>) -> Result<TaskDir> {
-        let (dir, repository) = (TaskDir::open(path)?, Existing::open(repository)?);
+        let (dir, repository) = (TaskDir::open(path)?, UserRepository::open(repository)?);
         if dir.root() != repository.root || dir.plan().exists() {
             return self.link(dir, &repository);
         }
@@ -55,7 +55,7 @@ impl Engine {
 
     /// Without a plan at `path`, a change to a repository is a task of its own.
     pub fn task_for_change(&self, path: &Path, repository: &Path, request: &str) -> Result<TaskDir> {
-        let repository = Existing::open(repository)?;
+        let repository = UserRepository::open(repository)?;
         let is_free = !path.exists() || path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
         let mut path = path.to_owned();
         if !(is_free && !std::path::absolute(&path)?.starts_with(&repository.root) || path.join("task.yaml").exists()) {
@@ -69,7 +69,7 @@ impl Engine {
         self.link(TaskDir::open(&path)?, &repository)
     }
 
-    fn link(&self, dir: TaskDir, repository: &Existing) -> Result<TaskDir> {
+    fn link(&self, dir: TaskDir, repository: &UserRepository) -> Result<TaskDir> {
         let refuse =
             |cause: String| Err(Exit::BadInput.because(cause, "Leave out --repo, or use a new task directory."));
         let planned = dir.plan().exists().then(|| Plan::read(&dir)).transpose()?.and_then(|plan| plan.task.repo);

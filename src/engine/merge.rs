@@ -6,13 +6,13 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Task;
-use crate::base::error::Exit;
-use crate::checks::Gates;
+use crate::gates::Gates;
 use crate::journal::{Event, Journal, State, Status};
 use crate::merge::verify::Verification;
 use crate::merge::{self, MergeReport};
 use crate::project::{Destination, Project, Spec};
 use crate::scheduler::cores;
+use crate::util::error::Exit;
 
 /// Where a merge goes, besides the usual place.
 pub enum MergeTarget {

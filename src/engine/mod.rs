@@ -24,9 +24,9 @@ pub use task::Task;
 pub use team::{PlannedStep, TeamDraft, TeamOutcome, TeamPreview};
 
 use crate::agent::Agent;
-use crate::base::error::Exit;
 use crate::config::Settings;
-use crate::process::Sandbox;
+use crate::sandbox::Sandbox;
+use crate::util::error::Exit;
 
 /// What a front end gives to every use case.
 #[derive(Clone)]

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Progress, Task};
-use crate::base::error::Exit;
-use crate::base::fs::write_atomic;
+use crate::git::Store;
 use crate::journal::Change;
-use crate::plan::{Plan, Prd};
 use crate::planner::amend::{self, Amendment, prd_edit};
 use crate::planner::radius::{self, Pending};
 use crate::planner::{self, PlanRequest, Summary};
 use crate::project::Spec;
-use crate::repo::Store;
+use crate::spec::{Plan, Prd};
+use crate::util::error::Exit;
+use crate::util::fs::write_atomic;
 
 impl Task {
     /// A request to plan the PRD at this path, or else the task directory's own.
@@ -27,14 +27,14 @@ impl Task {
 
     /// Writes task.yaml and contracts/. The settings of an earlier plan are carried over.
     pub async fn make_plan(&mut self, mut request: PlanRequest) -> Result<Summary> {
-        let crew = self.crew()?;
+        let pool = self.pool()?;
         // A task directory stands alone, so a PRD from elsewhere is copied in where there is room for it.
         if !request.prd_path.starts_with(self.dir.root()) && Prd::find(&self.dir).is_none() {
             request.prd_path = self.dir.root().join("PRD.md");
             write_atomic(&request.prd_path, &request.prd.text)?;
         }
         let settings = self.plan.as_ref().map(|plan| plan.settings.clone()).unwrap_or_default();
-        self.planning(planner::plan(&self.dir, &request, &settings, &crew)).await?;
+        self.planning(planner::plan(&self.dir, &request, &settings, &pool)).await?;
         (self.plan, self.spec) = (Some(Plan::read(&self.dir)?), None);
         self.follow_the_prd().await
     }
@@ -61,7 +61,7 @@ impl Task {
         if !is_first_plan {
             self.plan()?;
         }
-        let crew = self.crew()?;
+        let pool = self.pool()?;
         let amendment = if is_first_plan {
             self.plan_from_request(request).await?
         } else {
@@ -71,7 +71,7 @@ impl Task {
             self.amend(Some(request)).await?
         };
         let store = Store::open_bare(&self.dir.store())?;
-        let change = radius::forecast(request, &amendment, &crew.journal.state(), &store, &self.settings)?;
+        let change = radius::forecast(request, &amendment, &pool.journal.state(), &store, &self.settings)?;
         Pending::add(&amendment, &change)?;
         self.save(amendment).map(|()| change)
     }
@@ -91,8 +91,8 @@ impl Task {
     }
 
     async fn amend(&mut self, request: Option<&str>) -> Result<Amendment> {
-        let crew = self.crew()?;
-        let amendment = self.planning(amend::amend(&self.dir, self.plan()?.clone(), request, &crew)).await?;
+        let pool = self.pool()?;
+        let amendment = self.planning(amend::amend(&self.dir, self.plan()?.clone(), request, &pool)).await?;
         self.engine.publish(Progress::Amended(&amendment.difference()));
         Ok(amendment)
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::config::{LastingFlags, Route};
 use crate::harness::Harness;
-use crate::harness::analysis::Analysis;
+use crate::harness::analysis::ProjectAnalysis;
 use crate::journal::{Change, Entry, State};
 use crate::planner::Summary;
 
@@ -39,7 +39,7 @@ pub enum Progress<'a> {
     /// A build is done with the project's active team.
     TeamJoined(&'a Harness),
     /// The project has been read, so that a team can be planned for it.
-    Analysed(&'a Path, &'a Analysis),
+    Analysed(&'a Path, &'a ProjectAnalysis),
     /// A team's run is about to start in this task directory.
     TeamRunPlaced(&'a Path),
 

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use crate::base::task_dir::TaskDir;
 use crate::journal::inbox::{self, Receipt};
 use crate::journal::{Answer, Journal, Snapshot};
-use crate::plan::Plan;
+use crate::spec::Plan;
+use crate::util::task_dir::TaskDir;
 
 /// Fails for a folder that is not a task directory.
 pub fn status(dir: &TaskDir) -> Result<Snapshot> {

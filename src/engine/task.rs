@@ -7,14 +7,14 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Engine, Progress};
-use crate::agent::{Agent, AgentFault, Crew, Halt, Roster};
-use crate::base::error::Exit;
-use crate::base::task_dir::TaskDir;
+use crate::agent::{Agent, AgentFault, AgentPool, AgentRouter, Halt};
 use crate::config::{Flags, Role, Settings};
 use crate::health::{Health, Impact};
 use crate::journal::Journal;
-use crate::plan::Plan;
 use crate::project::Spec;
+use crate::spec::Plan;
+use crate::util::error::Exit;
+use crate::util::task_dir::TaskDir;
 
 /// A task directory with all that its use cases share.
 pub struct Task {
@@ -26,7 +26,7 @@ pub struct Task {
     pub(super) plan: Option<Plan>,
     pub(super) spec: Option<Arc<Spec>>,
     journal: Option<Arc<Journal>>,
-    crew: Option<Arc<Crew>>,
+    pool: Option<Arc<AgentPool>>,
 }
 
 impl Engine {
@@ -46,7 +46,7 @@ impl Engine {
         let (flags, from_plan) =
             (flags.for_task(&dir)?, plan.as_ref().map_or(Value::Null, |plan| plan.settings.clone()));
         let settings = Settings::load(folder, from_plan, &flags)?;
-        Ok(Task { dir, settings, engine: self.clone(), flags, plan, spec: None, journal: None, crew: None })
+        Ok(Task { dir, settings, engine: self.clone(), flags, plan, spec: None, journal: None, pool: None })
     }
 }
 
@@ -93,22 +93,22 @@ impl Task {
         if let Some(agent) = &self.engine.agent {
             return Ok(Arc::clone(agent));
         }
-        let roster = Roster::for_task(&self.settings, &self.dir, self.engine.binary.clone())?;
-        self.settings.models.routes().iter().try_for_each(|(_, route)| roster.require(route))?;
-        Ok(Arc::clone(self.engine.agent.insert(Arc::new(roster))))
+        let router = AgentRouter::for_task(&self.settings, &self.dir, self.engine.binary.clone())?;
+        self.settings.models.routes().iter().try_for_each(|(_, route)| router.require(route))?;
+        Ok(Arc::clone(self.engine.agent.insert(Arc::new(router))))
     }
 
     /// From here on tokens may be spent, so the flags are kept.
-    pub(super) fn crew(&mut self) -> Result<Arc<Crew>> {
-        if let Some(crew) = &self.crew {
-            return Ok(Arc::clone(crew));
+    pub(super) fn pool(&mut self) -> Result<Arc<AgentPool>> {
+        if let Some(pool) = &self.pool {
+            return Ok(Arc::clone(pool));
         }
-        let crew = Crew::new(self.agent()?, self.settings.clone(), self.journal()?);
+        let pool = AgentPool::new(self.agent()?, self.settings.clone(), self.journal()?);
         self.flags.lasting.remember(&self.dir)?;
         if self.flags.remembered != Default::default() {
             self.engine.publish(Progress::FlagsRemembered(&self.flags.remembered));
         }
-        Ok(Arc::clone(self.crew.insert(Arc::new(crew))))
+        Ok(Arc::clone(self.pool.insert(Arc::new(pool))))
     }
 
     /// Outside a run there is no module to hold a fault against, so it ends the command.

@@ -9,28 +9,28 @@ use serde::Serialize;
 
 use super::locate::under_the_home;
 use super::{Engine, Progress, Task};
-use crate::base::ModuleId;
-use crate::base::error::Exit;
-use crate::base::fs::{MEGABYTE, read_text};
-use crate::base::task_dir::TaskDir;
-use crate::base::text::bullets;
-use crate::checks::team_commands;
 use crate::config::{Effort, Flags, Settings};
-use crate::harness::analysis::{self, Analysis};
+use crate::gates::team_commands;
+use crate::git::Store;
+use crate::harness::analysis::{self, ProjectAnalysis};
 use crate::harness::design::{self, Draft};
 use crate::harness::doctor::{self, Severity};
 use crate::harness::flow::{Duty, Flow};
-use crate::harness::run::{self, Order, Run};
+use crate::harness::run::{self, TeamRun, TeamTask};
 use crate::harness::snapshot::Edits;
-use crate::harness::{Harness, Site, learning};
+use crate::harness::{Harness, ProjectDir, learning};
 use crate::journal::{Account, Journal, Registry, Score, Snapshot, Status, now_ms};
-use crate::process::keep_awake;
-use crate::repo::Store;
+use crate::sandbox::keep_awake;
+use crate::util::ModuleId;
+use crate::util::error::Exit;
+use crate::util::fs::{MEGABYTE, read_text};
+use crate::util::task_dir::TaskDir;
+use crate::util::text::bullets;
 
 /// A team that is planned, and waits for approval.
 pub struct TeamDraft {
     pub draft: Draft,
-    pub analysis: Analysis,
+    pub analysis: ProjectAnalysis,
     /// The file that holds it, which the user may edit.
     pub path: PathBuf,
     /// What planning it has cost, if that was done just now.
@@ -44,9 +44,9 @@ impl TeamDraft {
     }
 
     /// Fails if any of those is there already, unless it may be replaced.
-    pub fn require_room(&self, site: &Site, may_replace: bool) -> Result<()> {
-        let mut taken: IndexSet<String> = self.files()?.into_keys().filter(|path| site.has(path)).collect();
-        taken.extend(site.manifest_path(&self.draft.manifest.name));
+    pub fn require_room(&self, project_dir: &ProjectDir, may_replace: bool) -> Result<()> {
+        let mut taken: IndexSet<String> = self.files()?.into_keys().filter(|path| project_dir.has(path)).collect();
+        taken.extend(project_dir.manifest_path(&self.draft.manifest.name));
         if may_replace || taken.is_empty() {
             return Ok(());
         }
@@ -56,14 +56,15 @@ impl TeamDraft {
     }
 
     /// Writes the team, and makes it the active one. Returns the snapshot of what was there, and the team that was active.
-    pub fn activate(&self, site: &Site, may_replace: bool) -> Result<(String, Option<String>)> {
+    pub fn activate(&self, project_dir: &ProjectDir, may_replace: bool) -> Result<(String, Option<String>)> {
         let name = &self.draft.manifest.name;
-        let outcome = site.update(|records| {
-            self.require_room(site, may_replace)?;
-            let snapshot = site.change(&self.files()?)?;
-            if let Some(error) = doctor::examine(site, name).iter().find(|finding| finding.severity == Severity::Error)
+        let outcome = project_dir.update(|records| {
+            self.require_room(project_dir, may_replace)?;
+            let snapshot = project_dir.change(&self.files()?)?;
+            if let Some(error) =
+                doctor::examine(project_dir, name).iter().find(|finding| finding.severity == Severity::Error)
             {
-                site.restore(&snapshot, true)?;
+                project_dir.restore(&snapshot, true)?;
                 let next_step =
                     format!("Nothing was written. Correct that or {}, and run the command again.", self.path.display());
                 return Err(Exit::BadInput.because(error.message.clone(), next_step));
@@ -106,28 +107,28 @@ pub struct TeamOutcome {
     #[serde(skip)]
     pub exit: Exit,
     #[serde(skip)]
-    pub order: Order,
+    pub order: TeamTask,
     #[serde(skip)]
     pub overdue_proposals: usize,
 }
 
 impl Engine {
     /// One planner call. Its answer is kept, so the same request costs nothing more.
-    pub async fn draft_team(&self, site: &Site, request: &str, flags: Flags) -> Result<TeamDraft> {
-        let path = under_the_home(&site.root, &format!("team {request}"), "new team");
+    pub async fn draft_team(&self, project_dir: &ProjectDir, request: &str, flags: Flags) -> Result<TeamDraft> {
+        let path = under_the_home(&project_dir.root, &format!("team {request}"), "new team");
         std::fs::create_dir_all(&path)?;
-        let mut task = self.open_with(&site.root, TaskDir::open(&path)?, None, flags)?;
+        let mut task = self.open_with(&project_dir.root, TaskDir::open(&path)?, None, flags)?;
         let (journal, scratch) = (task.journal()?, task.dir.scratch()?);
         // There is nothing to build here.
         Registry::of_this_machine().remove(&task.dir);
         let store = Store::open_bare(scratch.path())?;
-        let files = site.checkout()?.files(&store)?;
-        let analysis = analysis::analyse(site, &store, &files)?;
-        self.publish(Progress::Analysed(&site.root, &analysis));
+        let files = project_dir.checkout()?.files(&store)?;
+        let analysis = analysis::analyse(project_dir, &store, &files)?;
+        self.publish(Progress::Analysed(&project_dir.root, &analysis));
         let (path, mut spent) = (design::draft_path(&task.dir), None);
         if !path.exists() {
-            let crew = task.crew()?;
-            task.planning(design::plan(&task.dir, &crew, (&store, &files), &analysis, request)).await?;
+            let pool = task.pool()?;
+            task.planning(design::plan(&task.dir, &pool, (&store, &files), &analysis, request)).await?;
             spent = Some(journal.view(|state| state.tokens.total));
         }
         let draft = Draft::parse(&read_text(&path, MEGABYTE)?, &analysis).map_err(|errors| {
@@ -139,7 +140,7 @@ impl Engine {
 
     /// Calls no model.
     pub async fn preview_team(&self, harness: &Harness, flags: &Flags, is_discovery: bool) -> Result<TeamPreview> {
-        let settings = Settings::at(&harness.site.root, flags)?;
+        let settings = Settings::at(&harness.project_dir.root, flags)?;
         let team = harness.team(&settings)?;
         let flow = Flow::new(&harness.manifest, &team, is_discovery);
         let steps = flow.steps().into_iter().map(|step| {
@@ -164,14 +165,20 @@ impl Engine {
     }
 
     /// Carries on the latest unfinished run of the same order, unless `is_fresh`.
-    pub async fn run_team(&self, harness: &Harness, order: Order, flags: Flags, is_fresh: bool) -> Result<TeamOutcome> {
-        let settings = Settings::at(&harness.site.root, &flags)?;
+    pub async fn run_team(
+        &self,
+        harness: &Harness,
+        order: TeamTask,
+        flags: Flags,
+        is_fresh: bool,
+    ) -> Result<TeamOutcome> {
+        let settings = Settings::at(&harness.project_dir.root, &flags)?;
         let nodes = run::nodes(&Flow::new(&harness.manifest, &harness.team(&settings)?, order.discovery), &settings);
         let dir = match order.unfinished(&nodes)? {
             Some(dir) if !is_fresh => dir,
             _ => {
                 let label = format!("{} {}", harness.name, order.task);
-                order.begin(&under_the_home(&harness.site.root, &now_ms().to_string(), &label))?
+                order.begin(&under_the_home(&harness.project_dir.root, &now_ms().to_string(), &label))?
             }
         };
         let outcome = self.resume_team(dir.clone(), order, flags).await;
@@ -183,28 +190,28 @@ impl Engine {
         outcome
     }
 
-    pub async fn resume_team(&self, dir: TaskDir, order: Order, flags: Flags) -> Result<TeamOutcome> {
-        let site = Site::at(&order.project)?;
-        let harness = site.load(&order.team)?;
-        self.open_with(&site.root, dir, None, flags)?.work_as_team(harness, order).await
+    pub async fn resume_team(&self, dir: TaskDir, order: TeamTask, flags: Flags) -> Result<TeamOutcome> {
+        let project_dir = ProjectDir::at(&order.project)?;
+        let harness = project_dir.load(&order.team)?;
+        self.open_with(&project_dir.root, dir, None, flags)?.work_as_team(harness, order).await
     }
 }
 
 impl Task {
-    async fn work_as_team(mut self, harness: Harness, order: Order) -> Result<TeamOutcome> {
+    async fn work_as_team(mut self, harness: Harness, order: TeamTask) -> Result<TeamOutcome> {
         self.agent()?;
         let sandbox = self.engine.sandbox(&self.settings).await?;
-        let (crew, journal) = (self.crew()?, self.journal()?);
-        let (mut exit, queued_before) = (Exit::Done, harness.site.records()?.findings.len());
+        let (pool, journal) = (self.pool()?, self.journal()?);
+        let (mut exit, queued_before) = (Exit::Done, harness.project_dir.records()?.findings.len());
         // Otherwise the project has moved on since, and that is not this run's to judge.
         if journal.view(|state| state.status != Status::Complete) {
             let _awake = keep_awake();
             let project = run::project(&self.dir, &harness, self.settings.clone(), Arc::clone(&journal), sandbox)?;
-            let run = Run::open(harness.clone(), order.clone(), project, crew)?;
+            let run = TeamRun::open(harness.clone(), order.clone(), project, pool)?;
             self.engine.publish(Progress::TeamRunPlaced(self.dir.root()));
             exit = self.schedule(Arc::new(run)).await?;
         }
-        let queued = harness.site.records()?.findings.into_iter().skip(queued_before);
+        let queued = harness.project_dir.records()?.findings.into_iter().skip(queued_before);
         Ok(TeamOutcome {
             snapshot: journal.snapshot(),
             task_dir: self.dir.root().to_owned(),

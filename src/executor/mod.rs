@@ -9,15 +9,15 @@ use anyhow::Result;
 
 pub use toolbox::WritingTools;
 
-use crate::agent::{Crew, Cut, Profile, Start, Tool};
-use crate::base::fs::require_free_space;
-use crate::base::text::{clip, says_nothing};
-use crate::base::{ModuleId, blocking};
+use crate::agent::{AgentPool, Cut, Profile, Start, Tool};
 use crate::config::{Role, Route, Settings};
+use crate::git::{Files, Folder, Ownership, Settled, Worktree};
 use crate::journal::{Cause, Event, Problem};
-use crate::plan::Module;
 use crate::project::Project;
-use crate::repo::{Files, Folder, Ownership, Settled, Worktree};
+use crate::spec::Module;
+use crate::util::fs::require_free_space;
+use crate::util::text::{clip, says_nothing};
+use crate::util::{ModuleId, blocking};
 use toolbox::ExecutorTools;
 
 pub fn profile(settings: &Settings, upgraded: bool) -> Profile {
@@ -28,7 +28,7 @@ pub fn profile(settings: &Settings, upgraded: bool) -> Profile {
     }
 }
 
-pub async fn write(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Event> {
+pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result<Event> {
     let module = project.module(id);
     let specialist = project.specialist_for(&module);
     specialist.map_or(Ok(()), |specialist| project.assign(id, specialist))?;
@@ -37,11 +37,11 @@ pub async fn write(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Even
     if project.spec.plan.modules.iter().any(|module| module.environment != Default::default()) {
         project.toolchains().await?;
     }
-    let workplace = Workplace::open(project, &module)?;
-    let before = workplace.keep_what_is_there()?;
+    let workspace = ModuleWorktree::open(project, &module)?;
+    let before = workspace.keep_what_is_there()?;
 
-    let mut profile = profile(&project.settings, state.climb.upgraded);
-    if let Some(specialist) = specialist.filter(|_| !state.climb.upgraded) {
+    let mut profile = profile(&project.settings, state.escalation.upgraded);
+    if let Some(specialist) = specialist.filter(|_| !state.escalation.upgraded) {
         profile.route = specialist.route.clone();
     }
     let (route, dropped) = (profile.route.clone(), Mutex::new(before.dropped));
@@ -49,7 +49,7 @@ pub async fn write(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Even
         std::future::ready(match start {
             Start::Warm => prompts::follow_up(project, &module, &state),
             // A session that is taken over may have written more.
-            _ => workplace.keep_what_is_there().and_then(|now| {
+            _ => workspace.keep_what_is_there().and_then(|now| {
                 dropped.lock().expect("nothing panics with it").extend(now.dropped);
                 prompts::task_book(project, &module, &state, &now.own, handover_bytes(&route, start))
             }),
@@ -57,16 +57,16 @@ pub async fn write(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Even
     };
     let scratch = project.spec.dir.scratch()?;
     let mut tools = ExecutorTools {
-        tools: WritingTools { project, folder: &workplace.worktree.folder, scratch: scratch.path() },
+        tools: WritingTools { project, folder: &workspace.worktree.folder, scratch: scratch.path() },
         module: &module,
-        upstream: &workplace.upstream,
+        upstream: &workspace.upstream,
         foreign_reads: Default::default(),
     };
-    let mut conversation = crew.writer(&state, profile).await?;
+    let mut conversation = pool.writer(&state, profile).await?;
     let answer = conversation.work(prompt, &mut tools).await?;
 
     require_free_space(scratch.path())?;
-    let after = workplace.settle()?;
+    let after = workspace.settle()?;
     // Further rounds would meet the same cap, at the same price.
     if let Some(cut @ (Cut::OutputCap | Cut::Reasoning)) = answer.cut
         && after.own == before.own
@@ -74,7 +74,8 @@ pub async fn write(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Even
         let reason = format!("the executor wrote nothing. {}", conversation.explain(cut));
         return Ok(Event::Blocked(Cause::Environment.because(reason)));
     }
-    let commit = workplace.worktree.commit(&after.own, &format!("{id}: round {}", state.climb.extra_rounds + 1))?;
+    let commit =
+        workspace.worktree.commit(&after.own, &format!("{id}: round {}", state.escalation.extra_rounds + 1))?;
     // The same files keep the same commit, and with it their verdict.
     let unchanged = state.commit.clone().filter(|last| project.store.files(last).is_ok_and(|files| files == after.own));
     Ok(Event::Written {
@@ -100,17 +101,17 @@ pub fn persons_edits(project: &Project, id: &ModuleId) -> Result<Option<Event>> 
     if project.spec.hand_edits(&project.store, &module, &project.store.files(&last)?)?.is_none() {
         return Ok(None);
     }
-    let workplace = Workplace::open(project, &module)?;
-    let Settled { own, dropped } = workplace.settle()?;
-    let commit = workplace.worktree.commit(&own, &format!("{id}: a person's edits"))?;
+    let workspace = ModuleWorktree::open(project, &module)?;
+    let Settled { own, dropped } = workspace.settle()?;
+    let commit = workspace.worktree.commit(&own, &format!("{id}: a person's edits"))?;
     Ok(Some(Event::Written { commit, dropped, foreign_reads: Vec::new(), fault: None }))
 }
 
 /// Puts the module's share of its seed commits into the worktree: its best round, or its paths' last owner's work.
 pub fn restore(project: &Project, id: &ModuleId) -> Result<Event> {
     let module = project.module(id);
-    let workplace = Workplace::open(project, &module)?;
-    let present = workplace.keep_what_is_there()?;
+    let workspace = ModuleWorktree::open(project, &module)?;
+    let present = workspace.keep_what_is_there()?;
     let state = project.state(id);
     let mut wanted = project.files_of(&state.seeds.commits)?;
     wanted.retain(|path, _| project.spec.may_deliver(&module, path));
@@ -124,8 +125,8 @@ pub fn restore(project: &Project, id: &ModuleId) -> Result<Event> {
     if state.seeds.only_add || state.commit.is_none() {
         wanted = untouched.into_iter().chain(wanted).collect();
     }
-    project.store.update(&workplace.worktree.folder, &present.own, &wanted)?;
-    Ok(Event::Restored { commit: workplace.worktree.commit(&wanted, &format!("{id}: restore earlier work"))? })
+    project.store.update(&workspace.worktree.folder, &present.own, &wanted)?;
+    Ok(Event::Restored { commit: workspace.worktree.commit(&wanted, &format!("{id}: restore earlier work"))? })
 }
 
 /// The only part of an executor's closing text that has any effect.
@@ -147,7 +148,7 @@ fn reported_fault(answer: &str) -> Option<Problem> {
 #[error("its worktree cannot be read: {0:#}")]
 pub struct UnusableWorktree(pub anyhow::Error);
 
-struct Workplace<'a> {
+struct ModuleWorktree<'a> {
     project: &'a Project,
     module: &'a Module,
     worktree: Worktree<'a>,
@@ -156,7 +157,7 @@ struct Workplace<'a> {
     base: Files,
 }
 
-impl<'a> Workplace<'a> {
+impl<'a> ModuleWorktree<'a> {
     fn open(project: &'a Project, module: &'a Module) -> Result<Self> {
         let dir = &project.spec.dir;
         let (mut upstream, state) = (project.upstream_files(&module.id)?, project.state(&module.id));

@@ -7,15 +7,15 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::base::fs::write_atomic;
-use crate::base::text::{clip, count, fingerprint, words};
-use crate::base::{template, yaml};
+use crate::git::Files;
 use crate::journal::ModuleState;
 use crate::language::{self, Language, Symbol};
-use crate::plan::Module;
 use crate::project::digest::Digest;
 use crate::project::{Index, MAX_INSTRUCTION_BYTES, Project};
-use crate::repo::Files;
+use crate::spec::Module;
+use crate::util::fs::write_atomic;
+use crate::util::text::{clip, count, fingerprint, words};
+use crate::util::{template, yaml};
 
 const MAX_DIGEST_BYTES: usize = 24_000;
 

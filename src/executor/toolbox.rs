@@ -8,10 +8,10 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::agent::{Toolbox, tools};
-use crate::base::text::file_name;
-use crate::plan::{Module, Pattern};
+use crate::git::{Files, Folder};
 use crate::project::Project;
-use crate::repo::{Files, Folder};
+use crate::spec::{Module, Pattern};
+use crate::util::text::file_name;
 
 /// `write`, `edit`, `read` and `bash`, in a folder that an agent works in.
 pub struct WritingTools<'a> {

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Site;
-use crate::base::text::words;
+use super::ProjectDir;
+use crate::git::{Files, Store};
 use crate::language::{Language, Languages};
-use crate::repo::{Files, Store};
+use crate::util::text::words;
 
 /// By file ending: languages that have no parser here, and where an ending tells two apart.
 const ENDINGS: [(&str, &str); 20] = [
@@ -53,7 +53,7 @@ const MANIFESTS: [&str; 11] = [
 ];
 
 #[derive(Serialize)]
-pub struct Analysis {
+pub struct ProjectAnalysis {
     /// Lines of each, the most first.
     pub languages: Vec<(String, usize)>,
     pub frameworks: BTreeSet<String>,
@@ -76,7 +76,7 @@ pub fn languages_to_test(files: &Files) -> Vec<&'static dyn Language> {
         .collect()
 }
 
-pub fn analyse(site: &Site, store: &Store, files: &Files) -> Result<Analysis> {
+pub fn analyse(project_dir: &ProjectDir, store: &Store, files: &Files) -> Result<ProjectAnalysis> {
     let parsed = Languages::of_any_repository();
     let (mut lines, mut folders, mut frameworks) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
     for (path, blob) in files.iter().filter(|(path, _)| !path.starts_with('.')) {
@@ -95,11 +95,11 @@ pub fn analyse(site: &Site, store: &Store, files: &Files) -> Result<Analysis> {
     let mut languages: Vec<(String, usize)> = lines.into_iter().collect();
     languages.sort_by_key(|(_, lines)| std::cmp::Reverse(*lines));
     let under = |folder: &str| {
-        let names = site.entries(folder).into_iter().filter(|name| !name.starts_with('.'));
+        let names = project_dir.entries(folder).into_iter().filter(|name| !name.starts_with('.'));
         names.collect::<Vec<_>>()
     };
-    let agents = [under(".claude/agents"), under(super::site::AGENTS)].concat();
-    Ok(Analysis {
+    let agents = [under(".claude/agents"), under(super::project_dir::AGENTS)].concat();
+    Ok(ProjectAnalysis {
         languages,
         frameworks,
         folders,
@@ -107,7 +107,7 @@ pub fn analyse(site: &Site, store: &Store, files: &Files) -> Result<Analysis> {
         test_commands: test_commands(store, files),
         agents: agents.iter().filter_map(|file| Some(file.strip_suffix(".md")?.to_owned())).collect(),
         skills: under(".claude/skills").into_iter().collect(),
-        teams: site.names(),
+        teams: project_dir.names(),
     })
 }
 

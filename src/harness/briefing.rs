@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use super::Harness;
 use super::manifest::is_plain_name;
-use super::site::skill_path;
-use crate::base::yaml;
+use super::project_dir::skill_path;
 use crate::config::Settings;
 use crate::project::{Specialist, Team};
+use crate::util::yaml;
 
 /// Markdown with YAML front matter.
 #[derive(Default)]
@@ -53,7 +53,11 @@ impl Document {
 impl Harness {
     /// Empty if it is missing.
     pub(super) fn document(&self, path: &str) -> Result<Document> {
-        Ok(if self.site.has(path) { Document::parse(&self.site.read(path)?) } else { Document::default() })
+        Ok(if self.project_dir.has(path) {
+            Document::parse(&self.project_dir.read(path)?)
+        } else {
+            Document::default()
+        })
     }
 
     /// Those that the agent file lists, or else all the team's.

@@ -5,18 +5,18 @@ use std::cell::RefCell;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::analysis::Analysis;
+use super::analysis::ProjectAnalysis;
 use super::manifest::{Field, MAX_SPECIALISTS, Manifest, is_plain_name, plain_name};
-use crate::agent::{Crew, NoTools, Profile};
-use crate::base::error::Exit;
-use crate::base::fs::write_atomic;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, clip, fenced_block};
-use crate::base::{template, yaml};
+use crate::agent::{AgentPool, NoTools, Profile};
 use crate::config::Role;
+use crate::git::{Files, Store};
 use crate::planner::{declined, survey};
 use crate::project::MAX_INSTRUCTION_BYTES;
-use crate::repo::{Files, Store};
+use crate::util::error::Exit;
+use crate::util::fs::write_atomic;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::{bullets, clip, fenced_block};
+use crate::util::{template, yaml};
 
 const MIN_SPECIALISTS: usize = 3;
 const MAX_SKILLS: usize = 12;
@@ -45,19 +45,19 @@ pub fn draft_path(dir: &TaskDir) -> std::path::PathBuf {
 
 pub async fn plan(
     dir: &TaskDir,
-    crew: &Crew,
+    pool: &AgentPool,
     (store, files): (&Store, &Files),
-    analysis: &Analysis,
+    analysis: &ProjectAnalysis,
     request: &str,
 ) -> Result<()> {
-    let survey = survey::describe(dir, store, files, request, &crew.settings)?;
+    let survey = survey::describe(dir, store, files, request, &pool.settings)?;
     let document = |(path, most): (&str, usize)| Some(json!([path, clip(&store.text(*files.get(path)?).ok()?, most)]));
     let whole = ["PRD.md", "AGENTS.md", "CLAUDE.md"].map(|path| (path, MAX_INSTRUCTION_BYTES));
     let documents = whole.into_iter().chain([("README.md", MAX_README_BYTES)]).filter_map(document);
     let documents: Vec<Value> = documents.chain(survey["manifests"].as_array().cloned().unwrap_or_default()).collect();
     let values = json!({"analysis": analysis, "documents": documents, "survey": survey, "request": request});
     let prompt = template::render(include_str!("design_prompt.md"), values)?;
-    let route = crew.settings.models.route(Role::Planner);
+    let route = pool.settings.models.route(Role::Planner);
     let profile = Profile { route, system_prompt: include_str!("design_system.md"), tools: &[] };
     let read = |answer: &str| {
         let text = fenced_block(answer, "specialists");
@@ -68,7 +68,7 @@ pub async fn plan(
         )
     };
     let again = "Answer with the whole corrected team in one YAML block.";
-    match crew.open(Role::Planner, None, profile)?.ask_until(&prompt, &mut NoTools, again, read).await? {
+    match pool.open(Role::Planner, None, profile)?.ask_until(&prompt, &mut NoTools, again, read).await? {
         Ok(Ok(text)) => write_atomic(&draft_path(dir), text),
         Ok(Err(why)) => Err(Exit::BadInput
             .because(format!("the planner made no team: {}", clip(&why, 1000)), "Say what the team is for.")),
@@ -80,7 +80,7 @@ pub async fn plan(
 }
 
 impl Draft {
-    pub fn parse(text: &str, analysis: &Analysis) -> Result<Self, Vec<String>> {
+    pub fn parse(text: &str, analysis: &ProjectAnalysis) -> Result<Self, Vec<String>> {
         let value: Value = yaml::parse(text).map_err(|error| vec![error])?;
         if !value.is_object() {
             return Err(vec!["it must be YAML with name, domain, patterns, specialists and sprint_contract".into()]);

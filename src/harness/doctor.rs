@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::manifest::{EFFORTS, MODELS, Primitive, Topology, spelling};
-use super::site::{command_path, skill_path};
-use super::{Harness, Site, schedule};
+use super::project_dir::{command_path, skill_path};
+use super::{Harness, ProjectDir, schedule};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -15,7 +15,7 @@ pub enum Severity {
 }
 
 #[derive(Serialize)]
-pub struct Finding {
+pub struct TeamProblem {
     pub harness: String,
     pub axis: &'static str,
     pub severity: Severity,
@@ -24,9 +24,9 @@ pub struct Finding {
 
 type Remark = (Severity, &'static str, String);
 
-pub fn examine(site: &Site, name: &str) -> Vec<Finding> {
-    let remarks = match site.manifest(name) {
-        None if !site.has(&command_path(name)) => {
+pub fn examine(project_dir: &ProjectDir, name: &str) -> Vec<TeamProblem> {
+    let remarks = match project_dir.manifest(name) {
+        None if !project_dir.has(&command_path(name)) => {
             vec![(
                 Severity::Error,
                 "registration",
@@ -39,21 +39,21 @@ pub fn examine(site: &Site, name: &str) -> Vec<Finding> {
             "it has a command but no manifest, so only Claude Code can run it".into(),
         )],
         Some(Err(errors)) => errors.into_iter().map(|error| (Severity::Error, "manifest", error)).collect(),
-        Some(Ok(manifest)) => remarks(&Harness { site: site.clone(), name: name.to_owned(), manifest }),
+        Some(Ok(manifest)) => remarks(&Harness { project_dir: project_dir.clone(), name: name.to_owned(), manifest }),
     };
     remarks
         .into_iter()
-        .map(|(severity, axis, message)| Finding { harness: name.to_owned(), axis, severity, message })
+        .map(|(severity, axis, message)| TeamProblem { harness: name.to_owned(), axis, severity, message })
         .collect()
 }
 
 fn remarks(harness: &Harness) -> Vec<Remark> {
-    let Harness { site, name, manifest } = harness;
+    let Harness { project_dir, name, manifest } = harness;
     let mut remarks = Vec::new();
     let mut note =
         |is_so: bool, severity, axis, message: String| remarks.extend(is_so.then_some((severity, axis, message)));
-    let problem = |path: &str| match site.has(path) {
-        true => site.read(path).err().map(|error| error.to_string()),
+    let problem = |path: &str| match project_dir.has(path) {
+        true => project_dir.read(path).err().map(|error| error.to_string()),
         false => Some(format!("{path} is missing")),
     };
     let mut skills: indexmap::IndexSet<String> = manifest.companion_skills.iter().cloned().collect();
@@ -88,14 +88,14 @@ fn remarks(harness: &Harness) -> Vec<Remark> {
     }
     let command = command_path(name);
     note(
-        !site.has(&command),
+        !project_dir.has(&command),
         Severity::Warning,
         "command",
         format!("{command} is missing, so Claude Code lacks /harness:{name}"),
     );
     note(manifest.name != *name, Severity::Warning, "manifest", format!("it calls itself {}", manifest.name));
     if let Some(runner) = harness.runner_path() {
-        note(!site.has(&runner), Severity::Info, "runner", format!("{runner} is missing; only MoAI needs it"));
+        note(!project_dir.has(&runner), Severity::Info, "runner", format!("{runner} is missing; only MoAI needs it"));
     }
     if let Some(Err(error)) = manifest.schedule.as_ref().map(|own| schedule::Timing::parse(&own.interval)) {
         note(true, Severity::Warning, "schedule", error);

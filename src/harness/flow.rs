@@ -1,10 +1,10 @@
 //! Compiles a manifest's patterns and primitives to steps, which the scheduler runs as it runs modules.
 
 use super::manifest::{Manifest, Member, Primitive, Topology};
-use crate::base::ModuleId;
 use crate::journal::Node;
-use crate::plan::Pattern;
 use crate::project::Team;
+use crate::spec::Pattern;
+use crate::util::ModuleId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]

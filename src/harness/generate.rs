@@ -3,17 +3,17 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::analysis::Analysis;
+use super::analysis::ProjectAnalysis;
 use super::design::{Draft, VERIFY};
 use super::flow::{Duty, Flow};
 use super::manifest::Manifest;
-use super::site::{AGENTS, command_path, skill_path, usual_manifest_path};
+use super::project_dir::{AGENTS, command_path, skill_path, usual_manifest_path};
 use super::snapshot::Edits;
-use crate::base::template::render;
-use crate::base::text::one_line;
+use crate::util::template::render;
+use crate::util::text::one_line;
 
 impl Draft {
-    pub fn files(&self, analysis: &Analysis) -> Result<Edits> {
+    pub fn files(&self, analysis: &ProjectAnalysis) -> Result<Edits> {
         let manifest = &self.manifest;
         let full_name = |skill: &str| format!("hns-{}-{skill}", manifest.name);
         let recipe =

@@ -8,10 +8,10 @@ pub mod flow;
 mod generate;
 pub mod learning;
 pub mod manifest;
+mod project_dir;
 pub mod records;
 pub mod run;
 pub mod schedule;
-mod site;
 pub mod snapshot;
 
-pub use site::{Harness, Site};
+pub use project_dir::{Harness, ProjectDir};

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Harness, Site};
-use crate::base::error::{Exit, explain};
-use crate::base::fs::{refuse_link, refuse_links_in, write_atomic, write_json};
-use crate::base::task_dir::TaskDir;
-use crate::plan::Plan;
+use super::{Harness, ProjectDir};
+use crate::spec::Plan;
+use crate::util::error::{Exit, explain};
+use crate::util::fs::{refuse_link, refuse_links_in, write_atomic, write_json};
+use crate::util::task_dir::TaskDir;
 
 pub(super) const VERSION: u32 = 1;
 const FOLDER: &str = ".autoknit/harness";
@@ -24,12 +24,12 @@ pub struct Records {
     pub learning_is_off: bool,
     /// The task directories in which teams have worked, oldest first.
     pub runs: Vec<PathBuf>,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<QueuedFinding>,
     pub applied: Vec<Applied>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Finding {
+pub struct QueuedFinding {
     pub team: String,
     pub found_by: String,
     pub at: u64,
@@ -61,7 +61,7 @@ pub(super) fn read_stored<T: serde::de::DeserializeOwned>(path: &Path) -> Result
     serde_json::from_value(value).map_err(damaged)
 }
 
-impl Site {
+impl ProjectDir {
     pub(super) fn internal(&self, name: &str) -> PathBuf {
         self.root.join(FOLDER).join(name)
     }
@@ -110,11 +110,11 @@ impl Harness {
         let repository = plan.and_then(|plan| plan.task.repo.clone()).or(dir.linked_repository());
         let repository = repository.and_then(|path| dir.root().join(path).canonicalize().ok());
         for root in repository.as_deref().into_iter().chain(dir.root().ancestors()) {
-            let site = Site { root: root.to_owned() };
-            let Some(name) = site.records()?.active else { continue };
-            site.recover()?;
+            let project_dir = ProjectDir { root: root.to_owned() };
+            let Some(name) = project_dir.records()?.active else { continue };
+            project_dir.recover()?;
             // Going on without it would skip its gates.
-            return site.load(&name).map(Some).map_err(|error| {
+            return project_dir.load(&name).map(Some).map_err(|error| {
                 let cause = format!("the project's team cannot be used: {}", explain(&error).cause);
                 Exit::BadInput
                     .because(cause, format!("Mend it, or run `autoknit harness deactivate` in {}.", root.display()))

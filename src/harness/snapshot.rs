@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Site;
+use super::ProjectDir;
 use super::records::{VERSION, read_stored};
-use crate::base::error::Exit;
-use crate::base::fs::{write_atomic, write_json};
-use crate::base::text::{bullets, fingerprint};
-use crate::repo::Folder;
+use crate::git::Folder;
+use crate::util::error::Exit;
+use crate::util::fs::{write_atomic, write_json};
+use crate::util::text::{bullets, fingerprint};
 
 /// A file that names the snapshot of a change under way.
 const UNFINISHED: &str = "unfinished";
@@ -19,7 +19,7 @@ const UNFINISHED: &str = "unfinished";
 pub type Edits = BTreeMap<String, Option<Vec<u8>>>;
 
 #[derive(Serialize, Deserialize)]
-struct Snapshot {
+struct FileSnapshot {
     v: u32,
     files: BTreeMap<String, Kept>,
 }
@@ -42,7 +42,7 @@ fn mark(content: Option<&[u8]>) -> Option<String> {
     content.map(|bytes| fingerprint(&String::from_utf8_lossy(bytes)))
 }
 
-impl Site {
+impl ProjectDir {
     pub fn snapshots(&self) -> Vec<String> {
         let names = self.entries(&self.internal("snapshots").to_string_lossy()).into_iter();
         names.filter(|name| self.internal(&format!("snapshots/{name}/snapshot.json")).exists()).collect()
@@ -78,7 +78,7 @@ impl Site {
             }
             files.insert(path.clone(), Kept { existed, after: mark(content.as_deref()) });
         }
-        write_json(&place.join("snapshot.json"), &Snapshot { v: VERSION, files })?;
+        write_json(&place.join("snapshot.json"), &FileSnapshot { v: VERSION, files })?;
         write_atomic(&self.internal(UNFINISHED), &time)?;
         if let Err(error) = self.write(edits, modes.unwrap_or(&copies)) {
             return self.undo_unfinished().and(Err(unwritable(&error)));
@@ -89,7 +89,7 @@ impl Site {
 
     fn reversal(&self, name: &str) -> Result<Reversal> {
         let place = self.internal("snapshots").join(name);
-        let Snapshot { files, .. } = read_stored(&place.join("snapshot.json"))?;
+        let FileSnapshot { files, .. } = read_stored(&place.join("snapshot.json"))?;
         let (project, copies) = (Folder::create(&self.root)?, Folder::create(&place.join("files"))?);
         let edited = files.iter().filter(|(path, kept)| mark(project.read(path).ok().as_deref()) != kept.after);
         let edits =

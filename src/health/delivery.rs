@@ -6,16 +6,16 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::Built;
-use crate::base::ModuleId;
-use crate::base::text::words;
-use crate::checks::Evidence;
+use crate::gates::Evidence;
 use crate::journal::name;
 use crate::merge::MergedModule;
+use crate::util::ModuleId;
+use crate::util::text::words;
 
 #[derive(Serialize)]
-pub struct Delivery {
+pub struct DeliveryHealth {
     pub modules: Vec<Measures>,
-    pub trace: Vec<Section>,
+    pub trace: Vec<TracedSection>,
 }
 
 #[derive(Serialize)]
@@ -39,14 +39,14 @@ pub struct Measures {
 }
 
 #[derive(Serialize)]
-pub struct Section {
+pub struct TracedSection {
     /// None for the items of modules that cover no section.
     pub section: Option<String>,
-    pub items: Vec<Item>,
+    pub items: Vec<TracedItem>,
 }
 
 #[derive(Clone, Serialize)]
-pub struct Item {
+pub struct TracedItem {
     pub module: ModuleId,
     pub id: String,
     pub text: String,
@@ -55,7 +55,7 @@ pub struct Item {
     pub result: String,
 }
 
-impl Delivery {
+impl DeliveryHealth {
     pub fn of(built: &Built) -> Self {
         let index = &built.index;
         let mut mentions: HashMap<String, usize> = HashMap::new();
@@ -130,16 +130,16 @@ fn measures(
 }
 
 /// A section leads to the items of the modules that cover it. One that no module covers has none.
-fn trace(built: &Built) -> Vec<Section> {
+fn trace(built: &Built) -> Vec<TracedSection> {
     let prd = &built.spec.prd;
-    let mut sections: IndexMap<Option<String>, Vec<Item>> =
+    let mut sections: IndexMap<Option<String>, Vec<TracedItem>> =
         prd.titles().map(|title| (Some(title.to_owned()), Vec::new())).collect();
     let mut shown: BTreeSet<Option<String>> =
         prd.uncovered_titles(&built.spec.plan.covered_titles()).into_iter().map(Some).collect();
     for state in built.state.modules.values().filter(|module| module.children.is_empty()) {
         let (module, evidence) =
             (built.spec.module(state), Evidence::load(&built.spec.dir, &state.node.id).unwrap_or_default());
-        let item = |item: &crate::plan::Item| Item {
+        let item = |item: &crate::spec::Item| TracedItem {
             module: module.id.clone(),
             id: item.id.clone(),
             text: item.text.clone(),
@@ -167,6 +167,6 @@ fn trace(built: &Built) -> Vec<Section> {
     sections
         .into_iter()
         .filter(|(title, _)| shown.contains(title))
-        .map(|(section, items)| Section { section, items })
+        .map(|(section, items)| TracedSection { section, items })
         .collect()
 }

@@ -6,12 +6,12 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Built;
-use crate::base::ModuleId;
-use crate::base::error::Exit;
-use crate::base::text::words;
-use crate::checks::contract::is_spelt_alike;
-use crate::plan::Pattern;
+use crate::gates::contract::is_spelt_alike;
 use crate::planner::radius::tokens_to_rework;
+use crate::spec::Pattern;
+use crate::util::ModuleId;
+use crate::util::error::Exit;
+use crate::util::text::words;
 
 #[derive(Serialize)]
 pub struct Impact {

@@ -7,21 +7,21 @@ mod topology;
 use anyhow::Result;
 use serde::Serialize;
 
-pub use delivery::Delivery;
+pub use delivery::DeliveryHealth;
 pub use impact::Impact;
-pub use topology::Topology;
+pub use topology::PlanShape;
 
 use crate::config::Settings;
+use crate::git::Store;
 use crate::journal::State;
 use crate::merge::{self, MergedModule};
 use crate::project::{Base, Destination, Index, Spec};
-use crate::repo::Store;
 
 #[derive(Serialize)]
 pub struct Health {
-    pub plan: Topology,
+    pub plan: PlanShape,
     /// None until a module has landed, and while an edit of the plan is not built.
-    pub delivery: Option<Delivery>,
+    pub delivery: Option<DeliveryHealth>,
 }
 
 impl Health {
@@ -29,8 +29,9 @@ impl Health {
     pub fn of(spec: &Spec, state: &State, settings: &Settings) -> Result<(Self, Option<String>)> {
         let has_landed = state.has_landed();
         let edit = has_landed.then(|| spec.require_as_built(state, settings).err()).flatten();
-        let delivery = (has_landed && edit.is_none()).then(|| with_built(spec, state, |built| Ok(Delivery::of(built))));
-        Ok((Self { plan: Topology::of(spec), delivery: delivery.transpose()? }, edit.map(|error| error.to_string())))
+        let delivery =
+            (has_landed && edit.is_none()).then(|| with_built(spec, state, |built| Ok(DeliveryHealth::of(built))));
+        Ok((Self { plan: PlanShape::of(spec), delivery: delivery.transpose()? }, edit.map(|error| error.to_string())))
     }
 }
 

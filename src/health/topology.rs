@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::base::ModuleId;
 use crate::project::Spec;
+use crate::util::ModuleId;
 
 /// Half as much again as the planner aims at.
 const TOO_LARGE_LINES: u64 = 1500;
@@ -12,7 +12,7 @@ const TOO_SMALL_LINES: u64 = 50;
 const LEAST_DEPENDANTS_OF_A_HUB: usize = 3;
 
 #[derive(Serialize)]
-pub struct Topology {
+pub struct PlanShape {
     pub modules: usize,
     /// The longest chain of dependencies, and the most modules in one layer.
     pub depth: u64,
@@ -32,7 +32,7 @@ pub struct Hub {
     pub dependants: usize,
 }
 
-impl Topology {
+impl PlanShape {
     pub fn of(spec: &Spec) -> Self {
         let (modules, graph) = (&spec.plan.modules, spec.plan.graph());
         let mut dependants = vec![0; modules.len()];

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Choice, Event, ModuleView, Snapshot, Status};
-use crate::base::ModuleId;
-use crate::base::error::Exit;
+use crate::util::ModuleId;
+use crate::util::error::Exit;
 
 pub const CHOICES: &str =
     "A abandon, B change approach (a fresh executor), C pause, D custom (an instruction to the same executor)";

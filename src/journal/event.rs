@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::FindingKind;
-use crate::base::{CommitId, ModuleId};
 use crate::config::Role;
-use crate::plan::{Module, Pattern};
+use crate::spec::{Module, Pattern};
+use crate::util::{CommitId, ModuleId};
 
 pub const FORMAT_VERSION: u32 = 3;
 
@@ -39,7 +39,7 @@ pub enum Event {
     #[serde(rename = "change.start")]
     ChangeBegun(Box<Change>),
     #[serde(rename = "change.done")]
-    ChangeDone { actual: Radius },
+    ChangeDone { actual: BlastRadius },
     /// Whatever was running before is over.
     #[serde(rename = "run.start")]
     RunStarted {
@@ -343,16 +343,16 @@ pub struct Merge {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub request: String,
-    pub forecast: Radius,
+    pub forecast: BlastRadius,
     /// The modules that are told the request. Others in the forecast only follow upstream.
     pub asked: Vec<ModuleId>,
     /// The earlier tests that it names.
     pub may_break: Vec<String>,
-    pub actual: Option<Radius>,
+    pub actual: Option<BlastRadius>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Radius {
+pub struct BlastRadius {
     pub modules: BTreeSet<ModuleId>,
     /// Their dependants, which are tested again for no tokens.
     pub retested: BTreeSet<ModuleId>,

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Answer, Event, Journal, now_ms};
-use crate::base::ModuleId;
-use crate::base::fs::write_json;
-use crate::base::task_dir::TaskDir;
+use crate::util::ModuleId;
+use crate::util::fs::write_json;
+use crate::util::task_dir::TaskDir;
 
 pub struct Receipt {
     /// Whether the answers are in the journal yet.

@@ -6,9 +6,9 @@ mod finding_kind;
 pub mod inbox;
 mod migration;
 mod module_state;
-mod outlook;
 mod registry;
 mod replay;
+mod situation;
 mod snapshot;
 mod state;
 mod tokens;
@@ -24,21 +24,21 @@ use anyhow::{Context, Result};
 pub use answer::{Answer, CHOICES};
 pub use event::*;
 pub use finding_kind::FindingKind;
-pub use module_state::{Climb, Hold, ModuleState, Refusal, Stage};
-pub use outlook::Outlook;
+pub use module_state::{Escalation, Hold, ModuleState, Refusal, Stage};
 pub use registry::Registry;
 pub use replay::Replay;
+pub use situation::Situation;
 pub use snapshot::{ModuleView, Snapshot};
 pub use state::{State, Wait};
 pub use tokens::{Account, Tokens};
 
-use crate::base::error::Exit;
-use crate::base::fs::write_atomic;
-use crate::base::secret;
-use crate::base::task_dir::TaskDir;
-use crate::base::{ModuleId, blocking};
+use crate::util::error::Exit;
+use crate::util::fs::write_atomic;
+use crate::util::secret;
+use crate::util::task_dir::TaskDir;
+use crate::util::{ModuleId, blocking};
 
-pub type Listener = Box<dyn FnMut(&Entry, &State) + Send>;
+pub type JournalListener = Box<dyn FnMut(&Entry, &State) + Send>;
 
 /// The right to append. One process at a time has it.
 pub struct Journal {
@@ -50,7 +50,7 @@ pub struct Journal {
 struct Log {
     file: File,
     replay: Replay,
-    listeners: Vec<Listener>,
+    listeners: Vec<JournalListener>,
 }
 
 impl Journal {
@@ -113,7 +113,7 @@ impl Journal {
         Ok(Some(journal))
     }
 
-    pub fn listen(&self, listener: Listener) {
+    pub fn listen(&self, listener: JournalListener) {
         self.log().listeners.push(listener);
     }
 

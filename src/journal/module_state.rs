@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Cause, Choice, Event, Job, Node, Problem, Rung, Score};
-use crate::base::{CommitId, ModuleId};
 use crate::config::Role;
-use crate::plan::{Module, Pattern};
+use crate::spec::{Module, Pattern};
+use crate::util::{CommitId, ModuleId};
 
 /// After this many, a handover is shorter than the session, should the provider have dropped it from its cache.
 const MAX_STEPS_TO_RESUME: usize = 12;
@@ -50,7 +50,7 @@ pub struct Refusal {
 
 /// How far up the ladder the module is. A person's answer or a new plan starts it again.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Climb {
+pub struct Escalation {
     /// Rounds after the first draft.
     pub extra_rounds: usize,
     /// By the present executor.
@@ -160,7 +160,7 @@ pub struct ModuleState {
     pub stage: Stage,
     pub job: Option<Job>,
     pub hold: Option<Hold>,
-    pub climb: Climb,
+    pub escalation: Escalation,
     pub crashes: usize,
     pub first_block_done: bool,
     /// Its executor has yet to see the present plan.
@@ -210,7 +210,7 @@ impl ModuleState {
     }
 
     pub fn is_worse_than_best(&self) -> bool {
-        matches!((&self.review.refusal, &self.climb.best), (Some(now), Some(best)) if now.standing < best.standing)
+        matches!((&self.review.refusal, &self.escalation.best), (Some(now), Some(best)) if now.standing < best.standing)
     }
 
     pub(super) fn apply(&mut self, event: &Event) {
@@ -238,12 +238,12 @@ impl ModuleState {
             Event::Decided { choice, text } => self.decide(*choice, text),
             Event::Landed => {
                 (self.stage, self.landed, self.review.refusal) = (Stage::Done, self.commit.clone(), None);
-                (self.review.companions, self.climb.best, self.guidance.audited) =
+                (self.review.companions, self.escalation.best, self.guidance.audited) =
                     (Vec::new(), None, self.guidance.texts.len());
             }
 
             Event::SentBack { reasons, companions, .. } => {
-                (self.review.companions, self.climb.best, self.review.round_changed_files) =
+                (self.review.companions, self.escalation.best, self.review.round_changed_files) =
                     (companions.clone(), None, None);
                 self.refuse(reasons.clone(), self.review.proven, false);
             }
@@ -286,7 +286,7 @@ impl ModuleState {
                 (self.stage, self.landed, self.review.refusal) = (Stage::Check, None, None);
             }
             Event::SplitFailed { .. } => {
-                self.stage = if self.climb.best.is_some() { Stage::Refused } else { Stage::Write };
+                self.stage = if self.escalation.best.is_some() { Stage::Refused } else { Stage::Write };
             }
             _ => return,
         }
@@ -337,19 +337,19 @@ impl ModuleState {
     fn refuse(&mut self, reasons: Vec<String>, standing: usize, by_auditor: bool) {
         if let Some(changed_files) = self.review.round_changed_files.take() {
             let moved = changed_files && self.review.refusal.as_ref().is_none_or(|last| last.reasons != reasons);
-            self.climb.idle_rounds = if moved { 0 } else { self.climb.idle_rounds + 1 };
+            self.escalation.idle_rounds = if moved { 0 } else { self.escalation.idle_rounds + 1 };
         }
         let verdict = if by_auditor { self.review.verdict.clone() } else { None };
         let refusal = Refusal { commit: self.commit.clone().unwrap_or_default(), verdict, reasons, standing };
         (self.stage, self.review.refusal) = (Stage::Refused, Some(refusal));
         // Green checks outrank any red ones.
         if by_auditor || !self.is_worse_than_best() {
-            self.climb.best = self.review.refusal.clone();
+            self.escalation.best = self.review.refusal.clone();
         }
     }
 
     fn fall_back(&mut self) {
-        let Some(best) = self.climb.best.clone() else { return };
+        let Some(best) = self.escalation.best.clone() else { return };
         // Whatever stopped the module then has been dealt with.
         let plain = |refusal: &Problem| Problem { cause: Cause::Delivery, ..refusal.clone() };
         self.review.verdict = best.verdict.as_ref().map(|refusals| refusals.iter().map(plain).collect());
@@ -359,20 +359,20 @@ impl ModuleState {
     }
 
     fn climb_to(&mut self, rung: Rung) {
-        let climb = &mut self.climb;
+        let escalation = &mut self.escalation;
         match rung {
             Rung::Split => {
-                (climb.tried_split, self.stage) = (true, Stage::Split);
+                (escalation.tried_split, self.stage) = (true, Stage::Split);
                 return;
             }
-            Rung::Repair => climb.repairs += 1,
-            Rung::Takeover => climb.takeovers += 1,
-            Rung::Upgrade => climb.upgraded = true,
+            Rung::Repair => escalation.repairs += 1,
+            Rung::Takeover => escalation.takeovers += 1,
+            Rung::Upgrade => escalation.upgraded = true,
         }
         if rung != Rung::Repair {
-            (climb.repairs, self.writer.session) = (0, None);
+            (escalation.repairs, self.writer.session) = (0, None);
         }
-        climb.extra_rounds += 1;
+        escalation.extra_rounds += 1;
         self.stage = Stage::Write;
     }
 
@@ -392,7 +392,7 @@ impl ModuleState {
             }
             return;
         }
-        if choice == Choice::ChangeApproach || self.climb.upgraded {
+        if choice == Choice::ChangeApproach || self.escalation.upgraded {
             self.writer.session = None;
         }
         self.pinned = None;
@@ -406,7 +406,7 @@ impl ModuleState {
     }
 
     pub(super) fn start_again(&mut self, stage: Stage) {
-        (self.stage, self.hold, self.review.verdict, self.climb) = (stage, None, None, Climb::default());
+        (self.stage, self.hold, self.review.verdict, self.escalation) = (stage, None, None, Escalation::default());
         (self.crashes, self.writer.turn_steps) = (0, 0);
     }
 
@@ -423,7 +423,7 @@ impl ModuleState {
     }
 
     pub(super) fn rework_for_a_new_plan(&mut self) {
-        if self.climb.upgraded || self.writer.session_steps > MAX_STEPS_TO_RESUME {
+        if self.escalation.upgraded || self.writer.session_steps > MAX_STEPS_TO_RESUME {
             self.writer.session = None;
         }
         (self.review.refusal, self.pinned, self.plan_changed) = (None, None, true);
@@ -436,7 +436,7 @@ impl ModuleState {
     pub(super) fn upstream_changed(&mut self) {
         self.review.check_is_stale = true;
         if self.is_green() || self.stage == Stage::Refused && self.hold.is_none() {
-            (self.stage, self.climb.best) = (Stage::Check, None);
+            (self.stage, self.escalation.best) = (Stage::Check, None);
         }
     }
 }

@@ -7,10 +7,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Journal;
-use crate::base::fs::write_json;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::fingerprint;
 use crate::config;
+use crate::util::fs::write_json;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::fingerprint;
 
 const VERSION: u32 = 1;
 const MAX_RUNS: usize = 200;
@@ -85,7 +85,7 @@ mod tests {
         let registry = Registry { folder: folder.path().join("runs") };
         let add = |number: usize| {
             let root = folder.path().join(number.to_string());
-            crate::base::fs::write_atomic(&root.join("task.yaml"), "").unwrap();
+            crate::util::fs::write_atomic(&root.join("task.yaml"), "").unwrap();
             registry.add(&TaskDir::open(&root).unwrap()).unwrap();
         };
         let lists = |number: usize| registry.list().any(|dir| dir.root().ends_with(number.to_string()));

@@ -6,8 +6,8 @@ use std::io::{Read, Seek, SeekFrom};
 use anyhow::Result;
 
 use super::{Entry, FORMAT_VERSION, Journal, State, migration};
-use crate::base::error::Exit;
-use crate::base::task_dir::TaskDir;
+use crate::util::error::Exit;
+use crate::util::task_dir::TaskDir;
 
 #[derive(Default)]
 pub struct Replay {

@@ -7,8 +7,8 @@ use super::{
     Change, Choice, FORMAT_VERSION, Job, Journal, Merge, ModuleState, Problem, Score, Stage, State, Status, Stop,
     Tokens, Wait, now_ms,
 };
-use crate::base::ModuleId;
-use crate::base::task_dir::TaskDir;
+use crate::util::ModuleId;
+use crate::util::task_dir::TaskDir;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -89,7 +89,7 @@ impl Snapshot {
             state: module.label().to_owned(),
             dependencies: module.node.dependencies.clone(),
             children: module.children.clone(),
-            rounds: usize::from(module.commit.is_some()) + module.climb.extra_rounds,
+            rounds: usize::from(module.commit.is_some()) + module.escalation.extra_rounds,
             billable_tokens: state.tokens.of(&module.node.id).known(state.tokens.billable(&module.node.id)),
             problem: module.hold.as_ref().map(|hold| hold.problem.clone()),
             specialist: module.writer.specialist.clone(),

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Change, Child, Choice, Event, Job, Merge, ModuleState, Node, Score, Stage, Status, Stop, Tokens};
-use crate::base::{CommitId, ModuleId};
-use crate::plan::Graph;
+use crate::spec::Graph;
+use crate::util::{CommitId, ModuleId};
 
 #[derive(Clone, Debug, Default)]
 pub struct State {

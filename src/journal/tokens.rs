@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
-use crate::base::ModuleId;
-use crate::base::text::thousands;
 use crate::config::Role;
+use crate::util::ModuleId;
+use crate::util::text::thousands;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Written", into = "Written")]

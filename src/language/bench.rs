@@ -8,11 +8,11 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Language;
-use crate::base::error::{Exit, Failure};
-use crate::base::text::fingerprint;
 use crate::config;
-use crate::process::{Command, Environment, Output, Sandbox};
-use crate::repo::Folder;
+use crate::git::Folder;
+use crate::sandbox::{Command, CommandOutput, Environment, Sandbox};
+use crate::util::error::{Exit, Failure};
+use crate::util::text::fingerprint;
 
 /// The tools are needed whatever limit is set for the plan's packages.
 const TOOLS_TIME_LIMIT: Duration = Duration::from_secs(600);
@@ -127,7 +127,7 @@ pub(super) async fn version(program: (&str, &str), arguments: &[&str], oldest: [
     if numbers.take(2).ge(oldest) { Ok(said) } else { Err(missing(program, &format!("is too old: {said}"))) }
 }
 
-pub(super) fn did_not_run(tool: &str, output: &Output) -> Failure {
+pub(super) fn did_not_run(tool: &str, output: &CommandOutput) -> Failure {
     let cause = format!("{tool} did not run: {}", output.summary());
     Failure { exit: Exit::NotReady, cause, next_step: "Run `autoknit doctor`.".into() }
 }
@@ -187,7 +187,7 @@ impl<'a> Bench<'a> {
     }
 
     /// Runs a command, with all its standard output set apart.
-    pub(super) async fn capture(&self, mut command: Command) -> Result<(String, Output)> {
+    pub(super) async fn capture(&self, mut command: Command) -> Result<(String, CommandOutput)> {
         let name = self.new_name("out");
         let redirect =
             ["/bin/sh".into(), "-c".into(), r#"exec "$@" >"$0""#.into(), self.scratch.path().join(&name).into()];

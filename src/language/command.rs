@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::results::attribute;
 use super::{Bench, Lint, Order, TestRun, junit};
-use crate::plan::Commands;
+use crate::spec::Commands;
 
 pub async fn run_tests(bench: &Bench<'_>, script: &str, commands: &Commands, order: &Order<'_>) -> Result<TestRun> {
     let own_report = bench.new_name("xml");

@@ -2,7 +2,7 @@
 
 use super::syntax::{Cover, Queries, Syntax, captured, line};
 use super::{Language, Source};
-use crate::base::text::{clip, file_name};
+use crate::util::text::{clip, file_name};
 
 impl dyn Language {
     /// The source with functions that do nothing, if it has any that were not there `before`.

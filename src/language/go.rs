@@ -11,8 +11,8 @@ use super::harness::{Harness, Progress, Wanted};
 use super::symbols::without_dots;
 use super::syntax::{ancestors, children, descendants};
 use super::*;
-use crate::base::text::{file_name, fingerprint};
-use crate::process::Recipe;
+use crate::sandbox::Recipe;
+use crate::util::text::{file_name, fingerprint};
 
 const OLDEST: [u32; 2] = [1, 22];
 const REGISTRY_VARIABLES: [&str; 6] = ["GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GONOPROXY", "GOINSECURE"];
@@ -150,7 +150,7 @@ impl Reading for Go {
         {
             match syntax.source[node.end_byte()..]
                 .strip_prefix('.')
-                .and_then(|rest| crate::base::text::words(rest).next().filter(|name| rest.starts_with(name)))
+                .and_then(|rest| crate::util::text::words(rest).next().filter(|name| rest.starts_with(name)))
             {
                 Some(name) => _ = used.entry((syntax.text(node), name)).or_insert(node),
                 None if node.kind() == "identifier" => _ = variables.insert(syntax.text(node)),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::{Bench, Outcome, TestResult, TestRun};
-use crate::process::Command;
+use crate::sandbox::Command;
 
 /// Each restart follows a failure, and this many are enough to act on.
 const MAX_STARTS: usize = 60;

@@ -33,8 +33,8 @@ pub use symbols::{Outline, Symbol};
 pub use syntax::SyntaxError;
 use syntax::{Grammar, Match, Syntax};
 
-use crate::base::template;
-use crate::repo::Folder;
+use crate::git::Folder;
+use crate::util::template;
 
 /// In the order of testing: a later language's tests may run what an earlier one has built.
 pub const ALL: [&dyn Language; 4] = [&node::Node, &rust::Rust, &go::Go, &python::Python];

@@ -9,8 +9,8 @@ use super::results::attribute;
 use super::symbols::without_dots;
 use super::syntax::{children, descendants, is_block};
 use super::*;
-use crate::base::text::file_name;
-use crate::process::{Command, Environment, Recipe};
+use crate::sandbox::{Command, Environment, Recipe};
+use crate::util::text::file_name;
 
 const OLDEST: [u32; 2] = [20, 19];
 const TYPESCRIPT: [&str; 4] = ["ts", "tsx", "mts", "cts"];

@@ -12,9 +12,9 @@ use tree_sitter::Node;
 use super::symbols::close_headers;
 use super::syntax::{children, is_docstring};
 use super::*;
-use crate::base::error::Exit;
-use crate::base::text::{file_name, words};
-use crate::process::{Ending, venv};
+use crate::sandbox::{Ending, venv};
+use crate::util::error::Exit;
+use crate::util::text::{file_name, words};
 
 const TOOLS: [&str; 2] = ["pytest>=8,<10", "ruff>=0.6"];
 /// Undefined names, broken format strings, misplaced statements and comparisons that cannot be meant.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::junit::Case;
 use super::suite::ANY;
 use super::{Suite, TestCase};
-use crate::base::text::{file_name, words};
+use crate::util::text::{file_name, words};
 
 #[derive(Clone, Copy)]
 pub struct Order<'a> {

@@ -11,8 +11,8 @@ use super::harness::{Harness, Progress, Wanted};
 use super::symbols::{close_headers, without_dots};
 use super::syntax::{ancestors, children};
 use super::*;
-use crate::base::text::{clip, file_name, words};
-use crate::process::{Command, Recipe};
+use crate::sandbox::{Command, Recipe};
+use crate::util::text::{clip, file_name, words};
 
 const OLDEST: [u32; 2] = [1, 70];
 const STANDARD: [&str; 5] = ["std", "core", "alloc", "proc_macro", "test"];

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::suite::claims;
 use super::{ALL, Bench, Language, Lint, Order, Outline, Source, Suite, TestCase, TestRun, Toolchain, Tree, command};
-use crate::base::text::{file_name, one_line, slug, words};
-use crate::plan::{Commands, Plan};
+use crate::spec::{Commands, Plan};
+use crate::util::text::{file_name, one_line, slug, words};
 
 /// Samples for tests to read may be broken on purpose.
 pub(super) const DATA_FOLDERS: [&str; 4] = ["fixtures", "data", "testdata", "samples"];

@@ -11,7 +11,7 @@ use tree_sitter::Node;
 
 use super::syntax::{self, Cover, Match, Queries, Syntax, captured, children, is_block, is_comment, is_docstring};
 use super::{Import, Language, SyntaxError};
-use crate::base::text::{clip, one_line, words};
+use crate::util::text::{clip, one_line, words};
 
 const MAX_NESTING: usize = 16;
 const DO_NOTHING: [&str; 5] = ["pass", "...", "return", "return None", "return NotImplemented"];

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, Parser, Query, QueryCursor, QueryProperty, StreamingIterator, Tree};
 
-use crate::base::text::clip;
+use crate::util::text::clip;
 
 pub struct Grammar {
     language: fn() -> tree_sitter::Language,

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::analysis::{Conflict, Kind, Side, analyse};
+use super::analysis::{Conflict, ConflictKind, Side, analyse};
 use super::{MergedModule, assembled, survey};
-use crate::base::ModuleId;
-use crate::base::text::bullets;
-use crate::checks::{Finding, Gates, SuiteResult, finding};
+use crate::gates::{Finding, Gates, SuiteResult, finding};
 use crate::journal::{Event, FindingKind};
+use crate::util::ModuleId;
+use crate::util::text::bullets;
 
 pub struct Blame<'a> {
     pub at_fault: &'a MergedModule,
@@ -123,6 +123,6 @@ impl Blame<'_> {
             "Look in {} for shared state or a shared name. `autoknit run` sends {id} back to its executor.",
             self.at_fault.files.join(", ")
         );
-        Conflict::new(Kind::SemanticMerge, description, sides, suggestion)
+        Conflict::new(ConflictKind::SemanticMerge, description, sides, suggestion)
     }
 }

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result};
 
 use super::MergeReport;
-use crate::base::CommitId;
-use crate::base::error::Exit;
-use crate::base::text::bullets;
-use crate::checks::{Finding, Gates, finding, team_commands};
-use crate::repo::Files;
+use crate::gates::{Finding, Gates, finding, team_commands};
+use crate::git::Files;
+use crate::util::CommitId;
+use crate::util::error::Exit;
+use crate::util::text::bullets;
 
 /// If the user's branch has moved on, the two are first tested together.
 pub async fn merge_into(gates: &Gates, report: &MergeReport, branch: &str) -> Result<()> {

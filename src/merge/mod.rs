@@ -17,16 +17,16 @@ use serde::Serialize;
 pub use blame::culprit;
 pub use joining::merge_into;
 
-use crate::base::error::Exit;
-use crate::base::text::{bullets, one_line};
-use crate::base::{CommitId, ModuleId, blocking};
-use crate::checks::{Gates, SuitePasses};
 use crate::config::EndGate;
+use crate::gates::{Gates, SuitePasses};
+use crate::git::{Files, MergedRepository, PlannedCommit, Store};
 use crate::journal::{Event, Merge, ModuleState, State, Status};
-use crate::plan::Module;
 use crate::project::{Base, Project, Spec};
-use crate::repo::{Change, Delivery, Files, Store};
-use analysis::{Analysis, analyse};
+use crate::spec::Module;
+use crate::util::error::Exit;
+use crate::util::text::{bullets, one_line};
+use crate::util::{CommitId, ModuleId, blocking};
+use analysis::{MergeAnalysis, analyse};
 
 #[derive(Debug, Default, Serialize)]
 pub struct MergeReport {
@@ -37,7 +37,7 @@ pub struct MergeReport {
     pub manual_items: Vec<String>,
     pub risks: Vec<String>,
     #[serde(flatten)]
-    pub analysis: Analysis,
+    pub analysis: MergeAnalysis,
     /// Empty in a dry run, like the rest below.
     pub commit: CommitId,
     pub branch: Option<String>,
@@ -186,7 +186,7 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
 fn publish(project: &Project, report: &mut MergeReport, folder: &Path) -> Result<(PathBuf, Files)> {
     let (store, changes) = (&project.store, changes(project, &report.modules)?);
     let Some(repository) = project.spec.repository()? else {
-        let delivery = Delivery::open(folder)?;
+        let delivery = MergedRepository::open(folder)?;
         report.commit = delivery.publish(store, &changes)?;
         return Ok((folder.to_owned(), delivery.working_files(store)?));
     };
@@ -196,7 +196,7 @@ fn publish(project: &Project, report: &mut MergeReport, folder: &Path) -> Result
 }
 
 /// The shared files, then each module. A module's file takes any lines that the program adds to it.
-fn changes(project: &Project, modules: &[MergedModule]) -> Result<Vec<Change>> {
+fn changes(project: &Project, modules: &[MergedModule]) -> Result<Vec<PlannedCommit>> {
     let mut shared = project.generated_files(&files_of(modules), &[])?;
     let change = |merged: &MergedModule| {
         let Module { id, name, objective, acceptance, .. } = &*merged.entry;
@@ -211,10 +211,13 @@ fn changes(project: &Project, modules: &[MergedModule]) -> Result<Vec<Change>> {
             .share(&project.spec, &merged.entry)
             .into_keys()
             .filter(|path| !merged.content.contains_key(path));
-        Change { message, files: files.collect(), removed: removed.collect() }
+        PlannedCommit { message, files: files.collect(), removed: removed.collect() }
     };
-    let mut changes: Vec<Change> = modules.iter().map(change).collect();
-    changes.insert(0, Change { message: "Add the shared project files\n".into(), files: shared, removed: Vec::new() });
+    let mut changes: Vec<PlannedCommit> = modules.iter().map(change).collect();
+    changes.insert(
+        0,
+        PlannedCommit { message: "Add the shared project files\n".into(), files: shared, removed: Vec::new() },
+    );
     Ok(changes)
 }
 

@@ -4,27 +4,28 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::MergeReport;
-use super::analysis::Kind;
-use crate::base::fs::{write_atomic, write_json};
-use crate::base::template;
+use super::analysis::ConflictKind;
 use crate::project::Spec;
+use crate::util::fs::{write_atomic, write_json};
+use crate::util::template;
 
 /// The lists that are always shown, then those that are shown if they hold anything.
-pub const LISTS: [(Kind, &str); 7] = [
-    (Kind::SameName, "Name clashes"),
-    (Kind::NamingConflict, "Naming mismatches"),
-    (Kind::SignatureMismatch, "Signature drift"),
-    (Kind::SemanticMerge, "Needs semantic merge"),
-    (Kind::UndeclaredDependency, "Undeclared dependencies"),
-    (Kind::UnresolvedImport, "Unresolved imports"),
-    (Kind::SyntaxError, "Syntax errors"),
+pub const LISTS: [(ConflictKind, &str); 7] = [
+    (ConflictKind::SameName, "Name clashes"),
+    (ConflictKind::NamingConflict, "Naming mismatches"),
+    (ConflictKind::SignatureMismatch, "Signature drift"),
+    (ConflictKind::SemanticMerge, "Needs semantic merge"),
+    (ConflictKind::UndeclaredDependency, "Undeclared dependencies"),
+    (ConflictKind::UnresolvedImport, "Unresolved imports"),
+    (ConflictKind::SyntaxError, "Syntax errors"),
 ];
 
 pub fn write(spec: &Spec, report: &MergeReport, repository: &str) -> Result<()> {
     let (output, analysis) = (spec.dir.merge_output(), &report.analysis);
-    let list = |(kind, title): (Kind, &str)| {
+    let list = |(kind, title): (ConflictKind, &str)| {
         let conflicts: Vec<_> = analysis.conflicts.iter().filter(|conflict| conflict.kind == kind).collect();
-        (kind <= Kind::SemanticMerge || !conflicts.is_empty()).then(|| json!({"title": title, "conflicts": conflicts}))
+        (kind <= ConflictKind::SemanticMerge || !conflicts.is_empty())
+            .then(|| json!({"title": title, "conflicts": conflicts}))
     };
     let values = json!({
         "report": report,

@@ -9,11 +9,11 @@ use serde::Serialize;
 use tokio::sync::Semaphore;
 
 use super::{MergedModule, files_of, survey};
-use crate::base::error::Exit;
-use crate::base::{ModuleId, blocking};
-use crate::checks::{Evidence, Gates, Level, ModuleWork};
+use crate::gates::{Evidence, Gates, Level, ModuleWork};
+use crate::git::{Blob, Files, MergedRepository};
 use crate::project::Project;
-use crate::repo::{Blob, Delivery, Files};
+use crate::util::error::Exit;
+use crate::util::{ModuleId, blocking};
 
 #[derive(Debug, Serialize)]
 pub struct Verification {
@@ -102,5 +102,5 @@ fn delivered(project: &Project, path: &Path) -> Result<Files> {
     if !path.join(".git").is_dir() {
         return Err(absent(format!("merged repository at {}", path.display())));
     }
-    Delivery::open(path)?.working_files(&project.store)
+    MergedRepository::open(path)?.working_files(&project.store)
 }

@@ -8,17 +8,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{declined, no_plan, replace_plan, repository_prompt};
-use crate::agent::{Crew, Profile, Tool, Toolbox, tools};
-use crate::base::error::Exit;
-use crate::base::fs::write_atomic;
-use crate::base::secret::redact;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, diff, fenced_block, one_line};
-use crate::base::{template, yaml};
+use crate::agent::{AgentPool, Profile, Tool, Toolbox, tools};
 use crate::config::Role;
-use crate::plan::{Module, Plan, Prd};
-use crate::project::{Base, Library, Spec};
-use crate::repo::Store;
+use crate::git::Store;
+use crate::project::{Base, ReadOnlyTools, Spec};
+use crate::spec::{Module, Plan, Prd};
+use crate::util::error::Exit;
+use crate::util::fs::write_atomic;
+use crate::util::secret::redact;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::{bullets, diff, fenced_block, one_line};
+use crate::util::{template, yaml};
 
 const AGAIN: &str = "Correct that, with `edit` if task.yaml is at fault, and answer with the forecast.";
 
@@ -68,32 +68,32 @@ pub fn prd_edit(dir: &TaskDir, plan: &Plan) -> Result<Option<String>> {
 }
 
 /// Without a `request`, the PRD's edit is the reason. Nothing is saved.
-pub async fn amend(dir: &TaskDir, plan: Plan, request: Option<&str>, crew: &Crew) -> Result<Amendment> {
+pub async fn amend(dir: &TaskDir, plan: Plan, request: Option<&str>, pool: &AgentPool) -> Result<Amendment> {
     let (edit, prd_path) = (prd_edit(dir, &plan)?, Spec::prd_path(dir, &plan));
     let prd = if prd_path.exists() { Prd::read(&prd_path)? } else { Prd::default() };
     let (before, store) = (Spec::unchecked(dir, plan, prd), Store::open_bare(&dir.store())?);
-    let landed = crew.journal.view(|state| before.versions(state, |module| module.landed.as_ref()));
+    let landed = pool.journal.view(|state| before.versions(state, |module| module.landed.as_ref()));
     let base = Base::of(&before, &store)?;
     let mut files = base.with_versions(&before, &store, landed)?;
     let topic = request.or(edit.as_deref()).unwrap_or_default();
-    let repository = (!base.is_skeleton()).then(|| repository_prompt(dir, &store, &files, topic, &crew.settings));
+    let repository = (!base.is_skeleton()).then(|| repository_prompt(dir, &store, &files, topic, &pool.settings));
     let values =
         json!({"repository": repository.transpose()?, "plan": before.plan.text, "request": request, "prd_edit": edit});
     files.insert("PRD.md".into(), store.add(redact(&before.prd.text).as_bytes())?);
 
     let profile = Profile {
-        route: crew.settings.models.route(Role::Planner),
+        route: pool.settings.models.route(Role::Planner),
         system_prompt: include_str!("amend_system.md"),
         tools: &[Tool::Edit, Tool::Read, Tool::Search],
     };
     let draft = std::sync::Mutex::new(before.plan.text.clone());
-    let mut desk = Desk { library: Library { store: &store, files }, draft: &draft };
+    let mut editor = PlanEditor { reader: ReadOnlyTools { store: &store, files }, draft: &draft };
     let read = |answer: &str| match declined(answer) {
         Some(why) => Ok(Err(why)),
         None => accept(&before, &draft.lock().expect("no edit panics"), answer, request.is_some()).map(Ok),
     };
     let prompt = template::render(include_str!("amend_prompt.md"), values)?;
-    let outcome = crew.open(Role::Planner, None, profile)?.ask_until(&prompt, &mut desk, AGAIN, read).await?;
+    let outcome = pool.open(Role::Planner, None, profile)?.ask_until(&prompt, &mut editor, AGAIN, read).await?;
     let (after, expected) = no_plan(outcome, "Try a stronger --planner-model, or edit task.yaml yourself.")?;
     if !Plan::read(dir).is_ok_and(|now| now.text == before.plan.text) {
         let cause =
@@ -141,18 +141,18 @@ fn accept(before: &Spec, draft: &str, answer: &str, must_change: bool) -> Result
     Ok((after, Expected { files, ..expected }))
 }
 
-struct Desk<'a> {
-    library: Library<'a>,
+struct PlanEditor<'a> {
+    reader: ReadOnlyTools<'a>,
     draft: &'a std::sync::Mutex<String>,
 }
 
 #[async_trait]
-impl Toolbox for Desk<'_> {
+impl Toolbox for PlanEditor<'_> {
     async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
         let is_plan = input["file_path"].as_str().is_some_and(|path| path.trim_start_matches("./") == "task.yaml");
         ensure!(is_plan || name != "edit", "only task.yaml can be edited");
         if !is_plan {
-            return self.library.call(name, input).await;
+            return self.reader.call(name, input).await;
         }
         let mut draft = self.draft.lock().expect("no edit panics");
         if name != "edit" {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::base::text::{clip, count, terms};
 use crate::project::Index;
+use crate::util::text::{clip, count, terms};
 
 const MAX_FOLDER_LINES: usize = 60;
 /// No one file may crowd out the others.

@@ -14,17 +14,17 @@ use serde_json::{Value, json};
 
 pub use summary::Summary;
 
-use crate::agent::{Crew, NoTools, Profile, Tool, Toolbox};
-use crate::base::error::Exit;
-use crate::base::fs::write_atomic;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, clip, fenced_block};
-use crate::base::{template, yaml};
+use crate::agent::{AgentPool, NoTools, Profile, Tool, Toolbox};
 use crate::config::{Role, Settings, steers_autoknit};
+use crate::git::{Files, Store, UserRepository};
 use crate::language;
-use crate::plan::{Plan, Prd};
-use crate::project::{Base, Library, Spec};
-use crate::repo::{Existing, Files, Store};
+use crate::project::{Base, ReadOnlyTools, Spec};
+use crate::spec::{Plan, Prd};
+use crate::util::error::Exit;
+use crate::util::fs::write_atomic;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::{bullets, clip, fenced_block};
+use crate::util::{template, yaml};
 
 pub fn profile(settings: &Settings) -> Profile {
     Profile { route: settings.models.route(Role::Planner), system_prompt: include_str!("system.md"), tools: &[] }
@@ -40,15 +40,15 @@ pub struct PlanRequest {
 }
 
 /// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/, and `users_settings` are its.
-pub async fn plan(dir: &TaskDir, request: &PlanRequest, users_settings: &Value, crew: &Crew) -> Result<()> {
+pub async fn plan(dir: &TaskDir, request: &PlanRequest, users_settings: &Value, pool: &AgentPool) -> Result<()> {
     let languages: Vec<&str> = language::ALL.iter().rev().map(|language| language.prompts().planning.trim()).collect();
     let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.store())).transpose()?;
-    let (mut profile, mut repository) = (profile(&crew.settings), None);
+    let (mut profile, mut repository) = (profile(&pool.settings), None);
     let mut toolbox: Box<dyn Toolbox> = Box::new(NoTools);
     if let Some((path, store)) = request.repo.as_ref().zip(store.as_ref()) {
-        let files = Base::pin(&Existing::open(path)?, store)?.files;
-        repository = Some(repository_prompt(dir, store, &files, &request.prd.text, &crew.settings)?);
-        (profile.tools, toolbox) = (Tool::READING, Box::new(Library { store, files }));
+        let files = Base::pin(&UserRepository::open(path)?, store)?.files;
+        repository = Some(repository_prompt(dir, store, &files, &request.prd.text, &pool.settings)?);
+        (profile.tools, toolbox) = (Tool::READING, Box::new(ReadOnlyTools { store, files }));
     }
     let values = json!({"languages": languages, "repository": repository, "prd": request.prd.text.trim_end()});
     let read = |answer: &str| match declined(answer) {
@@ -57,7 +57,7 @@ pub async fn plan(dir: &TaskDir, request: &PlanRequest, users_settings: &Value, 
     };
     let again = "Answer with the whole corrected plan in one YAML block.";
     let prompt = template::render(include_str!("prompt.md"), values)?;
-    let mut conversation = crew.open(Role::Planner, None, profile)?;
+    let mut conversation = pool.open(Role::Planner, None, profile)?;
     let outcome = conversation.ask_until(&prompt, &mut *toolbox, again, read).await?;
     let mut cure = "Try a stronger --planner-model, or write task.yaml yourself.".to_owned();
     if outcome.is_err() && !conversation.last_text.is_empty() {

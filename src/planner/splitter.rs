@@ -7,26 +7,26 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::agent::{Crew, NoTools, Profile};
-use crate::base::ModuleId;
-use crate::base::text::{bullets, fenced_block};
-use crate::base::{template, yaml};
+use crate::agent::{AgentPool, NoTools, Profile};
 use crate::config::{Role, Settings};
 use crate::journal::{Child, Event};
-use crate::plan::{Item, Module, Pattern};
 use crate::project::{Project, Spec, validate};
+use crate::spec::{Item, Module, Pattern};
+use crate::util::ModuleId;
+use crate::util::text::{bullets, fenced_block};
+use crate::util::{template, yaml};
 
 const MAX_CHILDREN: usize = 8;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Division {
-    children: Vec<Part>,
+    children: Vec<ProposedPart>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Part {
+struct ProposedPart {
     name: String,
     objective: String,
     estimate_lines: u64,
@@ -49,7 +49,7 @@ pub fn profile(settings: &Settings) -> Profile {
     }
 }
 
-pub async fn split(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Event> {
+pub async fn split(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result<Event> {
     let (parent, state) = (project.module(id), project.state(id));
     let (others, parts_so_far) = project.journal.view(|state| {
         let others = state.modules.values().map(|module| match project.spec.module(module) {
@@ -97,7 +97,7 @@ pub async fn split(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Even
         let complaint = format!("The division is not valid ({}):\n{}", names.join(", "), bullets(&problems));
         if parts.is_empty() || problems.is_empty() { Ok(children) } else { Err(complaint) }
     };
-    let mut conversation = crew.open(Role::Splitter, Some(id), profile(&project.settings))?;
+    let mut conversation = pool.open(Role::Splitter, Some(id), profile(&project.settings))?;
     Ok(
         match conversation.ask_until(&prompt, &mut NoTools, "Answer with the whole corrected YAML block.", read).await?
         {
@@ -113,7 +113,7 @@ pub async fn split(project: &Project, crew: &Crew, id: &ModuleId) -> Result<Even
     )
 }
 
-fn children(parent: &Module, parts: &[Part], others: &[Arc<Module>]) -> Vec<Module> {
+fn children(parent: &Module, parts: &[ProposedPart], others: &[Arc<Module>]) -> Vec<Module> {
     let endings = ('a'..='z').map(String::from).chain((1..).map(|number| format!("-{number}")));
     let free = endings
         .map(|ending| format!("{}{ending}", parent.id))
@@ -128,7 +128,7 @@ fn children(parent: &Module, parts: &[Part], others: &[Arc<Module>]) -> Vec<Modu
     let mut last_item =
         parent.acceptance.iter().filter_map(|item| item.id[1..].parse::<usize>().ok()).max().unwrap_or(0);
 
-    let child = |(part, id): (&Part, &ModuleId)| {
+    let child = |(part, id): (&ProposedPart, &ModuleId)| {
         let mut acceptance: Vec<Item> =
             parent.acceptance.iter().filter(|item| part.items.contains(&item.id)).cloned().collect();
         for text in &part.new_items {
@@ -161,7 +161,7 @@ fn children(parent: &Module, parts: &[Part], others: &[Arc<Module>]) -> Vec<Modu
 }
 
 /// What the parent has and no child takes, and what a child takes that is not its to take.
-fn dropped(parent: &Module, written: &[&str], parts: &[Part]) -> Vec<String> {
+fn dropped(parent: &Module, written: &[&str], parts: &[ProposedPart]) -> Vec<String> {
     let owned = || parts.iter().flat_map(|part| &part.owns);
     let mut problems = Vec::new();
     for item in &parent.acceptance {

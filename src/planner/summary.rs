@@ -9,12 +9,12 @@ use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use crate::base::ModuleId;
-use crate::base::fs::write_atomic;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::estimate_tokens;
-use crate::plan::{Commands, Item, Module, Prd};
 use crate::project::Spec;
+use crate::spec::{Commands, Item, Module, Prd};
+use crate::util::ModuleId;
+use crate::util::fs::write_atomic;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::estimate_tokens;
 
 /// For each line of source: the line, its share of the tests, and those tests as the auditor reads them.
 pub(super) const TOKENS_PER_LINE: u64 = 22;

@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::map;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::clip;
 use crate::config::Settings;
+use crate::git::{Files, Store};
 use crate::language::Languages;
 use crate::project::{Index, MAX_INSTRUCTION_BYTES};
-use crate::repo::{Files, Store};
+use crate::util::task_dir::TaskDir;
+use crate::util::text::clip;
 
 const MAX_MANIFEST_BYTES: usize = 3000;
 

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Spec;
-use crate::base::CommitId;
-use crate::base::error::Exit;
-use crate::base::text::slug;
+use crate::git::{Branch, Files, Store, UserRepository};
 use crate::journal::{ModuleState, State};
-use crate::plan::Module;
-use crate::repo::{Branch, Existing, Files, Store};
+use crate::spec::Module;
+use crate::util::CommitId;
+use crate::util::error::Exit;
+use crate::util::text::slug;
 
 /// A copy of the user's commit, whose message is that commit's id.
 const BASE: &str = "refs/autoknit/base";
@@ -43,7 +43,7 @@ impl Base {
                 files.retain(|path, _| spec.languages.is_reserved(path));
                 Ok(Self { commit: SKELETON.into(), files })
             }
-            Destination::Branch(path) => Self::pin(&Existing::open(path)?, store),
+            Destination::Branch(path) => Self::pin(&UserRepository::open(path)?, store),
             Destination::WorkingTree => {
                 Self::pin_files(store, &CommitId::default(), || anyhow::bail!("the working tree was not pinned"))
             }
@@ -51,7 +51,7 @@ impl Base {
     }
 
     /// The repository's HEAD the first time, and the same commit ever after.
-    pub fn pin(repository: &Existing, store: &Store) -> Result<Self> {
+    pub fn pin(repository: &UserRepository, store: &Store) -> Result<Self> {
         let head = repository.head()?;
         let base = Self::pin_files(store, &head, || repository.import(&head, store))?;
         if !repository.has_commit(&base.commit) {
@@ -104,7 +104,7 @@ impl Base {
     }
 
     /// The same for work that is in the store.
-    pub fn with_versions(&self, spec: &Spec, store: &Store, versions: Vec<Version>) -> Result<Files> {
+    pub fn with_versions(&self, spec: &Spec, store: &Store, versions: Vec<ModuleVersion>) -> Result<Files> {
         let work = versions.into_iter().map(|(module, commit)| Ok((module, store.files(&commit)?)));
         Ok(self.with(spec, work.collect::<Result<Vec<_>>>()?))
     }
@@ -115,11 +115,11 @@ impl Base {
 }
 
 /// A module, and one of its commits.
-pub type Version = (Arc<Module>, CommitId);
+pub type ModuleVersion = (Arc<Module>, CommitId);
 
 impl Spec {
     /// Of each module that is not split, and that the plan still has, the commit that `pick` chooses.
-    pub fn versions(&self, state: &State, pick: impl Fn(&ModuleState) -> Option<&CommitId>) -> Vec<Version> {
+    pub fn versions(&self, state: &State, pick: impl Fn(&ModuleState) -> Option<&CommitId>) -> Vec<ModuleVersion> {
         let is_known =
             |module: &&ModuleState| module.children.is_empty() && self.planned(&module.lineage.family).is_some();
         let modules = state.modules.values().filter(is_known);
@@ -127,9 +127,9 @@ impl Spec {
     }
 
     /// The user's repository, if the result is a branch of it.
-    pub fn repository(&self) -> Result<Option<Existing>> {
+    pub fn repository(&self) -> Result<Option<UserRepository>> {
         match &self.destination {
-            Destination::Branch(path) => Existing::open(path).map(Some),
+            Destination::Branch(path) => UserRepository::open(path).map(Some),
             Destination::Folder | Destination::WorkingTree => Ok(None),
         }
     }

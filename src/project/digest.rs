@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::Project;
-use crate::base::{CommitId, ModuleId};
+use crate::git::Files;
 use crate::language::Symbol;
-use crate::repo::Files;
+use crate::util::{CommitId, ModuleId};
 
 pub struct Digest {
     files: Vec<(String, Vec<Symbol>)>,

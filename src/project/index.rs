@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 
 use super::outlines;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::words;
+use crate::git::{Files, Store};
 use crate::language::{Import, Languages, Outline, Symbol, Target};
-use crate::repo::{Files, Store};
+use crate::util::task_dir::TaskDir;
+use crate::util::text::words;
 
 pub struct Index<'a> {
     pub languages: &'a Languages,

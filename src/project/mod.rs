@@ -3,8 +3,8 @@
 mod base;
 pub mod digest;
 mod index;
-mod library;
 mod outlines;
+mod read_only_tools;
 mod revision;
 mod spec;
 mod team;
@@ -17,23 +17,23 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::sync::OnceCell;
 
-pub use base::{Base, Destination, Version};
+pub use base::{Base, Destination, ModuleVersion};
 pub use index::{DeadEnd, Index, Lack};
-pub use library::Library;
+pub use read_only_tools::ReadOnlyTools;
 pub use revision::{changed_declarations, lost_declarations, used_among};
 pub use spec::Spec;
 pub use team::{Dimension, Specialist, Team};
 
-use crate::base::error::Exit;
-use crate::base::task_dir::anchor::{self, Anchor};
-use crate::base::text::fingerprint;
-use crate::base::{CommitId, ModuleId};
 use crate::config::{self, Settings};
+use crate::git::{Files, Folder, Store};
 use crate::journal::{Event, Journal, ModuleState};
 use crate::language::{Bench, Existing, Installer, Language, Source, Toolchain};
-use crate::plan::Module;
-use crate::process::Sandbox;
-use crate::repo::{Files, Folder, Store};
+use crate::sandbox::Sandbox;
+use crate::spec::Module;
+use crate::util::error::Exit;
+use crate::util::task_dir::anchor::{self, Anchor};
+use crate::util::text::fingerprint;
+use crate::util::{CommitId, ModuleId};
 use revision::EarlierSpecs;
 
 /// Of an AGENTS.md.

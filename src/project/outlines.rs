@@ -6,11 +6,11 @@ use std::time::SystemTime;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::base::blocking;
-use crate::base::fs::write_atomic;
-use crate::base::task_dir::TaskDir;
+use crate::git::{Files, Store};
 use crate::language::{Languages, Outline};
-use crate::repo::{Files, Store};
+use crate::util::blocking;
+use crate::util::fs::write_atomic;
+use crate::util::task_dir::TaskDir;
 
 /// Another build of the program may read code differently.
 type Cache<K, V> = (Option<SystemTime>, HashMap<K, V>);

@@ -8,14 +8,14 @@ use indexmap::IndexMap;
 use serde_json::json;
 
 use super::{Project, Spec};
-use crate::base::secret::redact;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{diff, one_line, words};
-use crate::base::yaml;
-use crate::base::{CommitId, ModuleId};
+use crate::git::Store;
 use crate::language::Symbol;
-use crate::plan::{Module, Plan, Prd};
-use crate::repo::Store;
+use crate::spec::{Module, Plan, Prd};
+use crate::util::secret::redact;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::{diff, one_line, words};
+use crate::util::yaml;
+use crate::util::{CommitId, ModuleId};
 
 const PLANS: &str = "refs/autoknit/plans";
 
@@ -47,12 +47,12 @@ impl Spec {
         let Some(adopted) = store.and_then(|store| Self::kept(dir, &store, &store.target(PLANS)?).ok()) else {
             return false;
         };
-        let content = |plan: Plan, prd: &Prd| {
-            redact(&json!([plan.task, plan.modules, one_line(&prd.text)]).to_string()).into_owned()
-        };
         let Ok(plan) = Plan::read(dir) else { return true };
         let prd = Prd::read(&Self::prd_path(dir, &plan)).unwrap_or_default();
-        content(plan, &prd) != content(adopted.plan, &adopted.prd)
+        let content = |Self { plan, prd, .. }: Self| {
+            redact(&json!([plan.task, plan.modules, one_line(&prd.text)]).to_string()).into_owned()
+        };
+        content(Self::unchecked(dir, plan, prd)) != content(adopted)
     }
 
     pub fn upstream(&self, id: &ModuleId) -> Vec<&Module> {
@@ -68,7 +68,7 @@ impl Spec {
     fn brief(&self, id: &ModuleId) -> Result<IndexMap<String, String>> {
         let (Some(module), task) = (self.planned(id), &self.plan.task) else { return Ok(IndexMap::new()) };
         let lines = |lines: Vec<String>| lines.join("\n");
-        let item = |item: &crate::plan::Item| {
+        let item = |item: &crate::spec::Item| {
             format!("{}. {}{}", item.id, item.text, if item.is_manual() { " (no test)" } else { "" })
         };
         let parts = [

@@ -9,15 +9,15 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Destination, validate};
-use crate::base::error::Exit;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{bullets, fingerprint, one_line, slug};
-use crate::base::{ModuleId, blocking};
 use crate::config::Settings;
+use crate::git::{Files, Folder, Ownership, Store, Worktree};
 use crate::journal::{ModuleState, Node, State};
 use crate::language::{self, Language, Languages, Toolchain};
-use crate::plan::{self, Module, Pattern, Plan, Prd};
-use crate::repo::{Files, Folder, Ownership, Store, Worktree};
+use crate::spec::{self, Module, Pattern, Plan, Prd};
+use crate::util::error::Exit;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::{bullets, fingerprint, one_line, slug};
+use crate::util::{ModuleId, blocking};
 
 pub struct Spec {
     pub dir: TaskDir,
@@ -41,7 +41,7 @@ impl Spec {
         // A plan that covers no section can do without its PRD.
         let is_needed = plan.modules.iter().any(|module| !module.covers.is_empty());
         let prd = if is_needed || path.exists() { Prd::read(&path)? } else { Prd::default() };
-        Self::new(dir, plan, prd).map_err(|problems| plan::broken(&bullets(&problems)))
+        Self::new(dir, plan, prd).map_err(|problems| spec::broken(&bullets(&problems)))
     }
 
     pub fn prd_path(dir: &TaskDir, plan: &Plan) -> PathBuf {

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::Project;
-use crate::base::ModuleId;
-use crate::base::text::{fingerprint, terms};
 use crate::config::Route;
 use crate::journal::{Event, Score};
-use crate::plan::{Module, Pattern};
+use crate::spec::{Module, Pattern};
+use crate::util::ModuleId;
+use crate::util::text::{fingerprint, terms};
 
 /// Words that say nothing of a field of work.
 const COMMON_TERMS: [&str; 14] =

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use crate::base::text::clip;
 use crate::language::{self, Languages};
-use crate::plan::{Graph, Module, Pattern, Plan, Prd, overlaps};
+use crate::spec::{Graph, Module, Pattern, Plan, Prd, overlaps};
+use crate::util::text::clip;
 
 const MAX_MODULES: usize = 2000;
 const MAX_ITEMS: usize = 200;

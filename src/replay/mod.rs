@@ -22,9 +22,9 @@ use tokio::sync::oneshot;
 
 pub use recording::Recording;
 
-use crate::base::text::estimate_tokens;
 use crate::journal::Usage;
-use wire::Wire;
+use crate::util::text::estimate_tokens;
+use wire::Protocol;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -119,11 +119,11 @@ impl Reply {
 /// Serves until it is dropped.
 pub struct ScriptedModel {
     pub url: String,
-    service: Arc<Mutex<Service>>,
+    service: Arc<Mutex<ModelState>>,
     _stop: oneshot::Sender<()>,
 }
 
-struct Service {
+struct ModelState {
     script: Box<dyn FnMut(&Request) -> Reply + Send>,
     /// Output tokens a second, after half a second's delay. `None` answers at once.
     rate: Option<f64>,
@@ -134,7 +134,7 @@ struct Service {
 
 impl ScriptedModel {
     pub fn start(rate: Option<f64>, script: impl FnMut(&Request) -> Reply + Send + 'static) -> Result<Self> {
-        let service = Arc::new(Mutex::new(Service {
+        let service = Arc::new(Mutex::new(ModelState {
             script: Box::new(script),
             rate,
             requests: Vec::new(),
@@ -160,12 +160,12 @@ impl ScriptedModel {
 }
 
 async fn answer(
-    State(service): State<Arc<Mutex<Service>>>,
+    State(service): State<Arc<Mutex<ModelState>>>,
     uri: Uri,
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
-    let Some(wire) = Wire::at(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
+    let Some(wire) = Protocol::at(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
     let request = wire::read(uri.path(), &headers, &wire.as_messages(uri.path(), body));
     let (reply, usage) = service.lock().expect("the script did not panic").serve(request);
     tokio::time::sleep(reply.pause).await;
@@ -180,7 +180,7 @@ async fn answer(
     (StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST), headers, Json(error)).into_response()
 }
 
-impl Service {
+impl ModelState {
     fn serve(&mut self, mut request: Request) -> (Reply, Usage) {
         let mut reply = (self.script)(&request);
         for (name, _) in &mut reply.calls {

@@ -7,8 +7,8 @@ use include_dir::{Dir, include_dir};
 use serde_json::json;
 
 use super::{Reply, Request};
-use crate::base::ModuleId;
-use crate::plan::{Module, Plan};
+use crate::spec::{Module, Plan};
+use crate::util::ModuleId;
 
 static EXAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/ledger");
 

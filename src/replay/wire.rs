@@ -7,7 +7,7 @@ use super::{Reply, Request, dialects};
 use crate::journal::Usage;
 
 #[derive(Clone, Copy)]
-pub enum Wire {
+pub enum Protocol {
     /// dsh 0.2.1 and Claude Code.
     Messages,
     /// dsh 0.1.5, opencode, and dsh to other services.
@@ -117,7 +117,7 @@ pub fn named_events(events: &[Value]) -> String {
     events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", string(&event["type"]))).collect()
 }
 
-impl Wire {
+impl Protocol {
     pub fn at(path: &str) -> Option<Self> {
         let endings = [
             ("/messages", Self::Messages),

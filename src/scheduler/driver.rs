@@ -10,11 +10,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Policy, Work, next};
 use crate::agent::{AgentFault, Halt};
-use crate::base::ModuleId;
-use crate::base::error::{Exit, explain};
 use crate::executor::UnusableWorktree;
 use crate::journal::{Cause, Event, State, Stop, StopCause, inbox};
 use crate::project::Project;
+use crate::util::ModuleId;
+use crate::util::error::{Exit, explain};
 
 /// How often a person's answers are looked for.
 const TICK: Duration = Duration::from_millis(200);

@@ -16,10 +16,10 @@ use tokio_util::sync::CancellationToken;
 pub use modules::Modules;
 pub use rules::{Policy, next};
 
-use crate::base::ModuleId;
-use crate::base::error::Exit;
 use crate::journal::{Event, Job, Status, StopCause, inbox, now_ms};
 use crate::project::Project;
+use crate::util::ModuleId;
+use crate::util::error::Exit;
 use driver::Driver;
 
 pub fn cores() -> usize {

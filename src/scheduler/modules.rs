@@ -6,26 +6,26 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::{Policy, Work, next};
-use crate::agent::Crew;
+use crate::agent::AgentPool;
 use crate::auditor::review::{write_digest, write_review};
-use crate::base::ModuleId;
-use crate::checks::Gates;
+use crate::gates::Gates;
 use crate::journal::{Cause, Event, Job, ModuleState, Status, Stop, StopCause};
 use crate::planner::{self, radius, splitter};
 use crate::project::{Project, Spec};
+use crate::util::ModuleId;
 use crate::{auditor, executor, merge};
 
 /// A plan's modules, as work for the scheduler.
 pub struct Modules {
     project: Arc<Project>,
     gates: Gates,
-    crew: Arc<Crew>,
+    pool: Arc<AgentPool>,
 }
 
 impl Modules {
-    pub fn new(project: Project, crew: Arc<Crew>) -> Self {
+    pub fn new(project: Project, pool: Arc<AgentPool>) -> Self {
         let gates = Gates::new(project);
-        Self { project: Arc::clone(&gates.project), gates, crew }
+        Self { project: Arc::clone(&gates.project), gates, pool }
     }
 }
 
@@ -65,11 +65,11 @@ impl Work for Modules {
     }
 
     async fn warm_up(&self) -> Result<()> {
-        let Self { project, crew, .. } = self;
+        let Self { project, pool, .. } = self;
         let agents = async {
             if !project.journal.view(|state| state.running(|_| true) == 0 && next(state, &self.policy()).is_empty()) {
-                for profile in [executor::profile(&crew.settings, false), auditor::profile(&crew.settings)] {
-                    crew.agent.warm_up(&profile).await;
+                for profile in [executor::profile(&pool.settings, false), auditor::profile(&pool.settings)] {
+                    pool.agent.warm_up(&profile).await;
                 }
             }
             Ok(())
@@ -78,16 +78,16 @@ impl Work for Modules {
     }
 
     async fn carry_out(&self, id: &ModuleId, job: Job) -> Result<Event> {
-        let Self { project, crew, .. } = self;
+        let Self { project, pool, .. } = self;
         match job {
             Job::Restore => executor::restore(project, id),
-            Job::Write => executor::write(project, crew, id).await,
+            Job::Write => executor::write(project, pool, id).await,
             Job::Check => match executor::persons_edits(project, id)? {
                 Some(written) => Ok(written),
                 None => self.gates.check_round(id).await,
             },
-            Job::Audit => auditor::audit(project, crew, id).await,
-            Job::Split => splitter::split(project, crew, id).await,
+            Job::Audit => auditor::audit(project, pool, id).await,
+            Job::Split => splitter::split(project, pool, id).await,
         }
     }
 

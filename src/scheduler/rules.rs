@@ -1,10 +1,10 @@
 //! The scheduler's core: a pure function from the state to the events that should happen next.
 
 use super::ladder;
-use crate::base::ModuleId;
 use crate::config::{Mode, Role, Runtime, Settings};
 use crate::journal::{Cause, Event, Job, ModuleState, Rung, Stage, State};
-use crate::plan::Pattern;
+use crate::spec::Pattern;
+use crate::util::ModuleId;
 
 const MAX_CRASHES: usize = 3;
 
@@ -113,7 +113,7 @@ fn step(state: &State, index: usize, policy: &Policy) -> Option<Event> {
 fn may_split(state: &State, module: &ModuleState, policy: &Policy) -> bool {
     let runtime = &policy.runtime;
     runtime.enable_split
-        && !module.climb.tried_split
+        && !module.escalation.tried_split
         && module.lineage.depth < runtime.split_max_depth
         && state.modules.len() - state.planned().count() + 2 <= runtime.split_max_total
 }

@@ -198,13 +198,14 @@ fn an_auditor_that_does_not_answer_is_asked_again_and_never_passes() {
         Reply::text(r#"{"items":[{"id":"A1","pass":true}]}"#),
         Reply { cut_off: true, ..Reply::text(pass) },
         Reply::text("Looks good to me!"),
+        Reply::text("{}"),
     ];
     let task = Task::scripted(project([part("core")]), move |request| {
         (request.role == "auditor").then(|| answers.pop()).flatten()
     });
     task.run("run").exits(3).says("no usable verdict");
     let asked = task.prompts("auditor", "core");
-    assert_eq!((asked.len(), asked[2].turns, task.states()), (3, 2, vec!["needs_human".into()]));
+    assert_eq!((asked.len(), asked[2].turns, task.states()), (4, 2, vec!["needs_human".into()]));
     task.run("run").exits(0);
     assert_eq!(task.prompts("executor", "core").len(), 1);
 }

@@ -84,7 +84,7 @@ impl Part {
 
 pub fn project(parts: impl IntoIterator<Item = Part>) -> Recording {
     let (modules, files): (Vec<_>, Vec<_>) = parts.into_iter().map(|part| (part.entry, part.files)).unzip();
-    let plan = autoknit::base::yaml::render(
+    let plan = autoknit::util::yaml::render(
         &json!({"task": {"name": "doubler", "goal": "Double numbers."}, "modules": modules}),
     );
     let prd = "# Doubler\n\nFor everyone.\n\n## Core\n\nCore words.\n\n### Detail\n\nDetail words.\n\n## Shell\n\nShell words.\n";
@@ -162,7 +162,7 @@ pub fn shared_home() -> &'static Path {
 
 /// A program from PyPI, installed once.
 pub fn installed(requirement: &str, program: &str) -> PathBuf {
-    let venv = cache().join(autoknit::base::text::slug(requirement));
+    let venv = cache().join(autoknit::util::text::slug(requirement));
     let lock = std::fs::File::create(venv.with_extension("lock")).unwrap();
     lock.lock().unwrap();
     if !venv.join("ready").exists() {
@@ -175,7 +175,7 @@ pub fn installed(requirement: &str, program: &str) -> PathBuf {
 
 /// The folder with the programs of a package from npm, installed once.
 pub fn npm_installed(package: &str) -> PathBuf {
-    let prefix = cache().join(autoknit::base::text::slug(package));
+    let prefix = cache().join(autoknit::util::text::slug(package));
     let lock = std::fs::File::create(prefix.with_extension("lock")).unwrap();
     lock.lock().unwrap();
     if !prefix.join("ready").exists() {
@@ -226,9 +226,9 @@ impl Task {
     pub fn landed(recording: Recording) -> Self {
         use autoknit::journal::{Event, Journal};
         let task = Self::new(recording.clone());
-        let dir = autoknit::base::task_dir::TaskDir::open(&task.root).unwrap();
+        let dir = autoknit::util::task_dir::TaskDir::open(&task.root).unwrap();
         let (spec, journal) = (autoknit::project::Spec::load(&dir).unwrap(), Journal::open(&dir).unwrap());
-        let store = autoknit::repo::Store::open_bare(&dir.internal("repo.git")).unwrap();
+        let store = autoknit::git::Store::open_bare(&dir.internal("repo.git")).unwrap();
         let (name, modules) = (spec.plan.task.name.clone(), spec.nodes(&Default::default()));
         journal.record(None, Event::PlanAdopted { task: name, modules, source: None }).unwrap();
         for module in spec.plan.graph().reading_order().into_iter().map(|index| &spec.plan.modules[index]) {
@@ -332,7 +332,7 @@ impl Task {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        autoknit::base::fs::write_atomic(&self.path(name), content).unwrap();
+        autoknit::util::fs::write_atomic(&self.path(name), content).unwrap();
     }
 
     pub fn edit(&self, name: &str, old: &str, new: &str) {

@@ -34,7 +34,7 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
     let (task, mut lines) = (stuck_at_first().own_home(), BTreeSet::new());
     task.write(
         ".moai/harness/manifest.json",
-        autoknit::base::text::fenced_block(include_str!("../../docs/manifest.md"), "specialists"),
+        autoknit::util::text::fenced_block(include_str!("../../docs/manifest.md"), "specialists"),
     );
     let steps: [(&str, &[&str], i32); 31] = [
         ("error", &["summary"], 1),
@@ -140,8 +140,8 @@ fn the_schemas_agree_with_the_program() {
         ("runtime: {max_parallel: 0}", false),
         ("runtime: {sandbox: none}", false),
     ];
-    let plans = plans.map(|(text, is_valid)| ("task", autoknit::plan::Plan::parse(&text).is_ok(), text, is_valid));
-    let loads = |text| autoknit::base::yaml::parse::<autoknit::config::Settings>(text).is_ok();
+    let plans = plans.map(|(text, is_valid)| ("task", autoknit::spec::Plan::parse(&text).is_ok(), text, is_valid));
+    let loads = |text| autoknit::util::yaml::parse::<autoknit::config::Settings>(text).is_ok();
     let settings = settings.map(|(text, is_valid)| ("settings", loads(text), text.to_owned(), is_valid));
     for (format, is_accepted, text, is_valid) in plans.into_iter().chain(settings) {
         task.write("schema.json", task.run(&format!("schema {format}")).exits(0).stdout);

@@ -241,7 +241,7 @@ fn rust_is_built_into_a_crate() {
     let user = RUST
         .part("user", "return base(n) * one::one()")
         .on("base")
-        .source_with("pub fn", "use crate::base::base;\npub fn");
+        .source_with("pub fn", "use crate::util::base;\npub fn");
     let user = user
         .file("src/user/one.rs", "pub fn one() -> i32 { 1 }\n")
         .file("src/main.rs", "fn main() { println!(\"{}\", doubler::user::user(21)); }\n");

@@ -1,13 +1,13 @@
 //! What reads users' and models' text never panics, and what was stored by a release still opens.
 
-use autoknit::base::task_dir::TaskDir;
-use autoknit::base::text::{fenced_block, json_answer};
 use autoknit::harness::flow::Flow;
 use autoknit::harness::manifest::Manifest;
 use autoknit::harness::schedule::Timing;
 use autoknit::language::Languages;
-use autoknit::plan::{Pattern, Plan, Prd};
 use autoknit::project::Spec;
+use autoknit::spec::{Pattern, Plan, Prd};
+use autoknit::util::task_dir::TaskDir;
+use autoknit::util::text::{fenced_block, json_answer};
 
 use crate::fixture::*;
 

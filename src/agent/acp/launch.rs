@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::presets::{self, Setup};
 use crate::agent::Profile;
 use crate::agent::dsh::{install, proxy};
-use crate::base::error::Exit;
-use crate::base::fs::write_atomic;
-use crate::base::template;
 use crate::config::{AgentSettings, ApiKey, Preset, Route, Settings, user_home, variable};
-use crate::process::{Command, Environment};
+use crate::sandbox::{Command, Environment};
+use crate::util::error::Exit;
+use crate::util::fs::write_atomic;
+use crate::util::template;
 
 /// All that an agent gets of the user's environment, unless its settings name more.
 const PASSED_ON: [&str; 11] = [
@@ -62,9 +62,14 @@ pub fn prepare(profile: &Profile, settings: &Settings, home: &Path, binary: &Pat
     let lender = preset.filter(|_| route.base_url.is_none() && key.is_none());
     let mut logins = lender.map(Preset::lendable_logins).unwrap_or_default();
     let instructions = instructions(profile)?;
-    let wish =
-        presets::Wish { profile, home, instructions: &instructions, key: key.as_ref(), has_login: !logins.is_empty() };
-    let setup = preset.map_or_else(Setup::default, |preset| presets::setup(preset, &wish));
+    let input = presets::SetupInput {
+        profile,
+        home,
+        instructions: &instructions,
+        key: key.as_ref(),
+        has_login: !logins.is_empty(),
+    };
+    let setup = preset.map_or_else(Setup::default, |preset| presets::setup(preset, &input));
 
     logins.retain(|(_, place)| !own.files.contains(place));
     logins.extend(own.linked_files()?);

@@ -25,7 +25,7 @@ use tokio::task::JoinSet;
 
 use super::session::Incoming;
 use crate::agent::Tool;
-use crate::base::secret::redact;
+use crate::util::secret::redact;
 
 pub const SERVER: &str = "autoknit";
 /// The only argument that makes the binary a relay.

@@ -19,9 +19,9 @@ use tokio::sync::OnceCell;
 
 pub use launch::locate;
 
-use super::{Agent, AgentFault, Answer, Host, Profile};
+use super::{Agent, AgentFault, Host, Profile, TurnResult};
 use crate::config::Settings;
-use crate::process::Sandbox;
+use crate::sandbox::Sandbox;
 use session::Session;
 
 pub struct Acp {
@@ -74,7 +74,7 @@ impl Agent for Acp {
         held.map(|held| held.is_idle = false).is_some()
     }
 
-    async fn prompt(&self, profile: &Profile, id: &str, text: &str, host: &mut dyn Host) -> Result<Answer> {
+    async fn prompt(&self, profile: &Profile, id: &str, text: &str, host: &mut dyn Host) -> Result<TurnResult> {
         let known = self.sessions().get(id).map(|held| Arc::clone(&held.session));
         let session = match known {
             Some(session) => session,

@@ -13,7 +13,7 @@ const INSTRUCTIONS: &str = "instructions.md";
 /// autoknit has time limits of its own for tools.
 const PATIENCE_MS: u64 = 24 * 3600 * 1000;
 
-pub struct Wish<'a> {
+pub struct SetupInput<'a> {
     pub profile: &'a Profile,
     pub home: &'a Path,
     pub instructions: &'a str,
@@ -34,17 +34,17 @@ pub struct Setup {
     pub fails_in_text: bool,
 }
 
-pub fn setup(preset: Preset, wish: &Wish) -> Setup {
+pub fn setup(preset: Preset, input: &SetupInput) -> Setup {
     match preset {
-        Preset::DshAcp => dsh(wish),
-        Preset::Opencode => opencode(wish),
-        Preset::Gemini => gemini(wish),
-        Preset::Claude => claude(wish),
-        Preset::Codex => codex(wish),
+        Preset::DshAcp => dsh(input),
+        Preset::Opencode => opencode(input),
+        Preset::Gemini => gemini(input),
+        Preset::Claude => claude(input),
+        Preset::Codex => codex(input),
     }
 }
 
-impl Wish<'_> {
+impl SetupInput<'_> {
     fn path(&self, name: &str) -> String {
         self.home.join(name).to_string_lossy().into_owned()
     }
@@ -64,21 +64,21 @@ fn env<const N: usize>(switches: &str, values: [(&str, Option<&str>); N]) -> Vec
     all.filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned()))).collect()
 }
 
-fn dsh(wish: &Wish) -> Setup {
+fn dsh(input: &SetupInput) -> Setup {
     let own_tools = "tool-working-directory tool-bash tool-jobs tool-fs tool-fs-search tool-skill tool-subagent \
                      tool-subagent-control tool-subagent-list-agents tool-subagent-fork tool-workflow tool-todo \
                      tool-goal tool-web plan-mode mcp-resources agent-instructions";
-    let route = &wish.profile.route;
+    let route = &input.profile.route;
     let disabled = own_tools.split_whitespace().chain(UPLOADS).map(|id| json!({"id": id, "disabled": true}));
     let choices = [
         json!({"id": "acp", "config": {"provider": route.provider, "model": route.model}}),
         json!({"id": "llm-deepseek", "config": {"reasoningEffort": route.effort}}),
     ];
     Setup {
-        arguments: vec!["--profile".into(), "acp".into(), "--patch".into(), wish.path("patch.yml")],
+        arguments: vec!["--profile".into(), "acp".into(), "--patch".into(), input.path("patch.yml")],
         env: env(
             "DSH_TELEMETRY_DISABLED",
-            [("DSH_HOME", Some(&wish.path(".dsh"))), ("DEEPSEEK_BASE_URL", route.dsh_base_url())],
+            [("DSH_HOME", Some(&input.path(".dsh"))), ("DEEPSEEK_BASE_URL", route.dsh_base_url())],
         ),
         files: vec![("patch.yml", disabled.chain(choices).collect::<Value>().to_string())],
         ..Setup::default()
@@ -86,23 +86,23 @@ fn dsh(wish: &Wish) -> Setup {
 }
 
 /// Its usage is that of a turn's last request alone, so it is not believed.
-fn opencode(wish: &Wish) -> Setup {
-    let model = &wish.profile.route.model;
+fn opencode(input: &SetupInput) -> Setup {
+    let model = &input.profile.route.model;
     let mut config = json!({
         "model": model,
         "share": "disabled",
         "snapshot": false,
         "permission": {"*": "deny", format!("{SERVER}_*"): "allow"},
-        "agent": {"title": {"disable": true}, "build": {"prompt": format!("{{file:{}}}", wish.path(INSTRUCTIONS))}},
+        "agent": {"title": {"disable": true}, "build": {"prompt": format!("{{file:{}}}", input.path(INSTRUCTIONS))}},
         "experimental": {"mcp_timeout": PATIENCE_MS},
     });
     // It falls back on free services of its own, which must not get the user's code unasked.
-    let provider = if wish.base_url().is_some() { SERVER } else { model.split('/').next().unwrap_or(model) };
+    let provider = if input.base_url().is_some() { SERVER } else { model.split('/').next().unwrap_or(model) };
     config["enabled_providers"] = json!([provider]);
-    if let Some(key) = wish.key {
+    if let Some(key) = input.key {
         config["provider"][provider]["options"]["apiKey"] = json!(format!("{{env:{}}}", key.source));
     }
-    if let Some(url) = wish.base_url() {
+    if let Some(url) = input.base_url() {
         config["model"] = json!(format!("{provider}/{model}"));
         let own = &mut config["provider"][provider];
         (own["npm"], own["models"]) = (json!("@ai-sdk/openai-compatible"), json!({model: {}}));
@@ -113,14 +113,14 @@ fn opencode(wish: &Wish) -> Setup {
     Setup {
         arguments: vec!["acp".into()],
         env: env(off, [("OPENCODE_CONFIG_CONTENT", Some(&config.to_string())), ("npm_config_offline", Some("true"))]),
-        files: vec![(INSTRUCTIONS, wish.instructions.to_owned())],
+        files: vec![(INSTRUCTIONS, input.instructions.to_owned())],
         takes_instructions: true,
         ..Setup::default()
     }
 }
 
-fn gemini(wish: &Wish) -> Setup {
-    let sign_in = if wish.has_login { "oauth-personal" } else { "gemini-api-key" };
+fn gemini(input: &SetupInput) -> Setup {
+    let sign_in = if input.has_login { "oauth-personal" } else { "gemini-api-key" };
     let settings = json!({
         "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
         "privacy": {"usageStatisticsEnabled": false},
@@ -131,21 +131,21 @@ fn gemini(wish: &Wish) -> Setup {
     let rule = |tool: &str, decision: &str, priority: u16| {
         format!("[[rule]]\ntoolName = \"{tool}\"\ndecision = \"{decision}\"\npriority = {priority}\n")
     };
-    let ours = wish.profile.tools.iter().map(|tool| rule(&format!("mcp_{SERVER}_{}", tool.name()), "allow", 999));
-    let instructions = wish.path(INSTRUCTIONS);
+    let ours = input.profile.tools.iter().map(|tool| rule(&format!("mcp_{SERVER}_{}", tool.name()), "allow", 999));
+    let instructions = input.path(INSTRUCTIONS);
     let project = variable("GOOGLE_CLOUD_PROJECT").or_else(|| variable("GOOGLE_CLOUD_PROJECT_ID"));
     let values = [
         ("GOOGLE_CLOUD_PROJECT", project.as_deref()),
         ("GEMINI_CLI_NO_RELAUNCH", Some("true")),
         ("GEMINI_SYSTEM_MD", Some(&instructions)),
-        ("GEMINI_MODEL", wish.model()),
-        ("GOOGLE_GEMINI_BASE_URL", wish.base_url()),
+        ("GEMINI_MODEL", input.model()),
+        ("GOOGLE_GEMINI_BASE_URL", input.base_url()),
     ];
     Setup {
         arguments: vec!["--acp".into()],
         env: env("", values),
         files: vec![
-            (INSTRUCTIONS, wish.instructions.to_owned()),
+            (INSTRUCTIONS, input.instructions.to_owned()),
             (".gemini/settings.json", settings.to_string()),
             (".gemini/policies/autoknit.toml", ours.chain([rule("*", "deny", 998)]).collect()),
         ],
@@ -155,7 +155,7 @@ fn gemini(wish: &Wish) -> Setup {
     }
 }
 
-fn claude(wish: &Wish) -> Setup {
+fn claude(input: &SetupInput) -> Setup {
     // With attachments, an `@path` in a prompt would be read from the machine.
     let off = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY \
                CLAUDE_CODE_DISABLE_ATTACHMENTS CLAUDE_CODE_DISABLE_TERMINAL_TITLE";
@@ -163,8 +163,8 @@ fn claude(wish: &Wish) -> Setup {
         ("ENABLE_TOOL_SEARCH", Some("false")),
         // It would try a bad key for minutes.
         ("CLAUDE_CODE_MAX_RETRIES", Some("6")),
-        ("ANTHROPIC_MODEL", wish.model()),
-        ("ANTHROPIC_BASE_URL", wish.base_url()),
+        ("ANTHROPIC_MODEL", input.model()),
+        ("ANTHROPIC_BASE_URL", input.base_url()),
     ];
     let options = json!({
         "tools": [],
@@ -177,7 +177,7 @@ fn claude(wish: &Wish) -> Setup {
     Setup {
         env: env(off, values),
         files: vec![(".claude/settings.json", json!({"permissions": {"defaultMode": "default"}}).to_string())],
-        meta: json!({"systemPrompt": wish.instructions, "claudeCode": {"options": options}}),
+        meta: json!({"systemPrompt": input.instructions, "claudeCode": {"options": options}}),
         takes_instructions: true,
         reports_usage: true,
         ..Setup::default()
@@ -185,7 +185,7 @@ fn claude(wish: &Wish) -> Setup {
 }
 
 /// Its `apply_patch` has no switch. In read-only mode it must ask, and is refused.
-fn codex(wish: &Wish) -> Setup {
+fn codex(input: &SetupInput) -> Setup {
     let features = "apps browser_use computer_use goals hooks image_generation multi_agent plugins remote_plugin \
                     shell_snapshot shell_tool sleep_tool tool_suggest unified_exec view_image daemon_auto_start \
                     api_key_model_discovery model_catalog_lookup unbounded_connection_retries";
@@ -198,20 +198,20 @@ fn codex(wish: &Wish) -> Setup {
     set("web_search", json!("disabled"));
     set("project_doc_max_bytes", json!(0));
     set("features.code_mode.direct_only_tool_namespaces", json!([format!("mcp__{SERVER}")]));
-    set("model_instructions_file", json!(wish.path(INSTRUCTIONS)));
-    set("model", json!(wish.model()));
-    if let Some(url) = wish.base_url() {
+    set("model_instructions_file", json!(input.path(INSTRUCTIONS)));
+    set("model", json!(input.model()));
+    if let Some(url) = input.base_url() {
         set("model_provider", json!("own"));
         set("model_providers.own.name", json!("own"));
         set("model_providers.own.base_url", json!(url));
-        set("model_providers.own.env_key", json!(wish.key.and(Preset::Codex.key_variable())));
+        set("model_providers.own.env_key", json!(input.key.and(Preset::Codex.key_variable())));
     }
-    let sign_in = wish.key.map(|_| r#"{"methodId":"api-key"}"#);
+    let sign_in = input.key.map(|_| r#"{"methodId":"api-key"}"#);
     Setup {
         env: env("", [("INITIAL_AGENT_MODE", Some("read-only")), ("DEFAULT_AUTH_REQUEST", sign_in)]),
         // These values are written alike in JSON and TOML.
         files: vec![
-            (INSTRUCTIONS, wish.instructions.to_owned()),
+            (INSTRUCTIONS, input.instructions.to_owned()),
             (".codex/config.toml", config.iter().map(|(key, value)| format!("{key} = {value}\n")).collect()),
         ],
         meta: json!({"mcpStartupAwaitTimeoutMs": 60_000}),

@@ -20,15 +20,15 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use super::launch::{self, Launch};
 use super::mcp;
-use crate::agent::home::Home;
-use crate::agent::last_words::LastWords;
+use crate::agent::home::AgentHome;
+use crate::agent::stderr_tail::StderrTail;
 use crate::agent::{AgentFault, Outage, Profile, Tool};
-use crate::base::clock::within;
-use crate::base::error::Exit;
-use crate::base::text::{clip, one_line};
 use crate::config::Settings;
 use crate::journal::now_ms;
-use crate::process::Sandbox;
+use crate::sandbox::Sandbox;
+use crate::util::clock::within;
+use crate::util::error::Exit;
+use crate::util::text::{clip, one_line};
 
 const START_LIMIT: Duration = Duration::from_secs(120);
 const QUOTA_USED_UP: i32 = -32003;
@@ -52,13 +52,13 @@ pub struct Session {
     /// The agent has yet to end its last turn.
     pub is_busy: bool,
     name: String,
-    last_words: LastWords,
+    stderr_tail: StderrTail,
     _serving: JoinSet<()>,
 }
 
 impl Session {
     pub async fn start(profile: &Profile, settings: &Settings, sandbox: &Sandbox, binary: &Path) -> Result<Self> {
-        let (home, name) = (Home::create()?, profile.route.agent.clone());
+        let (home, name) = (AgentHome::create()?, profile.route.agent.clone());
         let launch = launch::prepare(profile, settings, home.path(), binary)?;
         let (sender, inbox) = unbounded_channel();
         let (mut serving, mut servers) = (JoinSet::new(), Vec::new());
@@ -71,8 +71,8 @@ impl Session {
         let mut child = sandbox.converse(&launch.command)?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((stdin, stdout), stderr) = pipes.expect("all three were piped");
-        let last_words = LastWords::default();
-        let (listener, label) = (last_words.clone(), name.clone());
+        let stderr_tail = StderrTail::default();
+        let (listener, label) = (stderr_tail.clone(), name.clone());
         tokio::spawn(async move {
             let _ = tokio::join!(listener.listen(&label, stderr), child.wait());
             drop(home);
@@ -90,7 +90,7 @@ impl Session {
             sender,
             is_busy: false,
             name,
-            last_words,
+            stderr_tail,
             _serving: serving,
         };
         let said = match within(START_LIMIT, session.greet(servers)).await {
@@ -99,7 +99,7 @@ impl Session {
                 return Ok(session);
             }
             Some(Err(error)) => session.fault(&error).await.downcast::<AgentFault>()?.into_reason(),
-            None => format!("it did not answer in time; {}", session.last_words),
+            None => format!("it did not answer in time; {}", session.stderr_tail),
         };
         let cause = format!("the agent {} did not start: {said}", session.name);
         Err(Exit::NotReady.because(cause, "Check that it runs by itself and is up to date, and see docs/agents.md."))
@@ -131,7 +131,7 @@ impl Session {
         }
         tokio::time::sleep(LAST_BREATH).await;
         if self.has_gone() {
-            return AgentFault::Crashed(self.last_words.to_string()).into();
+            return AgentFault::Crashed(self.stderr_tail.to_string()).into();
         }
         let retry_after = error.data.as_ref().and_then(|data| time_until(&data["resetsAt"]));
         let outage = Outage { reason: said, retry_after, is_unreachable: false };

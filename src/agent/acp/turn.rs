@@ -13,15 +13,15 @@ use serde_json::Value;
 
 use super::mcp::SERVER;
 use super::session::{Incoming, Session};
-use crate::agent::{AgentFault, Answer, Bill, Cut, Host, Outage, Tool};
-use crate::base::clock::within;
-use crate::base::secret::redact;
-use crate::base::text::{clip, one_line};
+use crate::agent::{AgentFault, Bill, Cut, Host, Outage, Tool, TurnResult};
 use crate::journal::Usage;
+use crate::util::clock::within;
+use crate::util::secret::redact;
+use crate::util::text::{clip, one_line};
 
 const CANCEL_LIMIT: Duration = Duration::from_secs(15);
 
-struct Turn<'a> {
+struct AcpTurn<'a> {
     session: &'a mut Session,
     /// The text of the latest message.
     answer: String,
@@ -36,7 +36,7 @@ struct Turn<'a> {
     steps: usize,
 }
 
-pub async fn run(session: &mut Session, text: &str, host: &mut dyn Host) -> Result<Answer> {
+pub async fn run(session: &mut Session, text: &str, host: &mut dyn Host) -> Result<TurnResult> {
     let unstoppable = || AgentFault::Crashed("it went on after its turn was cancelled, and was stopped".into());
     within(CANCEL_LIMIT, settle(session)).await.ok_or_else(unstoppable)?;
     host.permit_turn(session.launch.reports_usage).await?;
@@ -46,7 +46,7 @@ pub async fn run(session: &mut Session, text: &str, host: &mut dyn Host) -> Resu
     let (ending, sender) = (session.connection.send_request(prompt).block_task(), session.sender.clone());
     tokio::spawn(async move { _ = sender.send(Incoming::TurnEnded(ending.await)) });
     session.is_busy = true;
-    Turn {
+    AcpTurn {
         session,
         answer: String::new(),
         message: None,
@@ -75,8 +75,8 @@ async fn settle(session: &mut Session) {
     }
 }
 
-impl Turn<'_> {
-    async fn follow(mut self, host: &mut dyn Host) -> Result<Answer> {
+impl AcpTurn<'_> {
+    async fn follow(mut self, host: &mut dyn Host) -> Result<TurnResult> {
         let ending = loop {
             match self.session.inbox.recv().await.expect("the session holds a sender") {
                 Incoming::TurnEnded(ending) => break ending,
@@ -114,7 +114,7 @@ impl Turn<'_> {
         host.settle(Bill::Reported(usage))?;
         let is_whole = matches!(ending.stop_reason, StopReason::EndTurn | StopReason::Refusal);
         let cut = (!is_whole).then_some(Cut::TurnLimit);
-        Ok(Answer { text: redact(&self.answer).into_owned(), cut, calls: Vec::new() })
+        Ok(TurnResult { text: redact(&self.answer).into_owned(), cut, calls: Vec::new() })
     }
 
     fn count_output(&mut self, bytes: usize, host: &mut dyn Host) -> Result<()> {
@@ -188,7 +188,7 @@ impl Turn<'_> {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for AcpTurn<'_> {
     fn drop(&mut self) {
         if self.session.is_busy {
             let _ = self.session.connection.send_notification(CancelNotification::new(self.session.id.clone()));

@@ -5,10 +5,10 @@ use std::time::Duration;
 use indicatif::HumanDuration;
 
 use crate::agent::Outage;
-use crate::base::clock::time_of_day;
-use crate::base::text::thousands;
 use crate::config::Runtime;
 use crate::journal::now_ms;
+use crate::util::clock::time_of_day;
+use crate::util::text::thousands;
 
 const LONGEST_DELAY: Duration = Duration::from_secs(120);
 /// An address that has never answered is more likely mistyped than down.

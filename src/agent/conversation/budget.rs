@@ -1,10 +1,10 @@
 //! What the budget allows a request.
 
 use super::output_cap::OutputCap;
-use crate::base::ModuleId;
-use crate::base::text::thousands;
 use crate::config::Settings;
 use crate::journal::State;
+use crate::util::ModuleId;
+use crate::util::text::thousands;
 
 /// A request with less room than this could not be answered.
 const MIN_OUTPUT_TOKENS: u64 = 200;
@@ -41,7 +41,7 @@ impl Halt {
 }
 
 /// A request that is about to be sent.
-pub struct Claim<'a> {
+pub struct BudgetRequest<'a> {
     pub module: Option<&'a ModuleId>,
     pub input_tokens: u64,
     pub cap: &'a OutputCap,
@@ -49,7 +49,7 @@ pub struct Claim<'a> {
     pub output_limit: Option<u64>,
 }
 
-impl Claim<'_> {
+impl BudgetRequest<'_> {
     /// The output tokens that it may have, or `None` while others have set aside what it needs.
     pub fn allowance(&self, state: &State, settings: &Settings, set_aside: u64) -> Result<Option<u64>, Halt> {
         let room = |limit: u64, spent: u64| {

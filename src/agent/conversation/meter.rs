@@ -8,15 +8,15 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::backoff::Backoff;
-use super::budget::{Claim, Halt, Limit};
+use super::budget::{BudgetRequest, Halt, Limit};
 use super::output_cap::is_about_the_cap;
-use super::repetition::Pattern;
+use super::repetition::LoopState;
 use super::{Conversation, Toolbox};
 use crate::agent::{AgentFault, Bill, Cut, Host, Permit};
-use crate::base::error::{Exit, explain};
-use crate::base::text::estimate_tokens;
 use crate::config::Budget;
 use crate::journal::{Event, Usage};
+use crate::util::error::{Exit, explain};
+use crate::util::text::estimate_tokens;
 
 /// A service that refuses even this much output has another reason.
 const SMALLEST_CAP: u64 = 2000;
@@ -43,13 +43,13 @@ pub(super) struct Meter<'a, 'c> {
     /// What the next request adds to the conversation.
     unsent_bytes: usize,
     steps: usize,
-    request: Option<Request>,
+    request: Option<OpenRequest>,
     /// The turn's time before its latest request. A request that fails takes none.
     time_before: Duration,
 }
 
 /// One that is under way.
-struct Request {
+struct OpenRequest {
     reserved: u64,
     streamed_bytes: usize,
 }
@@ -72,22 +72,22 @@ impl<'a, 'c> Meter<'a, 'c> {
     async fn reserve(&mut self) -> Result<u64> {
         self.settle(Bill::Lost)?;
         self.clock.send_modify(|clock| (clock.is_stopped, self.time_before) = (true, clock.used));
-        let Conversation { crew, module, ref profile, ref cap, .. } = *self.conversation;
+        let Conversation { pool, module, ref profile, ref cap, .. } = *self.conversation;
         let input_tokens = estimate_tokens(self.unsent_bytes);
         let output = loop {
-            let (output_limit, closed_until) = crew.facts(&profile.route, |it| (it.output_limit, it.closed_until));
+            let (output_limit, closed_until) = pool.facts(&profile.route, |it| (it.output_limit, it.closed_until));
             self.conversation.wait_until(closed_until).await?;
-            let claim = Claim { module, input_tokens, cap, output_limit };
+            let claim = BudgetRequest { module, input_tokens, cap, output_limit };
             {
-                let mut set_aside = crew.set_aside();
-                if let Some(output) = crew.journal.view(|state| claim.allowance(state, &crew.settings, *set_aside))? {
+                let mut set_aside = pool.set_aside();
+                if let Some(output) = pool.journal.view(|state| claim.allowance(state, &pool.settings, *set_aside))? {
                     *set_aside += input_tokens + output;
                     break output;
                 }
             }
             tokio::time::sleep(Duration::from_millis(25)).await;
         };
-        self.request = Some(Request { reserved: input_tokens + output, streamed_bytes: 0 });
+        self.request = Some(OpenRequest { reserved: input_tokens + output, streamed_bytes: 0 });
         self.conversation.cap.given = output;
         self.clock.send_modify(|clock| clock.is_stopped = false);
         Ok(output)
@@ -95,23 +95,23 @@ impl<'a, 'c> Meter<'a, 'c> {
 
     /// Tokens cannot bound an agent that reports none, so turns and time do.
     fn require_room_for_unmetered_turn(&self) -> Result<(), Halt> {
-        let crew = self.conversation.crew;
-        let Budget { max_unmetered_turns: turns, max_unmetered_s: seconds, .. } = crew.settings.budget;
+        let pool = self.conversation.pool;
+        let Budget { max_unmetered_turns: turns, max_unmetered_s: seconds, .. } = pool.settings.budget;
         if self.conversation.is_unmetered {
             return Ok(());
         }
-        if crew.journal.view(|state| state.tokens.total.unmetered_turns) >= turns {
+        if pool.journal.view(|state| state.tokens.total.unmetered_turns) >= turns {
             return Err(Halt::Budget(Limit::UnmeteredTurns(turns)));
         }
-        if crew.time_at_work().as_secs() >= seconds {
+        if pool.time_at_work().as_secs() >= seconds {
             return Err(Halt::Budget(Limit::UnmeteredTime(seconds)));
         }
         Ok(())
     }
 
     fn count_as_unmetered(&mut self) -> Result<()> {
-        let Conversation { crew, role, ref profile, ref mut is_unmetered, .. } = *self.conversation;
-        crew.facts(&profile.route, |facts| facts.is_unmetered = true);
+        let Conversation { pool, role, ref profile, ref mut is_unmetered, .. } = *self.conversation;
+        pool.facts(&profile.route, |facts| facts.is_unmetered = true);
         if std::mem::replace(is_unmetered, true) {
             return Ok(());
         }
@@ -120,17 +120,17 @@ impl<'a, 'c> Meter<'a, 'c> {
     }
 
     fn count(&mut self, usage: Usage, estimated: bool) -> Result<()> {
-        let Conversation { crew, role, ref profile, .. } = *self.conversation;
+        let Conversation { pool, role, ref profile, .. } = *self.conversation;
         self.conversation.record(Event::Used { role, model: profile.route.label(), usage, estimated })?;
-        let (spent, warned) = crew.journal.view(|state| (state.tokens.total.billable_tokens, state.budget_warned));
-        if spent >= crew.settings.budget.warn_tokens() && !warned {
-            crew.journal.record(None, Event::BudgetWarning { spent, max_tokens: crew.settings.budget.max_tokens })?;
+        let (spent, warned) = pool.journal.view(|state| (state.tokens.total.billable_tokens, state.budget_warned));
+        if spent >= pool.settings.budget.warn_tokens() && !warned {
+            pool.journal.record(None, Event::BudgetWarning { spent, max_tokens: pool.settings.budget.max_tokens })?;
         }
         Ok(())
     }
 
     fn require_steps_left(&self) -> Result<(), EndOfTurn> {
-        let limit = self.conversation.crew.settings.runtime.max_steps_per_turn.get();
+        let limit = self.conversation.pool.settings.runtime.max_steps_per_turn.get();
         if self.steps < limit { Ok(()) } else { Err(EndOfTurn(Cut::TurnLimit)) }
     }
 }
@@ -139,7 +139,7 @@ impl<'a, 'c> Meter<'a, 'c> {
 impl Host for Meter<'_, '_> {
     async fn permit_request(&mut self) -> Result<Permit> {
         self.require_steps_left()?;
-        if self.conversation.crew.facts(&self.conversation.profile.route, |facts| facts.is_unmetered) {
+        if self.conversation.pool.facts(&self.conversation.profile.route, |facts| facts.is_unmetered) {
             self.require_room_for_unmetered_turn()?;
         }
         Ok(Permit { max_tokens: self.reserve().await?, reasoning_effort: self.conversation.cap.effort })
@@ -152,7 +152,7 @@ impl Host for Meter<'_, '_> {
         }
         self.settle(Bill::Free)?;
         // Counted at its start and under the lock, so that neither a kill nor another agent lets one more through.
-        let _alone = self.conversation.crew.set_aside();
+        let _alone = self.conversation.pool.set_aside();
         self.require_room_for_unmetered_turn()?;
         self.count_as_unmetered()
     }
@@ -182,18 +182,18 @@ impl Host for Meter<'_, '_> {
                 self.count(Usage { input, cached: 0, output }, true)
             }
         };
-        *self.conversation.crew.set_aside() -= request.reserved;
+        *self.conversation.pool.set_aside() -= request.reserved;
         counted
     }
 
     async fn recover(&mut self, fault: AgentFault) -> Result<()> {
         self.clock.send_replace(Clock { used: self.time_before, is_stopped: true });
-        let Conversation { crew, ref profile, ref cap, .. } = *self.conversation;
+        let Conversation { pool, ref profile, ref cap, .. } = *self.conversation;
         match fault {
             AgentFault::Unavailable(outage) => self.conversation.wait_out(&outage).await,
             // Services word their limits in many ways, and a refusal is free, so halving finds it.
             AgentFault::Refused(reason) if is_about_the_cap(&reason) && cap.given > SMALLEST_CAP => {
-                crew.facts(&profile.route, |facts| facts.output_limit = Some(cap.given / 2));
+                pool.facts(&profile.route, |facts| facts.output_limit = Some(cap.given / 2));
                 Ok(())
             }
             fault => Err(fault.into()),
@@ -207,9 +207,9 @@ impl Host for Meter<'_, '_> {
             Err(error) => format!("error: {error:#}\n"),
         };
         match self.conversation.repetition.note(name, input, &result) {
-            Pattern::Progress => {}
-            Pattern::Repeating => result += REPEATING,
-            Pattern::Stuck => return Err(EndOfTurn(Cut::Repetition).into()),
+            LoopState::Progress => {}
+            LoopState::Repeating => result += REPEATING,
+            LoopState::Stuck => return Err(EndOfTurn(Cut::Repetition).into()),
         }
         self.unsent_bytes += result.len();
         Ok(result)

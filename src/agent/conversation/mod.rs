@@ -2,9 +2,9 @@
 
 mod backoff;
 mod budget;
-mod crew;
 mod meter;
 mod output_cap;
+mod pool;
 mod repetition;
 
 use std::time::Duration;
@@ -15,15 +15,15 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 pub use budget::Halt;
-pub use crew::Crew;
 pub use output_cap::OutputCap;
+pub use pool::AgentPool;
 
-use super::{AgentFault, Answer, Call, Cut, Outage, Profile};
-use crate::base::ModuleId;
-use crate::base::template;
-use crate::base::text::{clip, thousands};
+use super::{AgentFault, Call, Cut, Outage, Profile, TurnResult};
 use crate::config::Role;
 use crate::journal::{Event, ModuleState, now_ms};
+use crate::util::ModuleId;
+use crate::util::template;
+use crate::util::text::{clip, thousands};
 use backoff::Backoff;
 use meter::{Clock, EndOfTurn, Meter};
 use repetition::Repetition;
@@ -63,7 +63,7 @@ pub enum Start {
 }
 
 pub struct Conversation<'a> {
-    crew: &'a Crew,
+    pool: &'a AgentPool,
     role: Role,
     module: Option<&'a ModuleId>,
     profile: Profile,
@@ -79,7 +79,7 @@ pub struct Conversation<'a> {
     pub last_text: String,
 }
 
-impl Crew {
+impl AgentPool {
     pub fn open<'a>(&'a self, role: Role, module: Option<&'a ModuleId>, profile: Profile) -> Result<Conversation<'a>> {
         let mut conversation = Conversation::new(self, role, module, profile, 0);
         conversation.open_session().map(|()| conversation)
@@ -102,14 +102,14 @@ impl Crew {
 
 impl Drop for Conversation<'_> {
     fn drop(&mut self) {
-        self.crew.agent.release(&self.session, self.role == Role::Executor);
+        self.pool.agent.release(&self.session, self.role == Role::Executor);
     }
 }
 
 impl<'a> Conversation<'a> {
-    fn new(crew: &'a Crew, role: Role, module: Option<&'a ModuleId>, profile: Profile, lines: u64) -> Self {
+    fn new(pool: &'a AgentPool, role: Role, module: Option<&'a ModuleId>, profile: Profile, lines: u64) -> Self {
         Self {
-            crew,
+            pool,
             role,
             module,
             cap: OutputCap::new(&profile.route, lines),
@@ -125,7 +125,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// Has the model work with its tools. `prompt` is asked again whenever a new session has to take over.
-    pub async fn work<F>(&mut self, prompt: impl Fn(Start) -> F, toolbox: &mut dyn Toolbox) -> Result<Answer>
+    pub async fn work<F>(&mut self, prompt: impl Fn(Start) -> F, toolbox: &mut dyn Toolbox) -> Result<TurnResult>
     where
         F: Future<Output = Result<String>>,
     {
@@ -153,9 +153,9 @@ impl<'a> Conversation<'a> {
                     text.clone_into(&mut prompt);
                     continue;
                 }
-                Ok(Answer { cut: Some(Cut::Repetition), .. }) => "The same calls were made again and again.".into(),
-                Ok(Answer { cut: Some(cut), .. }) => return Ok(Err(self.explain(cut))),
-                Ok(Answer { text, .. }) => match read(&text) {
+                Ok(TurnResult { cut: Some(Cut::Repetition), .. }) => "The same calls were made again and again.".into(),
+                Ok(TurnResult { cut: Some(cut), .. }) => return Ok(Err(self.explain(cut))),
+                Ok(TurnResult { text, .. }) => match read(&text) {
                     Ok(value) => return Ok(Ok(value)),
                     Err(complaint) => complaint,
                 },
@@ -182,7 +182,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// A turn that is cut is followed by one that says what was kept. `needs_answer`: its text is to be read.
-    async fn ask(&mut self, text: &str, toolbox: &mut dyn Toolbox, needs_answer: bool) -> Result<Answer> {
+    async fn ask(&mut self, text: &str, toolbox: &mut dyn Toolbox, needs_answer: bool) -> Result<TurnResult> {
         self.repetition = Repetition::default();
         let (mut answer, mut strikes) = (self.turn(text, toolbox).await?, 0);
         for _ in 0..MAX_CONTINUATIONS {
@@ -211,9 +211,9 @@ impl<'a> Conversation<'a> {
         Ok(answer)
     }
 
-    async fn turn(&mut self, text: &str, toolbox: &mut dyn Toolbox) -> Result<Answer> {
-        let (crew, profile, session) = (self.crew, self.profile.clone(), self.session.clone());
-        let limit = Duration::from_secs(crew.settings.runtime.turn_timeout_s.get());
+    async fn turn(&mut self, text: &str, toolbox: &mut dyn Toolbox) -> Result<TurnResult> {
+        let (pool, profile, session) = (self.pool, self.profile.clone(), self.session.clone());
+        let limit = Duration::from_secs(pool.settings.runtime.turn_timeout_s.get());
         let clock = watch::Sender::new(Clock::default());
         // Ticks are counted and no clock is read, so a suspended machine uses up no time.
         let time_is_up = async {
@@ -225,11 +225,11 @@ impl<'a> Conversation<'a> {
         let mut meter = Meter::new(self, toolbox, clock.clone(), text);
         let outcome = tokio::select! {
             biased;
-            outcome = crew.agent.prompt(&profile, &session, text, &mut meter) => outcome,
+            outcome = pool.agent.prompt(&profile, &session, text, &mut meter) => outcome,
             () = time_is_up => Err(EndOfTurn(Cut::TurnLimit).into()),
         };
         drop(meter);
-        let answer = outcome.or_else(|error| error.downcast().map(|EndOfTurn(cut)| Answer::cut_short(cut)))?;
+        let answer = outcome.or_else(|error| error.downcast().map(|EndOfTurn(cut)| TurnResult::cut_short(cut)))?;
         if !answer.text.trim().is_empty() {
             self.last_text.clone_from(&answer.text);
         }
@@ -248,7 +248,7 @@ impl<'a> Conversation<'a> {
             }
             fault => return Err(fault.into()),
         }
-        self.crew.agent.release(&self.session, false);
+        self.pool.agent.release(&self.session, false);
         self.start = if self.restarts == MAX_RESTARTS { Start::Bare } else { Start::New };
         self.open_session()
     }
@@ -265,16 +265,16 @@ impl<'a> Conversation<'a> {
     }
 
     async fn wait_out(&mut self, outage: &Outage) -> Result<()> {
-        let crew = self.crew;
-        let has_answered = crew.journal.view(|state| state.has_answered);
+        let pool = self.pool;
+        let has_answered = pool.journal.view(|state| state.has_answered);
         let delay =
-            self.backoff.next_delay(outage, &crew.settings.runtime, has_answered).map_err(AgentFault::Service)?;
+            self.backoff.next_delay(outage, &pool.settings.runtime, has_answered).map_err(AgentFault::Service)?;
         let delay_ms = delay.as_millis() as u64;
         let until = now_ms() + delay_ms;
         if outage.retry_after.is_some() {
-            crew.facts(&self.profile.route, |facts| facts.closed_until = facts.closed_until.max(until));
+            pool.facts(&self.profile.route, |facts| facts.closed_until = facts.closed_until.max(until));
         }
-        crew.note_wait(delay);
+        pool.note_wait(delay);
         self.record(Event::BackedOff { delay_ms, until, reason: outage.reason.clone() })?;
         Ok(self.wait_until(until).await?)
     }
@@ -282,7 +282,7 @@ impl<'a> Conversation<'a> {
     /// By the time of day, which goes on while the machine sleeps.
     async fn wait_until(&self, time_ms: u64) -> Result<(), Halt> {
         loop {
-            if self.module.is_some() && self.crew.journal.view(|state| state.stop.is_some()) {
+            if self.module.is_some() && self.pool.journal.view(|state| state.stop.is_some()) {
                 return Err(Halt::Stopping);
             }
             match time_ms.saturating_sub(now_ms()) {
@@ -293,6 +293,6 @@ impl<'a> Conversation<'a> {
     }
 
     fn record(&self, event: Event) -> Result<()> {
-        self.crew.journal.record(self.module, event)
+        self.pool.journal.record(self.module, event)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::base::text::fingerprint;
+use crate::util::text::fingerprint;
 
 /// How often one call may be made, with no new call in between, before the model is told and before it is stopped.
 const SAME_CALL: (usize, usize) = (3, 5);
@@ -19,14 +19,14 @@ pub struct Repetition {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Pattern {
+pub enum LoopState {
     Progress,
     Repeating,
     Stuck,
 }
 
 impl Repetition {
-    pub fn note(&mut self, name: &str, input: &Value, result: &str) -> Pattern {
+    pub fn note(&mut self, name: &str, input: &Value, result: &str) -> LoopState {
         // Models add arguments of their own to a command, such as a description.
         let call = fingerprint(&format!("{name}{}", input.get("command").unwrap_or(input)));
         if self.seen.insert(call.clone()) {
@@ -40,11 +40,11 @@ impl Repetition {
         // A whole set of files that is written again gives one result too.
         let results = if result == "ok\n" { 0 } else { results };
         if calls >= SAME_CALL.1 || results >= SAME_RESULT.1 {
-            Pattern::Stuck
+            LoopState::Stuck
         } else if calls >= SAME_CALL.0 || results >= SAME_RESULT.0 {
-            Pattern::Repeating
+            LoopState::Repeating
         } else {
-            Pattern::Progress
+            LoopState::Progress
         }
     }
 }
@@ -59,7 +59,7 @@ mod tests {
     fn calls_allowed(call: impl Fn(usize) -> (&'static str, String, String)) -> Option<usize> {
         let mut repetition = Repetition::default();
         (0..300).map(call).position(|(name, argument, result)| {
-            repetition.note(name, &json!({"command": argument}), &result) == Pattern::Stuck
+            repetition.note(name, &json!({"command": argument}), &result) == LoopState::Stuck
         })
     }
 

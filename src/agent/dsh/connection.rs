@@ -11,8 +11,8 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::agent::last_words::LastWords;
-use crate::base::secret;
+use crate::agent::stderr_tail::StderrTail;
+use crate::util::secret;
 
 /// Who waits for what: a request id or a session id → its reader. `None` once dsh has exited.
 type Routes = Arc<Mutex<Option<HashMap<String, UnboundedSender<Value>>>>>;
@@ -21,7 +21,7 @@ pub struct Connection {
     outgoing: UnboundedSender<String>,
     routes: Routes,
     last_request: AtomicU64,
-    stderr: LastWords,
+    stderr: StderrTail,
     /// The sessions that this process holds.
     sessions: Mutex<HashSet<String>>,
     _child: Child,
@@ -40,7 +40,7 @@ impl Connection {
                 && stdin.write_all(line.as_bytes()).await.is_ok()
             {}
         });
-        let (routes, stderr) = (Arc::new(Mutex::new(Some(HashMap::new()))), LastWords::default());
+        let (routes, stderr) = (Arc::new(Mutex::new(Some(HashMap::new()))), StderrTail::default());
         tokio::spawn(route_messages(stdout, stderr_pipe, Arc::clone(&routes), stderr.clone()));
         Ok(Self {
             outgoing,
@@ -64,7 +64,7 @@ impl Connection {
         self.sessions.lock().iter_mut().for_each(|sessions| _ = sessions.insert(session.to_owned()));
     }
 
-    pub fn last_words(&self) -> String {
+    pub fn stderr_tail(&self) -> String {
         self.stderr.to_string()
     }
 
@@ -82,7 +82,7 @@ impl Connection {
         let id = format!("#{}", self.last_request.fetch_add(1, Ordering::Relaxed));
         let mut replies = self.subscribe(&id);
         self.send(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
-        let reply = replies.recv().await.ok_or_else(|| self.last_words())?;
+        let reply = replies.recv().await.ok_or_else(|| self.stderr_tail())?;
         reply["error"]["message"].as_str().map_or(Ok(()), |message| Err(message.to_owned()))
     }
 
@@ -96,7 +96,7 @@ impl Connection {
     }
 }
 
-async fn route_messages(stdout: ChildStdout, stderr: ChildStderr, routes: Routes, last_words: LastWords) {
+async fn route_messages(stdout: ChildStdout, stderr: ChildStderr, routes: Routes, stderr_tail: StderrTail) {
     let messages = async {
         let mut lines = BufReader::new(stdout).lines();
         while let Ok(Some(line)) = lines.next_line().await {
@@ -107,7 +107,7 @@ async fn route_messages(stdout: ChildStdout, stderr: ChildStderr, routes: Routes
             }
         }
     };
-    tokio::join!(messages, last_words.listen("dsh", stderr));
+    tokio::join!(messages, stderr_tail.listen("dsh", stderr));
     if let Ok(mut routes) = routes.lock() {
         *routes = None;
     }

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::base::error::Exit;
 use crate::config::{self, Settings};
-use crate::process::venv::Python;
-use crate::process::{Environment, Sandbox};
+use crate::sandbox::venv::Python;
+use crate::sandbox::{Environment, Sandbox};
+use crate::util::error::Exit;
 
 pub const PINNED_VERSION: &str = "0.2.1rc2";
 /// As `--version` prints them.

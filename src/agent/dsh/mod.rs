@@ -18,14 +18,14 @@ use async_trait::async_trait;
 use serde_json::json;
 use tokio::sync::Mutex;
 
-use super::home::Home;
-use super::{Agent, Answer, Host, Profile};
-use crate::base::error::Exit;
-use crate::base::fs::write_atomic;
-use crate::base::task_dir::anchor;
-use crate::base::text::fingerprint;
+use super::home::AgentHome;
+use super::{Agent, Host, Profile, TurnResult};
 use crate::config::private_folder;
-use crate::process::Environment;
+use crate::sandbox::Environment;
+use crate::util::error::Exit;
+use crate::util::fs::write_atomic;
+use crate::util::task_dir::anchor;
+use crate::util::text::fingerprint;
 use connection::Connection;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
@@ -36,7 +36,7 @@ pub struct Dsh {
     sessions: PathBuf,
     processes: Mutex<HashMap<Profile, Slot>>,
     /// dsh loads plugins from its home, so that is neither the user's nor in a task directory, which may be a stranger's.
-    home: Home,
+    home: AgentHome,
 }
 
 /// Locked while its process starts.
@@ -45,7 +45,7 @@ type Slot = Arc<Mutex<Option<Arc<Connection>>>>;
 impl Dsh {
     /// `records` is where the session logs are kept.
     pub fn new(program: PathBuf, key: String, records: &Path) -> Result<Self> {
-        let (home, sessions) = (Home::create()?, records.join("sessions"));
+        let (home, sessions) = (AgentHome::create()?, records.join("sessions"));
         symlink(&sessions, home.path().join("sessions"))?;
         // The provider may keep its cache by this id, which dsh would make anew for each home.
         symlink(private_folder()?.join("dsh-user-id"), home.path().join(".anonymous-user-id"))?;
@@ -115,9 +115,9 @@ impl Agent for Dsh {
         connection.holds(session) || connection.request("session/resume", json!({"sessionId": session})).await.is_ok()
     }
 
-    async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<Answer> {
+    async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<TurnResult> {
         let connection = self.connect(profile).await?;
         connection.hold(session);
-        turn::Turn::run(&connection, &profile.route, session, text, host).await
+        turn::DshTurn::run(&connection, &profile.route, session, text, host).await
     }
 }

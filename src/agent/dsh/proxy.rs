@@ -7,8 +7,8 @@ use std::net::IpAddr;
 use anyhow::Result;
 use axum::http::Uri;
 
-use crate::base::error::Exit;
 use crate::config::{Route, variable};
+use crate::util::error::Exit;
 
 const LOOPBACK: &str = "localhost,127.0.0.1,::1";
 

@@ -5,14 +5,14 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::agent::{AgentFault, Bill, Call, Cut, Outage};
-use crate::base::error::Exit;
-use crate::base::text::{clip, estimate_tokens};
 use crate::config::Route;
 use crate::journal::Usage;
+use crate::util::error::Exit;
+use crate::util::text::{clip, estimate_tokens};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Reply {
+pub struct ReplyReport {
     pub is_compaction: bool,
     pub calls: Vec<Call>,
     /// `stop`, `tool-calls`, `max-tokens` or `error`.
@@ -20,7 +20,7 @@ pub struct Reply {
     /// Of text and tool calls, without reasoning.
     shown_bytes: usize,
     usage: Option<Counts>,
-    failure: Option<Failure>,
+    failure: Option<ServiceError>,
     status: Option<u16>,
     retry_after_ms: Option<f64>,
     /// Why no response came.
@@ -37,12 +37,12 @@ struct Counts {
 }
 
 #[derive(Deserialize)]
-struct Failure {
+struct ServiceError {
     code: String,
     message: String,
 }
 
-impl Reply {
+impl ReplyReport {
     pub fn bill(&self) -> Bill {
         let counts = self.usage.unwrap_or_default();
         let input = counts.input_tokens + counts.cache_write_tokens;
@@ -75,7 +75,7 @@ impl Reply {
 
     /// The error is for what would stop every turn.
     pub fn fault(&self, route: &Route) -> anyhow::Result<Option<AgentFault>> {
-        let Some(Failure { code, message }) = &self.failure else { return Ok(None) };
+        let Some(ServiceError { code, message }) = &self.failure else { return Ok(None) };
         let status = self.status.filter(|status| *status >= 300);
         let detail = status.map(|status| format!("HTTP {status}")).or(self.cause.clone());
         let reason =

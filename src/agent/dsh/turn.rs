@@ -5,37 +5,37 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
-use super::reply::Reply;
-use crate::agent::{AgentFault, Answer, Host};
-use crate::base::text::clip;
+use super::reply::ReplyReport;
+use crate::agent::{AgentFault, Host, TurnResult};
 use crate::config::Route;
+use crate::util::text::clip;
 
-pub struct Turn<'a> {
+pub struct DshTurn<'a> {
     connection: &'a Connection,
     route: &'a Route,
     session: &'a str,
-    answer: Answer,
+    answer: TurnResult,
     /// The last reply, which says why if dsh asks whether to try again.
-    latest: Option<Reply>,
+    latest: Option<ReplyReport>,
     /// The `reason` of dsh's `turn/end`.
     ending: Value,
     was_cancelled: bool,
     is_over: bool,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> DshTurn<'a> {
     pub async fn run(
         connection: &'a Connection,
         route: &'a Route,
         session: &'a str,
         text: &str,
         host: &mut dyn Host,
-    ) -> Result<Answer> {
+    ) -> Result<TurnResult> {
         let mut turn = Self {
             connection,
             route,
             session,
-            answer: Answer::default(),
+            answer: TurnResult::default(),
             latest: None,
             ending: Value::Null,
             was_cancelled: false,
@@ -46,7 +46,7 @@ impl<'a> Turn<'a> {
         connection.request("session/prompt", prompt).await.map_err(AgentFault::Crashed)?;
         let mut refusal = None;
         while !turn.is_over {
-            let message = messages.recv().await.ok_or_else(|| AgentFault::Crashed(connection.last_words()))?;
+            let message = messages.recv().await.ok_or_else(|| AgentFault::Crashed(connection.stderr_tail()))?;
             if let Err(error) = turn.handle(&message, host).await {
                 turn.cancel();
                 refusal.get_or_insert(error);
@@ -65,7 +65,7 @@ impl<'a> Turn<'a> {
             ("autoknit.request" | "autoknit.retry", _) if self.answer.cut.is_some() => self.cancel(),
             ("autoknit.request", _) => reply(json!(host.permit_request().await?)),
             ("autoknit.streamed", _) => host.streamed(params["bytes"].as_u64().unwrap_or_default() as usize)?,
-            ("autoknit.ended", _) => self.take(Reply::deserialize(params)?, host)?,
+            ("autoknit.ended", _) => self.take(ReplyReport::deserialize(params)?, host)?,
             ("autoknit.retry", _) => match self.latest.take().map(|it| it.fault(self.route)).transpose()?.flatten() {
                 Some(fault) => reply(host.recover(fault).await.map(|()| true)?.into()),
                 None => reply(false.into()),
@@ -87,18 +87,18 @@ impl<'a> Turn<'a> {
         Ok(())
     }
 
-    fn take(&mut self, reply: Reply, host: &mut dyn Host) -> Result<()> {
+    fn take(&mut self, reply: ReplyReport, host: &mut dyn Host) -> Result<()> {
         host.settle(reply.bill())?;
         match reply.cut() {
             _ if reply.is_compaction => {}
-            Some(cut) => self.answer = Answer { text: String::new(), cut: Some(cut), calls: reply.calls },
+            Some(cut) => self.answer = TurnResult { text: String::new(), cut: Some(cut), calls: reply.calls },
             None => self.latest = Some(reply),
         }
         Ok(())
     }
 
     /// dsh itself carries on after a failed turn, so only its `turn/end` tells.
-    fn outcome(&mut self) -> Result<Answer> {
+    fn outcome(&mut self) -> Result<TurnResult> {
         if self.answer.cut.is_some() || self.ending["kind"] == "completed" {
             return Ok(std::mem::take(&mut self.answer));
         }
@@ -112,7 +112,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for DshTurn<'_> {
     fn drop(&mut self) {
         if !self.is_over {
             self.cancel();

@@ -1,15 +1,15 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::base::error::Exit;
-use crate::base::text::{clip, count};
 use crate::cli::options::ConfigFile;
 use crate::cli::output::{Output, indented, table};
 use crate::cli::question::is_approved;
 use crate::config::Settings;
-use crate::harness::Site;
+use crate::harness::ProjectDir;
 use crate::harness::learning::{self, Lessons, Proposal};
 use crate::journal::name;
+use crate::util::error::Exit;
+use crate::util::text::{clip, count};
 
 const MAX_SHOWN: usize = 20;
 
@@ -37,13 +37,13 @@ fn describe(proposal: &Proposal) -> String {
     format!("Proposal {id}, for {specialist} of {team}, from {count} observations: {summary}\n{}", indented(diff))
 }
 
-pub fn status(site: &Site, file: &ConfigFile, output: Output) -> Result<()> {
-    let (settings, records) = (Settings::at(&site.root, &file.flags())?, site.records()?);
-    let (Lessons { trends, proposals }, limits) = (learning::lessons(site, &settings)?, &settings.harness);
+pub fn status(project_dir: &ProjectDir, file: &ConfigFile, output: Output) -> Result<()> {
+    let (settings, records) = (Settings::at(&project_dir.root, &file.flags())?, project_dir.records()?);
+    let (Lessons { trends, proposals }, limits) = (learning::lessons(project_dir, &settings)?, &settings.harness);
     let held_back = learning::rate_limit(&records, &settings);
     let result = json!({
         "learning": !records.learning_is_off, "active": records.active, "observations": trends, "proposals": proposals,
-        "applied": records.applied, "snapshots": site.snapshots(), "findings": records.findings.len(),
+        "applied": records.applied, "snapshots": project_dir.snapshots(), "findings": records.findings.len(),
         "rate_limit": {"max_per_week": limits.max_applies_per_week, "cooldown_hours": limits.cooldown_hours, "reached": held_back},
     });
     output.result(&result, || {
@@ -90,12 +90,12 @@ pub fn status(site: &Site, file: &ConfigFile, output: Output) -> Result<()> {
     })
 }
 
-pub async fn apply(site: &Site, args: &ApplyArgs, output: Output) -> Result<Exit> {
-    let (settings, records) = (Settings::at(&site.root, &args.file.flags())?, site.records()?);
+pub async fn apply(project_dir: &ProjectDir, args: &ApplyArgs, output: Output) -> Result<Exit> {
+    let (settings, records) = (Settings::at(&project_dir.root, &args.file.flags())?, project_dir.records()?);
     if records.learning_is_off {
         return Err(Exit::BadInput.because("learning is off", "Switch it on with `autoknit harness enable`."));
     }
-    let proposals = learning::lessons(site, &settings)?.proposals;
+    let proposals = learning::lessons(project_dir, &settings)?.proposals;
     let chosen = proposals.iter().find(|own| args.id.as_ref().is_none_or(|id| own.id.eq_ignore_ascii_case(id.trim())));
     let proposal = match (chosen, &args.id) {
         (Some(proposal), _) => proposal,
@@ -114,20 +114,20 @@ pub async fn apply(site: &Site, args: &ApplyArgs, output: Output) -> Result<Exit
         let next = format!("Nothing was changed. To approve it: autoknit harness apply --id {} --yes", proposal.id);
         return output.result(&json!({"applied": false, "proposal": proposal}), || next).map(|()| Exit::NeedsPerson);
     }
-    let snapshot = learning::apply(site, proposal, &settings)?;
+    let snapshot = learning::apply(project_dir, proposal, &settings)?;
     let done = format!("Applied. To undo it: autoknit harness rollback {snapshot}");
     output.result(&json!({"applied": true, "proposal": proposal, "snapshot": snapshot}), || done).map(|()| Exit::Done)
 }
 
-pub fn roll_back(site: &Site, date: &str, force: bool, output: Output) -> Result<()> {
-    let (restored, undo) = learning::roll_back(site, date, force)?;
+pub fn roll_back(project_dir: &ProjectDir, date: &str, force: bool, output: Output) -> Result<()> {
+    let (restored, undo) = learning::roll_back(project_dir, date, force)?;
     output.result(&json!({"restored": restored, "snapshot": undo}), || {
         format!("The files are as they were before {restored}. What they replace is in the snapshot {undo}.")
     })
 }
 
-pub fn switch(site: &Site, is_on: bool, output: Output) -> Result<()> {
-    site.update(|records| {
+pub fn switch(project_dir: &ProjectDir, is_on: bool, output: Output) -> Result<()> {
+    project_dir.update(|records| {
         records.learning_is_off = !is_on;
         Ok(())
     })?;

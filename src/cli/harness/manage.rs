@@ -1,21 +1,21 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::base::error::Exit;
-use crate::base::text::{bullets, count, one_line, quoted};
 use crate::cli::output::{Output, indented, table};
-use crate::harness::doctor::{self, Finding, Severity};
+use crate::harness::doctor::{self, Severity, TeamProblem};
 use crate::harness::schedule::Timing;
-use crate::harness::{Harness, Site};
+use crate::harness::{Harness, ProjectDir};
 use crate::journal::name;
+use crate::util::error::Exit;
+use crate::util::text::{bullets, count, one_line, quoted};
 
 const NO_TEAM: &str = "There is no team here. Make one with `autoknit harness new \"a team for …\"`.";
 
-pub fn list(site: &Site, output: Output) -> Result<()> {
-    let active = site.records()?.active;
+pub fn list(project_dir: &ProjectDir, output: Output) -> Result<()> {
+    let active = project_dir.records()?.active;
     let entry = |name: String| {
-        let manifest = site.load(&name).ok().map(|harness| harness.manifest);
-        let problem = if site.manifest_path(&name).is_some() { "invalid manifest" } else { "no manifest" };
+        let manifest = project_dir.load(&name).ok().map(|harness| harness.manifest);
+        let problem = if project_dir.manifest_path(&name).is_some() { "invalid manifest" } else { "no manifest" };
         json!({
             "name": name,
             "domain": manifest.as_ref().map(|own| &own.domain),
@@ -25,7 +25,7 @@ pub fn list(site: &Site, output: Output) -> Result<()> {
             "problem": manifest.is_none().then_some(problem),
         })
     };
-    let teams: Vec<_> = site.names().into_iter().map(entry).collect();
+    let teams: Vec<_> = project_dir.names().into_iter().map(entry).collect();
     output.result(&teams, || {
         let rows = teams.iter().map(|team| {
             let cell = |key: &str| {
@@ -44,12 +44,13 @@ pub fn list(site: &Site, output: Output) -> Result<()> {
 }
 
 /// A manifest that is not valid is the one most in need of an edit, so its path comes with its errors.
-pub fn edit(site: &Site, typed: &str, output: Output) -> Result<()> {
-    let harness = site.load(typed)?;
+pub fn edit(project_dir: &ProjectDir, typed: &str, output: Output) -> Result<()> {
+    let harness = project_dir.load(typed)?;
     let agents: Vec<String> = (0..harness.manifest.members.len()).map(|member| harness.agent_file(member)).collect();
     let (manifest, skills) = (harness.manifest_path(), harness.skill_files());
-    let shown =
-        |paths: &[String]| paths.iter().map(|path| site.root.join(path).display().to_string()).collect::<Vec<_>>();
+    let shown = |paths: &[String]| {
+        paths.iter().map(|path| project_dir.root.join(path).display().to_string()).collect::<Vec<_>>()
+    };
     let [manifest, agents, skills] = [&[manifest][..], &agents, &skills].map(shown);
     output.result(
         &json!({"name": harness.name, "manifest": manifest[0], "specialists": agents, "skills": skills}),
@@ -57,12 +58,12 @@ pub fn edit(site: &Site, typed: &str, output: Output) -> Result<()> {
     )
 }
 
-pub fn remove(site: &Site, typed: &str, output: Output) -> Result<()> {
-    site.find(typed)?;
-    let (harness, files, snapshot) = site.update(|records| {
-        let harness = site.load_leniently(typed)?;
+pub fn remove(project_dir: &ProjectDir, typed: &str, output: Output) -> Result<()> {
+    project_dir.find(typed)?;
+    let (harness, files, snapshot) = project_dir.update(|records| {
+        let harness = project_dir.load_leniently(typed)?;
         let files = harness.own_files()?;
-        let snapshot = site.change(&files.iter().map(|path| (path.clone(), None)).collect())?;
+        let snapshot = project_dir.change(&files.iter().map(|path| (path.clone(), None)).collect())?;
         records.active.take_if(|active| *active == harness.name);
         Ok((harness, Vec::from_iter(files), snapshot))
     })?;
@@ -76,13 +77,13 @@ pub fn remove(site: &Site, typed: &str, output: Output) -> Result<()> {
     })
 }
 
-pub fn doctor(site: &Site, output: Output) -> Result<Exit> {
-    let mut names = site.names();
-    names.extend(site.records()?.active);
-    let findings: Vec<Finding> = names.iter().flat_map(|name| doctor::examine(site, name)).collect();
+pub fn doctor(project_dir: &ProjectDir, output: Output) -> Result<Exit> {
+    let mut names = project_dir.names();
+    names.extend(project_dir.records()?.active);
+    let findings: Vec<TeamProblem> = names.iter().flat_map(|name| doctor::examine(project_dir, name)).collect();
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     output.result(&findings, || {
-        let line = |finding: &Finding| {
+        let line = |finding: &TeamProblem| {
             format!("{:<7} {} ({}): {}\n", name(finding.severity), finding.harness, finding.axis, finding.message)
         };
         match names.len() {
@@ -98,13 +99,13 @@ pub fn doctor(site: &Site, output: Output) -> Result<Exit> {
     Ok(if errors == 0 { Exit::Done } else { Exit::BadInput })
 }
 
-pub fn activate(site: &Site, typed: Option<&str>, output: Output) -> Result<()> {
-    let name = typed.map(|typed| site.load(typed)).transpose()?.map(|harness| harness.name);
-    let findings = name.iter().flat_map(|name| doctor::examine(site, name));
+pub fn activate(project_dir: &ProjectDir, typed: Option<&str>, output: Output) -> Result<()> {
+    let name = typed.map(|typed| project_dir.load(typed)).transpose()?.map(|harness| harness.name);
+    let findings = name.iter().flat_map(|name| doctor::examine(project_dir, name));
     findings
         .filter(|finding| finding.severity == Severity::Error)
         .for_each(|finding| output.note(&format!("note: {}", finding.message)));
-    site.update(|records| {
+    project_dir.update(|records| {
         records.active.clone_from(&name);
         Ok(())
     })?;
@@ -113,8 +114,8 @@ pub fn activate(site: &Site, typed: Option<&str>, output: Output) -> Result<()> 
     })
 }
 
-pub fn schedule(site: &Site, typed: &str, output: Output) -> Result<()> {
-    let (line, text) = timer(&site.load(typed)?)?;
+pub fn schedule(project_dir: &ProjectDir, typed: &str, output: Output) -> Result<()> {
+    let (line, text) = timer(&project_dir.load(typed)?)?;
     output.result(&json!({"line": line}), || text)
 }
 
@@ -127,7 +128,7 @@ pub fn timer(harness: &Harness) -> Result<(String, String)> {
     let variable = |name: &str| {
         crate::config::variable(name).map(|value| format!("{name}={} ", quoted(value.as_ref()))).unwrap_or_default()
     };
-    let (program, root) = (quoted(&std::env::current_exe()?), quoted(&harness.site.root));
+    let (program, root) = (quoted(&std::env::current_exe()?), quoted(&harness.project_dir.root));
     let command = format!(
         "env {}{}{program} harness run {} --discover --project-root {root}",
         variable("PATH"),
@@ -149,11 +150,11 @@ pub fn timer(harness: &Harness) -> Result<(String, String)> {
     Ok((line.clone(), format!("# {how}. It needs the key in config.yml or in dsh, not in a variable.\n{line}")))
 }
 
-pub fn findings(site: &Site, clear: bool, output: Output) -> Result<()> {
+pub fn findings(project_dir: &ProjectDir, clear: bool, output: Output) -> Result<()> {
     let findings = if clear {
-        site.update(|records| Ok(std::mem::take(&mut records.findings)))?
+        project_dir.update(|records| Ok(std::mem::take(&mut records.findings)))?
     } else {
-        site.records()?.findings
+        project_dir.records()?.findings
     };
     output.result(&findings, || {
         let rows = findings

@@ -12,13 +12,13 @@ use anyhow::Result;
 
 use super::options::ConfigFile;
 use super::output::Output;
-use crate::base::error::Exit;
 use crate::engine::Engine;
-use crate::harness::Site;
+use crate::harness::ProjectDir;
+use crate::util::error::Exit;
 
 /// Build a specialist team for a project from one sentence, run it, and let it learn
 #[derive(clap::Args)]
-pub struct Args {
+pub struct HarnessArgs {
     #[command(subcommand)]
     verb: Verb,
     /// The project [default: the one around the current folder]
@@ -27,29 +27,29 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
-struct Name {
+struct TeamName {
     /// The team
     name: String,
 }
 
 #[derive(clap::Subcommand)]
 enum Verb {
-    New(new::Args),
-    Run(run::Args),
+    New(new::HarnessNewArgs),
+    Run(run::HarnessRunArgs),
     /// List the project's teams
     List,
     /// Print the paths of a team's files, to edit them
-    Edit(Name),
+    Edit(TeamName),
     /// Remove a team's own files, all or none. A snapshot keeps them
-    Remove(Name),
+    Remove(TeamName),
     /// Check that all that the teams name is there. Exits 1 if there is an error
     Doctor,
     /// Have `run` and `change` in this project work with a team
-    Activate(Name),
+    Activate(TeamName),
     /// Have them work without one
     Deactivate,
     /// Print the cron or systemd line for a team's schedule
-    Schedule(Name),
+    Schedule(TeamName),
     /// List what discovery runs have queued
     Findings {
         /// Empty the queue after listing it
@@ -73,25 +73,25 @@ enum Verb {
     Enable,
 }
 
-pub async fn run(args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
-    let site = &args.project_root.as_deref().map_or_else(|| Site::around(".".as_ref()), Site::at)?;
-    site.recover()?;
+pub async fn run(args: &HarnessArgs, engine: &Engine, output: Output) -> Result<Exit> {
+    let project_dir = &args.project_root.as_deref().map_or_else(|| ProjectDir::around(".".as_ref()), ProjectDir::at)?;
+    project_dir.recover()?;
     match &args.verb {
-        Verb::New(args) => return engine.unless_interrupted(new::run(site, args, engine, output)).await,
-        Verb::Run(args) => return run::run(site, args, engine, output).await,
-        Verb::Doctor => return manage::doctor(site, output),
-        Verb::Apply(args) => return engine.unless_interrupted(learn::apply(site, args, output)).await,
-        Verb::List => manage::list(site, output),
-        Verb::Edit(Name { name }) => manage::edit(site, name, output),
-        Verb::Remove(Name { name }) => manage::remove(site, name, output),
-        Verb::Activate(Name { name }) => manage::activate(site, Some(name), output),
-        Verb::Deactivate => manage::activate(site, None, output),
-        Verb::Schedule(Name { name }) => manage::schedule(site, name, output),
-        Verb::Findings { clear } => manage::findings(site, *clear, output),
-        Verb::Status(file) => learn::status(site, file, output),
-        Verb::Rollback { date, force } => learn::roll_back(site, date, *force, output),
-        Verb::Disable => learn::switch(site, false, output),
-        Verb::Enable => learn::switch(site, true, output),
+        Verb::New(args) => return engine.unless_interrupted(new::run(project_dir, args, engine, output)).await,
+        Verb::Run(args) => return run::run(project_dir, args, engine, output).await,
+        Verb::Doctor => return manage::doctor(project_dir, output),
+        Verb::Apply(args) => return engine.unless_interrupted(learn::apply(project_dir, args, output)).await,
+        Verb::List => manage::list(project_dir, output),
+        Verb::Edit(TeamName { name }) => manage::edit(project_dir, name, output),
+        Verb::Remove(TeamName { name }) => manage::remove(project_dir, name, output),
+        Verb::Activate(TeamName { name }) => manage::activate(project_dir, Some(name), output),
+        Verb::Deactivate => manage::activate(project_dir, None, output),
+        Verb::Schedule(TeamName { name }) => manage::schedule(project_dir, name, output),
+        Verb::Findings { clear } => manage::findings(project_dir, *clear, output),
+        Verb::Status(file) => learn::status(project_dir, file, output),
+        Verb::Rollback { date, force } => learn::roll_back(project_dir, date, *force, output),
+        Verb::Disable => learn::switch(project_dir, false, output),
+        Verb::Enable => learn::switch(project_dir, true, output),
     }
     .map(|()| Exit::Done)
 }

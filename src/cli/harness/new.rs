@@ -2,22 +2,22 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{dry_run, manage};
-use crate::base::error::{Exit, explain};
-use crate::base::text::{bullets, count, one_line};
 use crate::cli::options::{PlanFlags, sentence};
 use crate::cli::output::{Output, indented, table};
 use crate::cli::question::is_approved;
 use crate::engine::Engine;
-use crate::harness::Site;
+use crate::harness::ProjectDir;
 use crate::harness::design;
 use crate::harness::manifest::{EFFORTS, ISOLATIONS, MODELS, Manifest, PATTERNS, PRIMITIVES, Schedule, spelling};
 use crate::harness::schedule::Timing;
+use crate::util::error::{Exit, explain};
+use crate::util::text::{bullets, count, one_line};
 
 /// Analyze the project, plan a team in one model call, and on approval write and activate it
 ///
 /// The plan is kept until it is approved, so the same command with --yes costs nothing more.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct HarnessNewArgs {
     /// What the team is for, such as "a team for API design, schema and tests"
     request: String,
     /// Approve the plan without being asked
@@ -40,9 +40,9 @@ fn name(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_lowercase()).filter(|name| design::is_new_name(name)).ok_or(design::NAME_RULE)
 }
 
-pub async fn run(site: &Site, args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
+pub async fn run(project_dir: &ProjectDir, args: &HarnessNewArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let request = sentence(&args.request, "a team")?;
-    let mut team = engine.draft_team(site, request, args.flags.flags()).await?;
+    let mut team = engine.draft_team(project_dir, request, args.flags.flags()).await?;
     if let Some(spent) = team.spent {
         output.note(&format!("Planning this request has taken {} billable tokens.\n", spent.show_billable()));
     }
@@ -58,7 +58,7 @@ pub async fn run(site: &Site, args: &Args, engine: &Engine, output: Output) -> R
         indented(&listed),
         kept.display()
     ));
-    team.require_room(site, args.force)?;
+    team.require_room(project_dir, args.force)?;
     if !args.yes && !is_approved("Write and activate this team?", output).await? {
         let next =
             "Nothing was written. To accept it, run the same command with --yes; to plan anew, reword the request.";
@@ -69,9 +69,9 @@ pub async fn run(site: &Site, args: &Args, engine: &Engine, output: Output) -> R
         return Ok(Exit::NeedsPerson);
     }
 
-    let (snapshot, former) = team.activate(site, args.force)?;
+    let (snapshot, former) = team.activate(project_dir, args.force)?;
     output.note(&format!("\nWrote {}; doctor finds no error. Dry run:", count(files.len(), "file")));
-    let harness = site.load(&name)?;
+    let harness = project_dir.load(&name)?;
     let preview = engine.preview_team(&harness, &args.flags.flags(), false).await;
     output.note(&match &preview {
         Ok(preview) => dry_run::describe(preview),

@@ -1,20 +1,20 @@
 use anyhow::Result;
 
 use super::dry_run;
-use crate::base::error::Exit;
-use crate::base::text::{bullets, count, quoted};
 use crate::cli::options::{RunFlags, sentence};
 use crate::cli::output::{Output, indented};
 use crate::cli::status;
 use crate::engine::{Engine, TeamOutcome};
-use crate::harness::Site;
-use crate::harness::run::Order;
+use crate::harness::ProjectDir;
+use crate::harness::run::TeamTask;
+use crate::util::error::Exit;
+use crate::util::text::{bullets, count, quoted};
 
 /// Have a team do a task in the project, and hold the result to its sprint contract
 ///
 /// The changes are left in your working tree, uncommitted. The same command carries on an unfinished run.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct HarnessRunArgs {
     /// The team
     name: String,
     /// What to do
@@ -33,14 +33,14 @@ pub struct Args {
     flags: RunFlags,
 }
 
-pub async fn run(site: &Site, args: &Args, engine: &Engine, output: Output) -> Result<Exit> {
-    let (harness, flags) = (site.load(&args.name)?, args.flags.flags());
+pub async fn run(project_dir: &ProjectDir, args: &HarnessRunArgs, engine: &Engine, output: Output) -> Result<Exit> {
+    let (harness, flags) = (project_dir.load(&args.name)?, args.flags.flags());
     if args.dry_run {
         let preview = engine.unless_interrupted(engine.preview_team(&harness, &flags, args.discover)).await?;
         return output.result(&preview, || dry_run::describe(&preview)).map(|()| Exit::Done);
     }
     let usual = format!("Look for problems in this field: {}", harness.manifest.domain);
-    let order = Order::new(&harness, sentence(args.task.as_ref().unwrap_or(&usual), "a task")?, args.discover);
+    let order = TeamTask::new(&harness, sentence(args.task.as_ref().unwrap_or(&usual), "a task")?, args.discover);
     show(&engine.run_team(&harness, order, flags, args.fresh).await?, output)
 }
 

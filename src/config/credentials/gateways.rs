@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::base::error::Exit;
-use crate::base::fs::{MEGABYTE, read_text};
-use crate::base::yaml;
 use crate::config::agents::CLAUDE_TOKEN;
 use crate::config::route::host_of;
 use crate::config::{Preset, Route, Settings, user_home, variable};
+use crate::util::error::Exit;
+use crate::util::fs::{MEGABYTE, read_text};
+use crate::util::yaml;
 
 /// A host that a key is for, and what says so.
 struct Claim {

@@ -11,9 +11,9 @@ use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::base::error::Exit;
-use crate::base::fs::{MEGABYTE, read_text, write_atomic, write_json};
 use crate::config::{self, Settings};
+use crate::util::error::Exit;
+use crate::util::fs::{MEGABYTE, read_text, write_atomic, write_json};
 use patch::Splice;
 
 static PLUGIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/dashboard/panel/plugin");

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::base::yaml;
+use crate::util::yaml;
 
 pub const ID: &str = "autoknit-panel";
 const BOM: char = '\u{feff}';

@@ -14,18 +14,18 @@ pub use tree::tree;
 pub use usage::usage;
 
 use super::markdown;
-use super::run::Run;
-use crate::base::task_dir::TaskDir;
+use super::run::WatchedRun;
 use crate::config::Flags;
 use crate::engine::Engine;
 use crate::planner::Summary;
+use crate::util::task_dir::TaskDir;
 
-pub fn spans(run: &Run) -> Value {
+pub fn spans(run: &WatchedRun) -> Value {
     let now = run.now();
     json!({"elapsed_ms": run.history.elapsed_ms(now), "spans": run.history.spans_at(now).collect::<Vec<_>>()})
 }
 
-pub fn report(run: &Run) -> Value {
+pub fn report(run: &WatchedRun) -> Value {
     let notes = run.read("merge-output/MERGE.md");
     json!({"merge": run.state().merge, "notes": notes.as_deref().map(markdown::document)})
 }

@@ -3,18 +3,18 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::base::fs::MEGABYTE;
-use crate::checks::{Evidence, Level};
 use crate::dashboard::markdown;
-use crate::dashboard::run::Run;
+use crate::dashboard::run::WatchedRun;
+use crate::gates::{Evidence, Level};
+use crate::git::{Store, changed_paths};
 use crate::journal::{ModuleState, Score};
-use crate::plan::{Item, Module};
 use crate::project::{Base, Spec};
-use crate::repo::{Store, changed_paths};
+use crate::spec::{Item, Module};
+use crate::util::fs::MEGABYTE;
 
 const MAX_DIFF_BYTES: usize = 2 * MEGABYTE as usize;
 
-pub fn module(run: &Run, state: &ModuleState) -> Value {
+pub fn module(run: &WatchedRun, state: &ModuleState) -> Value {
     // What the journal says is worth showing while task.yaml is half edited.
     let spec = spec(run).unwrap_or_default();
     let definition = definition(spec.as_ref(), state).cloned().unwrap_or_default();
@@ -35,7 +35,7 @@ pub fn module(run: &Run, state: &ModuleState) -> Value {
 }
 
 /// All that the module has changed: against the repository that the task began with, or against nothing.
-pub fn diff(run: &Run, state: &ModuleState) -> Result<Value> {
+pub fn diff(run: &WatchedRun, state: &ModuleState) -> Result<Value> {
     let mut text = match (record(run, state, "CHANGES.diff"), state.work(), store(run)?) {
         (Some(recorded), ..) => recorded,
         (None, Some(commit), Some(store)) if let Some(spec) = spec(run)? => {
@@ -51,17 +51,17 @@ pub fn diff(run: &Run, state: &ModuleState) -> Result<Value> {
     Ok(json!({"diff": text, "truncated": is_cut}))
 }
 
-fn record(run: &Run, state: &ModuleState, name: &str) -> Option<String> {
+fn record(run: &WatchedRun, state: &ModuleState, name: &str) -> Option<String> {
     run.read(run.dir.record(&state.node.id, name).strip_prefix(run.dir.root()).ok()?.to_str()?)
 }
 
-fn store(run: &Run) -> Result<Option<Store>> {
+fn store(run: &WatchedRun) -> Result<Option<Store>> {
     let path = run.dir.store();
     path.join("HEAD").exists().then(|| Store::open_bare(&path)).transpose()
 }
 
 /// The plan that the run follows, which task.yaml may have left behind. A harness run has none.
-fn spec(run: &Run) -> Result<Option<Spec>> {
+fn spec(run: &WatchedRun) -> Result<Option<Spec>> {
     if !run.dir.plan().exists() {
         return Ok(None);
     }

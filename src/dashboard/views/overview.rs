@@ -6,12 +6,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::usage::Spent;
-use crate::base::ModuleId;
-use crate::base::text::{command_for, count};
-use crate::dashboard::run::Run;
-use crate::harness::run::Order;
-use crate::journal::{Outlook, Snapshot, Status, StopCause, name};
+use crate::dashboard::run::WatchedRun;
+use crate::harness::run::TeamTask;
+use crate::journal::{Situation, Snapshot, Status, StopCause, name};
 use crate::project::Spec;
+use crate::util::ModuleId;
+use crate::util::text::{command_for, count};
 
 #[derive(PartialEq, Serialize)]
 pub struct Overview {
@@ -47,7 +47,7 @@ struct Next {
 }
 
 impl Overview {
-    pub fn of(run: &Run) -> Self {
+    pub fn of(run: &WatchedRun) -> Self {
         let (snapshot, history, root) = (run.snapshot(), &run.history, run.dir.root());
         let mut modules = BTreeMap::new();
         snapshot.modules.iter().for_each(|module| *modules.entry(module.state.clone()).or_default() += 1);
@@ -84,23 +84,25 @@ impl Overview {
     }
 }
 
-fn harness(run: &Run) -> Option<Value> {
-    let Order { project, team, task, .. } =
-        serde_json::from_str(&run.read(&format!(".autoknit/{}", Order::FILE))?).ok()?;
+fn harness(run: &WatchedRun) -> Option<Value> {
+    let TeamTask { project, team, task, .. } =
+        serde_json::from_str(&run.read(&format!(".autoknit/{}", TeamTask::FILE))?).ok()?;
     Some(json!({"project": project, "team": team, "task": task}))
 }
 
-fn next(run: &Run, snapshot: &Snapshot) -> Next {
+fn next(run: &WatchedRun, snapshot: &Snapshot) -> Next {
     let command = |verb: &str, flags: &str| Some(command_for(verb, run.dir.root()) + flags);
     let resume = command("run", "");
-    let (text, command) = match snapshot.outlook() {
-        Outlook::NotStarted if snapshot.modules.is_empty() => ("There is no plan yet. Plan and build:".into(), resume),
-        Outlook::NotStarted => ("Nothing is built yet. Review the plan, then build it:".into(), resume),
-        Outlook::Complete(_) if Spec::is_edited_since_run(&run.dir) => {
+    let (text, command) = match snapshot.situation() {
+        Situation::NotStarted if snapshot.modules.is_empty() => {
+            ("There is no plan yet. Plan and build:".into(), resume)
+        }
+        Situation::NotStarted => ("Nothing is built yet. Review the plan, then build it:".into(), resume),
+        Situation::Complete(_) if Spec::is_edited_since_run(&run.dir) => {
             ("The plan or the PRD has been edited since. Build the change:".into(), resume)
         }
-        Outlook::Complete(None) => ("The team has finished.".into(), None),
-        Outlook::Complete(Some(merge)) => {
+        Situation::Complete(None) => ("The team has finished.".into(), None),
+        Situation::Complete(Some(merge)) => {
             let (path, tests) = (run.dir.root().join(&merge.path), count(merge.tests_passed, "test"));
             let remarks =
                 (merge.remarks > 0).then(|| format!(" The report has {} to weigh.", count(merge.remarks, "conflict")));
@@ -114,25 +116,25 @@ fn next(run: &Run, snapshot: &Snapshot) -> Next {
                 None => (format!("{} is gone. Write it again:", path.display()), command("merge", "")),
             }
         }
-        Outlook::NeedsApproval(_) => ("Look at the result, then accept it:".into(), command("decide", " --approve")),
-        Outlook::NotRight(Some(_)) => {
+        Situation::NeedsApproval(_) => ("Look at the result, then accept it:".into(), command("decide", " --approve")),
+        Situation::NotRight(Some(_)) => {
             ("The merged result is not right. Correct what the report lists, then:".into(), command("merge", ""))
         }
-        Outlook::NotRight(None) => {
+        Situation::NotRight(None) => {
             ("A score could not be read, which is a failure. Score the work again:".into(), resume)
         }
-        Outlook::Stopped(stop) if stop.cause == StopCause::Budget && snapshot.tokens.total.unmetered_turns == 0 => {
+        Situation::Stopped(stop) if stop.cause == StopCause::Budget && snapshot.tokens.total.unmetered_turns == 0 => {
             let spent = snapshot.tokens.total.billable_tokens.max(run.state().max_tokens.unwrap_or(0));
             let flags = format!(" --max-tokens {}", spent.saturating_mul(2));
             (format!("Stopped: {}\nCarry on with a higher budget, such as:", stop.reason), command("run", &flags))
         }
-        Outlook::Stopped(stop) => (format!("Stopped: {}\n{}", stop.reason, stop.next_step), resume),
-        Outlook::NeedsAnswer => ("No run is live. Answer what is stuck, then carry on:".into(), resume),
-        Outlook::LeftOut => ("What was abandoned, and what depends on it, is left out of the result.".into(), None),
+        Situation::Stopped(stop) => (format!("Stopped: {}\n{}", stop.reason, stop.next_step), resume),
+        Situation::NeedsAnswer => ("No run is live. Answer what is stuck, then carry on:".into(), resume),
+        Situation::LeftOut => ("What was abandoned, and what depends on it, is left out of the result.".into(), None),
         _ if snapshot.status == Status::Interrupted => {
             ("The run was interrupted. Its work is kept. Carry on:".into(), resume)
         }
-        Outlook::Running | Outlook::Unfinished => ("No run is live. Carry on:".into(), resume),
+        Situation::Running | Situation::Unfinished => ("No run is live. Carry on:".into(), resume),
     };
     Next { text, command }
 }

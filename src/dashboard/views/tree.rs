@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::usage::Spent;
-use crate::base::ModuleId;
-use crate::dashboard::run::Run;
+use crate::dashboard::run::WatchedRun;
 use crate::journal::{ModuleState, ModuleView, State};
+use crate::util::ModuleId;
 
-pub fn tree(run: &Run) -> Value {
+pub fn tree(run: &WatchedRun) -> Value {
     let (snapshot, state, history) = (run.snapshot(), run.state(), &run.history);
     let time = history.time_by(run.now(), |span| span.module.as_deref());
     let time_of = |id: &str| time.get(&Some(id)).copied().unwrap_or(0);

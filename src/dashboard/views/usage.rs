@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::config::Role;
-use crate::dashboard::run::Run;
+use crate::dashboard::run::WatchedRun;
 use crate::journal::Account;
 
 #[derive(PartialEq, Serialize)]
@@ -19,7 +19,7 @@ impl Spent {
     }
 }
 
-pub fn usage(run: &Run) -> Value {
+pub fn usage(run: &WatchedRun) -> Value {
     let (tokens, history, now) = (run.tokens(), &run.history, run.now());
     let role_time = history.time_by(now, |span| span.role);
     let module_time = history.time_by(now, |span| span.module.as_deref());

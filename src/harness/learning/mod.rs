@@ -9,11 +9,11 @@ pub use observe::{Rank, Trend};
 pub use propose::Proposal;
 
 use super::records::{Applied, Records};
-use super::{Harness, Site};
-use crate::base::error::Exit;
-use crate::base::text::{bullets, count};
+use super::{Harness, ProjectDir};
 use crate::config::Settings;
 use crate::journal::now_ms;
+use crate::util::error::Exit;
+use crate::util::text::{bullets, count};
 
 const HOUR_MS: u64 = 3_600_000;
 const DAY_MS: u64 = 24 * HOUR_MS;
@@ -26,14 +26,16 @@ pub struct Lessons {
 }
 
 /// Nothing is stored: it is a fold over the journals, each time.
-pub fn lessons(site: &Site, settings: &Settings) -> Result<Lessons> {
-    let (records, mut lessons) = (site.records()?, Lessons::default());
+pub fn lessons(project_dir: &ProjectDir, settings: &Settings) -> Result<Lessons> {
+    let (records, mut lessons) = (project_dir.records()?, Lessons::default());
     if records.learning_is_off {
         return Ok(lessons);
     }
-    let sightings = observe::sightings(&records.runs);
-    for harness in site.names().iter().filter_map(|name| site.load(name).ok()).filter(|own| own.manifest.learns) {
-        for (member, trend) in observe::trends(&sightings, &harness.team(settings)?, &records.applied) {
+    let occurrences = observe::occurrences(&records.runs);
+    for harness in
+        project_dir.names().iter().filter_map(|name| project_dir.load(name).ok()).filter(|own| own.manifest.learns)
+    {
+        for (member, trend) in observe::trends(&occurrences, &harness.team(settings)?, &records.applied) {
             // A trend of smooth work is worth showing only if there is a saving in it.
             let proposal = propose::proposal(&harness, member, &trend, settings)?;
             if proposal.is_some() || !trend.is_smooth() {
@@ -65,15 +67,15 @@ pub fn too_soon(why: String) -> anyhow::Error {
 }
 
 /// Applies what a person has seen and approved, and returns the snapshot's name.
-pub fn apply(site: &Site, approved: &Proposal, settings: &Settings) -> Result<String> {
-    site.update(|records| {
+pub fn apply(project_dir: &ProjectDir, approved: &Proposal, settings: &Settings) -> Result<String> {
+    project_dir.update(|records| {
         rate_limit(records, settings).map_or(Ok(()), |why| Err(too_soon(why)))?;
-        if lessons(site, settings)?.proposals.iter().all(|present| present.edits != approved.edits) {
+        if lessons(project_dir, settings)?.proposals.iter().all(|present| present.edits != approved.edits) {
             return Err(
                 Exit::BadInput.because("the team has changed since that was proposed", "Run the command again.")
             );
         }
-        let snapshot = site.change(&approved.edits)?;
+        let snapshot = project_dir.change(&approved.edits)?;
         let Proposal { team, specialist, summary, key, .. } = approved.clone();
         records.applied.push(Applied {
             at: now_ms(),
@@ -89,9 +91,9 @@ pub fn apply(site: &Site, approved: &Proposal, settings: &Settings) -> Result<St
 }
 
 /// `date` is a snapshot's name, or enough of it to tell one applied proposal. Returns it, and that of the rollback.
-pub fn roll_back(site: &Site, date: &str, force: bool) -> Result<(String, String)> {
-    let (date, all) = (date.trim().to_uppercase().replace(':', "-").replace(' ', "T"), site.snapshots());
-    let applied = site.records()?.applied.into_iter().filter(|applied| !applied.is_rolled_back);
+pub fn roll_back(project_dir: &ProjectDir, date: &str, force: bool) -> Result<(String, String)> {
+    let (date, all) = (date.trim().to_uppercase().replace(':', "-").replace(' ', "T"), project_dir.snapshots());
+    let applied = project_dir.records()?.applied.into_iter().filter(|applied| !applied.is_rolled_back);
     let on_that_date: Vec<String> =
         applied.map(|applied| applied.snapshot).filter(|name| !date.is_empty() && name.starts_with(&date)).collect();
     let name = match (all.iter().find(|name| **name == date), &on_that_date[..]) {
@@ -105,20 +107,20 @@ pub fn roll_back(site: &Site, date: &str, force: bool) -> Result<(String, String
             return Err(Exit::BadInput.because(cause, "Give one whole name, the latest first."));
         }
     };
-    site.update(|records| {
-        let undo = site.restore(&name, force)?;
+    project_dir.update(|records| {
+        let undo = project_dir.restore(&name, force)?;
         records
             .applied
             .iter_mut()
             .filter(|applied| applied.snapshot == name)
             .for_each(|applied| applied.is_rolled_back = true);
-        records.active.take_if(|team| site.manifest_path(team).is_none());
+        records.active.take_if(|team| project_dir.manifest_path(team).is_none());
         Ok((name, undo))
     })
 }
 
 /// How many proposals have reached the last tier, for the note after a run.
 pub fn overdue(harness: &Harness, settings: &Settings) -> usize {
-    let proposals = lessons(&harness.site, settings).unwrap_or_default().proposals;
+    let proposals = lessons(&harness.project_dir, settings).unwrap_or_default().proposals;
     proposals.iter().filter(|proposal| proposal.team == harness.name && proposal.tier == Rank::AutoUpdate).count()
 }

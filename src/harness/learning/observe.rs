@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::DAY_MS;
-use crate::base::ModuleId;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::{clip, one_line, terms};
 use crate::harness::records::Applied;
 use crate::journal::{Cause, Event, FindingKind, ModuleState, Replay, Rung, now_ms};
 use crate::project::Team;
+use crate::util::ModuleId;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::{clip, one_line, terms};
 
 const RETENTION_MS: u64 = 90 * DAY_MS;
 
@@ -26,7 +26,7 @@ pub enum Rank {
 
 #[derive(Clone, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "kind", content = "lesson")]
-pub enum Sign {
+pub enum Symptom {
     /// With the line that would prevent it.
     Refusal(String),
     Stall,
@@ -36,14 +36,14 @@ pub enum Sign {
     Smooth,
 }
 
-pub struct Sighting {
+pub struct Occurrence {
     at: u64,
     team: String,
     specialist: String,
     briefing: String,
     /// The run and module. A cause counts once in each.
     place: (usize, ModuleId),
-    sign: Sign,
+    sign: Symptom,
 }
 
 #[derive(Serialize)]
@@ -51,12 +51,12 @@ pub struct Trend {
     pub team: String,
     pub specialist: String,
     #[serde(flatten)]
-    pub sign: Sign,
+    pub sign: Symptom,
     pub count: usize,
     pub tier: Rank,
 }
 
-impl Sign {
+impl Symptom {
     pub fn key(&self) -> &str {
         match self {
             Self::Refusal(lesson) => lesson,
@@ -69,12 +69,12 @@ impl Sign {
 
 impl Trend {
     pub fn is_smooth(&self) -> bool {
-        self.sign == Sign::Smooth
+        self.sign == Symptom::Smooth
     }
 
     pub fn describe(&self) -> String {
         match &self.sign {
-            Sign::Refusal(lesson) => format!("refused; lesson: {lesson}"),
+            Symptom::Refusal(lesson) => format!("refused; lesson: {lesson}"),
             other => other.key().to_owned(),
         }
     }
@@ -123,32 +123,32 @@ fn in_its_own_words(reason: &str) -> String {
     format!("Work was often sent back for this; check it before you finish: {}", clip(&one_line(&text), 300))
 }
 
-fn signs(event: &Event, module: &ModuleState) -> Vec<Sign> {
+fn signs(event: &Event, module: &ModuleState) -> Vec<Symptom> {
     let refusal = |(reason, kind): (&String, Option<&FindingKind>)| {
-        lesson(reason, kind.copied().unwrap_or_default()).map(Sign::Refusal)
+        lesson(reason, kind.copied().unwrap_or_default()).map(Symptom::Refusal)
     };
-    let mut signs: Vec<Sign> = match event {
+    let mut signs: Vec<Symptom> = match event {
         Event::Checked { findings: reasons, kinds, .. } | Event::SentBack { reasons, kinds, .. } => {
             reasons.iter().enumerate().map(|(index, reason)| (reason, kinds.get(index))).filter_map(refusal).collect()
         }
         Event::Audited { refusals } => {
             refusals.iter().map(|own| (&own.reason, own.kind.as_ref())).filter_map(refusal).collect()
         }
-        Event::Blocked(problem) if problem.cause == Cause::Stall => vec![Sign::Stall],
-        Event::Landed if module.climb.upgraded => vec![Sign::Upgrade],
-        Event::Landed if module.climb.extra_rounds == 0 && module.children.is_empty() => vec![Sign::Smooth],
+        Event::Blocked(problem) if problem.cause == Cause::Stall => vec![Symptom::Stall],
+        Event::Landed if module.escalation.upgraded => vec![Symptom::Upgrade],
+        Event::Landed if module.escalation.extra_rounds == 0 && module.children.is_empty() => vec![Symptom::Smooth],
         _ => Vec::new(),
     };
     signs.extend(
-        (matches!(event, Event::Escalated { rung: Rung::Takeover }) && module.climb.idle_rounds >= 2)
-            .then_some(Sign::Stall),
+        (matches!(event, Event::Escalated { rung: Rung::Takeover }) && module.escalation.idle_rounds >= 2)
+            .then_some(Symptom::Stall),
     );
     signs
 }
 
 /// Oldest first. A journal that is gone or damaged teaches nothing more.
-pub fn sightings(runs: &[PathBuf]) -> Vec<Sighting> {
-    let (mut sightings, since) = (Vec::new(), now_ms().saturating_sub(RETENTION_MS));
+pub fn occurrences(runs: &[PathBuf]) -> Vec<Occurrence> {
+    let (mut occurrences, since) = (Vec::new(), now_ms().saturating_sub(RETENTION_MS));
     for (run, dir) in runs.iter().filter_map(|path| TaskDir::open(path).ok()).enumerate() {
         let mut teams = HashMap::new();
         let _ = Replay::default().catch_up(&dir, |entry, state| {
@@ -161,7 +161,7 @@ pub fn sightings(runs: &[PathBuf]) -> Vec<Sighting> {
             else {
                 return;
             };
-            sightings.extend(signs(&entry.event, module).into_iter().map(|sign| Sighting {
+            occurrences.extend(signs(&entry.event, module).into_iter().map(|sign| Occurrence {
                 at: entry.ts,
                 team: team.clone(),
                 specialist: specialist.clone(),
@@ -171,32 +171,32 @@ pub fn sightings(runs: &[PathBuf]) -> Vec<Sighting> {
             }));
         });
     }
-    sightings.sort_by_key(|sighting| sighting.at);
-    sightings
+    occurrences.sort_by_key(|occurrence| occurrence.at);
+    occurrences
 }
 
 /// By member.
-pub fn trends(sightings: &[Sighting], team: &Team, applied: &[Applied]) -> Vec<(usize, Trend)> {
+pub fn trends(occurrences: &[Occurrence], team: &Team, applied: &[Applied]) -> Vec<(usize, Trend)> {
     let mut trends = Vec::new();
     for (member, specialist) in team.specialists.iter().enumerate() {
         let is_own = |own_team: &String, role: &String| *own_team == team.name && *role == specialist.role;
         let briefing = specialist.fingerprint();
-        let mut groups: Vec<(Sign, BTreeSet<&(usize, ModuleId)>)> = Vec::new();
-        for sighting in sightings.iter().filter(|sighting| is_own(&sighting.team, &sighting.specialist)) {
-            let is_refusal = matches!(sighting.sign, Sign::Refusal(_));
+        let mut groups: Vec<(Symptom, BTreeSet<&(usize, ModuleId)>)> = Vec::new();
+        for occurrence in occurrences.iter().filter(|occurrence| is_own(&occurrence.team, &occurrence.specialist)) {
+            let is_refusal = matches!(occurrence.sign, Symptom::Refusal(_));
             // Only an unbroken run of smooth work speaks for a cheaper model.
-            groups.retain(|(sign, _)| *sign != Sign::Smooth || sighting.sign == Sign::Smooth);
+            groups.retain(|(sign, _)| *sign != Symptom::Smooth || occurrence.sign == Symptom::Smooth);
             let answers = |applied: &&Applied| {
-                is_own(&applied.team, &applied.specialist) && is_alike(&applied.key, sighting.sign.key())
+                is_own(&applied.team, &applied.specialist) && is_alike(&applied.key, occurrence.sign.key())
             };
-            if applied.iter().filter(answers).any(|applied| applied.at >= sighting.at)
-                || !is_refusal && sighting.briefing != briefing
+            if applied.iter().filter(answers).any(|applied| applied.at >= occurrence.at)
+                || !is_refusal && occurrence.briefing != briefing
             {
                 continue;
             }
-            match groups.iter_mut().find(|(sign, _)| is_alike(sign.key(), sighting.sign.key())) {
-                Some((_, places)) => _ = places.insert(&sighting.place),
-                None => groups.push((sighting.sign.clone(), BTreeSet::from([&sighting.place]))),
+            match groups.iter_mut().find(|(sign, _)| is_alike(sign.key(), occurrence.sign.key())) {
+                Some((_, places)) => _ = places.insert(&occurrence.place),
+                None => groups.push((occurrence.sign.clone(), BTreeSet::from([&occurrence.place]))),
             }
         }
         for (sign, places) in groups {

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::observe::{Rank, Sign, Trend};
-use crate::base::text::{diff, fingerprint};
+use super::observe::{Rank, Symptom, Trend};
 use crate::config::{Intensity, Settings, Tier};
+use crate::git::Folder;
 use crate::harness::Harness;
 use crate::harness::manifest::{EFFORTS, MODELS, Manifest, spelling};
 use crate::harness::snapshot::Edits;
-use crate::repo::Folder;
+use crate::util::text::{diff, fingerprint};
 
 const HEADING: &str = "## Lessons from earlier runs";
 
@@ -33,12 +33,12 @@ type Edit = (String, String, String);
 
 /// None where nothing within the team's own files would help.
 pub fn proposal(harness: &Harness, member: usize, trend: &Trend, settings: &Settings) -> Result<Option<Proposal>> {
-    let (own_files, project) = (harness.own_files()?, Folder::create(&harness.site.root)?);
+    let (own_files, project) = (harness.own_files()?, Folder::create(&harness.project_dir.root)?);
     // Line ends and a byte order mark stay as they are.
     let text = |path: String| Some((String::from_utf8(project.read(own_files.get(&path)?).ok()?).ok()?, path));
     let (agent, manifest) = (text(harness.agent_file(member)), text(harness.manifest_path()));
     let change = match &trend.sign {
-        Sign::Refusal(lesson) => agent
+        Symptom::Refusal(lesson) => agent
             .and_then(|agent| with_lesson(agent, lesson))
             .map(|edit| ("add a line to its prompt".into(), vec![edit])),
         sign => other_route(&harness.manifest, member, sign, settings)
@@ -71,15 +71,15 @@ fn with_lesson((old, path): (String, String), lesson: &str) -> Option<Edit> {
 }
 
 /// The nearest model or effort that makes a difference under the settings. Whoever reviews never gets less.
-fn other_route(manifest: &Manifest, member: usize, sign: &Sign, settings: &Settings) -> Option<(Tier, Intensity)> {
+fn other_route(manifest: &Manifest, member: usize, sign: &Symptom, settings: &Settings) -> Option<(Tier, Intensity)> {
     let (model, effort) = (manifest.members[member].model, manifest.members[member].effort);
     let efforts = EFFORTS.iter().map(|(_, other)| (model, *other));
     let (more_effort, better_model) = (efforts.clone().filter(|(_, other)| *other > effort), [(Tier::Opus, effort)]);
     let reviews = (0..manifest.members.len()).any(|author| manifest.reviewers(author).contains(&Some(member)));
     let candidates: Vec<_> = match sign {
-        Sign::Stall => more_effort.chain(better_model).collect(),
-        Sign::Upgrade => better_model.into_iter().chain(more_effort).collect(),
-        Sign::Smooth if !reviews => {
+        Symptom::Stall => more_effort.chain(better_model).collect(),
+        Symptom::Upgrade => better_model.into_iter().chain(more_effort).collect(),
+        Symptom::Smooth if !reviews => {
             let cheaper_model = (model == Tier::Opus).then_some((Tier::Sonnet, effort));
             cheaper_model.into_iter().chain(efforts.rev().filter(|(_, other)| *other < effort)).collect()
         }

@@ -34,7 +34,7 @@ impl<'a> Field<'a> {
 
     pub fn expect<T>(&self, found: Option<T>, wanted: &str) -> Option<T> {
         if found.is_none() {
-            let is = self.given().map_or("missing".into(), |_| crate::base::text::clip(&self.value.to_string(), 80));
+            let is = self.given().map_or("missing".into(), |_| crate::util::text::clip(&self.value.to_string(), 80));
             self.refuse(format!("is {is}, but must be {wanted}"));
         }
         found

@@ -7,10 +7,10 @@ mod write;
 pub use fields::Field;
 pub use read::plain_name;
 
-use crate::base::text::slug;
 use crate::config::{Intensity, Tier};
-use crate::plan::Pattern;
 use crate::project::Dimension;
+use crate::spec::Pattern;
+use crate::util::text::slug;
 
 /// Of the keys that autoknit adds.
 pub const FORMAT: u64 = 1;

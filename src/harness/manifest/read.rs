@@ -8,8 +8,8 @@ use super::{
     EFFORTS, FORMAT, Field, ISOLATIONS, MAX_SPECIALISTS, MODELS, Manifest, Member, PATTERNS, PRIMITIVES, Primitive,
     Schedule, is_plain_name,
 };
-use crate::plan::Pattern;
 use crate::project::Dimension;
+use crate::spec::Pattern;
 
 const MAX_ENTRIES: usize = 50;
 

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{EFFORTS, FORMAT, ISOLATIONS, MODELS, Manifest, PATTERNS, PRIMITIVES, spelling};
-use crate::base::text::one_line;
-use crate::harness::site::AGENTS;
+use crate::harness::project_dir::AGENTS;
 use crate::project::Dimension;
+use crate::util::text::one_line;
 
 impl Manifest {
     pub fn document(&self) -> Value {

@@ -4,25 +4,25 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Run;
-use super::turn::Aside;
+use super::TeamRun;
+use super::turn::PromptExtras;
 use crate::agent::{Profile, Tool};
-use crate::base::ModuleId;
-use crate::base::template::render;
-use crate::base::text::json_answer;
 use crate::config::Role;
 use crate::harness::flow::{Duty, Step};
 use crate::harness::manifest::Topology;
 use crate::journal::{Cause, Child, Event};
-use crate::plan::{Module, Pattern};
-use crate::project::Library;
+use crate::project::ReadOnlyTools;
+use crate::spec::{Module, Pattern};
+use crate::util::ModuleId;
+use crate::util::template::render;
+use crate::util::text::json_answer;
 
 const MAX_ASSIGNMENTS: usize = 12;
 /// With this many, a step that would hand out work may give only one assignment.
 const MAX_STEPS: usize = 200;
 
 #[derive(Deserialize)]
-struct Answer {
+struct Assignments {
     assignments: Vec<Assignment>,
 }
 
@@ -37,7 +37,7 @@ struct Assignment {
     after: Vec<usize>,
 }
 
-impl Run {
+impl TeamRun {
     pub(super) async fn delegate(&self, step: &Step) -> Result<Event> {
         let (manifest, specialist) = (&self.flow.manifest, self.specialist(step.member));
         self.project.assign(&step.id, specialist)?;
@@ -50,23 +50,27 @@ impl Run {
             .collect();
         let values = json!({"reports": described, "most": most, "role": specialist.role, "in_order": manifest.has(Topology::Pipeline)});
         let prompt = self
-            .prompt(step, true, Aside { delegation: &render(include_str!("delegate.md"), values)?, ..Aside::default() })
+            .prompt(
+                step,
+                true,
+                PromptExtras { delegation: &render(include_str!("delegate.md"), values)?, ..PromptExtras::default() },
+            )
             .await?;
         let profile = Profile {
             route: specialist.route.clone(),
             system_prompt: include_str!("delegate_system.md"),
             tools: Tool::READING,
         };
-        let mut library = Library { store: &self.project.store, files: self.present()? };
+        let mut reader = ReadOnlyTools { store: &self.project.store, files: self.present()? };
         let read = |answer: &str| {
-            let Answer { assignments } = json_answer(answer, "assignments")?;
+            let Assignments { assignments } = json_answer(answer, "assignments")?;
             if !(1..=most).contains(&assignments.len()) {
                 return Err(format!("Give 1 to {most} assignments."));
             }
             (1..).zip(assignments).map(|(number, assignment)| self.child(step, &reports, number, assignment)).collect()
         };
-        let mut conversation = self.crew.open(Role::Splitter, Some(&step.id), profile)?;
-        Ok(match conversation.ask_until(&prompt, &mut library, "Answer with only the corrected JSON.", read).await? {
+        let mut conversation = self.pool.open(Role::Splitter, Some(&step.id), profile)?;
+        Ok(match conversation.ask_until(&prompt, &mut reader, "Answer with only the corrected JSON.", read).await? {
             Ok(children) => Event::Split { children },
             Err(complaint) => Event::Blocked(
                 Cause::Environment.because(format!("it gave no usable assignments in three answers. {complaint}")),

@@ -2,16 +2,16 @@
 
 use anyhow::Result;
 
-use super::Run;
-use crate::base::{CommitId, ModuleId};
+use super::TeamRun;
+use crate::git::{Files, changed_paths};
 use crate::harness::flow::Step;
-use crate::repo::{Files, changed_paths};
+use crate::util::{CommitId, ModuleId};
 
 /// Each commit names a step, and holds the changed files under these two folders.
 const LOG: &str = "refs/deliveries";
 const SIDES: [&str; 2] = ["before/", "after/"];
 
-impl Run {
+impl TeamRun {
     /// Before the files are written, so that a kill cannot lose track of them.
     pub(super) fn log_delivery(&self, step: &Step, before: &Files, after: &Files) -> Result<()> {
         let (store, mut entry) = (&self.project.store, Files::new());

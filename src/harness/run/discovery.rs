@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::Run;
-use crate::base::text::{clip, labelled_lines, one_line};
-use crate::checks::team_commands;
-use crate::harness::records::Finding;
+use super::TeamRun;
+use crate::gates::team_commands;
+use crate::harness::records::QueuedFinding;
 use crate::journal::{Event, now_ms};
+use crate::util::text::{clip, labelled_lines, one_line};
 
 const MAX_QUEUED: usize = 2000;
 const MAX_KNOWN_FINDINGS: usize = 100;
@@ -17,10 +17,10 @@ pub fn findings_in(report: &str) -> impl Iterator<Item = &str> {
     labelled_lines(report, "FINDING:").filter(|text| !text.is_empty())
 }
 
-impl Run {
+impl TeamRun {
     /// The team's latest queued findings, which need not be found again.
     pub(super) fn known_findings(&self) -> Result<Vec<String>> {
-        let queued = self.harness.site.records()?.findings.into_iter().rev();
+        let queued = self.harness.project_dir.records()?.findings.into_iter().rev();
         let own = queued.filter(|finding| finding.team == self.order.team);
         Ok(own.take(MAX_KNOWN_FINDINGS).map(|finding| finding.text).collect())
     }
@@ -36,7 +36,7 @@ impl Run {
         for (id, round) in self.rounds()?.iter().filter(|(id, _)| self.project.state(id).is_done()) {
             found.extend(findings_in(&round.report).map(|text| (id.to_string(), text.to_owned())));
         }
-        let left_out = self.harness.site.update(|records| {
+        let left_out = self.harness.project_dir.update(|records| {
             let (mut room, mut left_out) =
                 (manifest.max_findings.min(MAX_QUEUED.saturating_sub(records.findings.len())), 0);
             let gist = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
@@ -48,7 +48,7 @@ impl Run {
                     (false, _) => {}
                     (true, 0) => left_out += 1,
                     (true, _) => {
-                        records.findings.push(Finding { team: team.clone(), found_by, at: now_ms(), text });
+                        records.findings.push(QueuedFinding { team: team.clone(), found_by, at: now_ms(), text });
                         room -= 1;
                     }
                 }

@@ -5,19 +5,19 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::Run;
+use super::TeamRun;
 use super::workspace::Round;
 use crate::auditor::sprint::{self, Subject};
-use crate::base::ModuleId;
-use crate::base::error::{Exit, explain};
-use crate::base::text::{clip, count};
-use crate::checks::{Baseline, Finding, finding, team_commands};
+use crate::gates::{Baseline, Finding, finding, team_commands};
 use crate::journal::{Event, FindingKind, Score, State};
 use crate::project::Dimension;
+use crate::util::ModuleId;
+use crate::util::error::{Exit, explain};
+use crate::util::text::{clip, count};
 
 const TESTS: &str = "project-tests";
 
-impl Run {
+impl TeamRun {
     /// A team may well be asked to work on a project whose tests do not run, so that is a risk and no error.
     pub(super) async fn can_test(&self) -> Result<bool> {
         if self.project.spec.languages.iter().next().is_none() {
@@ -130,7 +130,7 @@ impl Run {
             let rule = "these earlier tests, or files that checks depend on, were changed or removed. 0 if that weakens a check and the task does not call for it, and otherwise 1";
             Dimension::gate("checks-intact", Some(format!("{rule}: {}", clip(&doubts.join(", "), 4000))), None)
         }));
-        scores.extend(sprint::by_reviewer(project, &self.crew, subject, &dimensions).await?);
+        scores.extend(sprint::by_reviewer(project, &self.pool, subject, &dimensions).await?);
         Ok(scores)
     }
 

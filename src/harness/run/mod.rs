@@ -4,9 +4,9 @@ mod delegate;
 mod deliveries;
 mod discovery;
 mod gate;
-mod order;
 mod report;
 mod review;
+mod team_task;
 mod turn;
 mod workspace;
 
@@ -16,31 +16,31 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use tokio::sync::{Mutex, OnceCell};
 
-pub use order::Order;
+pub use team_task::TeamTask;
 
 use super::doctor::{self, Severity};
 use super::flow::{Flow, Step};
 use super::{Harness, analysis};
-use crate::agent::Crew;
-use crate::base::error::Exit;
-use crate::base::fs::write_json;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::one_line;
-use crate::base::{ModuleId, blocking};
-use crate::checks::{Gates, finding};
+use crate::agent::AgentPool;
 use crate::config::{Mode, Settings};
+use crate::gates::{Gates, finding};
+use crate::git::{Checkout, Files, Store};
 use crate::journal::{Event, Job, Journal, Node, Status};
-use crate::process::Sandbox;
 use crate::project::{Base, Project, Spec, Specialist};
-use crate::repo::{Checkout, Files, Store};
+use crate::sandbox::Sandbox;
 use crate::scheduler::{Policy, Work};
+use crate::util::error::Exit;
+use crate::util::fs::write_json;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::one_line;
+use crate::util::{ModuleId, blocking};
 
-pub struct Run {
+pub struct TeamRun {
     project: Arc<Project>,
     gates: Gates,
-    crew: Arc<Crew>,
+    pool: Arc<AgentPool>,
     harness: Harness,
-    order: Order,
+    order: TeamTask,
     flow: Flow,
     checkout: Checkout,
     /// What every prompt starts with.
@@ -65,7 +65,7 @@ pub fn project(
     sandbox: Sandbox,
 ) -> Result<Project> {
     let store = Store::open_bare(&dir.store())?;
-    let base = Base::pin_files(&store, &"the working tree".into(), || harness.site.checkout()?.files(&store))?;
+    let base = Base::pin_files(&store, &"the working tree".into(), || harness.project_dir.checkout()?.files(&store))?;
     let (usable, absent): (Vec<_>, Vec<_>) =
         analysis::languages_to_test(&base.files).into_iter().partition(|language| language.require_program().is_ok());
     if let Some(language) = absent.iter().find(|_| usable.is_empty()) {
@@ -76,16 +76,16 @@ pub fn project(
     Project::open(Arc::new(Spec::of_working_tree(dir, &names)?), settings, journal, sandbox, Some(team))
 }
 
-impl Run {
-    pub fn open(harness: Harness, order: Order, project: Project, crew: Arc<Crew>) -> Result<Self> {
-        let sole_writer = (!order.discovery).then(|| harness.site.lock_file("writing.lock")).transpose()?;
+impl TeamRun {
+    pub fn open(harness: Harness, order: TeamTask, project: Project, pool: Arc<AgentPool>) -> Result<Self> {
+        let sole_writer = (!order.discovery).then(|| harness.project_dir.lock_file("writing.lock")).transpose()?;
         if sole_writer.as_ref().is_some_and(|lock| lock.try_lock().is_err()) {
-            let cause = format!("another team is at work in {}", harness.site.root.display());
+            let cause = format!("another team is at work in {}", harness.project_dir.root.display());
             return Err(Exit::BadInput.because(cause, "Wait for it, or work in another checkout."));
         }
-        harness.site.remember_run(&project.spec.dir)?;
+        harness.project_dir.remember_run(&project.spec.dir)?;
         let flow = Flow::new(&harness.manifest, project.team.as_ref().context("a run has a team")?, order.discovery);
-        let (mut checkout, (opening, can_test, merging)) = (harness.site.checkout()?, Default::default());
+        let (mut checkout, (opening, can_test, merging)) = (harness.project_dir.checkout()?, Default::default());
         // A specialist may edit .gitignore, and must not bring a secret to light by that.
         let hidden = project.spec.dir.internal("ignored.json");
         if !hidden.exists() {
@@ -96,7 +96,7 @@ impl Run {
         Ok(Self {
             project: Arc::clone(&gates.project),
             gates,
-            crew,
+            pool,
             harness,
             order,
             flow,
@@ -145,7 +145,7 @@ impl Run {
 }
 
 #[async_trait]
-impl Work for Run {
+impl Work for TeamRun {
     fn project(&self) -> &Project {
         &self.project
     }
@@ -162,7 +162,7 @@ impl Work for Run {
         let (journal, modules) = (&self.project.journal, nodes(&self.flow, &self.project.settings));
         if journal.view(|state| state.planned().eq(&modules)) {
             Ok(())
-        } else if journal.view(|state| state.modules.is_empty() || order::has_steps(state, &modules)) {
+        } else if journal.view(|state| state.modules.is_empty() || team_task::has_steps(state, &modules)) {
             let task = format!("{}: {}", self.order.team, console::truncate_str(&one_line(&self.order.task), 70, "…"));
             journal.record(None, Event::PlanAdopted { task, modules, source: None })
         } else {
@@ -177,7 +177,7 @@ impl Work for Run {
         for language in analysis::languages_to_test(&self.project.base.files) {
             language.require_program().or_else(|error| self.risk(format!("{error}, so those tests are not run")))?;
         }
-        let findings = doctor::examine(&self.harness.site, &self.harness.name).into_iter();
+        let findings = doctor::examine(&self.harness.project_dir, &self.harness.name).into_iter();
         findings
             .filter(|finding| finding.severity == Severity::Error)
             .try_for_each(|finding| self.risk(finding.message))

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Run;
-use crate::base::fs::{write_atomic, write_json};
-use crate::base::template::render;
+use super::TeamRun;
+use crate::git::{Blob, Files, changed_paths};
 use crate::journal::{Status, name};
-use crate::repo::{Blob, Files, changed_paths};
+use crate::util::fs::{write_atomic, write_json};
+use crate::util::template::render;
 
-impl Run {
+impl TeamRun {
     pub(super) fn write_report(&self, status: Status) -> Result<()> {
         let (project, rounds) = (&self.project, self.rounds()?);
         let (present, out) = (self.present()?, project.spec.dir.merge_output());

@@ -4,21 +4,21 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Run;
+use super::TeamRun;
 use super::discovery::findings_in;
 use super::workspace::{Round, conflict};
 use crate::agent::{Profile, Tool};
 use crate::auditor::{Question, sprint};
-use crate::base::template::render;
-use crate::base::text::{clip, json_answer, labelled_lines};
-use crate::checks::finding::{self, Kind};
-use crate::checks::{Finding, team_commands};
 use crate::config::Role;
+use crate::gates::finding;
+use crate::gates::{Finding, team_commands};
+use crate::git::Files;
 use crate::harness::flow::{Duty, Step};
 use crate::harness::manifest::Primitive;
-use crate::journal::{Cause, Event};
+use crate::journal::{Cause, Event, FindingKind};
 use crate::project::{Dimension, Specialist};
-use crate::repo::Files;
+use crate::util::template::render;
+use crate::util::text::{clip, json_answer, labelled_lines};
 
 const SCEPTICS: [&str; 2] = [
     "You are a sceptic. Try to show that something in this work is wrong.",
@@ -26,7 +26,7 @@ const SCEPTICS: [&str; 2] = [
 ];
 
 #[derive(Deserialize)]
-struct Verdict {
+struct StepVerdict {
     pass: bool,
     confidence: f64,
     #[serde(default)]
@@ -40,21 +40,24 @@ struct Judge<'a> {
     is_sceptic: bool,
 }
 
-impl Run {
+impl TeamRun {
     pub(super) async fn check(&self, step: &Step) -> Result<Vec<Finding>> {
         let (Round { report, touched, faults, conflicts, .. }, work) = self.round_to_judge(step)?;
-        let mut faults: Vec<Finding> = faults.iter().map(|fault| Finding::new(Kind::Other, fault)).collect();
+        let mut faults: Vec<Finding> = faults.iter().map(|fault| Finding::new(FindingKind::Other, fault)).collect();
         if !conflicts.is_empty() {
             faults.push(conflict(&conflicts));
         }
         if report.is_empty() && touched.is_empty() {
-            faults.push(Finding::new(Kind::NothingDelivered, "there is neither a change nor a report"));
+            faults.push(Finding::new(FindingKind::NothingDelivered, "there is neither a change nor a report"));
         }
         if self.order.discovery
             && findings_in(&report).next().is_none()
             && labelled_lines(&report, "NO FINDINGS").next().is_none()
         {
-            faults.push(Finding::new(Kind::Other, "the report has no line `FINDING: …`, and no line `NO FINDINGS`"));
+            faults.push(Finding::new(
+                FindingKind::Other,
+                "the report has no line `FINDING: …`, and no line `NO FINDINGS`",
+            ));
         }
         let goals = self.goals(step);
         if !faults.is_empty() || goals.is_empty() && !self.flow.member(step).is_isolated {
@@ -122,10 +125,10 @@ impl Run {
     pub(super) async fn review_and_merge(&self, step: &Step) -> Result<Event> {
         let (round, work) = self.round_to_judge(step)?;
         for judge in self.judges(step) {
-            match self.question(&judge, step, &round, &work)?.ask(&self.project, &self.crew, read_verdict).await? {
+            match self.question(&judge, step, &round, &work)?.ask(&self.project, &self.pool, read_verdict).await? {
                 Err(none) => return Ok(none.holds_the_module("its reviewer")),
-                Ok(Verdict { pass: true, .. }) => {}
-                Ok(Verdict { confidence, reason, .. })
+                Ok(StepVerdict { pass: true, .. }) => {}
+                Ok(StepVerdict { confidence, reason, .. })
                     if judge.is_sceptic && confidence < self.flow.manifest.confidence_floor =>
                 {
                     self.risk(format!(
@@ -134,7 +137,7 @@ impl Run {
                         clip(&reason, 500)
                     ))?;
                 }
-                Ok(Verdict { reason, .. }) => {
+                Ok(StepVerdict { reason, .. }) => {
                     let reason = format!("a reviewer refused: {}", clip(&reason, 3000));
                     return Ok(Event::Audited { refusals: vec![Cause::Delivery.because(reason)] });
                 }
@@ -188,7 +191,7 @@ impl Run {
     }
 }
 
-fn read_verdict(answer: &str) -> Result<Verdict, String> {
-    let verdict: Verdict = json_answer(answer, "pass")?;
+fn read_verdict(answer: &str) -> Result<StepVerdict, String> {
+    let verdict: StepVerdict = json_answer(answer, "pass")?;
     if (0.0..=1.0).contains(&verdict.confidence) { Ok(verdict) } else { Err("`confidence` runs from 0 to 1.".into()) }
 }

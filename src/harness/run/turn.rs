@@ -7,32 +7,32 @@ use async_trait::async_trait;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::Run;
+use super::TeamRun;
 use super::workspace::{Round, Workspace, conflict};
-use crate::agent::{Answer, Profile, Start, Tool, Toolbox, tools};
-use crate::base::fs::{require_free_space, write_atomic};
-use crate::base::template::render;
-use crate::base::text::{clip, labelled_lines, says_nothing};
-use crate::base::{CommitId, ModuleId};
+use crate::agent::{Profile, Start, Tool, Toolbox, TurnResult, tools};
 use crate::executor::WritingTools;
 use crate::harness::flow::Step;
 use crate::harness::manifest::Primitive;
 use crate::journal::{Cause, Event};
 use crate::planner::survey;
-use crate::project::{Library, MAX_INSTRUCTION_BYTES};
+use crate::project::{MAX_INSTRUCTION_BYTES, ReadOnlyTools};
+use crate::util::fs::{require_free_space, write_atomic};
+use crate::util::template::render;
+use crate::util::text::{clip, labelled_lines, says_nothing};
+use crate::util::{CommitId, ModuleId};
 
 const MAX_REPORT_BYTES: usize = 40_000;
 
 /// What only some prompts have.
 #[derive(Clone, Default)]
-pub struct Aside<'a> {
+pub struct PromptExtras<'a> {
     /// The paths that the step has changed in earlier turns.
     pub earlier: BTreeSet<String>,
     pub overtaken: &'a [String],
     pub delegation: &'a str,
 }
 
-impl Run {
+impl TeamRun {
     pub(super) async fn turn(&self, step: &Step) -> Result<Event> {
         let (store, id) = (&self.project.store, &step.id);
         self.project.assign(id, self.specialist(step.member))?;
@@ -47,7 +47,7 @@ impl Run {
             let answer = self
                 .converse(
                     step,
-                    Aside { earlier: round.touched.clone(), overtaken: &workspace.overtaken, delegation: "" },
+                    PromptExtras { earlier: round.touched.clone(), overtaken: &workspace.overtaken, delegation: "" },
                     &mut tools,
                 )
                 .await?;
@@ -60,8 +60,8 @@ impl Run {
             }
             (answer, work, dropped)
         } else {
-            let mut library = Library { store, files: self.present()? };
-            (self.converse(step, Aside::default(), &mut library).await?, library.files, Vec::new())
+            let mut reader = ReadOnlyTools { store, files: self.present()? };
+            (self.converse(step, PromptExtras::default(), &mut reader).await?, reader.files, Vec::new())
         };
         round.report = clip(answer.text.trim(), MAX_REPORT_BYTES);
         round
@@ -79,20 +79,20 @@ impl Run {
         })
     }
 
-    async fn converse(&self, step: &Step, aside: Aside<'_>, toolbox: &mut dyn Toolbox) -> Result<Answer> {
+    async fn converse(&self, step: &Step, extras: PromptExtras<'_>, toolbox: &mut dyn Toolbox) -> Result<TurnResult> {
         let state = self.project.state(&step.id);
-        let stronger = state.climb.upgraded.then(|| self.project.settings.models.stronger_route());
+        let stronger = state.escalation.upgraded.then(|| self.project.settings.models.stronger_route());
         let route = stronger.unwrap_or_else(|| self.specialist(step.member).route.clone());
         let profile = match self.flow.writes(step) {
             true => Profile { route, system_prompt: include_str!("writer_system.md"), tools: Tool::WRITING },
             false => Profile { route, system_prompt: include_str!("reader_system.md"), tools: Tool::READING },
         };
-        let prompt = |start| self.prompt(step, start != Start::Warm, aside.clone());
-        self.crew.writer(&state, profile).await?.work(prompt, toolbox).await
+        let prompt = |start| self.prompt(step, start != Start::Warm, extras.clone());
+        self.pool.writer(&state, profile).await?.work(prompt, toolbox).await
     }
 
     /// All of it for a new session, and only what is new for a warm one.
-    pub(super) async fn prompt(&self, step: &Step, is_new: bool, aside: Aside<'_>) -> Result<String> {
+    pub(super) async fn prompt(&self, step: &Step, is_new: bool, extras: PromptExtras<'_>) -> Result<String> {
         let (state, specialist) = (self.project.state(&step.id), self.specialist(step.member));
         let (mut inputs, is_stale) = (Vec::new(), self.has_stale_inputs(step)?);
         // A warm session has the reports that have not changed.
@@ -111,8 +111,8 @@ impl Run {
             .filter(|_| self.flow.is(step, Primitive::Goal) && !self.order.discovery);
         let mut reasons: IndexSet<String> =
             state.review.refusal.into_iter().flat_map(|refusal| refusal.reasons).collect();
-        if !aside.overtaken.is_empty() {
-            reasons.insert(conflict(aside.overtaken).text);
+        if !extras.overtaken.is_empty() {
+            reasons.insert(conflict(extras.overtaken).text);
         }
         let prompt = render(
             include_str!("step.md"),
@@ -130,10 +130,10 @@ impl Run {
                 "paths": self.flow.writes(step).then_some(&step.paths),
                 "goal": goal,
                 "known": self.order.discovery.then(|| self.known_findings()).transpose()?,
-                "earlier": aside.earlier,
+                "earlier": extras.earlier,
                 "reasons": reasons,
                 "guidance": if is_new { &state.guidance.texts[..] } else { state.guidance.untold() },
-                "delegation": aside.delegation.trim(),
+                "delegation": extras.delegation.trim(),
             }),
         )?;
         if is_new {
@@ -179,7 +179,7 @@ impl Run {
 
 /// They refuse to write what the step may not.
 struct StepTools<'a> {
-    run: &'a Run,
+    run: &'a TeamRun,
     step: &'a Step,
     tools: WritingTools<'a>,
 }

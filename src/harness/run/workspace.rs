@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Run;
-use crate::base::{CommitId, ModuleId};
-use crate::checks::Finding;
+use super::TeamRun;
 use crate::executor::UnusableWorktree;
+use crate::gates::Finding;
+use crate::git::{Files, Folder, Merged, changed_paths};
 use crate::harness::flow::Step;
 use crate::journal::FindingKind;
-use crate::repo::{Files, Folder, Merged, changed_paths};
+use crate::util::{CommitId, ModuleId};
 
 /// They hold the teams and their gates, or commands that other programs run unasked.
 const PROTECTED: [&str; 3] = [".claude", ".moai", ".mcp.json"];
@@ -33,7 +33,7 @@ pub struct Round {
 }
 
 pub struct Workspace<'a> {
-    run: &'a Run,
+    run: &'a TeamRun,
     step: &'a Step,
     pub folder: Folder,
     /// The paths of earlier work that is not yet delivered.
@@ -50,7 +50,7 @@ pub fn conflict(paths: &[String]) -> Finding {
     Finding::new(FindingKind::EditConflict, text)
 }
 
-impl Run {
+impl TeamRun {
     /// A step's latest round.
     pub(super) fn round(&self, id: &ModuleId) -> Result<Option<Round>> {
         let Some(commit) = self.project.state(id).commit else { return Ok(None) };
@@ -110,7 +110,7 @@ impl Run {
 
 impl<'a> Workspace<'a> {
     /// Brings the copy up to the project's present files, and keeps in it the work that is not yet delivered.
-    pub async fn open(run: &'a Run, step: &'a Step) -> Result<Self> {
+    pub async fn open(run: &'a TeamRun, step: &'a Step) -> Result<Self> {
         let (store, path) = (&run.project.store, run.project.spec.dir.worktree(&step.id));
         let origin = run.origin(step).ok().filter(|_| path.exists());
         let present = {
@@ -135,7 +135,7 @@ impl<'a> Workspace<'a> {
         Ok(Self { pending: changed_paths(&origin, &work), overtaken: conflicts, ..workspace })
     }
 
-    fn at(run: &'a Run, step: &'a Step, path: &std::path::Path) -> Result<Self> {
+    fn at(run: &'a TeamRun, step: &'a Step, path: &std::path::Path) -> Result<Self> {
         Ok(Self { run, step, folder: Folder::create(path)?, pending: BTreeSet::new(), overtaken: Vec::new() })
     }
 

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use crate::base::text::clip;
 use crate::language::syntax::{
     Cover, Syntax, children, descendants, is_block, is_comment, is_constant, is_docstring, with_attributes,
 };
+use crate::util::text::clip;
 
 const MAX_LINE_BYTES: usize = 2500;
 

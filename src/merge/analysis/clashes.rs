@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use super::{Code, Conflict, Kind};
+use super::{Code, Conflict, ConflictKind};
 
 pub(super) fn names(code: &Code) -> Vec<Conflict> {
     let languages = &code.spec.languages;
@@ -16,7 +16,7 @@ pub(super) fn names(code: &Code) -> Vec<Conflict> {
             conflicts.extend(namespaces.insert(namespace, file).filter(is_rival).map(|other| {
                 let sides = [file, other].map(|path| code.side(path, 1, format!("is imported as {}", namespace.1)));
                 Conflict::new(
-                    Kind::SameName,
+                    ConflictKind::SameName,
                     format!("{file} and {other} are imported by one name"),
                     sides,
                     "Rename one, or join them.",
@@ -34,7 +34,7 @@ pub(super) fn names(code: &Code) -> Vec<Conflict> {
             conflicts.extend((is_rival(&other) && is_news).then(|| {
                 let description = format!("`{}` is also declared in {other}, in the same package", symbol.name);
                 let sides = [code.declaration(file, symbol), code.declaration(other, first)];
-                Conflict::new(Kind::SameName, description, sides, "Rename one. If they do the same, keep one.")
+                Conflict::new(ConflictKind::SameName, description, sides, "Rename one. If they do the same, keep one.")
             }));
         }
     }
@@ -54,7 +54,8 @@ pub(super) fn logic(code: &Code) -> Vec<Conflict> {
                 let description = format!("`{}` has the same logic as `{}` in {other}", symbol.name, first.name);
                 let sides = [code.declaration(file, symbol), code.declaration(other, first)];
                 let suggestion = "Keep one, in a module that both may import from, and call it from the other. Leave them if they are meant to part ways.";
-                conflicts.push(Conflict::new(Kind::SemanticMerge, description, sides, suggestion).blocking(false));
+                conflicts
+                    .push(Conflict::new(ConflictKind::SemanticMerge, description, sides, suggestion).blocking(false));
             }
             Entry::Occupied(_) => {}
         }

@@ -1,12 +1,12 @@
 //! Something that no mechanical merge can settle.
 
-use crate::base::ModuleId;
+use crate::util::ModuleId;
 use serde::Serialize;
 
 /// The first four have the names that the Python AutoKnit gives them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum ConflictKind {
     SameName,
     NamingConflict,
     SignatureMismatch,
@@ -27,7 +27,7 @@ pub struct Side {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Conflict {
-    pub kind: Kind,
+    pub kind: ConflictKind,
     /// With `line`, the place that most likely has to change.
     pub file: String,
     pub line: usize,
@@ -42,7 +42,7 @@ pub struct Conflict {
 }
 
 impl Conflict {
-    pub fn new(kind: Kind, description: String, sides: [Side; 2], suggestion: impl Into<String>) -> Self {
+    pub fn new(kind: ConflictKind, description: String, sides: [Side; 2], suggestion: impl Into<String>) -> Self {
         let mut module_refs: Vec<ModuleId> = sides.iter().filter_map(|side| side.module.clone()).collect();
         module_refs.dedup();
         Self {

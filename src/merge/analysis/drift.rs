@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{Code, Conflict, Kind, Side};
-use crate::checks::contract::{self, Breach, difference};
+use super::{Code, Conflict, ConflictKind, Side};
+use crate::gates::contract::{self, Breach, difference};
+use crate::git::Files;
 use crate::language::{Source, Symbol, SyntaxError};
 use crate::merge::MergedModule;
-use crate::repo::Files;
 
 pub(super) fn find(code: &Code, shared: &Files) -> Result<Vec<Conflict>> {
     let mut present: HashMap<&str, Files> = HashMap::new();
@@ -47,7 +47,7 @@ fn unreadable(code: &Code, file: &str, error: &SyntaxError) -> Conflict {
     let sides = [code.side(file, error.line, &error.text), code.side(file, error.line, "was edited after its checks")];
     // Where there is a compiler, the suite has the last word.
     let blocks = code.spec.languages.of_file(file).is_some_and(|language| !language.is_compiled());
-    Conflict::new(Kind::SyntaxError, "the file does not parse".into(), sides, "Correct it.").blocking(blocks)
+    Conflict::new(ConflictKind::SyntaxError, "the file does not parse".into(), sides, "Correct it.").blocking(blocks)
 }
 
 fn conflict(code: &Code, module: &MergedModule, breach: &Breach) -> Option<Conflict> {
@@ -59,27 +59,33 @@ fn conflict(code: &Code, module: &MergedModule, breach: &Breach) -> Option<Confl
         text: wanted.map_or("must be delivered whole", |wanted| &wanted.signature).to_owned(),
     };
     let (kind, description, found, wanted) = match &breach.kind {
-        contract::Kind::Syntax(_) => return None,
-        contract::Kind::NotWritten => {
-            (Kind::SignatureMismatch, "the contract's file is gone".into(), code.side(file, 1, "does not exist"), None)
-        }
-        contract::Kind::Stub(found) => {
-            (Kind::SignatureMismatch, format!("`{}` is a stub", found.name), code.declaration(file, found), None)
-        }
-        contract::Kind::Lacking { wanted, nearly: Some(found) } => (
-            Kind::NamingConflict,
+        contract::BreachKind::Syntax(_) => return None,
+        contract::BreachKind::NotWritten => (
+            ConflictKind::SignatureMismatch,
+            "the contract's file is gone".into(),
+            code.side(file, 1, "does not exist"),
+            None,
+        ),
+        contract::BreachKind::Stub(found) => (
+            ConflictKind::SignatureMismatch,
+            format!("`{}` is a stub", found.name),
+            code.declaration(file, found),
+            None,
+        ),
+        contract::BreachKind::Lacking { wanted, nearly: Some(found) } => (
+            ConflictKind::NamingConflict,
             format!("the contract's `{}` is called `{}`", wanted.name, found.name),
             code.declaration(file, found),
             Some(wanted),
         ),
-        contract::Kind::Lacking { wanted, nearly: None } => (
-            Kind::SignatureMismatch,
+        contract::BreachKind::Lacking { wanted, nearly: None } => (
+            ConflictKind::SignatureMismatch,
             format!("the contract's `{}` is gone", wanted.name),
             code.side(file, 1, format!("has no `{}`", wanted.name)),
             Some(wanted),
         ),
-        contract::Kind::Drift { wanted, found } => (
-            Kind::SignatureMismatch,
+        contract::BreachKind::Drift { wanted, found } => (
+            ConflictKind::SignatureMismatch,
             format!("`{}` has drifted: {}", found.name, difference(found, wanted)),
             code.declaration(file, found),
             Some(wanted),

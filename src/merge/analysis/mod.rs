@@ -10,18 +10,18 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use serde::Serialize;
 
-pub use conflict::{Conflict, Kind, Side};
+pub use conflict::{Conflict, ConflictKind, Side};
 pub use wiring::Wiring;
 
 use super::MergedModule;
-use crate::base::ModuleId;
+use crate::git::{Files, Store};
 use crate::language::Symbol;
 use crate::project::{Base, Index, Spec};
-use crate::repo::{Files, Store};
+use crate::util::ModuleId;
 
 #[derive(Debug, Default, Serialize)]
-pub struct Analysis {
-    pub skeleton: Vec<Entry>,
+pub struct MergeAnalysis {
+    pub skeleton: Vec<SkeletonEntry>,
     #[serde(skip)]
     pub interfaces: Vec<Interface>,
     pub wiring: Vec<Wiring>,
@@ -29,7 +29,7 @@ pub struct Analysis {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Entry {
+pub struct SkeletonEntry {
     pub target_path: String,
     /// None for what the program or a person wrote.
     pub source_module: Option<ModuleId>,
@@ -77,7 +77,7 @@ pub fn analyse(
     modules: &[MergedModule],
     files: &Files,
     keep: bool,
-) -> Result<Analysis> {
+) -> Result<MergeAnalysis> {
     let mut owners: HashMap<&str, &MergedModule> = HashMap::new();
     owners.extend(modules.iter().flat_map(|module| module.content.keys().map(move |path| (path.as_str(), module))));
     let shared =
@@ -104,7 +104,7 @@ pub fn analyse(
     };
     conflicts.retain(|conflict| {
         let [own, other] = &conflict.sides;
-        conflict.kind == Kind::SignatureMismatch
+        conflict.kind == ConflictKind::SignatureMismatch
             || !(is_old(own) && (is_old(other) || other.module.is_none())
                 || !base.is_skeleton() && conflict.module_refs.is_empty())
     });
@@ -113,7 +113,7 @@ pub fn analyse(
     by_module.entry(None).or_default().retain(|path| !base.files.contains_key(*path));
     let interfaces =
         modules.iter().map(|module| code.interface(module, &by_module[&Some(module.id.as_str())])).collect();
-    Ok(Analysis { skeleton: code.skeleton(&by_module), interfaces, wiring, conflicts })
+    Ok(MergeAnalysis { skeleton: code.skeleton(&by_module), interfaces, wiring, conflicts })
 }
 
 impl<'a> Code<'a> {
@@ -137,10 +137,10 @@ impl<'a> Code<'a> {
     }
 
     /// The shared files, then each module's, in dependency order. A folder comes before its first file.
-    fn skeleton(&self, by_module: &HashMap<Option<&str>, Vec<&str>>) -> Vec<Entry> {
+    fn skeleton(&self, by_module: &HashMap<Option<&str>, Vec<&str>>) -> Vec<SkeletonEntry> {
         let (mut entries, mut folders) = (Vec::new(), HashSet::new());
         for module in [None].into_iter().chain(self.modules.iter().map(|module| Some(module.id.as_str()))) {
-            let entry = |path: &str, kind| Entry {
+            let entry = |path: &str, kind| SkeletonEntry {
                 target_path: path.to_owned(),
                 source_module: module.map(ModuleId::from),
                 kind,

@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Code, Conflict, Kind};
-use crate::base::ModuleId;
-use crate::base::text::clip;
-use crate::checks::contract::is_spelt_alike;
+use super::{Code, Conflict, ConflictKind};
+use crate::gates::contract::is_spelt_alike;
 use crate::project::{DeadEnd, Destination, Lack};
+use crate::util::ModuleId;
+use crate::util::text::clip;
 
 #[derive(Debug, Serialize)]
 pub struct Wiring {
@@ -18,11 +18,11 @@ pub struct Wiring {
     pub declared: Vec<ModuleId>,
     /// As the code has it.
     pub requires: BTreeSet<ModuleId>,
-    pub imports: Vec<Wire>,
+    pub imports: Vec<ModuleImport>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Wire {
+pub struct ModuleImport {
     pub file: String,
     pub line: usize,
     pub from_module: ModuleId,
@@ -34,14 +34,14 @@ pub struct Wire {
 pub(super) fn read(code: &Code) -> (Vec<Wiring>, Vec<Conflict>) {
     let mut conflicts: Vec<Conflict> = code.dead_ends.iter().map(|dead_end| unresolved(code, dead_end)).collect();
     conflicts.dedup_by(|a, b| a.file == b.file && a.description == b.description);
-    let mut wires: IndexMap<(&str, &str), Wire> = IndexMap::new();
+    let mut wires: IndexMap<(&str, &str), ModuleImport> = IndexMap::new();
     for link in &code.links {
         let Some(other) =
             code.owner(link.origin).filter(|other| code.owner(link.file).is_some_and(|own| own != *other))
         else {
             continue;
         };
-        let new = || Wire {
+        let new = || ModuleImport {
             file: link.file.into(),
             line: link.line,
             from_module: other.into(),
@@ -51,7 +51,7 @@ pub(super) fn read(code: &Code) -> (Vec<Wiring>, Vec<Conflict>) {
         let names = &mut wires.entry((link.file, link.origin)).or_insert_with(new).names;
         names.extend(link.name.clone().filter(|name| !names.contains(name)));
     }
-    let mut by_module: HashMap<&str, Vec<Wire>> = HashMap::new();
+    let mut by_module: HashMap<&str, Vec<ModuleImport>> = HashMap::new();
     wires
         .into_iter()
         .for_each(|((file, _), wire)| by_module.entry(code.owner(file).unwrap_or_default()).or_default().push(wire));
@@ -70,7 +70,7 @@ pub(super) fn read(code: &Code) -> (Vec<Wiring>, Vec<Conflict>) {
     (wiring.collect(), conflicts)
 }
 
-fn undeclared(code: &Code, module: &str, wire: &Wire) -> Conflict {
+fn undeclared(code: &Code, module: &str, wire: &ModuleImport) -> Conflict {
     let (other, what) = (&wire.from_module, Some(wire.names.join(", ")).filter(|names| !names.is_empty()));
     let sides = [
         code.side(&wire.file, wire.line, format!("imports {}", what.as_ref().unwrap_or(&wire.from_file))),
@@ -78,7 +78,7 @@ fn undeclared(code: &Code, module: &str, wire: &Wire) -> Conflict {
     ];
     let suggestion = format!("Add {other} to the `dependencies` of {module} in task.yaml, or remove the import.");
     Conflict::new(
-        Kind::UndeclaredDependency,
+        ConflictKind::UndeclaredDependency,
         format!("{module} imports from {other}, which it does not depend on"),
         sides,
         suggestion,
@@ -95,7 +95,7 @@ fn unresolved(code: &Code, DeadEnd { file, import, lack }: &DeadEnd) -> Conflict
     );
     let (kind, description, other, suggestion) = match lack {
         Lack::Package => (
-            Kind::UnresolvedImport,
+            ConflictKind::UnresolvedImport,
             format!("`{source}` is not in the repository, the standard library or the plan's packages"),
             code.side("task.yaml", 1, format!("declares no package for `{source}`")),
             "Do without it, or list it under `environment.packages` in task.yaml.",
@@ -106,13 +106,13 @@ fn unresolved(code: &Code, DeadEnd { file, import, lack }: &DeadEnd) -> Conflict
             };
             match code.files.keys().find(is_near) {
                 Some(near) => (
-                    Kind::NamingConflict,
+                    ConflictKind::NamingConflict,
                     format!("`{source}` does not exist, but {near} does"),
                     code.side(near, 1, "exists"),
                     respell,
                 ),
                 None => (
-                    Kind::UnresolvedImport,
+                    ConflictKind::UnresolvedImport,
                     format!("`{source}` does not exist"),
                     code.side(path, 1, "does not exist"),
                     correct,
@@ -125,13 +125,13 @@ fn unresolved(code: &Code, DeadEnd { file, import, lack }: &DeadEnd) -> Conflict
                 outlines.flat_map(|(path, outline)| outline.symbols.iter().map(move |symbol| (path, symbol)));
             match symbols.find(|(_, symbol)| is_spelt_alike(&symbol.name, name)) {
                 Some((path, near)) => (
-                    Kind::NamingConflict,
+                    ConflictKind::NamingConflict,
                     format!("`{name}` is imported, but {path} calls it `{}`", near.name),
                     code.declaration(path, near),
                     respell,
                 ),
                 None => (
-                    Kind::UnresolvedImport,
+                    ConflictKind::UnresolvedImport,
                     format!("`{name}` is not in `{source}`"),
                     code.side(files[0], 1, format!("has no `{name}`")),
                     correct,

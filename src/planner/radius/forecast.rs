@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::base::ModuleId;
-use crate::base::text::{estimate_tokens, words};
 use crate::config::Settings;
-use crate::journal::{Change, Radius, State};
+use crate::git::Store;
+use crate::journal::{BlastRadius, Change, State};
 use crate::language::Symbol;
-use crate::plan::Module;
 use crate::planner::amend::Amendment;
 use crate::planner::summary::TOKENS_PER_LINE;
-use crate::project::{Base, Spec, Version, changed_declarations, lost_declarations, used_among};
-use crate::repo::Store;
+use crate::project::{Base, ModuleVersion, Spec, changed_declarations, lost_declarations, used_among};
+use crate::spec::Module;
+use crate::util::ModuleId;
+use crate::util::text::{estimate_tokens, words};
 
 /// The roles' instructions, the task book, a few edits and their audit.
 const TOKENS_PER_MODULE: u64 = 5000;
@@ -41,14 +41,14 @@ pub fn forecast(
         spec.nodes(settings).into_iter().map(|node| (node.id, node.fingerprint)).collect()
     };
     let (old, new) = (nodes(before), nodes(after));
-    let mut radius = Radius {
+    let mut radius = BlastRadius {
         files: expected.files.iter().cloned().collect(),
         symbols: expected.symbols.iter().cloned().collect(),
-        ..Radius::default()
+        ..BlastRadius::default()
     };
     let (mut may_break, mut asked, mut tokens) = (expected.may_break.clone(), Vec::new(), 0);
     for (index, module) in after.plan.modules.iter().enumerate() {
-        let is_its_own = |(part, _): &&Version| state.modules[&part.id].lineage.family == module.id;
+        let is_its_own = |(part, _): &&ModuleVersion| state.modules[&part.id].lineage.family == module.id;
         let mut files = base.with_versions(after, store, landed.iter().filter(is_its_own).cloned().collect())?;
         files.retain(|path, blob| after.may_deliver(module, path) || base.files.get(path) != Some(blob));
         let code =

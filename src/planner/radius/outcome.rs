@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::base::ModuleId;
-use crate::base::text::one_line;
-use crate::journal::{Event, Radius};
+use crate::git::{Files, changed_paths};
+use crate::journal::{BlastRadius, Event};
 use crate::project::Project;
-use crate::repo::{Files, changed_paths};
+use crate::util::ModuleId;
+use crate::util::text::one_line;
 
 /// The event that ends the change under way, if there is one.
 pub fn outcome(project: &Project) -> Result<Option<Event>> {
@@ -47,7 +47,7 @@ pub fn outcome(project: &Project) -> Result<Option<Event>> {
             .flat_map(|index| state.graph.downstream(index));
         below.map(|index| state.modules[index].lineage.family.clone()).collect::<BTreeSet<_>>()
     });
-    let actual = Radius {
+    let actual = BlastRadius {
         retested: &retested - &changed,
         modules: changed,
         files,

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::Exit;
-use crate::base::fs::write_json;
-use crate::base::task_dir::TaskDir;
-use crate::base::text::fingerprint;
 use crate::journal::{Change, Event, FORMAT_VERSION};
 use crate::planner::amend::Amendment;
 use crate::project::Project;
+use crate::util::error::Exit;
+use crate::util::fs::write_json;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::fingerprint;
 
 /// Changes that are planned and not yet begun, each with the fingerprint of the task.yaml that it replaced.
 #[derive(Serialize, Deserialize)]

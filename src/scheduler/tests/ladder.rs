@@ -2,7 +2,7 @@ use super::*;
 use crate::journal::{Cause, Choice, name};
 
 /// The rungs that a module climbs when every round is refused, and why it ends up with a person.
-fn climb(module: Node, policy: Policy, stalls: bool) -> String {
+fn escalation(module: Node, policy: Policy, stalls: bool) -> String {
     let mut run = Run::new(vec![module], policy);
     let mut round = 0;
     while let Some(job) = run.job("m") {
@@ -43,17 +43,17 @@ fn the_settings_shape_the_ladder() {
         ),
     ];
     for (change, rungs) in table {
-        assert_eq!(climb(node("m", &[]), policy(change), false), format!("{rungs} person(delivery)"));
+        assert_eq!(escalation(node("m", &[]), policy(change), false), format!("{rungs} person(delivery)"));
     }
 }
 
 #[test]
 fn rungs_that_cannot_help_are_passed_over() {
     let one_item = Node { automatic_items: 1, ..node("m", &[]) };
-    assert_eq!(climb(one_item, policy(|_| {}), false), "repair repair takeover upgrade person(delivery)");
+    assert_eq!(escalation(one_item, policy(|_| {}), false), "repair repair takeover upgrade person(delivery)");
     let one_model = Policy { has_stronger_model: false, ..policy(|_| {}) };
-    assert_eq!(climb(node("m", &[]), one_model, false), "repair repair takeover split repair person(delivery)");
-    assert_eq!(climb(Node { max_rounds: Some(1), ..node("m", &[]) }, policy(|_| {}), false), "person(delivery)");
+    assert_eq!(escalation(node("m", &[]), one_model, false), "repair repair takeover split repair person(delivery)");
+    assert_eq!(escalation(Node { max_rounds: Some(1), ..node("m", &[]) }, policy(|_| {}), false), "person(delivery)");
 }
 
 #[test]
@@ -63,8 +63,8 @@ fn a_stalled_executor_gets_no_more_repairs() {
             (r.retry_before_switch, r.executor_max_rounds, r.heartbeat_n_rounds) = (9, 20, rounds.try_into().unwrap())
         })
     };
-    assert_eq!(climb(node("m", &[]), patient(2), true), "repair repair takeover split upgrade person(stall)");
-    assert_eq!(climb(node("m", &[]), patient(1), true), "repair takeover split upgrade person(stall)");
+    assert_eq!(escalation(node("m", &[]), patient(2), true), "repair repair takeover split upgrade person(stall)");
+    assert_eq!(escalation(node("m", &[]), patient(1), true), "repair takeover split upgrade person(stall)");
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn crashes_and_back_offs_use_up_no_round() {
         assert_eq!(run.job("m"), Some(Job::Write));
         run.tell("m", Event::Crashed { reason: String::new() });
     }
-    assert_eq!((run.labels(), run.state.modules["m"].climb.extra_rounds), (vec!["needs_human"], 0));
+    assert_eq!((run.labels(), run.state.modules["m"].escalation.extra_rounds), (vec!["needs_human"], 0));
     run.state.apply(None, &started());
     run.advance();
     assert_eq!(run.job("m"), Some(Job::Write));

@@ -5,9 +5,9 @@ mod ordering;
 mod simulation;
 
 use super::{Policy, next};
-use crate::base::ModuleId;
 use crate::config::Runtime;
 use crate::journal::{Event, Job, Node, State};
+use crate::util::ModuleId;
 
 fn node(id: &str, dependencies: &[&str]) -> Node {
     let dependencies = dependencies.iter().map(|id| (*id).into()).collect();

@@ -6,9 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use fastrand::Rng;
 
 use super::*;
-use crate::base::{CommitId, ModuleId};
 use crate::config::Mode;
 use crate::journal::{Cause, Child, Choice, Rung};
+use crate::util::{CommitId, ModuleId};
 
 type Log = Vec<(Option<ModuleId>, Event)>;
 

@@ -111,7 +111,7 @@ impl Drop for Served {
 
 /// Installed once. It brings no browser of its own.
 fn playwright() -> PathBuf {
-    let folder = cache().join(autoknit::base::text::slug(PLAYWRIGHT));
+    let folder = cache().join(autoknit::util::text::slug(PLAYWRIGHT));
     let lock = std::fs::File::create(folder.with_extension("lock")).unwrap();
     lock.lock().unwrap();
     if !folder.join("ready").exists() {

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use autoknit::base::ModuleId;
-use autoknit::base::fs::write_atomic;
-use autoknit::base::task_dir::TaskDir;
 use autoknit::journal::{Journal, Node};
+use autoknit::util::ModuleId;
+use autoknit::util::fs::write_atomic;
+use autoknit::util::task_dir::TaskDir;
 
 use crate::fixture::*;
 

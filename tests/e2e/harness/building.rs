@@ -21,7 +21,7 @@ fn team() -> Value {
 }
 
 fn answer(team: &Value) -> Reply {
-    Reply::text(format!("```yaml\n{}```", autoknit::base::yaml::render(team).unwrap()))
+    Reply::text(format!("```yaml\n{}```", autoknit::util::yaml::render(team).unwrap()))
 }
 
 pub fn planned(mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
@@ -76,7 +76,7 @@ fn a_team_is_analysed_re_asked_approved_once_and_written_at_moais_paths() {
         (&json!("doubling"), &json!("/harness:other"))
     );
     let agent = task.read(manifest["specialists"][0]["agent_file"].as_str().unwrap());
-    let front: Value = autoknit::base::yaml::parse(agent.split("---").nth(1).unwrap()).unwrap();
+    let front: Value = autoknit::util::yaml::parse(agent.split("---").nth(1).unwrap()).unwrap();
     assert_eq!(
         (&front["model"], &front["skills"]),
         (&json!("opus"), &json!(["hns-other-style", "old-skill", "hns-other-verify"]))

@@ -145,7 +145,7 @@ fn the_budget_stops_a_team_and_a_specialist_can_say_that_it_cannot() {
     });
     task.run("harness run crew tidy --max-tokens 300").exits(3).says("budget is used up");
     assert!(turns(&task).is_empty());
-    task.run("harness run crew tidy").exits(3).says("it needs the network");
+    task.run("harness run crew tidy --max-tokens 100000").exits(3).says("it needs the network");
     assert_eq!(turns(&task), ["specialist a", "specialist b"]);
 }
 

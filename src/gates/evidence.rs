@@ -1,0 +1,54 @@
+//! What the gates have learnt of a module, which is kept for the auditor and the reports.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::language::{Suite, TestRun};
+use crate::util::ModuleId;
+use crate::util::fs::write_json;
+use crate::util::task_dir::TaskDir;
+
+const FILE: &str = "evidence.json";
+
+/// Each gate adds to it, and later gates build on it.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Evidence {
+    /// Why the module is refused, in words. None means green.
+    pub findings: Vec<String>,
+    pub levels: BTreeMap<String, Level>,
+    pub tests_passed: usize,
+    pub suite: Suite,
+    /// Tests and lines of tests that earlier rounds had and this one lacks.
+    pub test_changes: Vec<String>,
+    pub style: Vec<String>,
+    /// The items that the auditor has passed before, with the same words and tests.
+    #[serde(default)]
+    pub settled: Vec<String>,
+    #[serde(skip)]
+    pub(super) run: TestRun,
+}
+
+/// How well an automatic item is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    /// It has no test, or one that does not pass.
+    Unproven,
+    /// Its tests pass, but have not been seen to fail without the code.
+    Tested,
+    /// Its tests pass, and fail when the code is emptied.
+    Proven,
+}
+
+impl Evidence {
+    pub fn load(dir: &TaskDir, id: &ModuleId) -> Result<Self> {
+        let path = dir.record(id, FILE);
+        Ok(serde_json::from_slice(&std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?)?)
+    }
+
+    pub(super) fn save(&self, dir: &TaskDir, id: &ModuleId) -> Result<()> {
+        write_json(&dir.record(id, FILE), self)
+    }
+}

@@ -1,0 +1,128 @@
+//! Tests that pass without the code prove nothing. This takes the code away and sees which items' tests notice.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+
+use super::subjects::on_top;
+use super::test_copy::TestCopy;
+use super::tests::case;
+use super::{Evidence, Finding, Gate, Level, ModuleWork};
+use crate::git::Files;
+use crate::journal::FindingKind;
+use crate::language::{Order, Outcome, Suite, TestRun};
+use crate::project::Project;
+use crate::util::blocking;
+
+/// The hollow check.
+pub struct TestsNeedTheCode;
+
+#[async_trait]
+impl Gate<ModuleWork<'_>> for TestsNeedTheCode {
+    fn name(&self) -> &'static str {
+        "hollow"
+    }
+
+    fn needs_a_clean_slate(&self) -> bool {
+        true
+    }
+
+    async fn check(&self, work: &ModuleWork, evidence: &mut Evidence) -> Result<Vec<Finding>> {
+        if evidence.levels.is_empty() {
+            return Ok(Vec::new());
+        }
+        let complaint = match run_emptied(work, &evidence.suite, &evidence.run).await? {
+            Emptied::Unknown => return Ok(Vec::new()),
+            Emptied::NoticedBy(items) if evidence.levels.keys().any(|item| items.contains(item)) => {
+                let proven = evidence.levels.iter_mut().filter(|(item, _)| items.contains(*item));
+                proven.for_each(|(_, level)| *level = Level::Proven);
+                return Ok(Vec::new());
+            }
+            Emptied::NoticedBy(_) => {
+                "every item's tests still pass; call the code in them, and assert on what it does".into()
+            }
+            Emptied::Fault(fault) => fault,
+        };
+        let text = format!("hollow check: with the module's function bodies emptied, {complaint}");
+        Ok(vec![Finding::new(FindingKind::Hollow, text)])
+    }
+}
+
+/// How the tests fared without the code.
+enum Emptied {
+    /// The items whose tests failed.
+    NoticedBy(HashSet<String>),
+    /// There is nothing to take away, or no telling a failed test from a failed build.
+    Unknown,
+    /// Why the run cannot be believed.
+    Fault(String),
+}
+
+async fn run_emptied(work: &ModuleWork<'_>, suite: &Suite, real: &TestRun) -> Result<Emptied> {
+    let (project, own, upstream) = (work.project(), &work.own, &work.upstream);
+    let languages = &project.spec.languages;
+    let delivered =
+        || own.keys().filter(|path| !languages.is_for_tests(path) && project.base.files.get(*path) != own.get(*path));
+    let is_unparsed = suite.cases.iter().any(|test| !languages.is_code(&test.file));
+    let mut replaced = emptied_functions(project, own)?;
+    // A module of data or plain types loses its files instead, and one without code loses its upstream's functions.
+    let loses_files = replaced.is_empty();
+    if loses_files {
+        let is_compiled = |path: &String| languages.of_file(path).is_some_and(|language| language.is_compiled());
+        if delivered().any(|path| is_compiled(path) || project.base.files.contains_key(path)) {
+            return Ok(Emptied::Unknown);
+        }
+        let empty = project.store.add(b"")?;
+        let lost = delivered().filter(|path| !(is_unparsed && path.ends_with(".md")));
+        replaced = lost.map(|path| (path.clone(), own[path].with_content(empty))).collect();
+        if !delivered().any(|path| languages.is_code(path)) {
+            replaced.extend(emptied_functions(project, upstream)?);
+        }
+    }
+    let has_upstream =
+        !project.base.is_skeleton() || upstream.keys().any(|path| !project.base.files.contains_key(path));
+    if replaced.is_empty() && (is_unparsed || has_upstream) {
+        return Ok(Emptied::Unknown);
+    }
+    let tree = on_top(&on_top(upstream, own), &replaced);
+    let files: BTreeSet<&str> =
+        suite.cases.iter().filter(|test| !test.items.is_empty()).map(|test| test.file.as_str()).collect();
+
+    // A test that waits for an emptied function would wait for ever.
+    let seconds = real.results.iter().map(|result| result.seconds.clamp(0.0, 3600.0));
+    let limit = 3.0 + 3.0 * seconds.clone().fold(0.0, f64::max) + seconds.sum::<f64>();
+    let limit_per_test = Duration::try_from_secs_f64(limit).unwrap_or_default();
+    let order = Order { files: &Vec::from_iter(files), suite, limit_per_test, is_hollow: true };
+    let run = TestCopy::new(project, &project.complete(tree)?)?
+        .run(&order, limit_per_test * real.results.len().min(1000) as u32)
+        .await?;
+
+    let failed: HashSet<_> = run.results.iter().filter(|result| result.outcome == Outcome::Failed).map(case).collect();
+    if is_unparsed && !(failed.is_empty() && run.errors.is_empty()) {
+        return Ok(Emptied::Unknown);
+    }
+    // Other code than the module's may not have built before, either.
+    let build_error = run.errors.first().filter(|_| run.results.is_empty() || project.base.is_skeleton());
+    if let Some(fault) = run.fault.clone().or(build_error.map(|error| format!("the code does not build: {error}"))) {
+        return Ok(Emptied::Fault(fault));
+    }
+    let notices =
+        |file: &str, name: &str| failed.contains(&(file, name)) || loses_files && failed.contains(&(file, ""));
+    let noticed = suite.cases.iter().filter(|test| notices(&test.file, &test.name));
+    Ok(Emptied::NoticedBy(noticed.flat_map(|test| test.items.clone()).collect()))
+}
+
+fn emptied_functions(project: &Project, files: &Files) -> Result<Files> {
+    let languages = &project.spec.languages;
+    let sources =
+        project.sources(files, |path| languages.is_source(path) && project.base.files.get(path) != files.get(path))?;
+    let emptied = sources.iter().filter_map(|file| {
+        Some((&file.0, languages.of_file(&file.0)?.hollow(file, &project.base.text(&project.store, &file.0))?))
+    });
+    let stored = |(path, text): (&String, String)| {
+        Ok((path.clone(), files[path].with_content(project.store.add(text.as_bytes())?)))
+    };
+    blocking(|| emptied.map(stored).collect())
+}

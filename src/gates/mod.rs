@@ -1,0 +1,129 @@
+//! The gates: checks that the program runs on a copy of the work. It believes nothing that an agent has said.
+//!
+//! A gate is a value with one method, and a check is a list of them: `module_gates` for one module on top of its
+//! upstream, and the list in `Gates::check_delivery` for the whole repository.
+
+mod baseline;
+mod boundary;
+pub mod contract;
+mod evidence;
+pub mod finding;
+mod history;
+mod hollow;
+mod lint;
+mod subjects;
+pub mod team_commands;
+mod test_copy;
+mod tests;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use tokio::sync::{Mutex, OnceCell};
+
+pub use baseline::Baseline;
+pub use evidence::{Evidence, Level};
+pub use finding::Finding;
+pub use subjects::{ModuleWork, WholeRepository};
+pub use tests::{SuitePasses, SuiteResult};
+
+use crate::git::Files;
+use crate::journal::{Event, FindingKind};
+use crate::project::Project;
+use crate::util::ModuleId;
+use crate::util::fs::require_free_space;
+use baseline::OnlyNew;
+
+/// One check of some work.
+#[async_trait]
+pub trait Gate<Subject>: Sync {
+    fn name(&self) -> &'static str;
+
+    /// Most gates run whatever the others found, since each repair round is paid for.
+    fn needs_a_clean_slate(&self) -> bool {
+        false
+    }
+
+    /// Returns what is wrong, and adds what else it learns to the evidence.
+    async fn check(&self, subject: &Subject, evidence: &mut Evidence) -> Result<Vec<Finding>>;
+}
+
+/// The linter comes before the tests, so that it reads the files before any test can touch them.
+const fn module_gates<'a>() -> [&'a dyn Gate<ModuleWork<'a>>; 6] {
+    [
+        &boundary::SomethingDelivered,
+        &OnlyNew(contract::ContractKept),
+        &OnlyNew(lint::NoSteering),
+        &OnlyNew(lint::LintsClean),
+        &tests::TestsPass,
+        &hollow::TestsNeedTheCode,
+    ]
+}
+
+/// A project's gates, and what they remember between checks.
+pub struct Gates {
+    pub project: Arc<Project>,
+    baseline: OnceCell<Baseline>,
+    /// The last run of several modules' tests together that passed. Locked while one is under way.
+    last_suite: Mutex<Option<(Files, SuiteResult)>>,
+    team_commands: Option<team_commands::TeamCommands>,
+}
+
+impl Gates {
+    pub fn new(project: Project) -> Self {
+        let team_commands = project.team.as_ref().map(|team| team_commands::TeamCommands::new(&team.contract));
+        Self { project: Arc::new(project), baseline: OnceCell::new(), last_suite: Mutex::default(), team_commands }
+    }
+
+    /// Checks a module's latest commit during a run, and keeps the evidence for its auditor.
+    pub async fn check_round(&self, id: &ModuleId) -> Result<Event> {
+        let (project, state) = (&*self.project, self.project.state(id));
+        let commit = state.commit.as_ref().context("a module is checked only after it is written")?;
+        let module = project.module(id);
+        let work = ModuleWork::new(self, &module, project.store.files(commit)?, project.upstream_files(id)?)?;
+        let (pinned, beside) = (history::PinnedTestsKept(&state), tests::PassesBeside(&state.review.companions));
+        let gates = [&module_gates()[..], &[&pinned, &beside]].concat();
+        let (mut findings, mut evidence) = self.run(&gates, &work).await?;
+        if findings.is_empty() {
+            history::compare_with_earlier_rounds(project, &state, commit, &mut evidence)?;
+        } else {
+            findings.extend(boundary::dropped(&state));
+            evidence.findings = finding::describe(&findings);
+        }
+        evidence.save(&project.spec.dir, id)?;
+        Ok(finding::checked(&findings, evidence.levels.values().filter(|level| **level != Level::Unproven).count()))
+    }
+
+    /// Checks a module's files as they are, without regard to its earlier rounds.
+    pub async fn check_module(&self, work: &ModuleWork<'_>) -> Result<Evidence> {
+        Ok(self.run(&module_gates(), work).await?.1)
+    }
+
+    /// Checks the whole repository, which holds so many modules. A team adds its own gate.
+    pub async fn check_delivery(&self, files: &Files, modules: usize) -> Result<(Vec<Finding>, Evidence)> {
+        let mut gates: Vec<&dyn Gate<WholeRepository>> = vec![&tests::SuitePasses];
+        if let Some(team_commands) = &self.team_commands {
+            gates.push(team_commands);
+        }
+        self.run(&gates, &WholeRepository { gates: self, files, modules }).await
+    }
+
+    async fn run<S: Sync>(&self, gates: &[&dyn Gate<S>], subject: &S) -> Result<(Vec<Finding>, Evidence)> {
+        let (mut findings, mut evidence) = (Vec::<Finding>::new(), Evidence::default());
+        for gate in gates {
+            if findings.iter().any(|finding| finding.kind == FindingKind::NothingDelivered) {
+                break;
+            }
+            if findings.is_empty() || !gate.needs_a_clean_slate() {
+                let found = gate.check(subject, &mut evidence).await?;
+                findings.extend(found.into_iter().map(|finding| Finding { gate: gate.name(), ..finding }));
+            }
+        }
+        if !findings.is_empty() {
+            require_free_space(self.project.spec.dir.root())?;
+        }
+        evidence.findings = finding::describe(&findings);
+        Ok((findings, evidence))
+    }
+}

@@ -1,0 +1,70 @@
+//! What gates look at.
+
+use anyhow::Result;
+use tokio::sync::OnceCell;
+
+use super::Gates;
+use super::test_copy::TestCopy;
+use crate::git::Files;
+use crate::language::Source;
+use crate::project::Project;
+use crate::spec::Module;
+
+/// One module's files, on top of all that it builds on.
+pub struct ModuleWork<'a> {
+    pub(super) gates: &'a Gates,
+    pub(super) module: Module,
+    pub(super) own: Files,
+    pub(super) upstream: Files,
+    copy: OnceCell<TestCopy<'a>>,
+}
+
+/// A whole repository.
+pub struct WholeRepository<'a> {
+    pub(super) gates: &'a Gates,
+    pub(super) files: &'a Files,
+    /// How many modules it holds, which sets the tests' time limit.
+    pub(super) modules: usize,
+}
+
+impl<'a> ModuleWork<'a> {
+    pub fn new(gates: &'a Gates, module: &Module, own: Files, mut upstream: Files) -> Result<Self> {
+        // A task's own command runs every test that it finds, and upstream's A1 must not pass for this module's.
+        let (project, languages) = (&gates.project, &gates.project.spec.languages);
+        let is_rival = |path: &str| {
+            languages.commands.test.is_some() && languages.is_for_tests(path) && !project.base.files.contains_key(path)
+        };
+        for file in project.sources(&upstream, is_rival)?.into_iter().filter(|file| languages.claims_items(file)) {
+            upstream.remove(&file.0);
+        }
+        Ok(Self { gates, module: module.clone(), own, upstream, copy: OnceCell::new() })
+    }
+
+    pub(super) fn project(&self) -> &'a Project {
+        &self.gates.project
+    }
+
+    /// The same place before the task, when the module owed nothing.
+    pub(super) fn before(&self) -> Self {
+        let (project, module) = (self.project(), Module { contract: Default::default(), ..self.module.clone() });
+        let own = project.base.share(&project.spec, &module);
+        Self { gates: self.gates, module, own, upstream: self.upstream.clone(), copy: OnceCell::new() }
+    }
+
+    pub(super) fn own_code(&self) -> Result<Vec<Source>> {
+        self.project().sources(&self.own, |path| self.project().spec.languages.is_code(path))
+    }
+
+    /// The gates share one copy, and so one build.
+    pub(super) async fn copy(&self) -> Result<&TestCopy<'a>> {
+        let make = async || {
+            self.project().toolchains().await?;
+            TestCopy::new(self.project(), &self.project().complete(on_top(&self.upstream, &self.own))?)
+        };
+        self.copy.get_or_try_init(make).await
+    }
+}
+
+pub(super) fn on_top(under: &Files, over: &Files) -> Files {
+    under.iter().chain(over).map(|(path, blob)| (path.clone(), *blob)).collect()
+}

@@ -1,0 +1,64 @@
+//! A throwaway copy of a tree, to run tests and commands in.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use crate::git::{Files, Folder};
+use crate::language::{Bench, Order, Source, Suite, TestRun};
+use crate::project::Project;
+use crate::util::blocking;
+
+/// A tree on disk, which is removed when it is dropped.
+pub struct TestCopy<'a> {
+    project: &'a Project,
+    paths: Vec<String>,
+    tree: PathBuf,
+    scratch: PathBuf,
+    _root: TempDir,
+}
+
+impl<'a> TestCopy<'a> {
+    /// `files` includes the generated ones.
+    pub fn new(project: &'a Project, files: &Files) -> Result<Self> {
+        let root = project.spec.dir.scratch()?;
+        let (tree, scratch) = (Folder::create(&root.path().join("repo"))?, Folder::create(&root.path().join("tmp"))?);
+        project.store.export(files, &tree)?;
+        let (tree, scratch) = (tree.path().to_owned(), scratch.path().to_owned());
+        Ok(Self { project, paths: files.keys().cloned().collect(), tree, scratch, _root: root })
+    }
+
+    pub async fn bench(&self) -> Result<Bench<'_>> {
+        self.project.bench(&self.tree, &self.scratch).await
+    }
+
+    pub async fn run(&self, order: &Order<'_>, extra_time: Duration) -> Result<TestRun> {
+        let mut bench = self.bench().await?;
+        bench.extend_time_limit(extra_time);
+        let paths: Vec<&str> = self.paths.iter().map(String::as_str).collect();
+        self.project.spec.languages.run_tests(&bench, &paths, order).await
+    }
+
+    /// Runs the tests among `files` as they are written. One test may take a fifth of a module's time.
+    pub async fn run_all(&self, files: &[Source], helpers: &[Source], modules: usize) -> Result<(Suite, TestRun)> {
+        let languages = &self.project.spec.languages;
+        let mut suite = blocking(|| languages.read_tests(&[files, helpers].concat()));
+        let paths: Vec<&str> =
+            files.iter().map(|(path, _)| path.as_str()).filter(|path| languages.is_test(path)).collect();
+        let own: HashSet<&str> = paths.iter().copied().collect();
+        suite.cases.retain(|case| own.contains(case.file.as_str()));
+        let limit = Duration::from_secs(self.project.settings.runtime.test_timeout_s.get());
+        let order = Order { files: &paths, suite: &suite, limit_per_test: limit / 5, is_hollow: false };
+        let mut run = self.run(&order, limit * (modules.max(1) as u32 - 1)).await?;
+        languages.add_reported_tests(&mut suite, &mut run, files);
+        Ok((suite, run))
+    }
+}
+
+pub fn test_code(project: &Project, files: &Files) -> Result<Vec<Source>> {
+    let languages = &project.spec.languages;
+    project.sources(files, |path| languages.is_test(path) || languages.is_code(path) && languages.is_for_tests(path))
+}

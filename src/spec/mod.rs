@@ -1,0 +1,140 @@
+//! The plan: task.yaml, its dependency graph, the paths that modules own, and the PRD that it implements.
+
+mod graph;
+mod module;
+mod owns;
+mod prd;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use graph::Graph;
+pub use module::{Item, Module};
+pub use owns::{Pattern, overlaps};
+pub use prd::Prd;
+
+use crate::config::{Budget, Runtime, python_autoknit};
+use crate::util::error::Exit;
+use crate::util::fs::{MEGABYTE, read_text};
+use crate::util::task_dir::TaskDir;
+use crate::util::yaml;
+
+/// Part of the format of task.yaml.
+pub const DEFAULT_LANGUAGE: &str = "python";
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    pub task: TaskHeader,
+    pub modules: Vec<Module>,
+    pub runtime: Option<Runtime>,
+    budget: Option<Budget>,
+    /// `runtime` and `budget` as written, to be laid over the other settings.
+    #[serde(skip)]
+    pub settings: Value,
+    #[serde(skip)]
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TaskHeader {
+    pub name: String,
+    #[serde(default)]
+    pub goal: String,
+    pub language: Option<String>,
+    pub source_prd: Option<String>,
+    /// The existing repository to work in, from the task directory.
+    pub repo: Option<String>,
+    pub data_contract: Option<Value>,
+    #[serde(default)]
+    pub commands: Commands,
+    #[serde(default)]
+    pub prediction_baseline: Scope,
+    /// Only for people to read.
+    owner: Option<Value>,
+}
+
+/// Shell commands that take the place of the languages' own test runners and linters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Commands {
+    pub test: Option<String>,
+    /// Where `test` leaves its JUnit reports, if not at `$AUTOKNIT_REPORT`.
+    pub report: Option<Pattern>,
+    pub lint: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scope {
+    pub will_not_have: Vec<String>,
+}
+
+impl Plan {
+    /// Reads the format. Whether the plan makes sense is the planner's `validate`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut plan: Self = python_autoknit::parse(text)?;
+        if let Some(key) = plan.runtime.as_ref().and_then(|runtime| runtime.models.reserved_key()) {
+            return Err(format!("a plan cannot choose an agent, a service or a key: move `{key}` to dflow.yaml"));
+        }
+        if plan.runtime.is_some() || plan.budget.is_some() {
+            let written: Value = yaml::parse(text)?;
+            plan.settings =
+                ["runtime", "budget"].into_iter().filter_map(|key| Some((key, written.get(key)?.clone()))).collect();
+        }
+        text.clone_into(&mut plan.text);
+        for module in &mut plan.modules {
+            module.normalise(&plan.task);
+        }
+        let sentences = plan
+            .modules
+            .iter()
+            .flat_map(|module| module.acceptance.iter().map(|item| &item.text).chain([&module.objective]));
+        yaml::refuse_cut_sentences(text, sentences.chain([&plan.task.goal]).map(String::as_str).collect())?;
+        Ok(plan)
+    }
+
+    pub fn read(dir: &TaskDir) -> Result<Self> {
+        if !dir.plan().exists() {
+            return Err(Self::missing(dir));
+        }
+        Self::parse_in(dir, &read_text(&dir.plan(), 16 * MEGABYTE)?).map_err(|error| broken(&error))
+    }
+
+    /// A plan that names no repository has the one that `--repo` tied its task to, if any.
+    pub fn parse_in(dir: &TaskDir, text: &str) -> Result<Self, String> {
+        let mut plan = Self::parse(text)?;
+        plan.task.repo = plan.task.repo.or_else(|| dir.linked_repository());
+        Ok(plan)
+    }
+
+    pub fn missing(dir: &TaskDir) -> anyhow::Error {
+        let cause = format!("there is no task.yaml in {}", dir.root().display());
+        Exit::BadInput.because(cause, dir.advice("Make a plan with `autoknit plan-only`."))
+    }
+
+    pub fn graph(&self) -> Graph {
+        Graph::new(self.modules.iter().map(|module| (&module.id, module.dependencies.as_slice())))
+    }
+
+    pub fn packages(&self) -> Vec<String> {
+        let declared = self.modules.iter().flat_map(|module| module.environment.packages.iter().cloned());
+        declared.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub fn covered_titles(&self) -> Vec<String> {
+        self.modules.iter().flat_map(|module| module.covers.iter().cloned()).collect()
+    }
+}
+
+pub fn broken(problems: &str) -> anyhow::Error {
+    Exit::BadInput.because(
+        format!("task.yaml is not a valid plan:\n{problems}"),
+        "Correct it (see docs/plan.md), or plan again in its folder with `autoknit plan-only --force`.",
+    )
+}
