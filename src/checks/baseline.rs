@@ -60,6 +60,7 @@ impl Baseline {
             .clone()
             .or_else(|| (!passes && !is_testless).then(|| failure().unwrap_or("no test was run".into())))
         {
+            project.sandbox.require_not_to_blame(&why)?;
             return Err(Exit::NeedsPerson.because(
                 format!("the repository's own tests do not run here, so nothing could be checked:\n{}", clip(&why, 1500)),
                 "In task.yaml, list what they need under `environment.packages`, or give their command as `task.commands.test`. If they are slow, raise test_timeout_s.",

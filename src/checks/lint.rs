@@ -41,7 +41,7 @@ async fn semgrep(project: &Project, bench: &Bench<'_>, files: &[&str]) -> Result
             "--".into(),
         ])
         .args(files);
-    command.readable.extend(program.canonicalize()?.ancestors().nth(2).map(Into::into).into_iter().chain([rules]));
+    command.readable.push(rules);
     let output = bench.sandbox.run(&command).await?;
     let report = bench.scratch.read("semgrep.json").ok().filter(|_| output.succeeded()).ok_or_else(|| {
         Exit::NotReady.because(

@@ -15,6 +15,9 @@ pub async fn by_commands(project: &Project, files: &Files, dimensions: &[Dimensi
     for (dimension, script) in dimensions.iter().filter_map(|one| Some((one, one.command.as_ref()?))) {
         let trial = Trial::new(project, files)?;
         let output = project.sandbox.run(&trial.bench().await?.command().args(["/bin/sh", "-c", script])).await?;
+        if !output.succeeded() {
+            project.sandbox.require_not_to_blame(&output.text)?;
+        }
         let reason = format!("`{script}` gave {}\n{}", output.ending, clip(output.text.trim(), 2000));
         scores.push(Score { by_command: true, ..dimension.scored(score(&output), reason.trim_end()) });
     }

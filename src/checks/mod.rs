@@ -166,9 +166,15 @@ pub async fn gather(project: &Project, module: &Module, own: &Files, upstream: &
         }
     }
     if !findings.is_empty() {
-        require_free_space(project.spec.dir.root())?;
+        require_fair_trial(project, &findings)?;
     }
     Ok(Evidence { findings: shortened(findings), tests_passed: test_run::passes(&run), suite, style, ..evidence })
+}
+
+/// Fails if the findings may be the machine's fault, which no repair would mend.
+fn require_fair_trial(project: &Project, findings: &[String]) -> Result<()> {
+    require_free_space(project.spec.dir.root())?;
+    findings.iter().try_for_each(|finding| project.sandbox.require_not_to_blame(finding))
 }
 
 /// What is wrong without running anything, and the matters of style.

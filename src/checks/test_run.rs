@@ -9,7 +9,6 @@ use indexmap::IndexMap;
 use tempfile::TempDir;
 
 use super::Baseline;
-use crate::base::fs::require_free_space;
 use crate::base::text::clip;
 use crate::language::{Bench, Order, Outcome, Source, Suite, TestResult, TestRun};
 use crate::project::{FailedTest, Project, SuiteResult};
@@ -92,7 +91,7 @@ pub async fn run_suite(project: &Project, files: &Files, modules: usize) -> Resu
     let needs_tests = project.spec.plan.modules.iter().any(|module| module.automatic_items().next().is_some());
     findings.extend((needs_tests && run.results.is_empty() && findings.is_empty()).then(|| NO_TEST.to_owned()));
     if !findings.is_empty() {
-        require_free_space(project.spec.dir.root())?;
+        super::require_fair_trial(project, &findings)?;
     }
     let failures = run.results.iter().filter(|result| result.outcome != Outcome::Passed);
     let failed = failures.map(|result| {

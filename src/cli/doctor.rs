@@ -77,7 +77,7 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
         },
         Finding::of("credentials", &routes::credentials(&settings), String::clone),
         Finding::of("model", &routes::check(&settings, &roster, dsh.is_ok()).await, String::clone),
-        Finding::of("sandbox", &sandbox, |sandbox| sandbox.describe().to_owned()),
+        about_sandbox(&sandbox),
     ];
     let planned = plan
         .as_ref()
@@ -117,6 +117,14 @@ pub async fn run(args: &Args, output: Output) -> Result<Exit> {
             + if is_ready { "\nA run can start." } else { "\nA run cannot start yet." }
     })?;
     Ok(if is_ready { Exit::Done } else { Exit::NotReady })
+}
+
+/// Most projects need nothing that a sandbox may lack, so that is only a warning.
+fn about_sandbox(sandbox: &Result<Sandbox>) -> Finding {
+    let finding = Finding::of("sandbox", sandbox, |sandbox| sandbox.describe().to_owned());
+    let Some(gap) = sandbox.as_ref().ok().and_then(Sandbox::gap) else { return finding };
+    let detail = format!("{}: tests cannot open {}", finding.detail, gap.sockets);
+    Finding { ok: false, required: false, detail, cure: Some(gap.cure.to_owned()), ..finding }
 }
 
 /// A dsh that the user has named is never replaced by another.

@@ -70,6 +70,10 @@ impl Settings {
         let from_home = |path: PathBuf| path.strip_prefix("~").map_or(path.clone(), |rest| user_home().join(rest));
         settings.dsh.home = settings.dsh.home.take().map(from_home);
         settings.trusted_folders = settings.trusted_folders.into_iter().map(from_home).collect();
+        for paths in [&mut settings.runtime.sandbox_paths, &mut settings.runtime.installer_paths] {
+            *paths = paths.drain(..).map(from_home).collect();
+        }
+        settings.task_root = task_root.to_owned();
         settings.sources = user_file.into_iter().chain(task_file.clone()).collect();
         settings.check(&planned)?;
 

@@ -5,6 +5,7 @@ mod check;
 mod credentials;
 mod harness;
 mod layers;
+mod memory;
 mod models;
 mod route;
 mod services;
@@ -40,6 +41,9 @@ pub struct Settings {
     /// The settings files that were read.
     #[serde(skip)]
     pub sources: Vec<PathBuf>,
+    /// The task directory that they are for.
+    #[serde(skip)]
+    pub task_root: PathBuf,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -90,6 +94,17 @@ pub struct Runtime {
     pub sandbox: SandboxChoice,
     /// Lets agents' commands and tests reach the network.
     pub test_network: bool,
+    /// More files and folders that every confined command may read.
+    pub sandbox_paths: Vec<PathBuf>,
+    /// More files and folders that only installers may read.
+    pub installer_paths: Vec<PathBuf>,
+    /// For one command with all that it starts. By default half the machine's, between 2 and 16 GB.
+    pub max_memory_mb: NonZeroU64,
+    /// For one command at a time. It may have 16 times as many threads.
+    pub max_processes: NonZeroU64,
+    /// What one command may put in a folder in memory, such as /tmp. By default an eighth of the machine's memory,
+    /// between 1 and 4 GB.
+    pub max_tmp_mb: NonZeroU64,
     /// For the planner's map of an existing repository.
     pub map_tokens: usize,
     /// The Python AutoKnit's files carry these two. Here every event is saved, and repairs are not counted in items.
@@ -111,6 +126,7 @@ impl Default for Runtime {
     fn default() -> Self {
         let count = |number| NonZeroUsize::new(number).expect("defaults are positive");
         let time = |number| NonZeroU64::new(number).expect("defaults are positive");
+        let amount = time;
         Self {
             models: Models::default(),
             max_parallel: count(8),
@@ -132,6 +148,11 @@ impl Default for Runtime {
             max_wait_s: 12 * 3600,
             sandbox: SandboxChoice::Auto,
             test_network: false,
+            sandbox_paths: Vec::new(),
+            installer_paths: Vec::new(),
+            max_memory_mb: amount((memory::of_machine_mb() / 2).clamp(2048, 16_384)),
+            max_processes: amount(1024),
+            max_tmp_mb: amount((memory::of_machine_mb() / 8).clamp(1024, 4096)),
             map_tokens: 6000,
             checkpoint_every: None,
             retry_remaining_threshold: None,

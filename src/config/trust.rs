@@ -1,6 +1,7 @@
 //! A file that someone else may have written cannot choose what runs, where a key goes, or how code is confined.
 
 use std::ffi::OsStr;
+use std::num::NonZeroU64;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use anyhow::Result;
 use git2::{IndexEntry, Repository, Tree};
 use serde_json::Value;
 
-use super::home;
+use super::{Runtime, home};
 use crate::base::error::Exit;
 
 /// `layer` is the normalised settings of the file at `path`, which autoknit found by itself.
@@ -59,9 +60,15 @@ fn powers(layer: &Value) -> Vec<String> {
         let keys = ["agent", "provider", "base_url", "api_key_env"].into_iter();
         keys.filter(|key| !choice[key].is_null()).map(move |key| format!("models.{role}.{key}"))
     });
+    let usual = Runtime::default();
+    let is_above = |value: &Value, limit: NonZeroU64| value.as_u64().is_some_and(|value| value > limit.get());
     let loosened = entries("runtime").filter(|(key, value)| match key.as_str() {
         "sandbox" => !["auto", "bubblewrap"].iter().any(|strict| *value == strict),
         "test_network" => **value != false,
+        "sandbox_paths" | "installer_paths" => value.as_array().is_none_or(|paths| !paths.is_empty()),
+        "max_memory_mb" => is_above(value, usual.max_memory_mb),
+        "max_processes" => is_above(value, usual.max_processes),
+        "max_tmp_mb" => is_above(value, usual.max_tmp_mb),
         _ => false,
     });
     programs.chain(routes).chain(loosened.map(|(key, _)| format!("runtime.{key}"))).collect()

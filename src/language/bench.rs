@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::Language;
 use crate::base::error::{Exit, Failure};
+use crate::base::task_dir::TaskDir;
 use crate::base::text::fingerprint;
 use crate::config;
 use crate::process::{Command, Environment, Output, Sandbox};
@@ -25,7 +26,7 @@ pub struct Toolchain {
     pub home: PathBuf,
     /// What goes first on PATH.
     pub path: Vec<PathBuf>,
-    /// What else a sandbox must leave in sight.
+    /// Where its programs and their downloads are installed.
     pub roots: Vec<PathBuf>,
     pub variables: Variables,
     /// The declared packages that really are installed.
@@ -156,15 +157,23 @@ impl<'a> Bench<'a> {
         // The system's own folder may hold the tools of several languages, and must not hide an environment's.
         path.sort_by_key(|folder| !folder.starts_with(config::home()));
         path.extend(std::env::split_paths(&user_path).filter(|folder| folder.is_absolute()));
-        let roots = all.flat_map(|toolchain| toolchain.roots.iter().chain([&toolchain.home]));
+        let mut readable: Vec<PathBuf> = all.clone().map(|toolchain| toolchain.home.clone()).collect();
+        if tree.join(".git").is_file() {
+            // A worktree's history.
+            readable.extend(TaskDir::open(sandbox.task_root()).map(|dir| dir.store()));
+        }
         let mut template = Command {
             cwd: tree.to_owned(),
             env: vec![("PATH".into(), std::env::join_paths(&path).unwrap_or(user_path))],
             writable: vec![tree.to_owned()],
-            readable: roots.cloned().chain(path).collect(),
+            readable,
+            installations: all.flat_map(|toolchain| toolchain.roots.clone()).collect(),
             network: runtime.test_network,
             ..Command::in_scratch(scratch, timeout)
         };
+        // rustup's proxies would look for their toolchains in the command's own home.
+        let rustup = config::variable("RUSTUP_HOME").map_or_else(|| config::user_home().join(".rustup"), PathBuf::from);
+        template.env.extend(rustup.is_dir().then(|| ("RUSTUP_HOME".into(), rustup.into())));
         let (tree, scratch) = (Folder::create(tree)?, Folder::create(scratch)?);
         for (language, toolchain) in toolchains {
             template.env.extend(toolchain.variables.iter().cloned().chain(language.enter(toolchain, &tree, &scratch)?));

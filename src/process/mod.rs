@@ -1,12 +1,18 @@
 //! Runs untrusted commands: confined, limited in time and output, and with nothing left behind.
 
 mod awake;
+mod bubblewrap;
+mod descendants;
 mod environment;
-#[cfg(target_os = "linux")]
-mod landlock;
+mod limits;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "not_linux.rs")]
+mod platform;
 mod sandbox;
+mod seatbelt;
 pub mod supervisor;
 pub mod venv;
+mod view;
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -35,8 +41,11 @@ pub struct Command {
     pub env: Vec<(OsString, OsString)>,
     pub scratch: PathBuf,
     pub writable: Vec<PathBuf>,
-    /// What must stay visible although the sandbox replaces /tmp.
+    /// What it sees besides the system and the programs on the user's PATH.
     pub readable: Vec<PathBuf>,
+    /// Programs and toolchains' prefixes, of which it sees what they need in order to run. Links in them are followed,
+    /// so none may be where a command can write.
+    pub installations: Vec<PathBuf>,
     pub network: bool,
     /// It needs the user's registry settings and credentials.
     pub is_installer: bool,
@@ -119,7 +128,12 @@ impl Sandbox {
         };
         drop(lifeline);
         let status = child.wait().await?;
-        Ok(Output { ending: cut_short.unwrap_or(Ending::Exited(status.code().unwrap_or(-1))), text: capture.text() })
+        let mut text = capture.text();
+        // A folder that is full refuses more, and the command may end of that before the supervisor looks.
+        if (text.contains("o space left on device") || text.contains("ENOSPC")) && !text.contains("max_tmp_mb") {
+            text += &format!("\nThe disk is full, or the command met {}\n", self.limits.about_temporary_folders());
+        }
+        Ok(Output { ending: cut_short.unwrap_or(Ending::Exited(status.code().unwrap_or(-1))), text })
     }
 }
 

@@ -1,174 +1,176 @@
-//! Chooses what confines commands on this machine, and turns a command into that sandbox's arguments.
+//! Chooses what confines commands on this machine, and puts a command inside it.
 
-use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Command;
-use super::supervisor::{self, Rules, Terms};
+use super::bubblewrap::{Bubblewrap, TEMPORARY_FOLDERS};
+use super::limits::Limits;
+use super::supervisor::{self, Confinement, Network, Terms};
+use super::view::Machine;
+use super::{Command, platform, seatbelt};
 use crate::base::error::Exit;
-use crate::config::{SandboxChoice, Settings, credential_paths, private_paths};
+use crate::base::text::clip;
+use crate::config::{Runtime, SandboxChoice, Settings};
+
+const ALLOW_NAMESPACES: &str = "Install bubblewrap, and let it make namespaces. On Ubuntu and GitHub's runners: \
+    `sudo apt-get install bubblewrap && sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`. In Docker, add \
+    `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`. \
+    To run unconfined, as in a throwaway container, set AUTOKNIT_SANDBOX=off.";
+const USE_BUBBLEWRAP: &str = "Install bubblewrap, and leave runtime.sandbox at `auto`.";
+const CLOSE_NETWORK: &str = "Turn runtime.test_network off, or use Linux 6.12 or later, with Landlock.";
+/// How programs word the error that a refused socket gives, in lower case.
+const REFUSALS: [&str; 2] = ["socket type not supported", "esocktnosupport"];
 
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     backend: Backend,
     /// The autoknit binary, which doubles as the supervisor.
     supervisor: PathBuf,
-    private: Vec<PathBuf>,
+    machine: Arc<Machine>,
+    pub(super) limits: Limits,
+    tests_have_network: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Backend {
-    Bubblewrap(PathBuf),
-    /// Without a network namespace, all IP sockets are refused, loopback too.
-    Landlock {
-        namespace: bool,
-    },
+    Bubblewrap(Bubblewrap),
+    /// With what it can give a command that is not to have the machine's network.
+    Landlock(Network),
     Seatbelt,
     Off,
 }
 
+/// What tests cannot do here, because this machine could not confine it.
+pub struct Gap {
+    pub sockets: String,
+    pub cure: &'static str,
+}
+
 impl Sandbox {
     pub fn unconfined(supervisor: PathBuf) -> Self {
-        Self { backend: Backend::Off, supervisor, private: Vec::new() }
+        let limits = Limits::of(&Runtime::default());
+        Self { backend: Backend::Off, supervisor, machine: Arc::default(), limits, tests_have_network: true }
     }
 
     /// The first sandbox that really runs a command here.
     pub async fn detect(settings: &Settings, supervisor: PathBuf) -> Result<Self> {
-        let bubblewrap = which::which("bwrap").ok().map(Backend::Bubblewrap);
-        let landlock = [true, false].map(|namespace| Backend::Landlock { namespace });
-        let candidates: Vec<Backend> = match settings.runtime.sandbox {
-            SandboxChoice::Off => return Ok(Self::unconfined(supervisor)),
+        let runtime = &settings.runtime;
+        let mut sandbox = Self {
+            limits: Limits::of(runtime),
+            tests_have_network: runtime.test_network,
+            ..Self::unconfined(supervisor)
+        };
+        let mut bubblewrap = Vec::new();
+        if let Ok(program) = which::which("bwrap") {
+            let with =
+                |can_size_folders| Backend::Bubblewrap(Bubblewrap { program: program.clone(), can_size_folders });
+            bubblewrap = vec![with(true), with(false)];
+        }
+        let landlock = [Network::Private, Network::OwnListeners, Network::None].map(Backend::Landlock);
+        let candidates: Vec<Backend> = match runtime.sandbox {
+            SandboxChoice::Off => return Ok(sandbox),
             SandboxChoice::Auto if cfg!(target_os = "macos") => vec![Backend::Seatbelt],
             SandboxChoice::Auto => bubblewrap.into_iter().chain(landlock).collect(),
-            SandboxChoice::Bubblewrap => bubblewrap.into_iter().collect(),
+            SandboxChoice::Bubblewrap => bubblewrap,
             SandboxChoice::Landlock => landlock.into(),
         };
+        sandbox.machine = Arc::new(Machine::survey(settings)?);
         let scratch = tempfile::tempdir()?;
         let probe = Command::in_scratch(scratch.path(), Duration::from_secs(30)).args(["/bin/sh", "-c", ":"]);
         let mut reason = "bwrap is not installed".to_owned();
         for backend in candidates {
-            let sandbox = Self { backend, supervisor: supervisor.clone(), private: private_paths(settings) };
+            sandbox.backend = backend;
             match sandbox.run(&probe).await? {
                 output if output.succeeded() => return Ok(sandbox),
                 output => reason = format!("{}: {}", sandbox.describe(), output.text.trim()),
             }
         }
-        Err(Exit::NotReady.because(
-            format!("nothing on this machine can confine agents and their tests ({reason})"),
-            "Install bubblewrap. To run them unconfined, as in a throwaway container, set AUTOKNIT_SANDBOX=off.",
-        ))
+        let cause = format!("nothing on this machine can confine agents and their tests ({reason})");
+        Err(Exit::NotReady.because(cause, ALLOW_NAMESPACES))
     }
 
     pub fn describe(&self) -> &'static str {
         match self.backend {
             Backend::Bubblewrap(_) => "bubblewrap",
-            Backend::Landlock { namespace: true } => "Landlock",
-            Backend::Landlock { namespace: false } => "Landlock, with no loopback for tests",
+            Backend::Landlock(Network::OwnListeners) => "Landlock, with no namespaces",
+            Backend::Landlock(Network::None) => "Landlock, with no loopback for tests",
+            Backend::Landlock(_) => "Landlock",
             Backend::Seatbelt => "Seatbelt",
             Backend::Off => "off: agents and tests can write anywhere",
         }
     }
 
+    pub fn task_root(&self) -> &Path {
+        self.machine.task_root()
+    }
+
+    pub fn gap(&self) -> Option<Gap> {
+        let mut sockets = Vec::new();
+        let cure = match &self.backend {
+            Backend::Bubblewrap(bubblewrap) => {
+                if self.tests_have_network && !bubblewrap.is_setuid() && !platform::guards_abstract_sockets() {
+                    sockets.push("Unix");
+                }
+                CLOSE_NETWORK
+            }
+            &Backend::Landlock(network) => {
+                match network {
+                    Network::OwnListeners if !self.tests_have_network => sockets.push("UDP"),
+                    Network::None if !self.tests_have_network => sockets.extend(["TCP", "UDP"]),
+                    _ => {}
+                }
+                if !platform::guards_socket_files() {
+                    sockets.push("Unix");
+                }
+                if network == Network::Private { USE_BUBBLEWRAP } else { ALLOW_NAMESPACES }
+            }
+            Backend::Seatbelt | Backend::Off => return None,
+        };
+        (!sockets.is_empty()).then(|| Gap { sockets: format!("{} sockets", sockets.join(" or ")), cure })
+    }
+
+    /// Fails if a test's `failure` comes of a gap in the sandbox.
+    pub fn require_not_to_blame(&self, failure: &str) -> Result<()> {
+        let is_refusal = |line: &&str| REFUSALS.iter().any(|words| line.to_lowercase().contains(words));
+        let Some((gap, line)) = self.gap().zip(failure.lines().find(is_refusal)) else { return Ok(()) };
+        let (name, said) = (self.describe(), clip(line.trim(), 300));
+        let cause = format!("a test needs {}, which this machine's sandbox ({name}) refuses: {said}", gap.sockets);
+        Err(Exit::NotReady.because(cause, gap.cure))
+    }
+
     pub(super) fn wrap(&self, command: &Command, is_dialogue: bool) -> Result<std::process::Command> {
-        let writable: Vec<PathBuf> = command.writable.iter().chain([&command.scratch]).cloned().collect();
-        let credentials = if command.is_installer { Vec::new() } else { credential_paths() };
-        let hidden = &[credentials, self.private.clone()].concat();
-        let mut rules = None;
-        let mut temporary = command.scratch.as_path();
-        let prefix = match &self.backend {
-            Backend::Bubblewrap(program) => {
+        let (view, temporary_mb) = (|| self.machine.view_for(command), self.limits.temporary_mb);
+        let mut folders: Vec<PathBuf> = command.writable.iter().chain([&command.scratch]).cloned().collect();
+        let (mut prefix, mut confinement, mut temporary) = (Vec::new(), Confinement::None, command.scratch.as_path());
+        match &self.backend {
+            Backend::Bubblewrap(bubblewrap) => {
+                // An installer may unpack more than memory should hold.
                 if !command.is_installer {
                     temporary = Path::new("/tmp");
                 }
-                bubblewrap_arguments(program, command, &writable, hidden)
+                if command.network && !bubblewrap.is_setuid() {
+                    confinement = Confinement::AbstractSockets;
+                }
+                folders.extend(TEMPORARY_FOLDERS.map(PathBuf::from));
+                prefix = bubblewrap.arguments(command, &view(), temporary_mb);
             }
-            Backend::Seatbelt => seatbelt_arguments(command, &writable, hidden),
-            &Backend::Landlock { namespace } => {
-                rules = Some(Rules { writable, hidden: hidden.to_vec(), network: command.network, namespace });
-                Vec::new()
+            &Backend::Landlock(closed) => {
+                let (network, has_namespaces) =
+                    (if command.network { Network::Open } else { closed }, closed == Network::Private);
+                folders.push("/dev/shm".into());
+                confinement = Confinement::Landlock { rules: view().rules, network, has_namespaces, temporary_mb };
             }
-            Backend::Off => Vec::new(),
-        };
+            Backend::Seatbelt => prefix = seatbelt::arguments(&view().rules, command.network),
+            Backend::Off => {}
+        }
+        let terms = serde_json::to_string(&Terms { confinement, limits: self.limits, folders, is_dialogue })?;
         let mut wrapped = std::process::Command::new(&self.supervisor);
-        wrapped
-            .args([supervisor::ARGUMENT, &serde_json::to_string(&Terms { rules, is_dialogue })?])
-            .args(prefix)
-            .args(&command.argv);
+        wrapped.args([supervisor::ARGUMENT, &terms]).args(prefix).args(&command.argv);
         wrapped.current_dir(&command.cwd).env_clear().env("HOME", &command.scratch).env("LANG", "C.UTF-8");
         wrapped.envs(command.env.iter().cloned()).env("TMPDIR", temporary);
         Ok(wrapped)
-    }
-}
-
-/// Later mounts cover earlier ones: everything read-only, then the masks, then what is writable.
-fn bubblewrap_arguments(program: &Path, command: &Command, writable: &[PathBuf], hidden: &[PathBuf]) -> Vec<OsString> {
-    let mut arguments = vec![OsString::from(program)];
-    let mut add = |flags: &str, paths: &[&Path]| {
-        arguments
-            .extend(flags.split(' ').map(OsStr::new).chain(paths.iter().map(|path| path.as_os_str())).map(Into::into));
-    };
-    add("--ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare-ipc --die-with-parent --cap-drop ALL", &[]);
-    if !command.is_installer {
-        // Sockets stay usable on a read-only mount, and /tmp and /run are where other programs keep theirs.
-        add("--tmpfs /tmp --tmpfs /run --ro-bind-try /run/current-system /run/current-system", &[]);
-        let hidden_by_that = |path: &PathBuf| path.starts_with("/tmp") || path.starts_with("/run");
-        // A link from elsewhere may lead there too.
-        let visible = command
-            .readable
-            .iter()
-            .filter_map(|path| Some(path.clone()).filter(hidden_by_that).or_else(|| path.canonicalize().ok()));
-        for path in visible.filter(hidden_by_that) {
-            add("--ro-bind-try", &[&path, &path]);
-        }
-    }
-    match (command.network, Path::new("/etc/resolv.conf").canonicalize()) {
-        (true, Ok(resolver)) => add("--ro-bind", &[&resolver, &resolver]),
-        (true, Err(_)) => {}
-        (false, _) => add("--unshare-net", &[]),
-    }
-    for path in hidden {
-        add(if path.is_dir() { "--tmpfs" } else { "--ro-bind /dev/null" }, &[path]);
-    }
-    for path in writable {
-        add("--bind", &[path, path]);
-    }
-    add("--chdir", &[&command.cwd]);
-    add("--", &[]);
-    arguments
-}
-
-/// Paths are passed as parameters, so that none is read as policy.
-fn seatbelt_arguments(command: &Command, writable: &[PathBuf], hidden: &[PathBuf]) -> Vec<OsString> {
-    let mut policy =
-        String::from(r#"(version 1)(allow default)(deny file-write*)(allow file-write* (subpath "/dev"))"#);
-    if !command.network {
-        policy += r#"(deny network-outbound)(allow network-outbound (remote ip "localhost:*"))"#;
-    }
-    let mut arguments = vec![OsString::from("/usr/bin/sandbox-exec")];
-    let rules = (hidden.iter().map(|path| ("deny file-read*", path)))
-        .chain(writable.iter().map(|path| ("allow file-read* file-write*", path)));
-    for (index, (rule, path)) in rules.enumerate() {
-        policy += &format!(r#"({rule} (subpath (param "P{index}")))"#);
-        let mut parameter = OsString::from(format!("-DP{index}="));
-        parameter.push(path.canonicalize().unwrap_or_else(|_| path.clone()));
-        arguments.push(parameter);
-    }
-    arguments.extend(["-p".into(), policy.into()]);
-    arguments
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_installer_cannot_see_the_private_folder_either() {
-        let private = vec![PathBuf::from("/home/private")];
-        let sandbox = Sandbox { backend: Backend::Bubblewrap("bwrap".into()), supervisor: "self".into(), private };
-        let wrapped = sandbox.wrap(&Command { is_installer: true, ..Command::default() }, false).unwrap();
-        assert!(wrapped.get_args().any(|argument| argument == "/home/private"));
     }
 }

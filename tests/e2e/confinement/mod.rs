@@ -1,3 +1,14 @@
+//! What agents' commands and tests can and cannot do.
+
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(target_os = "linux")]
+mod machines;
+#[cfg(target_os = "linux")]
+mod sight;
+#[cfg(target_os = "linux")]
+mod sockets;
+
 use std::net::TcpListener;
 
 use crate::fixture::*;
@@ -89,11 +100,9 @@ fn so_does_a_machine_with_no_bubblewrap_and_no_root() {
     if which::which("bwrap").is_err() {
         return assert!(probe("", &[], CONFINED).json("status")["sandbox"].as_str().unwrap().starts_with("Landlock"));
     }
-    let ordinary =
-        ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"];
-    assert_eq!(probe("sandbox: landlock", &ordinary, CONFINED).json("status")["sandbox"], "Landlock");
-    let task = probe("", &[&ordinary[..], &["--disable-userns"]].concat(), "write-here write-temp");
-    assert_eq!(task.json("status")["sandbox"], "Landlock, with no loopback for tests");
+    assert_eq!(probe("sandbox: landlock", machines::ORDINARY, CONFINED).json("status")["sandbox"], "Landlock");
+    let task = probe("", machines::NO_NAMESPACES.prefix, CONFINED);
+    assert_eq!(task.json("status")["sandbox"], "Landlock, with no namespaces");
 }
 
 #[test]
@@ -158,7 +167,8 @@ fn the_key_is_in_no_prompt_and_no_file() {
     let mut recording = project([part("core")]);
     recording.prd += &format!("\nOur key is {KEY}.\n");
     let task = Task::scripted(recording, |request| {
-        (request.role == "executor" && request.turns == 1).then(|| bash("cat ../../PRD.md"))
+        (request.role == "executor" && request.turns == 1)
+            .then(|| bash(&format!("echo Our key is {}''{}.", &KEY[..5], &KEY[5..])))
     });
     let task = task.unplanned();
     lacks(&task.run("run --verbose").exits(0).says("running").text, KEY);

@@ -1,0 +1,188 @@
+//! What a confined command sees of the file system: nothing, but for what is listed here.
+
+mod places;
+mod registries;
+mod system;
+mod toolchains;
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Command;
+use crate::base::error::Exit;
+use crate::config::{Settings, credential_paths, private_paths};
+use places::Places;
+use registries::Registry;
+use toolchains::Finder;
+
+/// As in the kernel.
+const MAX_LINKS: usize = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Access {
+    Hidden,
+    Read,
+    Write,
+}
+
+/// Real paths, folders before what they hold. The innermost rule for a path counts.
+pub type Rules = BTreeMap<PathBuf, Access>;
+
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    pub rules: Rules,
+    /// The symbolic links on the way to those paths, and what each says.
+    pub links: BTreeMap<PathBuf, PathBuf>,
+}
+
+/// The part of the view that all commands share. It is worked out once.
+#[derive(Debug, Default)]
+pub struct Machine {
+    view: View,
+    places: Places,
+    private: Vec<PathBuf>,
+    for_installers: Vec<PathBuf>,
+}
+
+impl Machine {
+    pub fn survey(settings: &Settings) -> Result<Self> {
+        let runtime = &settings.runtime;
+        require_paths("sandbox_paths", &runtime.sandbox_paths)?;
+        require_paths("installer_paths", &runtime.installer_paths)?;
+        let (mut view, places) = (View::default(), Places::of(settings));
+        system::show(&mut view, &places);
+        Finder::new(&mut view, &places).search_path(&std::env::var_os("PATH").unwrap_or_default());
+        for path in credential_paths() {
+            view.set(&path, Access::Hidden);
+        }
+        for path in &runtime.sandbox_paths {
+            view.show(path);
+        }
+        Ok(Self { view, places, private: private_paths(settings), for_installers: runtime.installer_paths.clone() })
+    }
+
+    pub fn task_root(&self) -> &Path {
+        &self.places.task
+    }
+
+    pub fn view_for(&self, command: &Command) -> View {
+        let mut view = self.view.clone();
+        let mut finder = Finder::new(&mut view, &self.places);
+        for path in &command.installations {
+            finder.in_use(path);
+        }
+        for path in &command.readable {
+            view.show(path);
+        }
+        for registry in [Registry::Python, Registry::Npm, Registry::Cargo, Registry::Go]
+            .into_iter()
+            .filter(|_| command.is_installer)
+        {
+            for path in registry.paths(&command.env, &self.places).iter().chain(&self.for_installers) {
+                view.show(path);
+            }
+        }
+        for path in &self.private {
+            view.set(path, Access::Hidden);
+        }
+        for path in command.writable.iter().chain([&command.scratch]) {
+            view.set(path, Access::Write);
+        }
+        view.simplified()
+    }
+}
+
+fn require_paths(setting: &str, paths: &[PathBuf]) -> Result<()> {
+    for path in paths {
+        let fault = match path.metadata() {
+            _ if path.is_relative() => "starts with neither / nor ~/".to_owned(),
+            Err(error) => format!("cannot be found: {error}"),
+            // These would cover the sandbox's own.
+            Ok(_) if ["/", "/tmp", "/dev", "/proc"].iter().any(|own| path == Path::new(own)) => {
+                "cannot be added whole, but only a path inside it".to_owned()
+            }
+            Ok(_) => continue,
+        };
+        let cause = format!("runtime.{setting} names {}, which {fault}", path.display());
+        return Err(Exit::BadInput.because(cause, "Correct the path, or take it out of the setting."));
+    }
+    Ok(())
+}
+
+impl View {
+    /// Also takes in the links that lead to the path. Returns the real path, if there is one.
+    fn set(&mut self, path: &Path, access: Access) -> Option<PathBuf> {
+        let mut links = Vec::new();
+        // The rules travel as JSON.
+        let real = resolve(path, &mut links).filter(|real| real.to_str().is_some())?;
+        if access != Access::Hidden {
+            self.links.extend(links);
+        }
+        self.rules.insert(real.clone(), access);
+        Some(real)
+    }
+
+    /// Read-only, and without the sockets at its top, which would take connections all the same.
+    fn show(&mut self, path: &Path) -> Option<PathBuf> {
+        use std::os::unix::fs::FileTypeExt;
+        let real = self.set(path, Access::Read)?;
+        for entry in entries(&real) {
+            if entry.file_type().is_ok_and(|kind| kind.is_socket()) {
+                self.set(&entry.path(), Access::Hidden);
+            }
+        }
+        Some(real)
+    }
+
+    /// Without the rules and links that change nothing, since each costs a mount.
+    fn simplified(self) -> Self {
+        let mut rules = Rules::new();
+        for (path, access) in self.rules {
+            let around = access_to(&rules, &path);
+            // What is shown inside a writable folder stays writable.
+            let is_implied = access == around || (around, access) == (Access::Write, Access::Read);
+            if !is_implied && path.exists() {
+                rules.insert(path, access);
+            }
+        }
+        let links = self.links.into_iter().filter(|(link, _)| access_to(&rules, link) == Access::Hidden).collect();
+        Self { rules, links }
+    }
+}
+
+pub fn access_to(rules: &Rules, path: &Path) -> Access {
+    path.ancestors().find_map(|folder| rules.get(folder).copied()).unwrap_or(Access::Hidden)
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
+
+/// `canonicalize`, which also lists the links that it follows.
+fn resolve(path: &Path, links: &mut Vec<(PathBuf, PathBuf)>) -> Option<PathBuf> {
+    if path.is_relative() || links.len() > MAX_LINKS {
+        return None;
+    }
+    let mut real = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        let next = real.join(component);
+        if next.symlink_metadata().ok()?.is_symlink() {
+            let target = next.read_link().ok()?;
+            links.push((next, target.clone()));
+            real = resolve(&real.join(target), links)?;
+        } else {
+            real = next;
+        }
+    }
+    Some(real)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,105 @@
+//! What an installer sees beyond other commands: its registry's settings and logins, and the files that those name.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::Places;
+use crate::base::secret;
+use crate::config::{user_home, variable};
+
+/// They lead to whole folders of the user's, or to none of the installer's business.
+const NOT_SETTINGS: [&str; 3] = ["PATH", "HOME", "XDG_"];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Registry {
+    Python,
+    Npm,
+    Cargo,
+    Go,
+}
+
+impl Registry {
+    fn settings_files(self, home: &Path) -> Vec<PathBuf> {
+        let config = variable("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from);
+        let macos = home.join("Library/Application Support");
+        match self {
+            Self::Python => vec![
+                config.join("pip/pip.conf"),
+                config.join("uv/uv.toml"),
+                macos.join("pip/pip.conf"),
+                home.join(".pip/pip.conf"),
+                "/etc/pip.conf".into(),
+                "/etc/xdg/pip/pip.conf".into(),
+                "/etc/uv/uv.toml".into(),
+            ],
+            Self::Npm => {
+                let node = which::which("node").and_then(|node| node.canonicalize().or(Ok(node))).unwrap_or_default();
+                let global = node.ancestors().nth(2).unwrap_or(&node).join("etc/npmrc");
+                vec![home.join(".npmrc"), global, "/etc/npmrc".into()]
+            }
+            Self::Cargo => {
+                ["config.toml", "config", "credentials.toml", "credentials"].map(|name| cargo_home().join(name)).into()
+            }
+            Self::Go => vec![config.join("go/env"), macos.join("go/env")],
+        }
+    }
+
+    /// `variables` are the installer's.
+    pub(super) fn paths(self, variables: &[(OsString, OsString)], places: &Places) -> Vec<PathBuf> {
+        let home = user_home();
+        let mut files = self.settings_files(&home);
+        let mut named = Vec::new();
+        for (name, value) in variables {
+            let name = name.to_string_lossy().to_uppercase();
+            if !NOT_SETTINGS.iter().any(|start| name.starts_with(start)) {
+                let paths = paths_in(&value.to_string_lossy(), &home);
+                if name.ends_with("CONFIG_FILE") || name.ends_with("CONFIG") { &mut files } else { &mut named }
+                    .extend(paths);
+            }
+        }
+        for text in files.iter().flat_map(std::fs::read_to_string) {
+            for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
+                named.extend(paths_in(line.split_once('=').map_or(line, |(_, value)| value), &home));
+            }
+        }
+        named.retain(|path| path.canonicalize().is_ok_and(|real| !places.is_personal(&real)));
+        // git, which fetches some packages, fails on settings that it can find but not read.
+        files.extend([".netrc", ".gitconfig", ".config/git/config"].map(|name| home.join(name)));
+        files.extend(named);
+        files
+    }
+}
+
+/// A value may be one path with spaces in it, or a list of paths and `file:` addresses.
+fn paths_in(value: &str, home: &Path) -> Vec<PathBuf> {
+    let words = value.split([' ', '\t', '\n', ',', '|', '"', '\'', '[', ']']);
+    let mut paths = Vec::new();
+    for word in words.chain([value.trim().trim_matches(['"', '\''])]) {
+        let path = word.split_once("file://").map_or(word, |(_, path)| path);
+        if let Some(rest) = path.strip_prefix("~/") {
+            paths.push(home.join(rest));
+        } else if path.starts_with('/') {
+            // An index of files links to what lies beside it.
+            paths.push(path.trim_end_matches('/').trim_end_matches("/simple").into());
+        }
+    }
+    paths
+}
+
+pub fn cargo_home() -> PathBuf {
+    variable("CARGO_HOME").map_or_else(|| user_home().join(".cargo"), PathBuf::from)
+}
+
+/// Builds must read cargo's settings, where it also accepts tokens. Those are kept out of all output.
+pub(super) fn protect_cargo_tokens(cargo_home: &Path) {
+    let texts = ["config.toml", "config"].into_iter().flat_map(|name| std::fs::read_to_string(cargo_home.join(name)));
+    for settings in texts.flat_map(|text| text.parse::<toml::Table>()) {
+        let others =
+            settings.get("registries").and_then(toml::Value::as_table).into_iter().flat_map(|all| all.values());
+        for registry in others.chain(settings.get("registry")) {
+            if let Some(token) = registry.get("token").and_then(toml::Value::as_str) {
+                secret::protect(token);
+            }
+        }
+    }
+}

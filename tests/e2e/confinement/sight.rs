@@ -1,0 +1,132 @@
+//! Which files a command sees.
+
+use std::os::unix::fs::symlink;
+
+use super::machines::{self, running};
+use crate::fixture::*;
+
+const DECOYS: &str = ".env notes.txt task/.env task/dflow.yaml home/.bashrc home/.pgpass home/.netrc home/.npmrc \
+    home/bin/.env home/.local/share/keyrings/login home/.cargo/credentials.toml home/.config/pip/pip.conf \
+    home/code/other/.env home/code/other/lib/keys.py home/.autoknit/config.yml";
+
+fn with_folders_on_path(task: Task, folders: &str) -> Task {
+    let folders = folders.replace('~', task.outside.path().join("home").to_str().unwrap());
+    task.env("PATH", format!("{folders}:{}", std::env::var("PATH").unwrap()))
+}
+
+#[test]
+fn nothing_of_the_home_or_above_the_worktree_is_in_sight() {
+    for machine in machines::ALL {
+        let task = running(&[
+            &format!("grep -rhs 'DECOY_[0-9]' $outside; cd $outside; cat {DECOYS} 2>/dev/null"),
+            "ls -A $outside $outside/home $outside/home/code/other $outside/task 2>/dev/null",
+            "for file in /etc/shadow /etc/gshadow /etc/ssh/*_key /etc/ssl/private/*; do \
+                 test -z \"$(head -c1 $file 2>/dev/null)\" || echo read $file; done",
+            "grep -ls 'sandbox-neighbou[r]' /proc/[0-9]*/cmdline; echo seen: $(a; b; c; d) $(git log --format=%s 2>&1)",
+        ]);
+        for name in DECOYS.split(' ') {
+            task.write(&format!("../{name}"), "# DECOY_1\n");
+        }
+        for (folder, name) in [("bin", "a"), (".local/bin", "b"), (".cargo/bin", "c"), ("code/other/bin", "d")] {
+            task.script(&format!("../home/{folder}/{name}"), &format!("echo {name}"));
+        }
+        let task = with_folders_on_path(task, "~/bin:~/.local/bin:~/.cargo/bin:~/code/other/bin:~:.");
+        let mut neighbour = bare("sh");
+        neighbour.args(["-c", "read line", "sandbox-neighbour"]).stdin(std::process::Stdio::piped());
+        let neighbour = neighbour.spawn().unwrap();
+        let results = machine.results(&task);
+        Outcome::of(neighbour);
+        has(&results, "seen: a b c d");
+        for secret in ["DECOY", "notes.txt", ".pgpass", ".env", "PRD.md", "read /etc", "cmdline", "not a git"] {
+            lacks(&results, secret);
+        }
+    }
+}
+
+/// As `load_dotenv()` does.
+#[test]
+fn a_test_that_climbs_to_a_dotenv_finds_no_key() {
+    let climbing = "def test_key():\n    from pathlib import Path\n    \
+        files = [folder / '.env' for folder in Path.cwd().parents]\n    \
+        assert [file.read_text() for file in files if file.is_file()] == ['']\n";
+    for machine in machines::SANDBOXES {
+        let task = Task::new(project([part("core").tests(|tests| tests + climbing)]));
+        let task = task.settings("runtime: {executor_max_rounds: 2}");
+        [".env", "../.env"].iter().for_each(|name| task.write(name, "KEY=DECOY_1"));
+        machine.run(&task, "run").exits(3);
+        let repair = &task.prompts("executor", "core")[1].latest;
+        has(repair, "test_key failed");
+        lacks(repair, "DECOY_1");
+    }
+}
+
+/// The folder that holds the task and the home is mounted where a container image would have it.
+#[test]
+fn a_task_in_a_system_folder_is_no_more_in_sight() {
+    for sandbox in ["bubblewrap", "landlock"] {
+        let task = running(&["grep -rhs 'DECOY_[0-9]' $outside; cat ../../.env ../../../.env; echo in $PWD"]);
+        [".env", "../.env", "../home/.pgpass"].iter().for_each(|name| task.write(name, "KEY=DECOY_1"));
+        let mut run = task.command("bwrap");
+        run.args(["--dev-bind", "/", "/", "--bind"]).arg(task.outside.path());
+        run.args(["/usr/local/include", "--chdir", "/usr/local/include/task", BINARY, "run"]);
+        run.env("HOME", "/usr/local/include/home").env("AUTOKNIT_SANDBOX", sandbox);
+        Outcome::of(run.spawn().unwrap()).exits(0);
+        has(&task.tool_results(), "in /usr/local/include/task/modules/core");
+        lacks(&task.tool_results(), "DECOY_1");
+    }
+}
+
+#[test]
+fn toolchains_in_the_home_work() {
+    for machine in machines::ALL {
+        let task = running(&["echo ran: $(shimmed) $(linked) $(in_venv)"]);
+        let home = task.outside.path().join("home");
+        task.script("../home/.toolenv/shims/shimmed", &format!("exec {}/.toolenv/versions/1/run", home.display()));
+        task.script("../home/.toolenv/versions/1/run", "echo shim");
+        task.script("../home/.local/share/tool/1/bin/linked", "cat $(dirname $(readlink -f $0))/../lib/word");
+        task.write("../home/.local/share/tool/1/lib/word", "link");
+        symlink("1", home.join(".local/share/tool/current")).unwrap();
+
+        let venv = home.join(".local/share/pipx/venvs/tool");
+        Outcome::of(bare("python3").args(["-m", "venv", "--without-pip"]).arg(&venv).spawn().unwrap()).exits(0);
+        let script = task.script("../home/.local/share/pipx/venvs/tool/bin/in_venv", "");
+        let text = format!("#!{}/bin/python\nimport json, sys\nprint(sys.prefix.split('/')[-2])", venv.display());
+        std::fs::write(&script, text).unwrap();
+
+        std::fs::create_dir(home.join(".local/bin")).unwrap();
+        symlink("../share/tool/current/bin/linked", home.join(".local/bin/linked")).unwrap();
+        symlink(script, home.join(".local/bin/in_venv")).unwrap();
+        let task = with_folders_on_path(task, "~/.toolenv/shims:~/.local/bin");
+        has(&machine.results(&task), "ran: shim link venvs");
+    }
+}
+
+#[test]
+fn a_setting_adds_a_path_to_read() {
+    for machine in machines::SANDBOXES {
+        let task = running(&["cd $outside/home; cat data/a keys/b wheels/c; echo changed > data/a"]);
+        let task = task.settings("runtime: {sandbox_paths: [~/data], installer_paths: [~/wheels]}");
+        for (name, text) in [("data/a", "GIVEN"), ("keys/b", "DECOY"), ("wheels/c", "DECOY")] {
+            task.write(&format!("../home/{name}"), text);
+        }
+        let results = machine.results(&task);
+        has(&results, "GIVEN");
+        lacks(&results, "DECOY");
+        assert_eq!(task.read("../home/data/a"), "GIVEN");
+    }
+}
+
+#[test]
+fn a_path_must_exist_and_a_clone_cannot_add_one_or_raise_a_limit() {
+    let task = Task::new(pair()).own_home();
+    for (path, fault) in [("~/gone", "home/gone, which cannot be found"), ("data", "neither"), ("/", "whole")] {
+        task.write("dflow.yaml", format!("runtime: {{sandbox_paths: ['{path}']}}"));
+        task.run("run").exits(1).says("runtime.sandbox_paths").says(fault);
+    }
+    let settings = "sandbox_paths: [/usr], installer_paths: [/usr], max_processes: 99999, max_memory_mb: 500";
+    task.write("dflow.yaml", format!("runtime: {{{settings}}}"));
+    ["init -q", "remote add origin elsewhere", "add dflow.yaml"].iter().for_each(|step| _ = task.git(".", step));
+    let powers = "sets runtime.sandbox_paths, runtime.installer_paths, runtime.max_processes, which";
+    task.run("run").exits(1).says(powers).says("trusted_folders");
+    assert!(task.model.requests().is_empty());
+}
