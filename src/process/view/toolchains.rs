@@ -19,7 +19,7 @@ const PRIVATE: [&str; 9] =
     [".env", ".condarc", "condarc", "pip.conf", "etc/npmrc", "etc/conda", "conda-meta/state", "envs", "var"];
 /// A program on PATH, the variable that may name its folder, that folder's usual place in the home, and what it needs there.
 const DOWNLOADS: [(&str, &str, &str, &[&str]); 5] = [
-    ("rustup", "RUSTUP_HOME", ".rustup", &["toolchains", "settings.toml"]),
+    ("rustup", "RUSTUP_HOME", ".rustup", &["toolchains", "update-hashes", "settings.toml"]),
     ("cargo", "CARGO_HOME", ".cargo", &["registry", "git"]),
     ("go", "GOPATH", "go", &["pkg/mod"]),
     ("mvn", "MAVEN_USER_HOME", ".m2", &["repository"]),
