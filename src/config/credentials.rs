@@ -115,14 +115,14 @@ pub fn private_folder() -> Result<PathBuf> {
     Ok(path)
 }
 
-/// The user's credentials, which installers may need for private registries.
+/// The user's credentials, which stay hidden inside a folder that a sandbox shows, unless they are named themselves.
 pub fn credential_paths() -> Vec<PathBuf> {
     let secrets = [".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".config/gh"];
     let tokens = [".git-credentials", ".netrc", ".npmrc", ".pypirc", ".cargo/credentials.toml"];
     existing(secrets.iter().chain(&tokens).map(|name| user_home().join(name)))
 }
 
-/// What nothing in a sandbox needs: the models' keys and logins, and the dashboard's token, which browsers keep too.
+/// What no setting shows a sandbox: the models' keys and logins, and the dashboard's token, which browsers keep too.
 pub fn private_paths(settings: &Settings) -> Vec<PathBuf> {
     let linux =
         [".mozilla", ".config/mozilla", ".config/chromium", ".config/google-chrome", "snap/chromium", "snap/firefox"];

@@ -12,7 +12,7 @@ use super::symbols::without_dots;
 use super::syntax::{ancestors, children, descendants};
 use super::*;
 use crate::base::text::{file_name, fingerprint};
-use crate::process::Recipe;
+use crate::process::{Recipe, Registry};
 
 const OLDEST: [u32; 2] = [1, 22];
 const REGISTRY_VARIABLES: [&str; 6] = ["GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GONOPROXY", "GOINSECURE"];
@@ -229,7 +229,7 @@ impl Tools for Go {
         variables.push(("CGO_ENABLED".into(), bench::ask(self.program(), &["env", "CGO_ENABLED"]).await?.into()));
         let folders = [("GOCACHE", home.join("cache")), ("GOPATH", home.join("path"))];
         let go = installation
-            .command(&REGISTRY_VARIABLES)
+            .command(Registry::Go, std::slice::from_ref(&root), &REGISTRY_VARIABLES)
             .variables(variables.clone())
             .variables(folders)
             .args([root.join("bin/go")]);

@@ -1,6 +1,8 @@
 //! TypeScript and JavaScript: ES modules, tsc, node:test or vitest, and oxlint. They share a package.json.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
@@ -10,7 +12,7 @@ use super::symbols::without_dots;
 use super::syntax::{children, descendants, is_block};
 use super::*;
 use crate::base::text::file_name;
-use crate::process::{Command, Environment, Recipe};
+use crate::process::{Command, Environment, Recipe, Registry};
 
 const OLDEST: [u32; 2] = [20, 19];
 const TYPESCRIPT: [&str; 4] = ["ts", "tsx", "mts", "cts"];
@@ -317,7 +319,9 @@ impl Tools for Node {
         let tools = tools(&version);
         let environment = installer.environment(&format!("{version} {node:?} {tools:?}"));
         let (installation, home) = (environment.lock().await?, environment.root.clone());
-        let step = installation.command(&["NPM_CONFIG_"]);
+        let folder = node.parent().unwrap_or(&node).to_owned();
+        let roots = vec![node.clone(), folder.parent().unwrap_or(&folder).to_owned()];
+        let step = installation.command(Registry::Npm, &roots, &["NPM_CONFIG_"]).variables(path_past_shims(&folder));
         let certificates = Environment::certificates_for_node(&step.scratch)?;
         let step = step.variables(certificates).variables([("npm_config_cache", Environment::cache().join("npm"))]);
         let mut files = installer
@@ -355,9 +359,8 @@ impl Tools for Node {
             ..Recipe::default()
         };
         let outcome = installation.ensure(installer.sandbox, recipe).await?;
-        let path = vec![node.parent().unwrap_or(&node).to_owned(), home.join("node_modules/.bin")];
-        let (roots, variables) =
-            (node.ancestors().nth(2).map(Into::into).into_iter().collect(), settings([("NO_COLOR", "1")]));
+        let path = vec![folder, home.join("node_modules/.bin")];
+        let variables = settings([("NO_COLOR", "1")]);
         Ok(outcome.map(|()| Toolchain { home, path, roots, variables, ..Toolchain::default() }))
     }
 
@@ -451,6 +454,14 @@ impl Tools for Node {
         });
         Ok(lints.collect())
     }
+}
+
+/// A version manager's shim would look for its settings in the user's home, which an installer does not see.
+fn path_past_shims(node_folder: &Path) -> Option<(&'static str, OsString)> {
+    which::which("npm").ok().filter(|npm| npm.ends_with("shims/npm"))?;
+    let users = std::env::var_os("PATH")?;
+    let path = std::env::join_paths([node_folder.to_owned()].into_iter().chain(std::env::split_paths(&users)));
+    Some(("PATH", path.ok()?))
 }
 
 fn tool(bench: &Bench, name: &str) -> Command {

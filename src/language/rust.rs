@@ -12,7 +12,7 @@ use super::symbols::{close_headers, without_dots};
 use super::syntax::{ancestors, children};
 use super::*;
 use crate::base::text::{clip, file_name, words};
-use crate::process::{Command, Recipe};
+use crate::process::{Command, Recipe, Registry, cargo_home};
 
 const OLDEST: [u32; 2] = [1, 70];
 const STANDARD: [&str; 5] = ["std", "core", "alloc", "proc_macro", "test"];
@@ -300,8 +300,8 @@ impl Tools for Rust {
         let environment = installer.environment(&format!("{version} {root:?}"));
         let (installation, home) = (environment.lock().await?, environment.root.clone());
         // The user's own, for its registry settings. Only cargo's downloads may write there.
-        let cargo_home = crate::config::variable("CARGO_HOME")
-            .map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cargo"), PathBuf::from);
+        let cargo_home = cargo_home();
+        let roots = vec![root.clone(), cargo_home.clone()];
         let mut variables =
             settings([("CARGO_PROFILE_DEV_DEBUG", "0"), ("CARGO_INCREMENTAL", "0"), ("RUSTC_WRAPPER", "")]);
         variables.extend([
@@ -310,15 +310,10 @@ impl Tools for Rust {
             ("RUSTC".into(), root.join("bin/rustc").into()),
         ]);
         let mut step = installation
-            .command(&["CARGO_HTTP_", "CARGO_NET_"])
+            .command(Registry::Cargo, &roots, &["CARGO_HTTP_", "CARGO_NET_"])
             .variables(variables.clone())
             .variables([("CARGO_TARGET_DIR", home.join("target"))]);
-        let toolchain = Toolchain {
-            home,
-            path: vec![root.join("bin")],
-            roots: vec![root, cargo_home.clone()],
-            ..Toolchain::default()
-        };
+        let toolchain = Toolchain { home, path: vec![root.join("bin")], roots, ..Toolchain::default() };
 
         let mut recipe = Recipe {
             ways: vec![Vec::new()],
@@ -328,6 +323,7 @@ impl Tools for Rust {
         std::fs::create_dir_all(&cargo_home)?;
         step.writable.push(cargo_home);
         if let Some(existing) = installer.existing {
+            step.readable.push(existing.folder.path().to_owned());
             let copy = Command { cwd: toolchain.home.join("source"), ..step.clone() };
             let cargo = cargo(&toolchain, copy.clone());
             // The repository's own crates are built afresh in each check.

@@ -46,6 +46,8 @@ impl Bubblewrap {
         let mut empty_folders = vec![Path::new("/"), Path::new("/dev")];
         for (path, access) in &view.rules {
             match access {
+                // The command's own stays, whatever the settings add.
+                Access::Read if path == Path::new("/proc") => {}
                 Access::Read => add("--ro-bind-try", &[path, path]),
                 Access::Write => add("--bind", &[path, path]),
                 Access::Hidden if path.is_dir() => {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::{Command, Ending, Sandbox};
+use super::{Command, Ending, Registry, Sandbox};
 use crate::base::fs::write_atomic;
 use crate::base::text::clip;
 use crate::config::{self, variable};
@@ -84,7 +84,8 @@ impl Environment {
 
 impl Installation<'_> {
     /// A step in the environment's folder. It also gets the user's variables that start with one of `variables`.
-    pub fn command(&self, variables: &[&str]) -> Command {
+    /// `toolchain` is where the installer's own programs are.
+    pub fn command(&self, registry: Registry, toolchain: &[PathBuf], variables: &[&str]) -> Command {
         let is_passed_on =
             |name: &str| NETWORK_VARIABLES.iter().chain(variables).any(|start| name.to_uppercase().starts_with(start));
         Command {
@@ -92,7 +93,8 @@ impl Installation<'_> {
             env: std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed_on)).collect(),
             writable: vec![self.environment.root.clone(), Environment::cache()],
             network: true,
-            is_installer: true,
+            installations: toolchain.to_vec(),
+            registry: Some(registry),
             ..Command::in_scratch(self.scratch.path(), self.environment.time_limit)
         }
         .variables(proxy_for_all())
@@ -117,8 +119,8 @@ impl Installation<'_> {
                 continue;
             }
             for step in recipe.warm_up {
-                let writable = vec![root.clone()];
-                sandbox.run(&Command { writable, network: false, timeout: WARM_UP_TIME_LIMIT, ..step }).await?;
+                let offline = Command { writable: vec![root.clone()], network: false, registry: None, ..step };
+                sandbox.run(&Command { timeout: WARM_UP_TIME_LIMIT, ..offline }).await?;
             }
             File::create(root.join(READY))?;
             return Ok(Ok(()));

@@ -26,6 +26,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 pub use awake::keep_awake;
 pub use environment::{Environment, Recipe};
 pub use sandbox::Sandbox;
+pub use view::{Registry, cargo_home};
 
 use crate::base::fs::MEGABYTE;
 use crate::base::secret;
@@ -47,8 +48,8 @@ pub struct Command {
     /// so none may be where a command can write.
     pub installations: Vec<PathBuf>,
     pub network: bool,
-    /// It needs the user's registry settings and credentials.
-    pub is_installer: bool,
+    /// It is an installer, and sees the user's settings and logins for this registry.
+    pub registry: Option<Registry>,
     pub timeout: Duration,
 }
 

@@ -148,7 +148,7 @@ impl Sandbox {
         match &self.backend {
             Backend::Bubblewrap(bubblewrap) => {
                 // An installer may unpack more than memory should hold.
-                if !command.is_installer {
+                if command.registry.is_none() {
                     temporary = Path::new("/tmp");
                 }
                 if command.network && !bubblewrap.is_setuid() {
@@ -166,9 +166,10 @@ impl Sandbox {
             Backend::Seatbelt => prefix = seatbelt::arguments(&view().rules, command.network),
             Backend::Off => {}
         }
-        let terms = serde_json::to_string(&Terms { confinement, limits: self.limits, folders, is_dialogue })?;
+        let wants_short_folder = matches!(self.backend, Backend::Landlock(_)) && command.registry.is_none();
+        let terms = Terms { confinement, limits: self.limits, folders, wants_short_folder, is_dialogue };
         let mut wrapped = std::process::Command::new(&self.supervisor);
-        wrapped.args([supervisor::ARGUMENT, &terms]).args(prefix).args(&command.argv);
+        wrapped.args([supervisor::ARGUMENT, &serde_json::to_string(&terms)?]).args(prefix).args(&command.argv);
         wrapped.current_dir(&command.cwd).env_clear().env("HOME", &command.scratch).env("LANG", "C.UTF-8");
         wrapped.envs(command.env.iter().cloned()).env("TMPDIR", temporary);
         Ok(wrapped)

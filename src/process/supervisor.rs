@@ -4,7 +4,9 @@
 //! command ends or meets a limit, it kills every process that the command started.
 
 use std::ffi::OsString;
+use std::fs::Permissions;
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -13,11 +15,12 @@ use std::sync::mpsc::channel;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 use super::descendants::Descendants;
 use super::limits::{Limits, Watch};
 use super::platform;
-use super::view::Rules;
+use super::view::{Access, Rules};
 
 /// The first argument that makes the binary a supervisor. Then come the terms, as JSON, and the command.
 pub const ARGUMENT: &str = "--supervise";
@@ -28,6 +31,8 @@ pub(super) struct Terms {
     pub limits: Limits,
     /// Where the command can write.
     pub folders: Vec<PathBuf>,
+    /// It is to get a temporary folder with a short path, as a Unix socket's may have only 107 bytes.
+    pub wants_short_folder: bool,
     /// The command gets what comes down the lifeline, and keeps its stderr apart.
     pub is_dialogue: bool,
 }
@@ -66,13 +71,20 @@ pub fn supervise(arguments: &[OsString]) -> u8 {
 
 fn run(arguments: &[OsString]) -> anyhow::Result<u8> {
     let [terms, program, rest @ ..] = arguments else { anyhow::bail!("no command was given") };
-    let Terms { confinement, limits, folders, is_dialogue } = serde_json::from_slice(terms.as_encoded_bytes())?;
+    let Terms { mut confinement, limits, mut folders, wants_short_folder, is_dialogue } =
+        serde_json::from_slice(terms.as_encoded_bytes())?;
     let mut command = Command::new(program);
     command.args(rest);
     if is_dialogue {
         command.stdin(Stdio::piped());
     } else {
         command.stdin(Stdio::null()).stderr(io::stdout());
+    }
+    let short_folder = if wants_short_folder { make_short_folder() } else { None };
+    if let (Some(folder), Confinement::Landlock { rules, .. }) = (&short_folder, &mut confinement) {
+        rules.insert(folder.path().to_owned(), Access::Write);
+        folders.push(folder.path().to_owned());
+        command.env("TMPDIR", folder.path());
     }
     limits.tell_kernel()?;
     let watch = Watch::new(limits, folders);
@@ -112,6 +124,11 @@ fn run(arguments: &[OsString]) -> anyhow::Result<u8> {
         let _ = writeln!(output, "\nautoknit stopped the command at {limit}");
     }
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+/// Unlike /tmp, /var/tmp is seldom in memory.
+fn make_short_folder() -> Option<TempDir> {
+    tempfile::Builder::new().prefix("autoknit-").permissions(Permissions::from_mode(0o700)).tempdir_in("/var/tmp").ok()
 }
 
 /// On Linux, processes that left the command's group become this one's children as their parents die.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Environment, Recipe, Sandbox};
+use super::{Environment, Recipe, Registry, Sandbox};
 use crate::base::error::Exit;
 
 #[derive(Clone, Debug)]
@@ -43,7 +43,8 @@ impl Python {
         let (installation, root) = (environment.lock().await?, &environment.root);
         let caches = [("PIP_CACHE_DIR", "pip"), ("UV_CACHE_DIR", "uv")]
             .map(|(name, folder)| (name, Environment::cache().join(folder)));
-        let mut base = installation.command(&["PIP_", "UV_", "REQUESTS_CA"]).variables(caches);
+        let (toolchain, settings) = ([self.prefix().to_owned()], ["PIP_", "UV_", "REQUESTS_CA"]);
+        let mut base = installation.command(Registry::Python, &toolchain, &settings).variables(caches);
         base.cwd.clone_from(&base.scratch);
         base.writable.extend(source.map(Path::to_owned));
         // The copy has no git history to take its version from.

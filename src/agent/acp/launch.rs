@@ -83,7 +83,10 @@ pub fn prepare(profile: &Profile, settings: &Settings, home: &Path, binary: &Pat
         .into_iter()
         .filter_map(|name| Some((name, std::fs::canonicalize(variable(name)?).ok()?)))
         .collect();
-    let mut readable = installations(&program, &own);
+    // The user's settings may name a script, or a file with a login.
+    let scripts = own.command.iter().skip(1).map(PathBuf::from).filter(|path| path.is_file());
+    let values = own.env.values().chain(passed.iter().map(|(_, value)| value));
+    let mut readable: Vec<PathBuf> = values.map(PathBuf::from).filter(|path| path.is_file()).collect();
     readable.extend(certificates.iter().map(|(_, path)| path.clone()).chain([binary.to_owned()]));
 
     let command = Command {
@@ -92,6 +95,7 @@ pub fn prepare(profile: &Profile, settings: &Settings, home: &Path, binary: &Pat
         // The agent renews its tokens in place.
         writable: logins.into_iter().map(|(path, _)| path).collect(),
         readable,
+        installations: scripts.chain([program.clone()]).collect(),
         network: true,
         ..Command::default()
     };
@@ -151,20 +155,4 @@ fn furnish(home: &Path, setup: &Setup, own: &AgentSettings, logins: &[(PathBuf, 
         std::os::unix::fs::symlink(path, link)?;
     }
     Ok(())
-}
-
-/// What must stay in sight if it lies under /tmp, which a sandbox may replace.
-fn installations(program: &Path, own: &AgentSettings) -> Vec<PathBuf> {
-    let real = program.canonicalize().unwrap_or_else(|_| program.to_owned());
-    let packages = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders =
-        std::env::split_paths(&path).chain([program, &real].into_iter().filter_map(Path::parent).map(Into::into));
-    let prefixes =
-        folders.map(|folder| folder.parent().filter(|_| folder.ends_with("bin")).unwrap_or(&folder).to_owned());
-    let all = prefixes.chain(packages.map(Into::into)).chain(own.command.iter().map(PathBuf::from));
-    let mut all: Vec<PathBuf> = all.filter(|path| path.is_absolute() && path.components().count() > 2).collect();
-    all.sort();
-    all.dedup_by(|inner, outer| inner.starts_with(outer));
-    all
 }

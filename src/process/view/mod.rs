@@ -15,7 +15,7 @@ use super::Command;
 use crate::base::error::Exit;
 use crate::config::{Settings, credential_paths, private_paths};
 use places::Places;
-use registries::Registry;
+pub use registries::{Registry, cargo_home};
 use toolchains::Finder;
 
 /// As in the kernel.
@@ -77,10 +77,7 @@ impl Machine {
         for path in &command.readable {
             view.show(path);
         }
-        for registry in [Registry::Python, Registry::Npm, Registry::Cargo, Registry::Go]
-            .into_iter()
-            .filter(|_| command.is_installer)
-        {
+        if let Some(registry) = command.registry {
             for path in registry.paths(&command.env, &self.places).iter().chain(&self.for_installers) {
                 view.show(path);
             }
@@ -101,7 +98,7 @@ fn require_paths(setting: &str, paths: &[PathBuf]) -> Result<()> {
             _ if path.is_relative() => "starts with neither / nor ~/".to_owned(),
             Err(error) => format!("cannot be found: {error}"),
             // These would cover the sandbox's own.
-            Ok(_) if ["/", "/tmp", "/dev", "/proc"].iter().any(|own| path == Path::new(own)) => {
+            Ok(_) if ["/", "/tmp", "/dev"].iter().any(|own| path == Path::new(own)) => {
                 "cannot be added whole, but only a path inside it".to_owned()
             }
             Ok(_) => continue,

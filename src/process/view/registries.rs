@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use toml::Value;
+
 use super::Places;
 use crate::base::secret;
 use crate::config::{user_home, variable};
@@ -26,6 +28,7 @@ impl Registry {
             Self::Python => vec![
                 config.join("pip/pip.conf"),
                 config.join("uv/uv.toml"),
+                home.join(".local/share/uv/credentials"),
                 macos.join("pip/pip.conf"),
                 home.join(".pip/pip.conf"),
                 "/etc/pip.conf".into(),
@@ -52,9 +55,9 @@ impl Registry {
         for (name, value) in variables {
             let name = name.to_string_lossy().to_uppercase();
             if !NOT_SETTINGS.iter().any(|start| name.starts_with(start)) {
-                let paths = paths_in(&value.to_string_lossy(), &home);
-                if name.ends_with("CONFIG_FILE") || name.ends_with("CONFIG") { &mut files } else { &mut named }
-                    .extend(paths);
+                let is_settings_file = name.ends_with("CONFIG_FILE") || name.ends_with("CONFIG");
+                let list = if is_settings_file { &mut files } else { &mut named };
+                list.extend(paths_in(&value.to_string_lossy(), &home));
             }
         }
         for text in files.iter().flat_map(std::fs::read_to_string) {
@@ -90,16 +93,22 @@ pub fn cargo_home() -> PathBuf {
     variable("CARGO_HOME").map_or_else(|| user_home().join(".cargo"), PathBuf::from)
 }
 
-/// Builds must read cargo's settings, where it also accepts tokens. Those are kept out of all output.
-pub(super) fn protect_cargo_tokens(cargo_home: &Path) {
+/// Returns the folders of crates that cargo's settings name. Builds must read those settings, where cargo also accepts
+/// tokens, so these are kept out of all output.
+pub(super) fn read_cargo_settings(cargo_home: &Path) -> Vec<PathBuf> {
     let texts = ["config.toml", "config"].into_iter().flat_map(|name| std::fs::read_to_string(cargo_home.join(name)));
+    let mut folders = Vec::new();
     for settings in texts.flat_map(|text| text.parse::<toml::Table>()) {
-        let others =
-            settings.get("registries").and_then(toml::Value::as_table).into_iter().flat_map(|all| all.values());
-        for registry in others.chain(settings.get("registry")) {
-            if let Some(token) = registry.get("token").and_then(toml::Value::as_str) {
+        let tables = |name: &str| settings.get(name).and_then(Value::as_table).into_iter().flat_map(|all| all.values());
+        for registry in tables("registries").chain(settings.get("registry")) {
+            if let Some(token) = registry.get("token").and_then(Value::as_str) {
                 secret::protect(token);
             }
         }
+        for source in tables("source") {
+            let folder = source.get("directory").or(source.get("local-registry")).and_then(Value::as_str);
+            folders.extend(folder.map(|folder| cargo_home.join("..").join(folder)));
+        }
     }
+    folders
 }

@@ -6,14 +6,14 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::registries::{cargo_home, protect_cargo_tokens};
+use super::registries::{cargo_home, read_cargo_settings};
 use super::{Access, Places, View, access_to, entries};
 use crate::config::variable;
 
 /// What programs need of a prefix that also holds other things.
 const CODE: [&str; 7] = ["bin", "sbin", "lib", "lib64", "libexec", "include", "pyvenv.cfg"];
-/// A prefix with one of these is a toolchain and nothing else: conda, Homebrew, Go, a JDK, Maven, Volta, pyenv and its kin.
-const WHOLE: [&str; 7] = ["conda-meta", "Cellar", "pkg/tool", "lib/jvm.cfg", "bin/m2.conf", "tools/image", "shims"];
+/// A prefix with one of these is a toolchain and nothing else: conda, Homebrew, Go, a JDK, Maven or Volta.
+const WHOLE: [&str; 6] = ["conda-meta", "Cellar", "pkg/tool", "lib/jvm.cfg", "bin/m2.conf", "tools/image"];
 /// Where such toolchains keep logins, variables and servers' data.
 const PRIVATE: [&str; 9] =
     [".env", ".condarc", "condarc", "pip.conf", "etc/npmrc", "etc/conda", "conda-meta/state", "envs", "var"];
@@ -50,7 +50,8 @@ impl<'a> Finder<'a> {
                 continue;
             }
             for entry in entries(folder) {
-                if !is_system || entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+                if (is_link || !is_system) && is_program(&entry.path()) {
                     self.program(&entry.path());
                 }
             }
@@ -66,8 +67,10 @@ impl<'a> Finder<'a> {
     pub fn in_use(&mut self, path: &Path) {
         if path == cargo_home() {
             // Its settings say which mirror the downloads are from.
-            protect_cargo_tokens(path);
             self.parts(path, &["bin", "registry", "git", "config.toml", "config"]);
+            for folder in read_cargo_settings(path) {
+                self.show(&folder);
+            }
         } else if path.is_dir() {
             self.parts(path, &CODE);
             self.prefix(path);
@@ -87,7 +90,7 @@ impl<'a> Finder<'a> {
     }
 
     fn program(&mut self, path: &Path) {
-        let Some(real) = path.canonicalize().ok().filter(|real| is_program(real)) else { return };
+        let Ok(real) = path.canonicalize() else { return };
         let was_shown = self.is_shown(&real);
         self.view.set(path, Access::Read);
         if !self.seen.insert(real.clone()) || was_shown && real.starts_with("/usr") {
@@ -102,7 +105,7 @@ impl<'a> Finder<'a> {
             }
             self.beside(folder);
         }
-        if let Some(interpreter) = interpreter(&real) {
+        if let Some(interpreter) = interpreter(&real).filter(|path| is_program(path)) {
             // A virtual environment is known by where its link is, and not by where that leads.
             self.beside(interpreter.parent().unwrap_or(&interpreter));
             self.program(&interpreter);
@@ -132,7 +135,10 @@ impl<'a> Finder<'a> {
         if self.places.is_personal(&real) {
             return;
         }
-        if WHOLE.iter().any(|mark| real.join(mark).exists()) {
+        let has = |name: &str| real.join(name).exists();
+        // As pyenv, rbenv, asdf and mise are laid out.
+        let is_version_manager = has("shims") && (has("versions") || has("installs"));
+        if is_version_manager || WHOLE.into_iter().any(has) {
             self.show(prefix);
             for name in PRIVATE {
                 self.view.set(&real.join(name), Access::Hidden);
@@ -144,7 +150,10 @@ impl<'a> Finder<'a> {
     }
 
     fn base_interpreter(&mut self, venv: &Path) {
-        self.program(&venv.join("bin/python"));
+        let python = venv.join("bin/python");
+        if is_program(&python) {
+            self.program(&python);
+        }
         let settings = std::fs::read_to_string(venv.join("pyvenv.cfg")).unwrap_or_default();
         if let Some(folder) = settings.lines().find_map(|line| line.strip_prefix("home = ")) {
             self.beside(Path::new(folder));

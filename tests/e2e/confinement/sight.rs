@@ -130,3 +130,48 @@ fn a_path_must_exist_and_a_clone_cannot_add_one_or_raise_a_limit() {
     task.run("run").exits(1).says(powers).says("trusted_folders");
     assert!(task.model.requests().is_empty());
 }
+
+#[test]
+fn without_namespaces_the_setting_lets_a_command_list_processes() {
+    let task = running(&["ls /proc/self/fd >/dev/null && ls -d /proc/[0-9]* >/dev/null && echo listed"]);
+    has(&machines::NO_NAMESPACES.results(&task.settings("runtime: {sandbox_paths: [/proc]}")), "listed");
+}
+
+/// Writes a stand-in for pytest's source package, whose build fails and says what it could read.
+const PACK: &str = r#"
+import io, sys, tarfile
+backend = f'''
+import pathlib
+def get_requires_for_build_wheel(config_settings=None):
+    def text(name):
+        try:
+            return (pathlib.Path({sys.argv[1]!r}) / name).read_text()
+        except OSError:
+            return "-"
+    raise SystemExit("saw " + " ".join(map(text, [".netrc", "given", ".npmrc", ".pgpass", ".ssh/id", "../task/.env"])))
+'''
+settings = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+with tarfile.open(sys.argv[1] + "/wheels/pytest-9.0.tar.gz", "w:gz") as archive:
+    for name, text in [("backend.py", backend), ("pyproject.toml", settings)]:
+        entry = tarfile.TarInfo("pytest-9.0/" + name)
+        entry.size = len(text)
+        archive.addfile(entry, io.BytesIO(text.encode()))
+"#;
+
+#[test]
+fn an_installer_sees_its_own_registrys_settings_and_what_they_name() {
+    for machine in machines::SANDBOXES {
+        let task = Task::new(project([part("core").with("environment", json!({"packages": ["six<0.1"]}))]));
+        let task = task.own_home().settings("runtime: {installer_paths: [~/given]}").without("PIP_FIND_LINKS");
+        let home = task.outside.path().join("home");
+        task.write(
+            "../home/.config/pip/pip.conf",
+            format!("[install]\nno-index = true\nfind-links = {}/wheels", home.display()),
+        );
+        for name in [".netrc", "given", ".npmrc", ".pgpass", ".ssh/id", "../task/.env", "wheels/notes"] {
+            task.write(&format!("../home/{name}"), format!("#{name}"));
+        }
+        Outcome::of(bare("python3").args(["-c", PACK]).arg(&home).spawn().unwrap()).exits(0);
+        machine.run(&task, "run").exits(2).says("saw #.netrc #given - - - -");
+    }
+}

@@ -17,8 +17,7 @@ def reaches(address):
     except OSError:
         return False
 print("reached", [address for address in sys.argv[1:] if reaches(address)])
-os.chdir(os.environ["TMPDIR"])
-own = ["own.sock", f"@own-{os.urandom(8).hex()}"]
+own = [os.environ["TMPDIR"] + "/own-socket-" + "x" * 60, f"@own-{os.urandom(8).hex()}"]
 servers = [socket.create_server(address.replace("@", "\0"), family=socket.AF_UNIX) for address in own]
 print("own", [reaches(address) for address in own])
 END"#;
