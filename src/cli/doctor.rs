@@ -74,7 +74,7 @@ pub async fn run(args: &DoctorArgs, engine: &Engine, output: Output) -> Result<E
         },
         Diagnosis::of("credentials", &routes::credentials(&settings), String::clone),
         Diagnosis::of("model", &routes::check(&settings, &router, dsh.is_ok()).await, String::clone),
-        Diagnosis::of("sandbox", &sandbox, |sandbox| sandbox.describe().to_owned()),
+        about_sandbox(&sandbox),
     ];
     let planned = plan
         .as_ref()
@@ -114,6 +114,14 @@ pub async fn run(args: &DoctorArgs, engine: &Engine, output: Output) -> Result<E
             + if is_ready { "\nA run can start." } else { "\nA run cannot start yet." }
     })?;
     Ok(if is_ready { Exit::Done } else { Exit::NotReady })
+}
+
+/// Most projects need nothing that a sandbox may lack, so that is only a warning.
+fn about_sandbox(sandbox: &Result<Sandbox>) -> Diagnosis {
+    let finding = Diagnosis::of("sandbox", sandbox, |sandbox| sandbox.describe().to_owned());
+    let Some(gap) = sandbox.as_ref().ok().and_then(Sandbox::gap) else { return finding };
+    let detail = format!("{}: tests cannot open {}", finding.detail, gap.sockets);
+    Diagnosis { ok: false, required: false, detail, cure: Some(gap.cure.to_owned()), ..finding }
 }
 
 /// A dsh that the user has named is never replaced by another.

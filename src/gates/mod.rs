@@ -120,10 +120,16 @@ impl Gates {
                 findings.extend(found.into_iter().map(|finding| Finding { gate: gate.name(), ..finding }));
             }
         }
-        if !findings.is_empty() {
-            require_free_space(self.project.spec.dir.root())?;
-        }
+        require_fair_trial(&self.project, &findings)?;
         evidence.findings = finding::describe(&findings);
         Ok((findings, evidence))
     }
+}
+
+/// Stops the run when a full disk or the sandbox caused the findings, since no repair would help.
+fn require_fair_trial(project: &Project, findings: &[Finding]) -> Result<()> {
+    if !findings.is_empty() {
+        require_free_space(project.spec.dir.root())?;
+    }
+    findings.iter().try_for_each(|finding| project.sandbox.require_not_to_blame(&finding.text))
 }

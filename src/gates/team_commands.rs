@@ -58,6 +58,9 @@ pub async fn score(project: &Project, files: &Files, dimensions: &[Dimension]) -
     for (dimension, script) in dimensions.iter().filter_map(|one| Some((one, one.command.as_ref()?))) {
         let copy = TestCopy::new(project, files)?;
         let output = project.sandbox.run(&copy.bench().await?.command().args(["/bin/sh", "-c", script])).await?;
+        if !output.succeeded() {
+            project.sandbox.require_not_to_blame(&output.text)?;
+        }
         let reason = format!("`{script}` gave {}\n{}", output.ending, clip(output.text.trim(), 2000));
         scores.push(Score { by_command: true, ..dimension.scored(reported(&output), reason.trim_end()) });
     }

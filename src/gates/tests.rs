@@ -12,7 +12,6 @@ use crate::git::Files;
 use crate::journal::FindingKind;
 use crate::language::{Outcome, Suite, TestCase, TestResult, TestRun};
 use crate::util::ModuleId;
-use crate::util::fs::require_free_space;
 use crate::util::text::words;
 
 /// How a run of the whole suite went.
@@ -139,9 +138,7 @@ impl Gates {
         if needs_tests && run.results.is_empty() && findings.is_empty() {
             findings.push(Finding::new(FindingKind::NoTestRan, "no test was run"));
         }
-        if !findings.is_empty() {
-            require_free_space(project.spec.dir.root())?;
-        }
+        super::require_fair_trial(project, &findings)?;
         Ok(SuiteResult { passed: passes(&run), findings: [findings, harm].concat() })
     }
 }

@@ -11,7 +11,7 @@ use super::harness::{Harness, Progress, Wanted};
 use super::symbols::without_dots;
 use super::syntax::{ancestors, children, descendants};
 use super::*;
-use crate::sandbox::Recipe;
+use crate::sandbox::{Recipe, Registry};
 use crate::util::text::{file_name, fingerprint};
 
 const OLDEST: [u32; 2] = [1, 22];
@@ -229,7 +229,7 @@ impl Tools for Go {
         variables.push(("CGO_ENABLED".into(), bench::ask(self.program(), &["env", "CGO_ENABLED"]).await?.into()));
         let folders = [("GOCACHE", home.join("cache")), ("GOPATH", home.join("path"))];
         let go = installation
-            .command(&REGISTRY_VARIABLES)
+            .command(Registry::Go, std::slice::from_ref(&root), &REGISTRY_VARIABLES)
             .variables(variables.clone())
             .variables(folders)
             .args([root.join("bin/go")]);

@@ -2,11 +2,17 @@
 
 mod awake;
 mod backend;
+mod bubblewrap;
+mod descendants;
 mod environment;
-#[cfg(target_os = "linux")]
-mod landlock;
+mod limits;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "not_linux.rs")]
+mod platform;
+mod seatbelt;
 pub mod supervisor;
 pub mod venv;
+mod view;
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -20,6 +26,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 pub use awake::keep_awake;
 pub use backend::Sandbox;
 pub use environment::{Environment, Recipe};
+pub use view::{Registry, cargo_home};
 
 use crate::util::fs::MEGABYTE;
 use crate::util::secret;
@@ -35,11 +42,14 @@ pub struct Command {
     pub env: Vec<(OsString, OsString)>,
     pub scratch: PathBuf,
     pub writable: Vec<PathBuf>,
-    /// What must stay visible although the sandbox replaces /tmp.
+    /// What it sees besides the system and the programs on the user's PATH.
     pub readable: Vec<PathBuf>,
+    /// Programs and toolchains' prefixes, of which it sees what they need in order to run. Links in them are followed,
+    /// so none may be where a command can write.
+    pub installations: Vec<PathBuf>,
     pub network: bool,
-    /// It needs the user's registry settings and credentials.
-    pub is_installer: bool,
+    /// It is an installer, and sees the user's settings and logins for this registry.
+    pub registry: Option<Registry>,
     pub timeout: Duration,
 }
 
@@ -113,16 +123,18 @@ impl Sandbox {
         let lifeline = child.stdin.take();
         let mut capture = Capture::default();
         let pipe = child.stdout.take().context("the command has no output pipe")?;
-        let cut_short = match tokio::time::timeout(command.timeout, capture.drain(pipe)).await {
-            Ok(drained) => (!drained?).then_some(Ending::Flooded),
-            Err(_) => Some(Ending::TimedOut(command.timeout)),
+        let cut_short = match crate::util::clock::within(command.timeout, capture.drain(pipe)).await {
+            Some(drained) => (!drained?).then_some(Ending::Flooded),
+            None => Some(Ending::TimedOut(command.timeout)),
         };
         drop(lifeline);
         let status = child.wait().await?;
-        Ok(CommandOutput {
-            ending: cut_short.unwrap_or(Ending::Exited(status.code().unwrap_or(-1))),
-            text: capture.text(),
-        })
+        let mut text = capture.text();
+        // A folder that is full refuses more, and the command may end of that before the supervisor looks.
+        if (text.contains("o space left on device") || text.contains("ENOSPC")) && !text.contains("max_tmp_mb") {
+            text += &format!("\nThe disk is full, or the command met {}\n", self.limits.about_temporary_folders());
+        }
+        Ok(CommandOutput { ending: cut_short.unwrap_or(Ending::Exited(status.code().unwrap_or(-1))), text })
     }
 }
 

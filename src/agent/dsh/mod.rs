@@ -75,8 +75,8 @@ impl Dsh {
         if route.is_deepseek() {
             hello["reasoningEffort"] = json!(route.effort);
         }
-        let answer = tokio::time::timeout(START_LIMIT, connection.request("initialize", hello)).await;
-        answer.unwrap_or_else(|_| Err("it did not answer in time".into())).map_err(failed)?;
+        let answer = crate::util::clock::within(START_LIMIT, connection.request("initialize", hello)).await;
+        answer.unwrap_or_else(|| Err("it did not answer in time".into())).map_err(failed)?;
         Ok(Arc::clone(slot.insert(connection)))
     }
 
