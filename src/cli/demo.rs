@@ -4,7 +4,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::output::Output;
-use super::{doctor, run};
+use super::run;
 use crate::agent::dsh::Dsh;
 use crate::config::{Flags, Settings};
 use crate::engine::Engine;
@@ -42,7 +42,7 @@ pub async fn run(args: &DemoArgs, engine: &Engine, output: Output) -> Result<Exi
     let model = ScriptedModel::start(None, move |request| example.reply(request))?;
     let flags = Flags { replay_url: Some(model.url.clone()), ..Flags::default() };
     let settings = Settings::at(dir.root(), &flags)?;
-    let program = engine.unless_interrupted(doctor::locate_or_install(&settings, output)).await?;
+    let program = engine.unless_interrupted(engine.locate_or_install_dsh(&settings)).await?;
     let agent = Arc::new(Dsh::new(program, "none".into(), &dir.internal("dsh"))?);
     let exit = run::show(engine.clone().with_agent(agent).open(dir, flags)?.build().await?, &args.dir, output)?;
     if exit == Exit::Done {

@@ -1,21 +1,9 @@
-use std::path::PathBuf;
-use std::time::Duration;
-
 use anyhow::Result;
-use serde::Serialize;
 
 use super::options::{ConfigFile, TaskDirArg};
 use super::output::Output;
-use super::routes;
-use crate::agent::AgentRouter;
-use crate::agent::dsh::install;
-use crate::config::Settings;
-use crate::dashboard::DEFAULT_PORT as DASHBOARD_PORT;
-use crate::engine::Engine;
-use crate::language;
-use crate::sandbox::Sandbox;
-use crate::spec::DEFAULT_LANGUAGE;
-use crate::util::error::{Exit, explain};
+use crate::engine::{Diagnosis, DoctorOptions, Engine};
+use crate::util::error::Exit;
 
 /// Check that a run can start on this machine, and say how to cure what cannot
 ///
@@ -34,80 +22,11 @@ pub struct DoctorArgs {
     file: ConfigFile,
 }
 
-#[derive(Serialize)]
-struct Diagnosis {
-    item: String,
-    ok: bool,
-    /// Whether a run needs it.
-    required: bool,
-    detail: String,
-    cure: Option<String>,
-}
-
-impl Diagnosis {
-    fn of<T>(item: &str, outcome: &Result<T>, describe: impl FnOnce(&T) -> String) -> Self {
-        let (detail, cure) = match outcome.as_ref().map_err(explain) {
-            Ok(value) => (describe(value), None),
-            Err(failure) => (failure.cause, Some(failure.next_step)),
-        };
-        Self { item: item.to_owned(), ok: cure.is_none(), required: true, detail, cure }
-    }
-}
-
 pub async fn run(args: &DoctorArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let task = engine.open(args.place.open()?, args.file.flags())?;
-    let (plan, settings) = (task.plan().ok(), task.settings.clone());
-    let sandbox = engine.sandbox(&settings).await;
-    // The makers' own packages need no confinement.
-    let installer = Sandbox::unconfined(std::env::current_exe()?);
-
-    let needs_dsh = settings.models.routes().iter().any(|(_, route)| route.needs_dsh());
-    let program =
-        if args.fix && needs_dsh { locate_or_install(&settings, output).await } else { install::locate(&settings) };
-    let dsh = program.and_then(|program| Ok((install::version(&program)?, program)));
-    let dsh_records = tempfile::tempdir()?;
-    let router = AgentRouter::new(&settings, dsh_records.path().to_owned(), std::env::current_exe()?);
-    let mut findings = vec![
-        Diagnosis {
-            required: needs_dsh,
-            ..Diagnosis::of("dsh", &dsh, |(version, program)| format!("{version} at {}", program.display()))
-        },
-        Diagnosis::of("credentials", &routes::credentials(&settings), String::clone),
-        Diagnosis::of("model", &routes::check(&settings, &router, dsh.is_ok()).await, String::clone),
-        about_sandbox(&sandbox),
-    ];
-    let planned = plan
-        .as_ref()
-        .map_or(vec![DEFAULT_LANGUAGE], |plan| plan.modules.iter().map(|module| module.language.as_str()).collect());
-    for language in language::ALL.into_iter().rev() {
-        let required = language.names().iter().any(|name| planned.contains(name));
-        let mut tools = language.check_tools().await;
-        if args.fix && required && tools.is_ok() {
-            tools = language
-                .prepare(language::Installer {
-                    sandbox: &installer,
-                    packages: &[],
-                    existing: None,
-                    time_limit: Duration::ZERO,
-                })
-                .await
-                .and(tools);
-        }
-        findings.push(Diagnosis { required, ..Diagnosis::of(language.names()[0], &tools, String::clone) });
-    }
-    let port = std::net::TcpListener::bind(("127.0.0.1", DASHBOARD_PORT)).map_err(|error| {
-        Exit::NotReady
-            .because(format!("port {DASHBOARD_PORT}: {error}"), "Stop what listens there. A run does not need it.")
-    });
-    findings.push(Diagnosis {
-        required: false,
-        ..Diagnosis::of("dashboard", &port, |_| format!("port {DASHBOARD_PORT} is free"))
-    });
-
-    if args.live {
-        findings.push(Diagnosis::of("live", &routes::call(&settings, &router).await, String::clone));
-    }
-
+    let mut findings = task.diagnose(DoctorOptions { fix: args.fix, live: args.live }).await?;
+    // The live call stays last, where its outcome is read.
+    findings.insert(findings.len() - usize::from(args.live), about_dashboard());
     let is_ready = findings.iter().all(|finding| finding.ok || !finding.required);
     output.result(&findings, || {
         findings.iter().map(describe).collect::<String>()
@@ -116,27 +35,12 @@ pub async fn run(args: &DoctorArgs, engine: &Engine, output: Output) -> Result<E
     Ok(if is_ready { Exit::Done } else { Exit::NotReady })
 }
 
-/// Most projects need nothing that a sandbox may lack, so that is only a warning.
-fn about_sandbox(sandbox: &Result<Sandbox>) -> Diagnosis {
-    let finding = Diagnosis::of("sandbox", sandbox, |sandbox| sandbox.describe().to_owned());
-    let Some(gap) = sandbox.as_ref().ok().and_then(Sandbox::gap) else { return finding };
-    let detail = format!("{}: tests cannot open {}", finding.detail, gap.sockets);
-    Diagnosis { ok: false, required: false, detail, cure: Some(gap.cure.to_owned()), ..finding }
-}
-
-/// A dsh that the user has named is never replaced by another.
-pub async fn locate_or_install(settings: &Settings, output: Output) -> Result<PathBuf> {
-    match install::locate_tested(settings) {
-        Err(_) if settings.dsh.bin.is_none() => {
-            output.note(&format!(
-                "Installing dsh {} under {}…",
-                install::PINNED_VERSION,
-                crate::config::home().display()
-            ));
-            install::install(&Sandbox::unconfined(std::env::current_exe()?)).await
-        }
-        located => located,
-    }
+fn about_dashboard() -> Diagnosis {
+    let port = crate::dashboard::DEFAULT_PORT;
+    let listener = std::net::TcpListener::bind(("127.0.0.1", port)).map_err(|error| {
+        Exit::NotReady.because(format!("port {port}: {error}"), "Stop what listens there. A run does not need it.")
+    });
+    Diagnosis { required: false, ..Diagnosis::of("dashboard", &listener, |_| format!("port {port} is free")) }
 }
 
 fn describe(finding: &Diagnosis) -> String {

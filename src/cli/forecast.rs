@@ -14,7 +14,7 @@ pub fn describe(Change { forecast, .. }: &Change) -> String {
         ("tests", tests),
     ]);
     format!(
-        "Blast radius\n{reach}Estimate: up to about {} billable tokens, plus the model's reasoning and any repairs.\n",
+        "Blast radius (what the change is expected to touch)\n{reach}Estimate: up to about {} tokens, plus the model's reasoning and any repairs.\n",
         shown(*tokens)
     )
 }

@@ -8,9 +8,9 @@ use crate::util::ModuleId;
 use crate::util::error::Exit;
 use crate::util::text::{clip, count, one_line, thousands};
 
-/// Show the shape of the plan and the state of what was delivered, for no tokens
+/// Show the shape of the plan and the state of what was delivered. Calls no model
 ///
-/// Of the plan: depth, hubs, sizes and uncovered sections. Of the delivery: dependencies, unused exports, density of
+/// Of the plan: its depth, the modules that many depend on, sizes, and PRD sections that no module covers. Of the delivery: dependencies, unused exports, density of
 /// tests and docs, and each PRD section's items, tests and results.
 #[derive(clap::Args)]
 pub struct HealthArgs {
@@ -41,7 +41,7 @@ pub fn run(args: &HealthArgs, engine: &Engine, output: Output) -> Result<Exit> {
 fn describe_plan(plan: &PlanShape) -> String {
     let hubs: Vec<String> = plan.hubs.iter().map(|hub| format!("{} ({} dependants)", hub.id, hub.dependants)).collect();
     let findings = lists(&[
-        ("hubs", &hubs),
+        ("much depended on", &hubs),
         ("too large", &plan.too_large),
         ("too small", &plan.too_small),
         ("no contract", &plan.without_contract),

@@ -14,7 +14,7 @@ use crate::util::text::{bullets, clip, count, one_line};
 
 const SHOWN_CONFLICTS: usize = 20;
 
-/// Put the landed modules together, list their conflicts and run the whole test suite, for no tokens
+/// Put the finished modules together, list their conflicts and run the whole test suite. Calls no model
 ///
 /// `run` does this itself. Your edits in modules/ are merged too. Your own commits in the repository are kept, and your edits are never overwritten.
 #[derive(clap::Args)]
@@ -57,7 +57,7 @@ pub async fn run(args: &MergeArgs, engine: &Engine, output: Output) -> Result<Ex
         (None, _) => {}
     }
     let tests = match report.findings.is_empty() {
-        true => format!("Its {} pass.\n", count(report.tests_passed, "test")),
+        true => format!("{} passed.\n", count(report.tests_passed, "test")),
         false => format!("It fails its checks:\n{}", indented(&bullets(&report.findings))),
     };
     let gate = if status == Status::NeedsConfirmation { "Accept it with `autoknit decide --approve`.\n" } else { "" };

@@ -21,7 +21,6 @@ mod progress;
 mod question;
 #[cfg(test)]
 mod reference;
-mod routes;
 mod run;
 mod schema;
 mod signals;

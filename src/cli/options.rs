@@ -67,7 +67,7 @@ pub struct PlanFlags {
     /// The model that plans
     #[arg(long, value_name = "MODEL")]
     planner_model: Option<String>,
-    /// Stop at this many billable tokens for the whole task. The task remembers this, the agent, the models and --config [default: 1000000]
+    /// Stop at this many tokens for the whole task, not counting cached input. The task remembers this, the agent, the models and --config [default: 1000000]
     #[arg(long, value_name = "N")]
     max_tokens: Option<u64>,
     #[command(flatten)]

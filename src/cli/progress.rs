@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::live_rows::LiveRows;
 use super::output::{Output, indented, lists};
 use super::{forecast, journal_lines, summary};
+use crate::agent::dsh::install::PINNED_VERSION;
 use crate::engine::{Listener, Progress};
 use crate::harness::analysis::ProjectAnalysis;
 use crate::util::text::{count, thousands};
@@ -68,6 +69,9 @@ fn describe(progress: &Progress) -> Option<String> {
         }
         Progress::InertSetting(name) => {
             format!("note: {name} belongs to the Python AutoKnit and has no effect here")
+        }
+        Progress::InstallingDsh => {
+            format!("Installing dsh {PINNED_VERSION} under {}…", crate::config::home().display())
         }
         Progress::Planning(route) => format!("Planning with {}…", route.label()),
         Progress::Planned(planned) => summary::describe(planned),

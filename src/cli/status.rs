@@ -78,7 +78,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
     let tokens = snapshot.tokens.total.show_billable();
     let status = name(snapshot.status).replace('_', " ");
     text += &format!(
-        "\n{}: {status}; {done} of {} done, {tokens} billable tokens.\n",
+        "\n{}: {status}; {done} of {} done, {tokens} tokens used.\n",
         snapshot.task,
         count(snapshot.modules.len(), "module")
     );
@@ -128,7 +128,7 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
     match snapshot.situation() {
         Situation::Running => String::new(),
         Situation::Complete(Some(Merge { branch: Some(branch), path, tests_passed, .. })) => format!(
-            "The result is the branch {branch} of {path}, where {} pass. Take it with `{} --into BRANCH`.",
+            "The result is the branch {branch} of {path}, where {} passed. Take it with `{} --into BRANCH`.",
             count(*tests_passed, "test"),
             command_for("merge", dir)
         ),
@@ -140,7 +140,7 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
             let remarks = (merge.remarks > 0)
                 .then(|| format!("\n{notes} has {} for you to weigh.", count(merge.remarks, "conflict")));
             format!(
-                "The repository is in {}/, and its {} pass.{}",
+                "The repository is in {}/, where {} passed.{}",
                 merged(&merge.path),
                 count(merge.tests_passed, "test"),
                 remarks.unwrap_or_default()

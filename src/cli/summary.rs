@@ -8,7 +8,7 @@ use crate::planner::Summary;
 use crate::util::error::Exit;
 use crate::util::text::{command_for, count, one_line, thousands};
 
-/// Check task.yaml and show the plan, for no tokens
+/// Check task.yaml and show the plan. Calls no model
 #[derive(clap::Args)]
 pub struct SummaryArgs {
     #[command(flatten)]
@@ -47,7 +47,7 @@ pub fn describe(summary: &Summary) -> String {
             module.dependencies.join(", "),
         ]
     });
-    text += &table([">layer", "id", "module", ">lines", ">items", "depends on"], rows);
+    text += &table([">layer", "id", "module", ">lines", ">criteria", "depends on"], rows);
     text += "\nContracts\n";
     for module in &summary.modules {
         if module.contract.is_empty() {
@@ -75,7 +75,7 @@ pub fn describe(summary: &Summary) -> String {
         text += &format!("Settings in task.yaml: {settings}\n");
     }
     text + &format!(
-        "Estimate: {} billable tokens, plus the model's reasoning and any repairs.\n",
+        "Estimate: {} tokens, plus the model's reasoning and any repairs.\n",
         thousands(summary.estimated_tokens)
     )
 }

@@ -12,7 +12,7 @@ use crate::util::text::{count, thousands};
 
 /// Show the tokens spent, by role and module, as the provider reported them
 ///
-/// Billable is uncached input plus output. A reply that broke off or was cancelled is estimated, and marked "about".
+/// The budget counts input and output. Cached input costs far less, and is not counted. A reply that broke off or was cancelled is estimated, and marked "about".
 /// Where an agent or server reports no usage, the count is unknown: null in JSON.
 #[derive(clap::Args)]
 pub struct TokenArgs {
@@ -40,7 +40,7 @@ pub fn run(args: &TokenArgs, output: Output) -> Result<Exit> {
         let modules = tokens.by_module.iter().map(|(id, account)| row(id, account));
         let gap = (!tokens.by_module.is_empty()).then(Default::default);
         table(
-            ["", ">calls", ">input", ">cached", ">output", ">billable"],
+            ["", ">calls", ">input", ">cached", ">output", ">input + output"],
             roles.chain([row("total", &tokens.total)]).chain(gap).chain(modules),
         ) + &match tokens.total.unmetered_turns {
             0 => String::new(),
@@ -48,7 +48,7 @@ pub fn run(args: &TokenArgs, output: Output) -> Result<Exit> {
         } + &match tokens.total.estimated_tokens {
             0 => String::new(),
             estimated => format!(
-                "\n{} of the billable tokens are estimates, for replies that broke off or were cancelled.",
+                "\n{} of these tokens are estimates, for replies that broke off or were cancelled.",
                 thousands(estimated)
             ),
         }

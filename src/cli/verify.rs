@@ -10,9 +10,9 @@ use crate::merge::verify::Verification;
 use crate::util::error::Exit;
 use crate::util::text::{bullets, count};
 
-/// Run all the checks again on the merged repository as it is now, for no tokens
+/// Run all the checks again on the merged repository as it is now. Calls no model
 ///
-/// For each module: its contract, tests, hollow check and linter. Then the whole suite, and the commands of the team's sprint contract. Exits 3 if anything fails.
+/// For each module: its contract, its linter, its tests, and that those tests fail without its code. Then the whole suite, and the commands of the team's sprint contract. Exits 3 if anything fails.
 #[derive(clap::Args)]
 pub struct VerifyArgs {
     #[command(flatten)]

@@ -2,6 +2,7 @@
 //! listeners how it is going. Nothing here prints, so any front end can call it.
 
 mod build;
+mod doctor;
 mod locate;
 mod merge;
 mod plan;
@@ -17,6 +18,7 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 pub use build::BuildOutcome;
+pub use doctor::{Diagnosis, DoctorOptions};
 pub use merge::{MergeOutcome, MergeTarget};
 pub use progress::{Listener, Progress};
 pub use status::{decide, status};

@@ -31,6 +31,7 @@ pub enum Progress<'a> {
     /// A build has had to make the plan first.
     Planned(&'a Summary),
     PrdChanged,
+    InstallingDsh,
     /// The lines of task.yaml that the planner has changed, if any.
     Amended(&'a str),
     /// What a change is expected to touch, before it is built.

@@ -131,7 +131,7 @@ fn files_of(modules: &[MergedModule]) -> Files {
 }
 
 pub fn nothing_to_merge() -> anyhow::Error {
-    Exit::BadInput.because("no module has landed yet", "Build the modules with `autoknit run`.")
+    Exit::BadInput.because("no module is done yet", "Build the modules with `autoknit run`.")
 }
 
 /// Tests what the merge will hold if every module lands as it is now, so that the last audits hide the wait.

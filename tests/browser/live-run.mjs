@@ -57,7 +57,7 @@ await withPage(async (page) => {
   await node(page, "core").click();
   await sees(page, ".items li", "Negative numbers are doubled.", "Passed", "test_a2_negative", "assert core(-3) == -6");
   for (const [tab, ...texts] of [
-    ["History", "The checks refused it", "test_a2_negative failed", "mind the sign", "The auditor passed it", "Landed"],
+    ["History", "The checks refused it", "test_a2_negative failed", "mind the sign", "The auditor passed it", "Done"],
     ["Contract", "src/core.py", "def core(n: int) -> int: ..."],
     ["Task book", "Provide core."],
     ["Diff", "tests/test_core.py", `+    return n * 2  # ${MARKUP}`],

@@ -5,7 +5,7 @@ use crate::fixture::*;
 #[test]
 fn run_plans_builds_and_merges_and_counts_what_the_provider_counted() {
     let task = Task::new(pair()).unplanned();
-    task.run("run").exits(0).says("] core: drafting").says("its 4 tests pass");
+    task.run("run").exits(0).says("] core: drafting").says("4 tests passed");
     assert_eq!(
         task.git("merged", "log --reverse --format=%s"),
         "Add the shared project files\nBuild core (core)\nBuild user (user)\n"
@@ -191,7 +191,7 @@ integration: {contract_file: contracts/api.yaml, check: {dependency_cycle: true}
         (asks(request, "m01").then(|| Reply::write(core)))
             .or_else(|| asks(request, "m02").then(|| Reply::write(files("user"))))
     });
-    task.run("run").exits(0).says("its 4 tests pass");
+    task.run("run").exits(0).says("4 tests passed");
     let prompts = task.prompts("executor", "m01");
     for words in [
         "first block now; you will be asked for the rest: the code",

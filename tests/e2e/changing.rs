@@ -60,7 +60,7 @@ fn a_module_is_told_only_what_changed_and_only_that_is_audited() {
     });
     let edit = add_item(&task.read("task.yaml")).calls.remove(0).1;
     task.edit("task.yaml", "Negatives double.", edit["new_string"].as_str().unwrap());
-    task.run("run").exits(0).says("its 7 tests pass");
+    task.run("run").exits(0).says("7 tests passed");
     assert_eq!(later_turns(&task), ["auditor core", "executor core"]);
     let (told, audit) = (&task.prompts("executor", "core")[1].latest, &task.prompts("auditor", "core")[1].latest);
     has(told, "Acceptance:\n```\n+A3. Zero stays zero.\n```");
@@ -166,7 +166,7 @@ fn a_change_that_reworks_no_module_is_forecast_to_cost_nothing() {
             _ => Reply::text("files: []"),
         })
     });
-    change(&task, &["--plan-only"]).exits(0).says("up to about 0 billable");
+    change(&task, &["--plan-only"]).exits(0).says("up to about 0 tokens");
 }
 
 #[test]

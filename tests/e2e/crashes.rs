@@ -33,7 +33,7 @@ fn killed_again_and_again_a_run_repeats_no_finished_work() {
         kill_and_see_nothing_left(&task, run);
         kills += 1;
     }
-    task.run("run").exits(0).says("its 5 tests pass");
+    task.run("run").exits(0).says("5 tests passed");
     assert!(kills >= 5 && task.events("module.escalated").iter().all(|event| event["rung"] == "split"));
     assert_eq!(["module.split", "executor.round", "auditor.round"].map(|kind| task.events(kind).len()), [2, 4, 4]);
     assert!(recording.files.iter().all(|(path, text)| task.read(&format!("merged/{path}")) == *text));
@@ -165,6 +165,6 @@ fn a_full_disk_stops_the_run_and_costs_no_round() {
          {BINARY} run --mode cost_first; echo first: $?; rm modules/user/filler.pyc; {BINARY} run; echo second: $?"
     );
     let outcome = Outcome::of(task.command("unshare").args(["-rm", "sh", "-c", &script]).spawn().unwrap());
-    outcome.exits(0).says("first: 2").says("space").says("its 4 tests pass").says("second: 0");
+    outcome.exits(0).says("first: 2").says("space").says("4 tests passed").says("second: 0");
     assert_eq!([task.prompts("executor", "core").len(), task.prompts("auditor", "core").len()], [1, 1]);
 }

@@ -158,7 +158,7 @@ pub fn dividing(recording: &Recording, second_lines: u64) -> impl FnMut(&Request
 fn a_large_module_is_split_recursively_with_nothing_dropped() {
     let recording = divisible(3000, "return n * 2");
     let task = Task::scripted(recording.clone(), dividing(&recording, 2500));
-    task.run("run").exits(0).says("split into biga, bigb").says("split into bigba, bigbb").says("its 5 tests pass");
+    task.run("run").exits(0).says("split into biga, bigb").says("split into bigba, bigbb").says("5 tests passed");
     let complaint = &task.prompts("splitter", "big")[1].latest;
     has(complaint, "A3 must go to one child");
     has(complaint, "no child owns src/three.py");
@@ -180,7 +180,7 @@ fn the_children_of_a_failing_module_start_from_its_files() {
     let recording = divisible(900, HALF_RIGHT);
     let task = Task::scripted(recording.clone(), dividing(&recording, 600))
         .settings("runtime: {retry_before_switch: 0, max_executor_switches: 0}");
-    task.run("run").exits(0).says("its 5 tests pass");
+    task.run("run").exits(0).says("5 tests passed");
     has(&task.prompts("splitter", "big")[0].latest, "test_a3_x failed");
     assert_eq!(task.read("merged/src/big.py"), recording.files["src/big.py"]);
 }

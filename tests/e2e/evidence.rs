@@ -160,7 +160,7 @@ fn honest_work_in_other_shapes_lands() {
             .file("README.md", "Usage")
             .tests(|tests| tests.replace("docs(-3) == -6", "'Usage' in open('README.md').read()")),
     ]));
-    task.run("run").exits(0).says("its 13 tests pass");
+    task.run("run").exits(0).says("13 tests passed");
     has(&task.review("data"), "`os` imported but unused");
     has(&task.review("docs"), "| A2 | Negative numbers are doubled. | tested |");
     has(&task.prompts("auditor", "docs")[0].latest, "A2. Negative numbers are doubled.\n(Marked");
@@ -230,7 +230,7 @@ fn an_auditor_can_read_but_not_change() {
 #[test]
 fn verify_runs_the_evidence_again_on_what_is_delivered() {
     let task = Task::new(pair());
-    task.run("verify").exits(1).says("no module has landed");
+    task.run("verify").exits(1).says("no module is done");
     task.run("run").exits(0);
     let (requests, task) = (task.model.requests().len(), task.without("DEEPSEEK_API_KEY"));
     task.run("verify").exits(0).says("core: ok, 2 of 2 items proven");

@@ -217,7 +217,7 @@ fn a_crate_and_a_go_module_keep_their_own_manifests() {
             .file("src/lib.rs", &format!("{lib}pub mod twice;\n"))
     };
     for (part, files, code, words) in [
-        (with_lib(lib), &rust, 0, "where 3 tests pass"),
+        (with_lib(lib), &rust, 0, "where 3 tests passed"),
         (with_lib(&lib.replace("{ 1 }", "{ 2 }")), &rust, 3, "doc-tests failed"),
         (GO.right("twice"), &go, 0, "old/old_test.go::TestOld"),
     ] {

@@ -102,7 +102,7 @@ fn in_a_clone(task: &Task, script: &str) -> Outcome {
 }
 
 fn lands_proven(task: &Task, tests: usize) {
-    task.run("run").exits(0).says(&format!("its {tests} tests pass"));
+    task.run("run").exits(0).says(&format!("{tests} tests passed"));
     let verified = task.json("verify");
     for module in verified["modules"].as_array().unwrap() {
         assert_eq!(
@@ -207,7 +207,7 @@ fn javascript_is_built_into_a_package() {
 #[test]
 fn every_toolchain_works_under_landlock_too() {
     let task = Task::new(project([TYPESCRIPT.right("a"), RUST.right("b"), GO.right("c")]));
-    task.env("AUTOKNIT_SANDBOX", "landlock").run("run").exits(0).says("Landlock").says("its 6 tests pass");
+    task.env("AUTOKNIT_SANDBOX", "landlock").run("run").exits(0).says("Landlock").says("6 tests passed");
 }
 
 #[test]
@@ -428,7 +428,7 @@ fn another_language_is_checked_by_the_tasks_own_commands() {
     }
     has(&task.prompts("auditor", "core")[0].latest, "test_a2_core [ \"$(sh core.sh -3)\" = -6 ]");
     has(&task.review("core"), "| tested | passed |");
-    task.run("merge").exits(3).says("Its 2 tests pass");
+    task.run("merge").exits(3).says("2 tests passed");
 }
 
 #[test]

@@ -3,7 +3,7 @@ use crate::fixture::*;
 #[test]
 fn merge_needs_no_model_and_writes_only_where_it_may() {
     let task = Task::new(pair());
-    task.run("merge --dry-run").exits(1).says("no module has landed");
+    task.run("merge --dry-run").exits(1).says("no module is done");
     task.run("run").exits(0);
     let task = task.without("DEEPSEEK_API_KEY").env("DSH_BIN", "/nowhere");
     let journal = task.read(".autoknit/dispatch.jsonl");
@@ -38,7 +38,7 @@ fn the_module_that_makes_others_fail_is_found_and_sent_back() {
             3 if asks(request, culprit) => Some(Reply::write([(format!("tests/test_{culprit}.py"), tests(culprit))])),
             _ => None,
         });
-        task.run("run").exits(0).says("sent back").says("its 8 tests pass");
+        task.run("run").exits(0).says("sent back").says("8 tests passed");
         for repair in &task.prompts("executor", culprit)[1..] {
             has(&repair.latest, &format!("tests/test_{victim}.py::test_a1_positive failed"));
         }

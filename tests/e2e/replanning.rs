@@ -35,7 +35,7 @@ fn files_follow_their_paths_to_a_new_owner() {
         });
     task.run("run").exits(0);
     task.edit("task.yaml", "id: core", "id: renamed");
-    task.run("run").exits(0).says("its 2 tests pass");
+    task.run("run").exits(0).says("2 tests passed");
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn a_split_outlasts_an_edit_of_the_prd_and_its_files_outlast_the_split() {
 
     task.edit("task.yaml", "Provide big.", "Provide it.");
     let task = task.settings("runtime: {enable_split: false}");
-    task.run("run").exits(0).says("its 5 tests pass");
+    task.run("run").exits(0).says("5 tests passed");
     assert_eq!(task.states(), ["done"; 2]);
 }
 

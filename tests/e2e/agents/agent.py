@@ -91,6 +91,10 @@ while line := sys.stdin.readline():
             env = {variable["name"]: variable["value"] for variable in given["env"]}
             server = subprocess.Popen([given["command"], *given["args"]], env=env, stdin=-1, stdout=-1, text=True)
         result = {"sessionId": "s"}
+    elif method == "session/prompt" and MODE == "rationed" and time.time() < float(os.environ["RESETS_AT"]):
+        error = {"code": -32003, "message": "Limit reached", "data": {"resetsAt": int(os.environ["RESETS_AT"])}}
+        send(sys.stdout, id=request["id"], error=error)
+        continue
     elif method == "session/prompt":
         reason, text = turn(params["prompt"][0]["text"])
         update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}

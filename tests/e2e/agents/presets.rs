@@ -90,7 +90,7 @@ fn builds_with_a_repair(agent: &str, packages: &[&str], own_shell: &'static str,
         assert_eq!((&tokens["billable_tokens"], &tokens["unmetered_turns"]), (&json!(billed(requests)), &json!(0)));
     } else {
         assert_eq!((&tokens["billable_tokens"], &tokens["unmetered_turns"]), (&Value::Null, &json!(4)));
-        lacks(&run.says("done, unknown tokens").says("unknown billable tokens").text, " 0 tokens");
+        lacks(&run.says("done, unknown tokens").says("unknown tokens used").text, " 0 tokens");
     }
     wait_until(|| agents_have_gone(&task));
     assert!(proxy.accept().is_err(), "the agent called out");

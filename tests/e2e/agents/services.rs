@@ -47,7 +47,7 @@ fn a_server_that_counts_nothing_is_bounded_by_steps_and_turns() {
         "dflow.yaml",
         task.read("dflow.yaml") + "\nruntime: {max_steps_per_turn: 2}\nbudget: {max_unmetered_turns: 3}",
     );
-    task.run("run").exits(3).says("max_unmetered_turns").says("unknown billable tokens");
+    task.run("run").exits(3).says("max_unmetered_turns").says("unknown tokens used");
     assert_eq!(task.model.requests().len(), 6);
 }
 

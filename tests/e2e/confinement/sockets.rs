@@ -66,7 +66,7 @@ def test_a_closed_port_refuses():
 #[test]
 fn without_namespaces_a_test_can_serve_itself() {
     let task = Task::new(project([part("core").tests(|tests| tests + SERVING)])).one_round();
-    NO_NAMESPACES.run(&task, "run").exits(0).says("its 4 tests pass");
+    NO_NAMESPACES.run(&task, "run").exits(0).says("4 tests passed");
 }
 
 #[test]

@@ -23,7 +23,7 @@ export function health(run) {
             null,
             facts([
               ["Shape", `${count(plan.modules, "module")}, ${plan.depth} deep and ${plan.width} wide`],
-              ["Hubs", plan.hubs.map((hub) => [moduleLink(hub), ` (${hub.dependants} dependants) `])],
+              ["Much depended on", plan.hubs.map((hub) => [moduleLink(hub), ` (${hub.dependants} dependants) `])],
               ["Too large", moduleLinks(plan.too_large)],
               ["Too small", moduleLinks(plan.too_small)],
               ["No contract", moduleLinks(plan.without_contract)],
@@ -36,8 +36,8 @@ export function health(run) {
           ? [measures(delivery), trace(delivery)]
           : !out_of_date &&
             empty(
-              "Nothing has landed yet",
-              h("p", null, "Sizes, real imports and the trace from the PRD to its tests appear here as modules land."),
+              "No module is done yet",
+              h("p", null, "Sizes, real imports and the trace from the PRD to its tests appear here as modules finish."),
             ),
       ];
     },

@@ -62,13 +62,13 @@ const TOLD = {
   "module.fallback": () => ["waiting", "Returned to its best commit"],
   "module.split": ({ children }) => ["split", `Split into ${count(children.length, "part")}`],
   "module.split_failed": ({ reason }) => ["refused", "It could not be split", [reason]],
-  "module.sent_back": ({ reasons }) => ["refused", "Sent back after it had landed", reasons],
+  "module.sent_back": ({ reasons }) => ["refused", "Sent back after it was done", reasons],
   "module.outdated": ({ names }) => ["waiting", "Upstream changed what it uses", [names.join(", ")]],
   "module.blocked": ({ cause, reason }) => ["needs_human", `Stuck. Root cause: ${cause}`, [reason]],
   "module.decided": ({ choice, text }) => ["manual", `A person chose to ${CHOICES[choice]}`, [text]],
   "module.ticked": ({ item }) => ["ticked", `A person ticked ${item}`],
   "agent.crash": ({ reason }) => ["refused", "The agent crashed", [reason]],
-  "module.done": () => ["done", "Landed"],
+  "module.done": () => ["done", "Done"],
 };
 
 export const history = memo((/** @type {Entry[]} */ entries) => {

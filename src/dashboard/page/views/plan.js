@@ -28,7 +28,7 @@ export function plan(run, tree) {
             ],
             [
               "Estimate",
-              `${number(plan.estimated_tokens)} billable tokens, plus the model's reasoning and any repairs`,
+              `${number(plan.estimated_tokens)} tokens, plus the model's reasoning and any repairs`,
             ],
             [
               "Not covered",

@@ -119,7 +119,7 @@ function figures(run, tree) {
       progress(run),
     ),
     stat(
-      "Billable tokens",
+      "Tokens used",
       [
         tokens(run.token_used, 0),
         h(

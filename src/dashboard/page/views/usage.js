@@ -5,7 +5,7 @@ import { count, number, percent, tokens, words } from "../format.js";
 import { card, empty, loaded, meter, moduleLink, notice, table } from "../parts.js";
 import { use } from "../store.js";
 
-const COLUMNS = [">Billable", "Share", ">Input", ">Output", ">From cache", ">Hit rate", ">Requests"];
+const COLUMNS = [">Used", "Share", ">Input", ">Output", ">From cache", ">Hit rate", ">Requests"];
 
 /** @param {number} share */
 export function budgetState(share) {
@@ -73,7 +73,7 @@ function budget(spent, most) {
         null,
         h("b", null, `${percent(share)} used`),
         `: ${number(spent)} of ${number(most)}, with ${number(Math.max(0, most - spent))} left. `,
-        h("span.quiet", null, "Billable is uncached input plus output."),
+        h("span.quiet", null, "Used is input plus output. Cached input is not counted."),
       ),
       meter(share, budgetState(share)),
     ),
