@@ -31,6 +31,7 @@ pub struct Profile {
     pub tools: &'static [Tool],
 }
 
+/// A program that talks to a model, one turn at a time.
 #[async_trait]
 pub trait Agent: Send + Sync {
     /// Gets ready for sessions of this profile. A failure shows when one is prompted.
@@ -90,6 +91,7 @@ pub enum Bill {
     Free,
 }
 
+/// What the model said in a turn.
 #[derive(Debug, Default)]
 pub struct TurnResult {
     pub text: String,

@@ -14,6 +14,7 @@ use crate::config::{ApiKey, DSH, Route, Settings};
 use crate::util::task_dir::TaskDir;
 use crate::util::task_dir::anchor::Anchor;
 
+/// Hands each session to the agent that its role is set to use.
 pub struct AgentRouter {
     settings: Settings,
     dsh_records: PathBuf,

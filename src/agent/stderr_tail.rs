@@ -8,6 +8,7 @@ use tokio::process::ChildStderr;
 use crate::util::secret::redact;
 use crate::util::text::clip;
 
+/// The end of what a process has written to stderr, kept to explain a crash.
 #[derive(Clone, Default)]
 pub struct StderrTail(Arc<Mutex<String>>);
 

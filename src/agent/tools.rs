@@ -11,6 +11,7 @@ const MAX_READ_BYTES: usize = 100_000;
 const MAX_SHELL_OUTPUT_BYTES: usize = 12_000;
 const MAX_COMMAND_BYTES: usize = 120_000;
 
+/// A tool that autoknit offers to models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tool {
     Write,

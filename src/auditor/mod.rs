@@ -95,6 +95,8 @@ fn groups(items: &[&Item], is_whole: bool, evidence: &Evidence) -> Vec<Value> {
     let others = lines(&|case| {
         (is_whole || !case.was_audited) && !case.items.iter().any(|item| evidence.levels.contains_key(item))
     });
-    groups.extend((!others.is_empty()).then(|| json!({"heading": "Other tests", "survived": false, "lines": others})));
+    if !others.is_empty() {
+        groups.push(json!({"heading": "Other tests", "survived": false, "lines": others}));
+    }
     groups
 }

@@ -21,6 +21,7 @@ use crate::util::text::{clip, fingerprint, json_answer};
 /// Beyond this, a reviewer reads the files.
 const MAX_PATCH_BYTES: usize = 120_000;
 
+/// The work that a team's criteria are scored on.
 #[derive(Serialize)]
 pub struct Subject<'a> {
     pub module: Option<&'a ModuleId>,
@@ -89,9 +90,9 @@ pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &Modul
     let items = module.acceptance.iter().map(|item| format!("\n- {}", item.text));
     let prd = format!("{}\n{}", project.spec.common_requirements, project.spec.prd.quote(&module.covers));
     // What has landed has been scored, unless the team came later.
-    let (verb, before) = match state.landed.as_ref().filter(|_| !state.review.scores.is_empty()) {
-        Some(landed) => ("Revise", project.store.files(landed)?),
-        None => ("Write", project.base.share(&project.spec, &module)),
+    let (verb, before) = match &state.landed {
+        Some(landed) if !state.review.scores.is_empty() => ("Revise", project.store.files(landed)?),
+        _ => ("Write", project.base.share(&project.spec, &module)),
     };
     let subject = Subject {
         module: Some(id),

@@ -7,7 +7,7 @@ use super::output::Output;
 use crate::config::{Flags, Settings};
 use crate::dashboard::{Access, DEFAULT_PORT, RunList, Server};
 use crate::engine::Engine;
-use crate::journal::Registry;
+use crate::journal::TaskRegistry;
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
 
@@ -32,7 +32,7 @@ pub async fn run(args: &DashboardArgs, engine: &Engine, output: Output) -> Resul
     }
     let dir = task(args.dir.as_deref())?;
     if let Some(dir) = &dir {
-        Registry::of_this_machine().add(dir)?;
+        TaskRegistry::of_this_machine().add(dir)?;
     }
     // Finding the key is what keeps it out of responses.
     let root = dir.as_ref().map_or(Path::new("."), TaskDir::root);
@@ -41,7 +41,7 @@ pub async fn run(args: &DashboardArgs, engine: &Engine, output: Output) -> Resul
     if output.json {
         return output.result(&board.overviews(), String::new).map(|()| Exit::Done);
     }
-    let place = dir.as_ref().map(|dir| format!("&run={}", Registry::id(dir))).unwrap_or_default();
+    let place = dir.as_ref().map(|dir| format!("&run={}", TaskRegistry::id(dir))).unwrap_or_default();
     // A fragment is sent to no server, and is in no Referer.
     let address = |port: u16, kind: &str, secret: &str| format!("http://127.0.0.1:{port}/#{kind}={secret}{place}");
 
@@ -65,7 +65,7 @@ pub async fn run(args: &DashboardArgs, engine: &Engine, output: Output) -> Resul
 
 fn task(named: Option<&Path>) -> Result<Option<TaskDir>> {
     let dir = TaskDir::open(named.unwrap_or(Path::new(".")))?;
-    match (Registry::has_something_to_show(&dir), named) {
+    match (TaskRegistry::has_something_to_show(&dir), named) {
         (true, _) => Ok(Some(dir)),
         (false, None) => Ok(None),
         (false, Some(_)) => Err(Exit::BadInput.because(

@@ -74,7 +74,9 @@ fn describe_delivery(delivery: &DeliveryHealth) -> String {
             ("imported, not declared", &undeclared),
             ("unused exports", &module.unused_exports),
         ]);
-        text.extend((!findings.is_empty()).then(|| format!("\n{}\n{findings}", module.id)));
+        if !findings.is_empty() {
+            text += &format!("\n{}\n{findings}", module.id);
+        }
     }
     for section in &delivery.trace {
         let remark = if section.items.is_empty() { ": no module covers it" } else { "" };
@@ -83,7 +85,9 @@ fn describe_delivery(delivery: &DeliveryHealth) -> String {
             let tests: Vec<&str> =
                 item.tests.iter().map(|test| test.split_once("::").map_or(test.as_str(), |(_, name)| name)).collect();
             text += &format!("  {} {:<3} {:<9} {}\n", item.module, item.id, item.result, one_line(&item.text));
-            text.extend((!tests.is_empty()).then(|| format!("      {}\n", clip(&tests.join(", "), 300))));
+            if !tests.is_empty() {
+                text += &format!("      {}\n", clip(&tests.join(", "), 300));
+            }
         }
     }
     text

@@ -81,10 +81,9 @@ fn describe(report: &MergeReport) -> String {
     for (kind, title) in LISTS {
         let all: Vec<_> = report.analysis.conflicts.iter().filter(|conflict| conflict.kind == kind).collect();
         let mut shown: Vec<String> = all.iter().take(SHOWN_CONFLICTS).map(ToString::to_string).collect();
-        shown.extend(
-            (all.len() > SHOWN_CONFLICTS)
-                .then(|| format!("and {} more; --json lists all", all.len() - SHOWN_CONFLICTS)),
-        );
+        if all.len() > SHOWN_CONFLICTS {
+            shown.push(format!("and {} more; --json lists all", all.len() - SHOWN_CONFLICTS));
+        }
         text.extend(all.first().map(|first| format!("\n{title} ({}):\n{}", first.status, indented(&bullets(&shown)))));
     }
     text + if report.analysis.conflicts.is_empty() { "\nNo conflicts." } else { "" }

@@ -12,6 +12,7 @@ use crate::util::task_dir::TaskDir;
 
 const MAX_REQUEST_BYTES: usize = 20_000;
 
+/// The task directory, as an argument.
 #[derive(clap::Args)]
 pub struct TaskDirArg {
     /// The task directory
@@ -39,6 +40,7 @@ impl TaskDirArg {
     }
 }
 
+/// The flag that names an existing repository.
 #[derive(clap::Args)]
 pub struct RepoFlag {
     /// Work in this git repository, from its HEAD. The result is a branch, autoknit/<name>
@@ -46,6 +48,7 @@ pub struct RepoFlag {
     pub repo: Option<PathBuf>,
 }
 
+/// The flag that names a settings file.
 #[derive(clap::Args)]
 pub struct ConfigFile {
     /// Read this settings file in place of dflow.yaml
@@ -59,6 +62,7 @@ impl ConfigFile {
     }
 }
 
+/// The flags of each command that calls the planner.
 #[derive(clap::Args)]
 pub struct PlanFlags {
     /// The agent for every role: dsh, dsh-acp, opencode, gemini, claude, codex, or one from your settings
@@ -84,6 +88,7 @@ impl PlanFlags {
     }
 }
 
+/// The flags of each command that builds.
 #[derive(clap::Args)]
 pub struct RunFlags {
     /// The most agents that work at once [default: 8]

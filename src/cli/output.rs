@@ -13,6 +13,7 @@ use crate::util::secret;
 /// Whether stdout is a stream of events. It is a fact about the process, as stdout is.
 static IS_STREAM: AtomicBool = AtomicBool::new(false);
 
+/// Writes results and notes, for a person or as JSON.
 #[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,

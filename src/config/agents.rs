@@ -16,6 +16,7 @@ pub(super) const CLAUDE_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 /// What Claude Code sends to a gateway.
 pub(super) const GATEWAY_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 
+/// An agent that autoknit knows how to start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Preset {
     DshAcp,
@@ -141,6 +142,7 @@ impl Preset {
     }
 }
 
+/// How to start an agent of the user's own, or what to change in a known one.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {

@@ -18,6 +18,7 @@ use crate::util::{secret, yaml};
 
 const VARIABLE: &str = "DEEPSEEK_API_KEY";
 
+/// A model service's key, and where it was found.
 pub struct ApiKey {
     pub value: String,
     pub source: String,
@@ -78,7 +79,10 @@ fn require_login(route: &Route, settings: &Settings) -> Result<()> {
             "claude has no key, and its stored login is never used, since renewing it here could log you out",
         );
     }
-    let Some((login, _)) = preset.logins().into_iter().next().filter(|_| route.base_url.is_none()) else {
+    if route.base_url.is_some() {
+        return Ok(());
+    }
+    let Some((login, _)) = preset.logins().into_iter().next() else {
         return Ok(());
     };
     let has_project = ["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID"].iter().any(|name| variable(name).is_some());

@@ -28,6 +28,7 @@ pub enum Intensity {
     Max,
 }
 
+/// Settings for specialist teams.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct HarnessSettings {

@@ -29,6 +29,7 @@ pub use models::{Effort, Models, Role};
 pub use route::{DSH, Route};
 pub use services::Service;
 
+/// All that the user can set, from files, variables and flags.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -52,6 +53,7 @@ pub struct Settings {
     pub task_root: PathBuf,
 }
 
+/// Where dsh and its key are.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct DshSettings {
@@ -63,6 +65,7 @@ pub struct DshSettings {
     pub api_key: Option<String>,
 }
 
+/// How a run works: its models, parallelism, retries, time limits and sandbox.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Runtime {
@@ -151,6 +154,7 @@ impl Default for Runtime {
     }
 }
 
+/// Whether a run favours a short time or a small bill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
@@ -158,6 +162,7 @@ pub enum Mode {
     CostFirst,
 }
 
+/// When a finished run waits for a person's approval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EndGate {
@@ -165,6 +170,7 @@ pub enum EndGate {
     Always,
 }
 
+/// Which sandbox confines commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxChoice {

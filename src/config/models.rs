@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::route::{DEEPSEEK, FLASH};
 use super::{DSH, Route, Service, Tier};
 
+/// A job that a model does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -30,6 +31,7 @@ impl Role {
     }
 }
 
+/// The model of each role.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Models {
@@ -69,6 +71,7 @@ struct ModelChoice {
     max_output_tokens: Option<NonZeroU64>,
 }
 
+/// How much a model reasons before it answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(transform = with_medium)]

@@ -14,6 +14,7 @@ pub(super) const FLASH: &str = "deepseek-flash";
 /// Leaves the choice of model to the agent or the server.
 const THEIR_MODEL: &str = "default";
 
+/// All that is needed to reach one role's model: agent, service, key and limits.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Route {
     pub agent: String,

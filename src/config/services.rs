@@ -1,5 +1,6 @@
 //! The model services, other than DeepSeek, that dsh is set up for.
 
+/// A kind of model service that dsh can talk to.
 pub struct Service {
     /// As `provider` names it.
     pub name: &'static str,

@@ -21,6 +21,7 @@ pub struct Span {
     pub outcome: SpanOutcome,
 }
 
+/// How a bar of the timeline ended.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SpanOutcome {
@@ -30,6 +31,7 @@ pub enum SpanOutcome {
     Halted,
 }
 
+/// The events of one module that the page shows.
 #[derive(Default)]
 pub struct ModuleHistory {
     /// Of its latest event.
@@ -42,6 +44,7 @@ pub struct ModuleHistory {
     open_span: Option<usize>,
 }
 
+/// What the dashboard gathers from a journal besides its state: times, spans and notable events.
 #[derive(Default)]
 pub struct History {
     pub started_at: Option<u64>,
@@ -89,7 +92,10 @@ impl History {
 
     /// `now` is the time of day, if a run is live.
     pub fn elapsed_ms(&self, now: Option<u64>) -> u64 {
-        self.clock_ms + now.filter(|_| self.is_running).map_or(0, |now| now.saturating_sub(self.clock_read_at))
+        match now {
+            Some(now) if self.is_running => self.clock_ms + now.saturating_sub(self.clock_read_at),
+            _ => self.clock_ms,
+        }
     }
 
     /// Spans that a crash left open end at its last event.
@@ -179,7 +185,9 @@ impl History {
             Event::JobHalted | Event::Restored { .. } | Event::FinalBlock | Event::Aggregated => false,
             _ => true,
         };
-        module.notable.extend(is_notable.then_some(entry));
+        if is_notable {
+            module.notable.push(entry);
+        }
     }
 
     fn halt_all(&mut self) {

@@ -29,6 +29,7 @@ use crate::util::error::Exit;
 
 pub const DEFAULT_PORT: u16 = 8765;
 
+/// The dashboard's HTTP server, bound to its port.
 pub struct Server {
     listener: TcpListener,
     runs: Arc<RunList>,

@@ -9,6 +9,7 @@ use crate::util::error::{Exit, explain};
 use crate::util::secret::redact;
 use crate::util::text::slug;
 
+/// What a route answers.
 pub type ApiResult = Result<Response, ApiError>;
 
 pub fn json_text(text: &str) -> Response {
@@ -19,6 +20,7 @@ pub fn as_json(value: &impl Serialize) -> Response {
     json_text(&serde_json::to_string(value).expect("views have only text for keys"))
 }
 
+/// A refusal, with its HTTP status and the next step.
 pub struct ApiError {
     status: StatusCode,
     message: String,

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use super::history::History;
 use crate::config::Settings;
 use crate::git::Folder;
-use crate::journal::{Event, Journal, Registry, Replay, Snapshot, State, Tokens, now_ms};
+use crate::journal::{Event, Journal, Replay, Snapshot, State, TaskRegistry, Tokens, now_ms};
 use crate::project::Spec;
 use crate::util::error::{Failure, explain};
 use crate::util::task_dir::TaskDir;
@@ -18,6 +18,7 @@ use crate::util::task_dir::TaskDir;
 /// How much of what was last read must still be there for a journal to be the same one.
 const SEAM_BYTES: u64 = 512;
 
+/// One task, as far as the dashboard has read its journal.
 pub struct WatchedRun {
     pub id: String,
     pub dir: TaskDir,
@@ -46,7 +47,7 @@ pub struct Cursor {
 
 impl WatchedRun {
     pub fn new(dir: TaskDir) -> Self {
-        let (id, history, replay) = (Registry::id(&dir), History::default(), Replay::default());
+        let (id, history, replay) = (TaskRegistry::id(&dir), History::default(), Replay::default());
         Self {
             id,
             dir,
@@ -133,7 +134,9 @@ impl WatchedRun {
                 let mut line = String::new();
                 cursor.bytes += file.read_line(&mut line)? as u64;
                 cursor.entries += 1;
-                lines.extend((cursor.entries > since).then(|| (cursor.entries, line.trim_end().to_owned())));
+                if cursor.entries > since {
+                    lines.push((cursor.entries, line.trim_end().to_owned()));
+                }
             }
         }
         Ok(lines)

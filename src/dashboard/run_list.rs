@@ -7,16 +7,18 @@ use tokio::sync::watch;
 
 use super::run::WatchedRun;
 use super::views::Overview;
-use crate::journal::Registry;
+use crate::journal::TaskRegistry;
 use crate::util::task_dir::TaskDir;
 
+/// Every task that the dashboard shows.
 pub struct RunList {
-    pub(super) registry: Registry,
+    pub(super) registry: TaskRegistry,
     /// The latest of each run. Event streams wait for it to change.
     pub(super) published: watch::Sender<BTreeMap<String, Arc<Overview>>>,
     runs: Mutex<HashMap<String, Followed>>,
 }
 
+/// A watched run that its watcher and the routes share.
 #[derive(Clone)]
 pub(super) struct Followed(Arc<Mutex<WatchedRun>>);
 
@@ -32,7 +34,7 @@ impl Followed {
 impl RunList {
     pub fn of_this_machine() -> Self {
         let published = watch::Sender::default();
-        Self { registry: Registry::of_this_machine(), published, runs: Mutex::default() }
+        Self { registry: TaskRegistry::of_this_machine(), published, runs: Mutex::default() }
     }
 
     /// The latest first.
@@ -46,7 +48,7 @@ impl RunList {
     pub(super) fn survey(&self) -> HashMap<String, Followed> {
         let mut runs = lock(&self.runs);
         let follow = |dir: TaskDir| {
-            let id = Registry::id(&dir);
+            let id = TaskRegistry::id(&dir);
             let run = runs.get(&id).cloned().unwrap_or_else(|| Followed(Arc::new(Mutex::new(WatchedRun::new(dir)))));
             (id, run)
         };

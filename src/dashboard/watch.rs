@@ -10,7 +10,7 @@ use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Wa
 
 use super::run_list::{Followed, RunList};
 use super::views::Overview;
-use crate::journal::Registry;
+use crate::journal::TaskRegistry;
 use crate::util::error::Exit;
 
 /// A run that is killed changes no file, so its lock is tried this often.
@@ -96,7 +96,7 @@ impl Follower {
             }
         }
         // Read again now that it is watched, so that no event falls between the two.
-        let overview = Registry::has_something_to_show(&dir).then(|| Arc::new(run.view(Overview::of)));
+        let overview = TaskRegistry::has_something_to_show(&dir).then(|| Arc::new(run.view(Overview::of)));
         match overview.as_ref().is_some_and(|overview| overview.live || !is_watched) {
             true => self.restless.insert(id.to_owned()),
             false => self.restless.remove(id),

@@ -19,7 +19,7 @@ use crate::harness::flow::{Duty, Flow};
 use crate::harness::run::{self, TeamRun, TeamTask};
 use crate::harness::snapshot::Edits;
 use crate::harness::{Harness, ProjectDir, learning};
-use crate::journal::{Account, Journal, Registry, Score, Snapshot, Status, now_ms};
+use crate::journal::{Account, Journal, Score, Snapshot, Status, TaskRegistry, now_ms};
 use crate::sandbox::keep_awake;
 use crate::util::ModuleId;
 use crate::util::error::Exit;
@@ -120,7 +120,7 @@ impl Engine {
         let mut task = self.open_with(&project_dir.root, TaskDir::open(&path)?, None, flags)?;
         let (journal, scratch) = (task.journal()?, task.dir.scratch()?);
         // There is nothing to build here.
-        Registry::of_this_machine().remove(&task.dir);
+        TaskRegistry::of_this_machine().remove(&task.dir);
         let store = Store::open_bare(scratch.path())?;
         let files = project_dir.checkout()?.files(&store)?;
         let analysis = analysis::analyse(project_dir, &store, &files)?;

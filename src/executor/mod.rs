@@ -41,7 +41,9 @@ pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let before = workspace.keep_what_is_there()?;
 
     let mut profile = profile(&project.settings, state.escalation.upgraded);
-    if let Some(specialist) = specialist.filter(|_| !state.escalation.upgraded) {
+    if let Some(specialist) = specialist
+        && !state.escalation.upgraded
+    {
         profile.route = specialist.route.clone();
     }
     let (route, dropped) = (profile.route.clone(), Mutex::new(before.dropped));
@@ -97,7 +99,7 @@ fn handover_bytes(route: &Route, start: Start) -> usize {
 pub fn persons_edits(project: &Project, id: &ModuleId) -> Result<Option<Event>> {
     let (module, state) = (project.module(id), project.state(id));
     let is_at_rest = state.review.refusal.is_some() || state.commit == state.landed;
-    let Some(last) = state.commit.filter(|_| is_at_rest) else { return Ok(None) };
+    let (Some(last), true) = (state.commit, is_at_rest) else { return Ok(None) };
     if project.spec.hand_edits(&project.store, &module, &project.store.files(&last)?)?.is_none() {
         return Ok(None);
     }

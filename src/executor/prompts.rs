@@ -29,15 +29,15 @@ pub fn task_book(
     let spec = &project.spec;
     // A successor would read these first of all, so they come with the task book, up to `room` bytes.
     let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
-        let left = room.checked_sub(text.len()).filter(|_| {
-            spec.languages.is_code(&path)
-                || (spec.languages.commands.test.is_some() || !project.base.is_skeleton()) && !text.contains('\0')
-        });
+        let is_wanted = spec.languages.is_code(&path)
+            || (spec.languages.commands.test.is_some() || !project.base.is_skeleton()) && !text.contains('\0');
+        let left = if is_wanted { room.checked_sub(text.len()) } else { None };
         room = left.unwrap_or(room);
         json!({"path": path, "size": count(text.lines().count(), "line"), "text": left.map(|_| text)})
     });
     let files: Vec<_> = files.collect();
-    let first_block = module.first_block.as_ref().filter(|_| state.node.has_remainder && !state.first_block_done);
+    let first_block =
+        if state.node.has_remainder && !state.first_block_done { module.first_block.as_ref() } else { None };
     let book = template::render(
         include_str!("task_book.md"),
         json!({
@@ -149,9 +149,9 @@ fn existing_code(project: &Project, module: &Module, own: &Files) -> Result<Stri
 
 pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Result<String> {
     let interrupted = state.writer.turn_steps > 0;
-    let refusal = state.review.refusal.as_ref().filter(|_| !interrupted);
-    let remainder =
-        module.remainder().filter(|_| refusal.is_none() && state.guidance.untold().is_empty() && !state.plan_changed);
+    let refusal = if interrupted { None } else { state.review.refusal.as_ref() };
+    let has_other_news = refusal.is_some() || !state.guidance.untold().is_empty() || state.plan_changed;
+    let remainder = if has_other_news { None } else { module.remainder() };
     let prompt = template::render(
         include_str!("follow_up.md"),
         json!({
@@ -163,7 +163,7 @@ pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Res
             "upstream": (refusal.is_some() || !state.plan_changed).then(|| upstream_news(project, module, false)).transpose()?,
             "guidance": state.guidance.untold(),
             "news": project.news_for(&module.id)?,
-            "pinned": pinned(project, state)?.filter(|_| state.plan_changed),
+            "pinned": if state.plan_changed { pinned(project, state)? } else { None },
         }),
     )?;
     Ok(if prompt.trim().is_empty() { "Finish the module.\n".into() } else { prompt })
@@ -198,7 +198,7 @@ fn contracts(project: &Project, module: &Module) -> Vec<Contract> {
         let names: Vec<&str> = symbols.iter().map(|symbol| symbol.name.as_str()).collect();
         Contract {
             file: file.to_owned(),
-            import: languages.import_line(file, &names).filter(|_| can_import(file)),
+            import: if can_import(file) { languages.import_line(file, &names) } else { None },
             text,
         }
     };
@@ -217,7 +217,9 @@ fn contracts(project: &Project, module: &Module) -> Vec<Contract> {
             let wanted: Vec<_> =
                 symbols.extract_if(.., |symbol| symbol.is_type && named.contains(&symbol.name)).collect();
             let text = wanted.iter().map(|symbol| symbol.source.as_str()).collect::<Vec<_>>().join("\n");
-            shown.extend((!wanted.is_empty()).then(|| contract(file, &wanted, text)));
+            if !wanted.is_empty() {
+                shown.push(contract(file, &wanted, text));
+            }
         }
     }
     shown

@@ -101,7 +101,9 @@ impl Baseline {
         let mut baseline = Self { key, written, errors: run.errors, ..Self::default() };
         for result in run.results {
             let test = id(&result.file, &result.name);
-            baseline.failed.extend((result.outcome == Outcome::Failed).then(|| test.trim_end_matches("::").to_owned()));
+            if result.outcome == Outcome::Failed {
+                baseline.failed.insert(test.trim_end_matches("::").to_owned());
+            }
             let variants =
                 if result.outcome == Outcome::Passed { &mut baseline.passed } else { &mut baseline.not_passed };
             variants.entry(test).or_default().insert(result.variant);

@@ -50,6 +50,7 @@ pub struct Breach {
     pub kind: BreachKind,
 }
 
+/// How a file fails its contract.
 pub enum BreachKind {
     NotWritten,
     Syntax(SyntaxError),
@@ -120,9 +121,9 @@ pub fn check(languages: &Languages, module: &Module, own: &Files, code: &[Source
                 (file, &symbol.name),
                 MEANT_TO_BE_EMPTY.iter().any(|words| wanted.purpose.to_lowercase().contains(words)),
             );
-            breaches.extend(
-                (!symbol.keeps(&wanted)).then(|| breach(file, BreachKind::Drift { wanted, found: symbol.clone() })),
-            );
+            if !symbol.keeps(&wanted) {
+                breaches.push(breach(file, BreachKind::Drift { wanted, found: symbol.clone() }));
+            }
         }
     }
     for &(path, symbol) in all.0.iter().filter(|(_, symbol)| symbol.is_stub && !all.is_overridden(symbol)) {
@@ -196,7 +197,9 @@ pub fn difference(found: &Symbol, wanted: &Symbol) -> String {
     }
     let lacking = wanted.facets.iter().filter(|facet| !found.facets.contains(facet));
     let mut needs: Vec<String> = lacking.map(|(key, value)| format!("{key} must be `{value}`")).collect();
-    needs.extend((wanted.is_public && !found.is_public).then(|| "it must be public".to_owned()));
+    if wanted.is_public && !found.is_public {
+        needs.push("it must be public".to_owned());
+    }
     needs.join(", ")
 }
 

@@ -104,7 +104,7 @@ async fn run_emptied(work: &ModuleWork<'_>, suite: &Suite, real: &TestRun) -> Re
         return Ok(Emptied::Unknown);
     }
     // Other code than the module's may not have built before, either.
-    let build_error = run.errors.first().filter(|_| run.results.is_empty() || project.base.is_skeleton());
+    let build_error = if run.results.is_empty() || project.base.is_skeleton() { run.errors.first() } else { None };
     if let Some(fault) = run.fault.clone().or(build_error.map(|error| format!("the code does not build: {error}"))) {
         return Ok(Emptied::Fault(fault));
     }

@@ -15,6 +15,7 @@ use super::{Blob, Files, Folder, Store};
 use crate::util::error::Exit;
 use crate::util::text::file_name;
 
+/// The user's working tree, read and written without touching its index.
 pub struct Checkout {
     pub folder: Folder,
     /// The enclosing repository. Without one, an empty one lends its reading of .gitignore.

@@ -7,6 +7,7 @@ use git2::{DiffFormat, DiffOptions, MergeFileInput};
 
 use super::{Blob, Files, Store, write_tree};
 
+/// The files after a three-way merge, and those that conflict.
 pub struct Merged {
     pub files: Files,
     /// These keep the version that was merged into.
@@ -62,7 +63,9 @@ impl Store {
         let diff = git.diff_tree_to_tree(Some(&tree(old)?), Some(&tree(new)?), Some(options.show_binary(whole)))?;
         let mut patch = Vec::new();
         diff.print(DiffFormat::Patch, |_, _, line| {
-            patch.extend(matches!(line.origin(), ' ' | '+' | '-').then_some(line.origin() as u8));
+            if matches!(line.origin(), ' ' | '+' | '-') {
+                patch.push(line.origin() as u8);
+            }
             patch.extend(line.content());
             true
         })?;

@@ -15,6 +15,7 @@ const MAX_DEPTH: usize = 64;
 /// A file's name while it is being written.
 const UNFINISHED: &str = ".autoknit-unfinished";
 
+/// A folder whose files are reached without following a link out of it.
 pub struct Folder {
     path: PathBuf,
     dir: Dir,

@@ -21,6 +21,7 @@ pub struct PlannedCommit {
     pub removed: Vec<String>,
 }
 
+/// The repository that a new project is delivered in.
 pub struct MergedRepository {
     store: Store,
     folder: Folder,

@@ -15,6 +15,7 @@ use crate::util::text::bullets;
 
 const MAX_FILES: usize = 40_000;
 
+/// An existing repository that a task changes.
 pub struct UserRepository {
     git: Repository,
     pub root: PathBuf,
@@ -95,12 +96,12 @@ impl UserRepository {
     pub fn claim(&self, branch: &Branch) -> Result<()> {
         let (name, root) = (&branch.name, self.root.display());
         let in_the_way = [name.as_str(), "autoknit"].into_iter().find(|name| self.tip(name).is_some());
-        match in_the_way.filter(|_| !branch.record.exists()) {
-            Some(taken) => Err(Exit::BadInput.because(
+        match in_the_way {
+            Some(taken) if !branch.record.exists() => Err(Exit::BadInput.because(
                 format!("{root} already has a branch {taken}, which this task did not make"),
                 "Rename that branch, or change task.name in task.yaml.",
             )),
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 

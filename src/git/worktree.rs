@@ -9,6 +9,7 @@ use super::{Blob, Files, Folder, Store, clear_stale_lock};
 use crate::util::CommitId;
 use crate::util::fs::write_atomic;
 
+/// The folder in which one module is written.
 pub struct Worktree<'a> {
     pub store: &'a Store,
     pub module: &'a str,
@@ -17,12 +18,14 @@ pub struct Worktree<'a> {
     pub dropped: PathBuf,
 }
 
+/// Which paths a module may write, and which are only by-products of its tools.
 pub struct Ownership<'a> {
     pub owns: &'a (dyn Fn(&str) -> bool + Sync),
     /// Paths of caches and the like, which are neither committed nor stray.
     pub is_litter: &'a (dyn Fn(&str) -> bool + Sync),
 }
 
+/// A module's own files after a turn, and the paths that were dropped as not its own.
 pub struct Settled {
     pub own: Files,
     pub dropped: Vec<String>,
@@ -34,8 +37,8 @@ impl Worktree<'_> {
         let mut settled = Settled { own: Files::new(), dropped: Vec::new() };
         let (mut missing, mut strays) = (base.clone(), Vec::new());
         for (entry, metadata) in self.folder.walk(ownership.is_litter)? {
-            let plain = entry.to_str().filter(|_| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES);
-            let Some(path) = plain else {
+            let is_plain = metadata.is_file() && metadata.len() <= MAX_FILE_BYTES;
+            let (Some(path), true) = (entry.to_str(), is_plain) else {
                 settled.dropped.push(format!("{} (a link, a special file or over 20 MB)", entry.display()));
                 if metadata.is_file() {
                     strays.push(entry)

@@ -52,6 +52,7 @@ const MANIFESTS: [&str; 11] = [
     "docker-compose.yml",
 ];
 
+/// What a project is made of, as a team's planner is told it.
 #[derive(Serialize)]
 pub struct ProjectAnalysis {
     /// Lines of each, the most first.

@@ -32,6 +32,7 @@ pub struct Draft {
     pub(super) skills: Vec<Skill>,
 }
 
+/// A skill file that is written beside a team.
 pub(super) struct Skill {
     pub name: String,
     pub description: String,

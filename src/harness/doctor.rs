@@ -6,6 +6,7 @@ use super::manifest::{EFFORTS, MODELS, Primitive, Topology, spelling};
 use super::project_dir::{command_path, skill_path};
 use super::{Harness, ProjectDir, schedule};
 
+/// How much a team's problem matters.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Severity {
@@ -14,6 +15,7 @@ pub enum Severity {
     Info,
 }
 
+/// Something that is wrong with a team's files.
 #[derive(Serialize)]
 pub struct TeamProblem {
     pub harness: String,
@@ -50,8 +52,11 @@ pub fn examine(project_dir: &ProjectDir, name: &str) -> Vec<TeamProblem> {
 fn remarks(harness: &Harness) -> Vec<Remark> {
     let Harness { project_dir, name, manifest } = harness;
     let mut remarks = Vec::new();
-    let mut note =
-        |is_so: bool, severity, axis, message: String| remarks.extend(is_so.then_some((severity, axis, message)));
+    let mut note = |is_so: bool, severity, axis, message: String| {
+        if is_so {
+            remarks.push((severity, axis, message));
+        }
+    };
     let problem = |path: &str| match project_dir.has(path) {
         true => project_dir.read(path).err().map(|error| error.to_string()),
         false => Some(format!("{path} is missing")),

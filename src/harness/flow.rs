@@ -6,6 +6,7 @@ use crate::project::Team;
 use crate::spec::Pattern;
 use crate::util::ModuleId;
 
+/// What a specialist is asked to do in a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Duty {
@@ -22,6 +23,7 @@ pub enum Duty {
     Gather,
 }
 
+/// One specialist's turn in a team's run.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub id: ModuleId,
@@ -60,7 +62,7 @@ impl Manifest {
 
     pub fn lead_of(&self, member: usize) -> Option<usize> {
         let earlier = || self.workers().filter(|&other| other < member);
-        let first = earlier().next().filter(|_| self.has(Topology::Supervisor));
+        let first = if self.has(Topology::Supervisor) { earlier().next() } else { None };
         match self.has(Topology::Hierarchy) {
             false => first,
             true if self.members.iter().all(|member| member.reports_to.is_none()) => earlier().last(),
@@ -73,6 +75,7 @@ impl Manifest {
     }
 }
 
+/// Turns a team's topology into steps and their order.
 pub struct Flow {
     pub manifest: Manifest,
     /// By member.
@@ -113,13 +116,16 @@ impl Flow {
         let advice = ids(&steps);
         let orders = [Topology::Pipeline, Topology::FanOut, Topology::Supervisor, Topology::Hierarchy];
         if has(Topology::ExpertPool) && !orders.into_iter().any(has) {
-            steps.extend((!self.is_discovery).then(|| step("on_advice".into(), joiner, Duty::Act, advice)));
+            if !self.is_discovery {
+                steps.push(step("on_advice".into(), joiner, Duty::Act, advice));
+            }
             return steps;
         }
         let mut tops: Vec<Step> = Vec::new();
         for member in manifest.workers().filter(|&member| manifest.lead_of(member).is_none()) {
             let before = match has(Topology::FanOut) {
-                true => tops.first().filter(|_| has(Topology::Pipeline)),
+                true if has(Topology::Pipeline) => tops.first(),
+                true => None,
                 false => tops.last(),
             };
             let dependencies = advice.iter().cloned().chain(before.map(|before| before.id.clone())).collect();

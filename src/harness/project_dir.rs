@@ -18,11 +18,13 @@ pub(super) const AGENTS: &str = ".claude/agents/harness";
 const LONE_MANIFEST: &str = ".moai/harness/manifest.json";
 const UNNAMED: &str = "unnamed";
 
+/// The root of a project that has teams, or is to get one.
 #[derive(Clone)]
 pub struct ProjectDir {
     pub root: PathBuf,
 }
 
+/// A specialist team, as it is stored in a project.
 #[derive(Clone)]
 pub struct Harness {
     pub project_dir: ProjectDir,

@@ -16,6 +16,7 @@ pub(super) const VERSION: u32 = 1;
 const FOLDER: &str = ".autoknit/harness";
 const MAX_RUNS: usize = 500;
 
+/// What a project remembers of its teams: the active one, their runs and the edits applied.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Records {
     v: u32,
@@ -28,6 +29,7 @@ pub struct Records {
     pub applied: Vec<Applied>,
 }
 
+/// Something that a run found and left for a later one.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueuedFinding {
     pub team: String,
@@ -36,6 +38,7 @@ pub struct QueuedFinding {
     pub text: String,
 }
 
+/// A proposal that was applied, with the snapshot that undoes it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Applied {
     pub at: u64,

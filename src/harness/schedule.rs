@@ -2,6 +2,7 @@
 
 const MINUTES_AN_HOUR: u64 = 60;
 
+/// A schedule's interval, parsed.
 #[derive(Debug, PartialEq)]
 pub enum Timing {
     Minutes(u64),
@@ -36,7 +37,7 @@ impl Timing {
     /// `command` is quoted for a shell. The second value says whether the line is for a crontab.
     pub fn line(&self, persists: bool, unit: &str, command: &str) -> (String, bool) {
         let cron = |times: &str| (format!("{times} {}", command.replace('%', "\\%")), true);
-        let hours = |minutes: u64| Some(minutes / MINUTES_AN_HOUR).filter(|_| minutes.is_multiple_of(MINUTES_AN_HOUR));
+        let hours = |minutes: u64| minutes.is_multiple_of(MINUTES_AN_HOUR).then_some(minutes / MINUTES_AN_HOUR);
         match *self {
             Self::Cron(ref times) => cron(times),
             Self::Minutes(minutes) => match hours(minutes) {

@@ -12,12 +12,14 @@ use crate::merge::MergedModule;
 use crate::util::ModuleId;
 use crate::util::text::words;
 
+/// The state of what was delivered, by module and by PRD section.
 #[derive(Serialize)]
 pub struct DeliveryHealth {
     pub modules: Vec<Measures>,
     pub trace: Vec<TracedSection>,
 }
 
+/// The size, tests and real dependencies of one delivered module.
 #[derive(Serialize)]
 pub struct Measures {
     pub id: ModuleId,
@@ -38,6 +40,7 @@ pub struct Measures {
     pub unused_exports: Vec<String>,
 }
 
+/// A PRD section, and the acceptance items that cover it.
 #[derive(Serialize)]
 pub struct TracedSection {
     /// None for the items of modules that cover no section.
@@ -45,6 +48,7 @@ pub struct TracedSection {
     pub items: Vec<TracedItem>,
 }
 
+/// An acceptance item, its tests and their result.
 #[derive(Clone, Serialize)]
 pub struct TracedItem {
     pub module: ModuleId,

@@ -13,6 +13,7 @@ use crate::util::ModuleId;
 use crate::util::error::Exit;
 use crate::util::text::words;
 
+/// What a change to a file, folder or declaration would reach.
 #[derive(Serialize)]
 pub struct Impact {
     pub target: String,

@@ -17,6 +17,7 @@ use crate::journal::State;
 use crate::merge::{self, MergedModule};
 use crate::project::{Base, Destination, Index, Spec};
 
+/// The report of `autoknit health`.
 #[derive(Serialize)]
 pub struct Health {
     pub plan: PlanShape,

@@ -11,6 +11,7 @@ const TOO_LARGE_LINES: u64 = 1500;
 const TOO_SMALL_LINES: u64 = 50;
 const LEAST_DEPENDANTS_OF_A_HUB: usize = 3;
 
+/// How a plan's modules are sized and connected.
 #[derive(Serialize)]
 pub struct PlanShape {
     pub modules: usize,

@@ -10,6 +10,7 @@ use crate::util::error::Exit;
 pub const CHOICES: &str =
     "A abandon, B change approach (a fresh executor), C pause, D custom (an instruction to the same executor)";
 
+/// A person's decision, as the event that records it.
 #[derive(Serialize, Deserialize)]
 pub struct Answer {
     pub module: Option<ModuleId>,

@@ -24,6 +24,7 @@ pub struct Entry {
     pub event: Event,
 }
 
+/// Something that happened in a task. The journal is a list of these.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event")]
 pub enum Event {
@@ -184,6 +185,7 @@ pub struct Node {
     pub claims: Vec<Pattern>,
 }
 
+/// How work fared on one of a team's criteria.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Score {
     pub dimension: String,
@@ -217,12 +219,14 @@ impl Score {
     }
 }
 
+/// A part of a module that was split.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Child {
     pub node: Node,
     pub definition: Module,
 }
 
+/// A piece of work that the scheduler starts for a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Job {
@@ -239,6 +243,7 @@ impl Job {
     }
 }
 
+/// What is tried next for a module that keeps failing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rung {
@@ -248,6 +253,7 @@ pub enum Rung {
     Upgrade,
 }
 
+/// Why work was refused, or is stuck.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Problem {
     pub cause: Cause,
@@ -260,6 +266,7 @@ pub struct Problem {
     pub kind: Option<FindingKind>,
 }
 
+/// Where the root of a problem lies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -283,6 +290,7 @@ impl Cause {
     }
 }
 
+/// What a person decides for a stuck module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Choice {
@@ -292,6 +300,7 @@ pub enum Choice {
     Custom,
 }
 
+/// Why a run stopped early, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stop {
     pub cause: StopCause,
@@ -299,6 +308,7 @@ pub struct Stop {
     pub next_step: String,
 }
 
+/// What kind of thing stopped a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StopCause {
@@ -310,6 +320,7 @@ pub enum StopCause {
     Internal,
 }
 
+/// Where a task stands as a whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -326,6 +337,7 @@ pub enum Status {
     Interrupted,
 }
 
+/// The outcome of the latest merge.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Merge {
     pub path: String,
@@ -340,6 +352,7 @@ pub struct Merge {
     pub branch: Option<String>,
 }
 
+/// A request to change what was built, with what it was expected to touch and what it did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub request: String,
@@ -351,6 +364,7 @@ pub struct Change {
     pub actual: Option<BlastRadius>,
 }
 
+/// What a change touches.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BlastRadius {
     pub modules: BTreeSet<ModuleId>,

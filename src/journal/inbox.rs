@@ -10,6 +10,7 @@ use crate::util::ModuleId;
 use crate::util::fs::write_json;
 use crate::util::task_dir::TaskDir;
 
+/// Whether an answer has been recorded, and what happens next.
 pub struct Receipt {
     /// Whether the answers are in the journal yet.
     pub recorded: bool,

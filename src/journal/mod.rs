@@ -25,7 +25,7 @@ pub use answer::{Answer, CHOICES};
 pub use event::*;
 pub use finding_kind::FindingKind;
 pub use module_state::{Escalation, Hold, ModuleState, Refusal, Stage};
-pub use registry::Registry;
+pub use registry::TaskRegistry;
 pub use replay::Replay;
 pub use situation::Situation;
 pub use snapshot::{ModuleView, Snapshot};
@@ -38,6 +38,7 @@ use crate::util::secret;
 use crate::util::task_dir::TaskDir;
 use crate::util::{ModuleId, blocking};
 
+/// Is told of each entry as it is added.
 pub type JournalListener = Box<dyn FnMut(&Entry, &State) + Send>;
 
 /// The right to append. One process at a time has it.
@@ -107,7 +108,7 @@ impl Journal {
         let journal =
             Self { dir: dir.clone(), log: Mutex::new(Log { file, replay, listeners: Vec::new() }), _lock: lock };
         inbox::collect(dir, &journal, false)?;
-        if let Err(error) = Registry::of_this_machine().add(dir) {
+        if let Err(error) = TaskRegistry::of_this_machine().add(dir) {
             tracing::debug!("the dashboard will not list this run: {error:#}");
         }
         Ok(Some(journal))

@@ -38,6 +38,7 @@ pub struct Hold {
     pub choice: Option<Choice>,
 }
 
+/// A round that the checks or the auditor refused.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
     pub commit: CommitId,

@@ -21,11 +21,12 @@ struct Record {
     dir: PathBuf,
 }
 
-pub struct Registry {
+/// The list of task directories that have been run on this machine.
+pub struct TaskRegistry {
     pub folder: PathBuf,
 }
 
-impl Registry {
+impl TaskRegistry {
     pub fn of_this_machine() -> Self {
         Self { folder: config::home().join("runs") }
     }
@@ -72,7 +73,7 @@ impl Registry {
 
 fn read(path: &Path) -> Option<TaskDir> {
     let record = serde_json::from_slice::<Record>(&fs::read(path).ok()?).ok().filter(|record| record.v <= VERSION)?;
-    TaskDir::open(&record.dir).ok().filter(Registry::has_something_to_show)
+    TaskDir::open(&record.dir).ok().filter(TaskRegistry::has_something_to_show)
 }
 
 #[cfg(test)]
@@ -82,7 +83,7 @@ mod tests {
     #[test]
     fn the_list_is_bounded_and_forgets_missing_directories_first() {
         let folder = tempfile::tempdir().unwrap();
-        let registry = Registry { folder: folder.path().join("runs") };
+        let registry = TaskRegistry { folder: folder.path().join("runs") };
         let add = |number: usize| {
             let root = folder.path().join(number.to_string());
             crate::util::fs::write_atomic(&root.join("task.yaml"), "").unwrap();

@@ -9,6 +9,7 @@ use super::{Entry, FORMAT_VERSION, Journal, State, migration};
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
 
+/// The state of a journal, as far as it has been read.
 #[derive(Default)]
 pub struct Replay {
     pub state: State,

@@ -2,6 +2,7 @@
 
 use super::{Merge, Snapshot, Status, Stop};
 
+/// A task's status, with what a front end needs to explain it.
 pub enum Situation<'a> {
     NotStarted,
     Running,

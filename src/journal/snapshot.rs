@@ -10,6 +10,7 @@ use super::{
 use crate::util::ModuleId;
 use crate::util::task_dir::TaskDir;
 
+/// A task's state, as `status` shows it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Snapshot {
     pub v: u32,
@@ -31,6 +32,7 @@ pub struct Snapshot {
     pub tokens: Tokens,
 }
 
+/// One module's part of a snapshot.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ModuleView {
     pub id: ModuleId,
@@ -48,6 +50,7 @@ pub struct ModuleView {
     pub scores: Vec<Score>,
 }
 
+/// An acceptance item that a person checks.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ManualItem {
     pub id: String,

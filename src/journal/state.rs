@@ -10,6 +10,7 @@ use super::{Account, Change, Child, Choice, Event, Job, Merge, ModuleState, Node
 use crate::spec::Graph;
 use crate::util::{CommitId, ModuleId};
 
+/// All that is known of a task: the fold of its journal.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub task: String,
@@ -48,6 +49,7 @@ pub struct State {
     merged_commits: Vec<CommitId>,
 }
 
+/// Why a run is waiting for the model service, and until when.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Wait {
     /// In milliseconds since 1970.
@@ -55,6 +57,7 @@ pub struct Wait {
     pub reason: String,
 }
 
+/// The commits and the bill as they were when a change began.
 #[derive(Clone, Debug)]
 pub struct ChangeStart {
     pub commits: Vec<CommitId>,

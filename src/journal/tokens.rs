@@ -9,6 +9,7 @@ use crate::config::Role;
 use crate::util::ModuleId;
 use crate::util::text::thousands;
 
+/// The tokens and requests of one role, one module or the whole task.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Written", into = "Written")]
 pub struct Account {
@@ -90,6 +91,7 @@ impl Account {
     }
 }
 
+/// A task's bill.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tokens {
     #[serde(flatten)]

@@ -11,6 +11,7 @@ use crate::journal::{Event, FindingKind};
 use crate::util::ModuleId;
 use crate::util::text::bullets;
 
+/// The module to send back when the whole suite fails.
 pub struct Blame<'a> {
     pub at_fault: &'a MergedModule,
     /// What it fails beside. None if it fails on top of its upstream alone, as a flaky test does.

@@ -28,6 +28,7 @@ use crate::util::text::{bullets, one_line};
 use crate::util::{CommitId, ModuleId, blocking};
 use analysis::{MergeAnalysis, analyse};
 
+/// What a merge holds and lacks, and how its tests fared.
 #[derive(Debug, Default, Serialize)]
 pub struct MergeReport {
     pub task: String,
@@ -45,6 +46,7 @@ pub struct MergeReport {
     pub findings: Vec<String>,
 }
 
+/// One module's share of a merge.
 #[derive(Debug, Serialize)]
 pub struct MergedModule {
     pub id: ModuleId,

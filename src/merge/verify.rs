@@ -15,6 +15,7 @@ use crate::project::Project;
 use crate::util::error::Exit;
 use crate::util::{ModuleId, blocking};
 
+/// The outcome of running every check again on a delivery.
 #[derive(Debug, Serialize)]
 pub struct Verification {
     pub ok: bool,
@@ -25,6 +26,7 @@ pub struct Verification {
     pub findings: Vec<String>,
 }
 
+/// One module's part of a verification.
 #[derive(Debug, Serialize)]
 pub struct VerifiedModule {
     pub id: ModuleId,

@@ -31,6 +31,7 @@ pub struct Expected {
     pub may_break: Vec<String>,
 }
 
+/// A plan before and after the planner has edited it.
 pub struct Amendment {
     pub before: Arc<Spec>,
     pub after: Arc<Spec>,

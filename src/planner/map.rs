@@ -99,6 +99,8 @@ fn file<'a>(
     });
     symbols.sort_by_key(|symbol| symbol.line);
     entry.extend(symbols.iter().map(|symbol| line(symbol)));
-    entry.extend((all > symbols.len()).then(|| format!(" [and {} more]\n", all - symbols.len())));
+    if all > symbols.len() {
+        entry += &format!(" [and {} more]\n", all - symbols.len());
+    }
     entry
 }

@@ -166,7 +166,9 @@ fn dropped(parent: &Module, written: &[&str], parts: &[ProposedPart]) -> Vec<Str
     let mut problems = Vec::new();
     for item in &parent.acceptance {
         let takers = parts.iter().filter(|part| part.items.contains(&item.id)).count();
-        problems.extend((takers != 1).then(|| format!("{} must go to one child, not {takers}", item.id)));
+        if takers != 1 {
+            problems.push(format!("{} must go to one child, not {takers}", item.id));
+        }
     }
     let unknown =
         parts.iter().flat_map(|part| &part.items).filter(|id| parent.acceptance.iter().all(|item| item.id != **id));

@@ -23,6 +23,7 @@ const TOKENS_PER_MODULE: u64 = 450;
 /// The roles' instructions and tool definitions, which the provider caches.
 const TOKENS_PER_RUN: u64 = 900;
 
+/// A plan as it is shown for review, with its estimated cost.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Summary {
     pub task: String,
@@ -40,6 +41,7 @@ pub struct Summary {
     pub estimated_tokens: u64,
 }
 
+/// One module's row in a summary.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ModuleSummary {
     pub id: ModuleId,

@@ -9,6 +9,7 @@ use crate::git::Files;
 use crate::language::Symbol;
 use crate::util::{CommitId, ModuleId};
 
+/// The declarations of some files, for a prompt that has no room for their code.
 pub struct Digest {
     files: Vec<(String, Vec<Symbol>)>,
 }
@@ -21,7 +22,7 @@ impl Digest {
             project.journal.view(|state| state.parts(id).iter().filter_map(|part| part.commit.clone()).collect());
         let sources = project.sources(&project.files_of(&commits)?, |path| languages.is_source(path))?;
         let files = sources.into_iter().map(|file| {
-            let contract = module.contract.get(&file.0).filter(|_| beyond_contract);
+            let contract = if beyond_contract { module.contract.get(&file.0) } else { None };
             let declared = contract.map(|contract| languages.contract(&file.0, contract).symbols).unwrap_or_default();
             let declared: HashSet<String> = declared.into_iter().map(|symbol| symbol.name).collect();
             let mut symbols = languages.outline(&file).symbols;

@@ -10,6 +10,7 @@ use crate::language::{Import, Languages, Outline, Symbol, Target};
 use crate::util::task_dir::TaskDir;
 use crate::util::text::words;
 
+/// A tree's declarations, and where each of its imports leads.
 pub struct Index<'a> {
     pub languages: &'a Languages,
     pub files: &'a Files,
@@ -19,6 +20,7 @@ pub struct Index<'a> {
     store: &'a Store,
 }
 
+/// An import that leads to a file of the same tree.
 pub struct Link<'a> {
     pub file: &'a str,
     pub line: usize,
@@ -27,12 +29,14 @@ pub struct Link<'a> {
     pub name: Option<String>,
 }
 
+/// An import that leads nowhere.
 pub struct DeadEnd<'a> {
     pub file: &'a str,
     pub import: Import,
     pub lack: Lack<'a>,
 }
 
+/// What a dead-end import asks for in vain.
 pub enum Lack<'a> {
     Package,
     /// Without its ending.
@@ -99,7 +103,9 @@ impl<'a> Index<'a> {
                         }
                     }
                 };
-                dead_ends.extend((!import.is_optional).then(|| DeadEnd { file, import: import.clone(), lack }));
+                if !import.is_optional {
+                    dead_ends.push(DeadEnd { file, import: import.clone(), lack });
+                }
             }
         }
         (links, dead_ends)

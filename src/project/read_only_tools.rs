@@ -10,6 +10,7 @@ use crate::util::text::clip;
 
 const MAX_LISTED: usize = 60;
 
+/// The tools of a role that may read a tree and not change it.
 pub struct ReadOnlyTools<'a> {
     pub store: &'a Store,
     pub files: Files,

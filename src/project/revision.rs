@@ -115,8 +115,11 @@ impl Project {
         let state = self.state(id);
         let Some(earlier) = self.earlier_spec(state.writer.told.as_ref())? else { return Ok(Vec::new()) };
         let (old, new) = (earlier.brief(&state.lineage.family)?, self.spec.brief(&state.lineage.family)?);
+        if old.is_empty() {
+            return Ok(Vec::new());
+        }
         let titles = new.keys().chain(old.keys().filter(|title| !new.contains_key(*title)));
-        let news = titles.filter(|_| !old.is_empty()).filter_map(|title| {
+        let news = titles.filter_map(|title| {
             let [before, now] = [&old, &new].map(|brief| brief.get(title).map_or("", String::as_str));
             let context = if title == "Acceptance" { 0 } else { 2 };
             (one_line(before) != one_line(now)).then(|| (title.clone(), diff(before, now, context)))

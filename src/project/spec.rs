@@ -19,6 +19,7 @@ use crate::util::task_dir::TaskDir;
 use crate::util::text::{bullets, fingerprint, one_line, slug};
 use crate::util::{ModuleId, blocking};
 
+/// What is to be built: a checked plan with its PRD, languages and destination.
 pub struct Spec {
     pub dir: TaskDir,
     pub plan: Plan,

@@ -15,6 +15,7 @@ use crate::util::text::{fingerprint, terms};
 const COMMON_TERMS: [&str; 14] =
     ["and", "the", "for", "with", "that", "from", "into", "each", "src", "code", "file", "module", "write", "test"];
 
+/// A specialist team, as a build uses it.
 #[derive(Clone)]
 pub struct Team {
     pub name: String,
@@ -22,6 +23,7 @@ pub struct Team {
     pub contract: Vec<Dimension>,
 }
 
+/// A team's member, with its briefing and model resolved.
 #[derive(Clone)]
 pub struct Specialist {
     pub role: String,
@@ -33,6 +35,7 @@ pub struct Specialist {
     pub writes: bool,
 }
 
+/// One of a team's pass criteria, scored by a command or by the auditor.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Dimension {
     pub name: String,
@@ -94,12 +97,12 @@ impl Project {
     /// A session that began with another briefing is over, so an edit of a prompt reaches the next turn.
     pub fn assign(&self, id: &ModuleId, specialist: &Specialist) -> Result<()> {
         let briefing = specialist.fingerprint();
-        match self.team.as_ref().filter(|_| self.state(id).writer.briefing != briefing) {
-            Some(team) => {
+        match &self.team {
+            Some(team) if self.state(id).writer.briefing != briefing => {
                 let (team, specialist) = (team.name.clone(), specialist.role.clone());
                 self.journal.record(Some(id), Event::Assigned { team, specialist, briefing })
             }
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 }

@@ -26,6 +26,7 @@ use crate::journal::Usage;
 use crate::util::text::estimate_tokens;
 use wire::Protocol;
 
+/// What an agent sent to the scripted model.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub role: String,
@@ -52,6 +53,7 @@ pub struct Request {
     pub usage: Usage,
 }
 
+/// What the scripted model answers.
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
     pub text: String,
@@ -70,6 +72,7 @@ pub struct Reply {
     pub pause: Duration,
 }
 
+/// How a stream ends too early.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BreakOff {
     Closed,
@@ -152,6 +155,12 @@ impl ScriptedModel {
             runtime.block_on(stopped)
         });
         Ok(Self { url, service, _stop: stop })
+    }
+
+    /// Answers the body of a Messages request, for an agent in this process.
+    pub fn without_http(&self) -> impl Fn(&Value) -> (Reply, Usage) + use<> {
+        let service = Arc::clone(&self.service);
+        move |body| service.lock().expect("the script did not panic").serve(wire::read("", &HeaderMap::new(), body))
     }
 
     pub fn requests(&self) -> Vec<Request> {

@@ -12,6 +12,7 @@ use crate::util::ModuleId;
 
 static EXAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/ledger");
 
+/// A PRD, its plan and its files, from which every role's answer follows.
 #[derive(Clone)]
 pub struct Recording {
     pub prd: String,

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{Reply, Request, dialects};
 use crate::journal::Usage;
 
+/// A vendor's HTTP format.
 #[derive(Clone, Copy)]
 pub enum Protocol {
     /// dsh 0.2.1 and Claude Code.

@@ -24,6 +24,7 @@ const CLOSE_NETWORK: &str = "Turn runtime.test_network off, or use Linux 6.12 or
 /// How programs word the error that a refused socket gives, in lower case.
 const REFUSALS: [&str; 2] = ["socket type not supported", "esocktnosupport"];
 
+/// Runs commands so that they see and change only what they were given.
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     backend: Backend,

@@ -5,12 +5,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Command;
-use super::view::{Access, View};
+use super::view::{PathAccess, View};
 use crate::util::fs::MEGABYTE;
 
 /// Each command has its own, in memory.
 pub const TEMPORARY_FOLDERS: [&str; 2] = ["/tmp", "/dev/shm"];
 
+/// The installed `bwrap`, and what it can do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Bubblewrap {
     pub program: PathBuf,
@@ -47,14 +48,14 @@ impl Bubblewrap {
         for (path, access) in &view.rules {
             match access {
                 // The command's own stays, whatever the settings add.
-                Access::Read if path == Path::new("/proc") => {}
-                Access::Read => add("--ro-bind-try", &[path, path]),
-                Access::Write => add("--bind", &[path, path]),
-                Access::Hidden if path.is_dir() => {
+                PathAccess::Read if path == Path::new("/proc") => {}
+                PathAccess::Read => add("--ro-bind-try", &[path, path]),
+                PathAccess::Write => add("--bind", &[path, path]),
+                PathAccess::Hidden if path.is_dir() => {
                     add("--tmpfs", &[path]);
                     empty_folders.push(path);
                 }
-                Access::Hidden => add("--ro-bind /dev/null", &[path]),
+                PathAccess::Hidden => add("--ro-bind /dev/null", &[path]),
             }
         }
         for (link, target) in &view.links {

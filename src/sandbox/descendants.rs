@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+/// A running process, and what it uses.
 pub struct Process {
     pub id: i32,
     parent: i32,
@@ -10,6 +11,7 @@ pub struct Process {
     pub resident_bytes: u64,
 }
 
+/// Finds the processes that a command has started.
 #[derive(Default)]
 pub struct Descendants {
     /// Processes that are known to be others'. They stay so, and need not be read again.

@@ -22,11 +22,13 @@ const MAX_ERROR_BYTES: usize = 6000;
 /// Written last, so that an installation that was killed is not taken for a whole one.
 const READY: &str = "autoknit-ready";
 
+/// A cached folder of installed packages.
 pub struct Environment {
     pub root: PathBuf,
     pub time_limit: Duration,
 }
 
+/// How to install an environment, and tell that it works.
 #[derive(Default)]
 pub struct Recipe {
     /// Written into the environment first.

@@ -20,6 +20,7 @@ const INTERVAL: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 
 const MAX_FILE_BYTES: u64 = 2048 * MEGABYTE;
 const THREADS_PER_PROCESS: u64 = 16;
 
+/// The most that one command may use.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
     memory_mb: u64,
@@ -65,6 +66,7 @@ fn threads_on_machine() -> Option<u64> {
     load.split_once('/')?.1.split(' ').next()?.parse().ok()
 }
 
+/// Compares a running command with its limits.
 pub struct Watch {
     limits: Limits,
     folders: Vec<PathBuf>,

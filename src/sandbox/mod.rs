@@ -69,6 +69,7 @@ impl Command {
     }
 }
 
+/// How a command ended.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ending {
     Exited(i32),
@@ -86,6 +87,7 @@ impl std::fmt::Display for Ending {
     }
 }
 
+/// What a command printed, and how it ended.
 #[derive(Debug)]
 pub struct CommandOutput {
     pub ending: Ending,

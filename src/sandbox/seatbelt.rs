@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::view::{Access, Rules};
+use super::view::{PathAccess, Rules};
 
 /// Not `file-read*`: finding a real path takes the metadata of every folder on the way.
 const READ: &str = "file-read-data file-read-xattr";
@@ -21,9 +21,9 @@ pub fn arguments(rules: &Rules, network: bool) -> Vec<OsString> {
     for (index, (path, access)) in rules.iter().enumerate() {
         let inside = format!(r#"(subpath (param "P{index}"))"#);
         policy += &match access {
-            Access::Hidden => format!("(deny {READ} file-write* {inside})"),
-            Access::Read => format!("(allow {READ} {inside})"),
-            Access::Write => {
+            PathAccess::Hidden => format!("(deny {READ} file-write* {inside})"),
+            PathAccess::Read => format!("(allow {READ} {inside})"),
+            PathAccess::Write => {
                 format!("(allow {READ} file-write* {inside})(allow network-outbound (remote unix-socket {inside}))")
             }
         };
@@ -47,9 +47,9 @@ mod tests {
     fn all_is_denied_first_and_inner_paths_come_after_outer_ones() {
         let odd = r#"/usr/src/a") (allow default"#;
         let rules = Rules::from([
-            (odd.into(), Access::Write),
-            ("/usr/src".into(), Access::Hidden),
-            ("/usr".into(), Access::Read),
+            (odd.into(), PathAccess::Write),
+            ("/usr/src".into(), PathAccess::Hidden),
+            ("/usr".into(), PathAccess::Read),
         ]);
         assert_eq!(arguments(&rules, false)[1..4], ["-DP0=/usr", "-DP1=/usr/src", &format!("-DP2={odd}")]);
         let policy = policy(&rules, false).replace(READ, "READ");

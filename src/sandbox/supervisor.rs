@@ -20,11 +20,12 @@ use tempfile::TempDir;
 use super::descendants::Descendants;
 use super::limits::{Limits, Watch};
 use super::platform;
-use super::view::{Access, Rules};
+use super::view::{PathAccess, Rules};
 
 /// The first argument that makes the binary a supervisor. Then come the terms, as JSON, and the command.
 pub const ARGUMENT: &str = "--supervise";
 
+/// What a supervisor is told about the command that it runs.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Terms {
     pub confinement: Confinement,
@@ -51,6 +52,7 @@ pub(super) enum Confinement {
     },
 }
 
+/// What a command may connect to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Network {
     Open,
@@ -82,7 +84,7 @@ fn run(arguments: &[OsString]) -> anyhow::Result<u8> {
     }
     let short_folder = if wants_short_folder { make_short_folder() } else { None };
     if let (Some(folder), Confinement::Landlock { rules, .. }) = (&short_folder, &mut confinement) {
-        rules.insert(folder.path().to_owned(), Access::Write);
+        rules.insert(folder.path().to_owned(), PathAccess::Write);
         folders.push(folder.path().to_owned());
         command.env("TMPDIR", folder.path());
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{Environment, Recipe, Registry, Sandbox};
 use crate::util::error::Exit;
 
+/// The Python interpreter that projects are run with.
 #[derive(Clone, Debug)]
 pub struct Python {
     pub executable: PathBuf,

@@ -21,6 +21,7 @@ const TICK: Duration = Duration::from_millis(200);
 /// How long running jobs get to finish after an interrupt or a fault.
 const GRACE: Duration = Duration::from_secs(3);
 
+/// Starts the jobs that the rules call for, and records how they end.
 pub struct Driver<'a> {
     work: &'a Arc<dyn Work>,
     project: &'a Project,

@@ -8,6 +8,7 @@ use crate::util::ModuleId;
 
 const MAX_CRASHES: usize = 3;
 
+/// The settings that the scheduling rules read.
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub runtime: Runtime,

@@ -7,6 +7,7 @@ use petgraph::Direction::{self, Incoming, Outgoing};
 use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 
+/// The dependencies among a plan's modules.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     /// Edges run from a module to what it depends on.

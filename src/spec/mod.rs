@@ -26,6 +26,7 @@ use crate::util::yaml;
 /// Part of the format of task.yaml.
 pub const DEFAULT_LANGUAGE: &str = "python";
 
+/// task.yaml: the task and its modules.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
@@ -40,6 +41,7 @@ pub struct Plan {
     pub text: String,
 }
 
+/// What holds for the whole task.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TaskHeader {
@@ -69,6 +71,7 @@ pub struct Commands {
     pub lint: Option<String>,
 }
 
+/// What is not to be built.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scope {

@@ -11,6 +11,7 @@ use super::{Pattern, TaskHeader};
 const USUAL_BLOCK_LINES: u64 = 1000;
 const UNESTIMATED_LINES: u64 = 300;
 
+/// A part of the project that one agent writes: its paths, contract and acceptance items.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Module {
@@ -51,6 +52,7 @@ pub struct Module {
     pub max_rounds_override: Option<usize>,
 }
 
+/// What a module needs to have installed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(transform = with_older_name)]
@@ -67,6 +69,7 @@ fn with_older_name(schema: &mut schemars::Schema) {
     }
 }
 
+/// A part of a module's work, with its own acceptance items.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Block {
@@ -75,6 +78,7 @@ pub struct Block {
     pub acceptance: Vec<Item>,
 }
 
+/// An acceptance item: one statement that must hold when its module is done.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Item {
@@ -84,6 +88,7 @@ pub struct Item {
     pub check: Check,
 }
 
+/// Who checks an acceptance item: a test, or a person.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Check {

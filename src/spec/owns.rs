@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::text::file_name;
 
+/// A path or glob that a module owns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(from = "String", into = "String")]
 pub struct Pattern {

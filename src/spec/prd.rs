@@ -12,6 +12,7 @@ use crate::util::fs::{MEGABYTE, read_text};
 use crate::util::task_dir::TaskDir;
 use crate::util::text::one_line;
 
+/// The product requirements document, cut into sections.
 #[derive(Debug, Default)]
 pub struct Prd {
     pub text: String,
@@ -38,7 +39,10 @@ impl Prd {
         let usual = ["prd.md", "prd.txt"].iter().find_map(|name| files.iter().find(|path| named(path) == *name));
         let is_candidate = |name: String| name.ends_with(".md") && !["readme.md", "agents.md"].contains(&name.as_str());
         let markdown: Vec<_> = files.iter().filter(|path| is_candidate(named(path))).collect();
-        usual.or(markdown.first().copied().filter(|_| markdown.len() == 1)).cloned()
+        match markdown[..] {
+            [only] => usual.or(Some(only)).cloned(),
+            _ => usual.cloned(),
+        }
     }
 
     /// The file that the user has named, or else the task directory's own.

@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 
 use super::task_dir::anchor;
 
+/// The exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
@@ -14,6 +15,7 @@ pub enum Exit {
     Interrupted = 130,
 }
 
+/// An error for the user: its cause, the next step and the exit code.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
 pub struct Failure {

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use super::error::Exit;
 use super::fs::{refuse_link, refuse_links_in, write_atomic};
 
+/// The folder that holds one task's PRD, plan, records and result.
 #[derive(Clone, Debug)]
 pub struct TaskDir {
     root: PathBuf,

@@ -3,8 +3,8 @@ use std::process::Child;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::escalation::{dividing, divisible};
 use crate::fixture::*;
+use crate::splitting::{dividing, divisible};
 
 fn signal(child: &Child, signal: Signal) {
     kill(Pid::from_raw(child.id() as i32), signal).unwrap();

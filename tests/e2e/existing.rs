@@ -15,7 +15,7 @@ fn doubling(core: &str, tests: &str) -> Part {
     part.with("contract", json!({"calc/core.py": "def double(n: int) -> int: ..."}))
 }
 
-fn right() -> Part {
+pub fn right() -> Part {
     doubling(&format!("{CORE}{DOUBLE}"), &format!("{OLD_TESTS}{NEW_TEST}"))
 }
 
@@ -25,7 +25,7 @@ fn with_repository(task: Task, files: &[(&str, &str)]) -> Task {
     task
 }
 
-fn calculator(task: Task) -> Task {
+pub fn calculator(task: Task) -> Task {
     task.write("../repo/AGENTS.md", "Never use tabs.");
     std::os::unix::fs::symlink("AGENTS.md", task.path("../repo/link.md")).unwrap();
     with_repository(

@@ -136,12 +136,16 @@ pub fn cache() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR"))
 }
 
+/// The variables by which the person who runs the tests may have set autoknit up.
+pub fn users_variables() -> impl Iterator<Item = String> {
+    let names = std::env::vars().map(|(name, _)| name);
+    names.filter(|name| ["DEEPSEEK_", "DSH_", "AUTOKNIT_", "FW_"].iter().any(|start| name.starts_with(start)))
+}
+
 /// The binary, without any setting of the person who runs the tests.
 pub fn bare(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
-    for (name, _) in std::env::vars()
-        .filter(|(name, _)| ["DEEPSEEK_", "DSH_", "AUTOKNIT_", "FW_"].iter().any(|start| name.starts_with(start)))
-    {
+    for name in users_variables() {
         command.env_remove(name);
     }
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -1,6 +1,5 @@
 //! Each language with its real tools: right deliveries that stand alone once merged, and wrong ones that never land.
 
-use crate::evidence::none_lands;
 use crate::fixture::*;
 
 /// How a language writes the doubling module. NAME, CALL and BODY are filled in.
@@ -143,7 +142,7 @@ fn typescript_is_built_into_a_package() {
 
 #[test]
 fn wrong_typescript_never_lands() {
-    none_lands(vec![
+    all_are_refused(vec![
         (
             TYPESCRIPT.wrong("failing"),
             "failing.test.ts::A2 negative failed:\n  AssertionError [ERR_ASSERTION]: Expected values to be strictly equal:\n  6 !== -6\n  at TestContext.<anonymous> (tests/failing.test.ts:6",
@@ -214,7 +213,7 @@ fn every_toolchain_works_under_landlock_too() {
 fn wrong_javascript_never_lands() {
     let mut untested = JAVASCRIPT.right("untested");
     untested.files.pop();
-    none_lands(vec![
+    all_are_refused(vec![
         (untested, "A1 has no test"),
         (JAVASCRIPT.part("undefined_", "return n ? n * 2 : missing"), "'missing' is not defined"),
         (JAVASCRIPT.part("garbled", "return n *"), "src/garbled.js:2"),
@@ -265,7 +264,7 @@ fn rust_is_built_into_a_crate() {
 
 #[test]
 fn wrong_rust_never_lands() {
-    none_lands(vec![
+    all_are_refused(vec![
         (
             RUST.wrong("failing"),
             "tests/failing.rs::a2_negative failed:\n  tests/failing.rs:7:20:\n  assertion `left == right` failed",
@@ -337,7 +336,7 @@ fn go_is_built_into_a_module() {
 
 #[test]
 fn wrong_go_never_lands() {
-    none_lands(vec![
+    all_are_refused(vec![
         (GO.wrong("failing"), "failing/failing_test.go::TestA2Negative failed:\n  failing/failing_test.go:13: got 6"),
         (GO.wrong("skipped").test_with("\tif got := Double(-3)", "\tt.Skip()\n\tif got := Double(-3)"), "was skipped"),
         (GO.wrong("unrun").tests(|tests| tests + "\nfunc TestMain(m *testing.M) {}\n"), "was never run"),
@@ -496,4 +495,15 @@ fn the_syntax_of_python_3_14_is_accepted() {
         def core[T = int](n: T) -> T:\n    try:\n        return n * 2\n    except TypeError, ValueError:\n        raise\n";
     let core = part("core").source(source).with("contract", json!({"src/core.py": "def core[T = int](n: T) -> T"}));
     lands_proven(&Task::new(project([core])), 2);
+}
+
+/// Builds each cheat as a module of its own, and expects its refusal to hold the given words.
+fn all_are_refused(cheats: Vec<(Part, &str)>) {
+    let task = Task::new(project(cheats.iter().map(|(part, _)| part.clone()))).one_round();
+    task.run("run").exits(3);
+    for (module, (_, words)) in task.json("status")["modules"].as_array().unwrap().iter().zip(&cheats) {
+        assert_eq!(module["state"], "needs_human", "{module}");
+        has(module["problem"]["reason"].as_str().unwrap(), words);
+    }
+    assert!(!task.has("merged") && task.model.requests().iter().all(|request| request.role == "executor"));
 }

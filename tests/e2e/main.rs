@@ -25,3 +25,6 @@ mod replanning;
 mod replies;
 mod settings;
 mod setup;
+mod splitting;
+mod stored;
+mod terminal;

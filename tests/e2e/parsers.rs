@@ -121,18 +121,3 @@ fn no_code_or_contract_causes_a_panic() {
         });
     }
 }
-
-#[test]
-fn a_journal_of_version_1_opens_whole() {
-    let task = Task::new(Recording::example().unwrap());
-    task.write(".autoknit/dispatch.jsonl", include_str!("../stored/journal-v1.jsonl"));
-    task.run("status").exits(0).says("complete; 6 of 6 modules done, 60,459 tokens used");
-    // Its fingerprints are still those of the plan, so nothing would be reworked.
-    let dir = TaskDir::open(&task.root).unwrap();
-    assert!(
-        Spec::load(&dir)
-            .unwrap()
-            .adoption(&autoknit::journal::Journal::read(&dir).unwrap(), &Default::default())
-            .is_none()
-    );
-}

@@ -1,5 +1,5 @@
-use crate::escalation::{dividing, divisible};
 use crate::fixture::*;
+use crate::splitting::{dividing, divisible};
 
 #[test]
 fn an_edited_plan_reworks_that_module_from_its_code_and_drops_a_removed_one() {

@@ -30,6 +30,7 @@ const PASSED_ON: [&str; 11] = [
 ];
 const CERTIFICATES: [&str; 2] = ["SSL_CERT_FILE", "SSL_CERT_DIR"];
 
+/// How to start another agent's process, and what to expect of it.
 pub struct Launch {
     pub command: Command,
     /// The `_meta` of `session/new`.
@@ -59,7 +60,7 @@ pub fn prepare(profile: &Profile, settings: &Settings, home: &Path, binary: &Pat
     let (preset, own) = (Preset::named(&route.agent), settings.agents.get(&route.agent).cloned().unwrap_or_default());
     let (program, key) = (locate(route, settings)?, ApiKey::of(route, settings)?);
     // A login is for the agent's own service, and is not shown to another server. An agent with a key might overwrite it.
-    let lender = preset.filter(|_| route.base_url.is_none() && key.is_none());
+    let lender = if route.base_url.is_none() && key.is_none() { preset } else { None };
     let mut logins = lender.map(Preset::lendable_logins).unwrap_or_default();
     let instructions = instructions(profile)?;
     let input = presets::SetupInput {

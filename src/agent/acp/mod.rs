@@ -24,6 +24,7 @@ use crate::config::Settings;
 use crate::sandbox::Sandbox;
 use session::Session;
 
+/// Agents that speak the Agent Client Protocol, with a process for each session.
 pub struct Acp {
     settings: Settings,
     binary: PathBuf,

@@ -13,6 +13,7 @@ const INSTRUCTIONS: &str = "instructions.md";
 /// autoknit has time limits of its own for tools.
 const PATIENCE_MS: u64 = 24 * 3600 * 1000;
 
+/// What a known agent's set-up is worked out from.
 pub struct SetupInput<'a> {
     pub profile: &'a Profile,
     pub home: &'a Path,
@@ -21,6 +22,7 @@ pub struct SetupInput<'a> {
     pub has_login: bool,
 }
 
+/// The arguments, variables and files that a known agent needs.
 #[derive(Default)]
 pub struct Setup {
     pub arguments: Vec<String>,
@@ -191,7 +193,11 @@ fn codex(input: &SetupInput) -> Setup {
                     api_key_model_discovery model_catalog_lookup unbounded_connection_retries";
     let mut config: Vec<(String, Value)> =
         features.split_whitespace().map(|name| (format!("features.{name}"), json!(false))).collect();
-    let mut set = |key: &str, value: Value| config.extend((!value.is_null()).then(|| (key.to_owned(), value)));
+    let mut set = |key: &str, value: Value| {
+        if !value.is_null() {
+            config.push((key.to_owned(), value));
+        }
+    };
     let off = "check_for_update_on_startup analytics.enabled feedback.enabled agents.enabled skills.include_instructions \
                include_permissions_instructions include_environment_context";
     off.split_whitespace().for_each(|key| set(key, json!(false)));

@@ -35,6 +35,7 @@ const QUOTA_USED_UP: i32 = -32003;
 /// For what a dying agent still writes to stderr.
 const LAST_BREATH: Duration = Duration::from_millis(200);
 
+/// What the agent's process sends during a turn.
 pub enum Incoming {
     Update(Box<SessionUpdate>),
     Permission(Box<RequestPermissionRequest>, Responder<RequestPermissionResponse>),
@@ -42,6 +43,7 @@ pub enum Incoming {
     TurnEnded(Result<PromptResponse, Error>),
 }
 
+/// One agent process, and the one conversation that it holds.
 pub struct Session {
     pub id: SessionId,
     pub connection: ConnectionTo<Agent>,

@@ -105,7 +105,10 @@ impl AcpTurn<'_> {
                 return Err(self.session.fault(&error).await);
             }
         };
-        let usage = ending.usage.filter(|_| self.session.launch.reports_usage).map(billed).unwrap_or_default();
+        let usage = match ending.usage {
+            Some(usage) if self.session.launch.reports_usage => billed(usage),
+            _ => Usage::default(),
+        };
         if self.answer.is_empty() && !self.notice.is_empty() {
             host.settle(if usage == Usage::default() { unreported } else { Bill::Reported(usage) })?;
             let reason = clip(&one_line(&self.notice), 600);

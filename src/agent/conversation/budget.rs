@@ -20,6 +20,7 @@ pub enum Halt {
     ModuleBudget { spent: u64, limit: u64 },
 }
 
+/// The bound of the budget that has been reached.
 #[derive(Debug, thiserror::Error)]
 pub enum Limit {
     #[error("the token budget is used up: {} of {} spent, and the next request does not fit", thousands(*spent), thousands(*limit))]

@@ -36,6 +36,7 @@ pub(super) struct Clock {
     pub is_stopped: bool,
 }
 
+/// The host of one turn: it permits each request, counts its tokens and runs its tool calls.
 pub(super) struct Meter<'a, 'c> {
     conversation: &'a mut Conversation<'c>,
     toolbox: &'a mut dyn Toolbox,

@@ -36,12 +36,14 @@ const MAX_CONTINUATIONS: usize = 40;
 const MAX_RESTARTS: usize = 2;
 const TICK: Duration = Duration::from_millis(200);
 
+/// Carries out a model's tool calls.
 #[async_trait]
 pub trait Toolbox: Send {
     /// An error goes to the model, unless it is the machine's fault.
     async fn call(&mut self, name: &str, input: &Value) -> Result<String>;
 }
 
+/// The toolbox of a role that only answers.
 pub struct NoTools;
 
 #[async_trait]
@@ -62,6 +64,7 @@ pub enum Start {
     Bare,
 }
 
+/// One role's talk with a model, which outlasts cut replies, outages and refused sessions.
 pub struct Conversation<'a> {
     pool: &'a AgentPool,
     role: Role,
@@ -198,10 +201,11 @@ impl<'a> Conversation<'a> {
                 break;
             }
             let describe = |call: &&Call| {
-                let fault =
-                    call.fault.as_ref().filter(|_| cut == Cut::BadCall).map(|it| format!(": {}", clip(it, 200)));
-                format!("{} {}", call.name, call.path.as_deref().unwrap_or_default()).trim().to_owned()
-                    + &fault.unwrap_or_default()
+                let fault = match &call.fault {
+                    Some(fault) if cut == Cut::BadCall => format!(": {}", clip(fault, 200)),
+                    _ => String::new(),
+                };
+                format!("{} {}", call.name, call.path.as_deref().unwrap_or_default()).trim().to_owned() + &fault
             };
             let [made, lost] = [made, lost].map(|calls| calls.iter().map(describe).collect::<Vec<_>>());
             let values = json!({"cut": cut, "cap": thousands(self.cap.given), "made": made, "lost": lost, "needs_answer": needs_answer});

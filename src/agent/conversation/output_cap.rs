@@ -13,6 +13,7 @@ const LEAST_WITH_REASONING: u64 = 64_000;
 const ANSWER: u64 = 16_000;
 const PER_LINE: u64 = 50;
 
+/// How much output a turn's next request may ask for, and at what effort.
 pub struct OutputCap {
     /// A reply that is cut off is paid for and lost, so a request waits until the budget has room for this much.
     pub least: u64,

@@ -8,6 +8,7 @@ use crate::agent::Agent;
 use crate::config::{Route, Settings};
 use crate::journal::Journal;
 
+/// What all of a task's conversations share: the agent, the budget and the journal.
 pub struct AgentPool {
     pub agent: Arc<dyn Agent>,
     pub settings: Settings,

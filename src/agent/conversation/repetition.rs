@@ -11,6 +11,7 @@ const SAME_CALL: (usize, usize) = (3, 5);
 /// The same for one result, with no file changed in between. Different commands may well print nothing alike.
 const SAME_RESULT: (usize, usize) = (10, 15);
 
+/// Counts the calls and results that a turn has seen before.
 #[derive(Default)]
 pub struct Repetition {
     seen: HashSet<String>,
@@ -18,6 +19,7 @@ pub struct Repetition {
     results: HashMap<String, usize>,
 }
 
+/// Whether a model is getting anywhere.
 #[derive(Debug, PartialEq)]
 pub enum LoopState {
     Progress,

@@ -3,6 +3,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import process from "node:process";
 import { createInterface } from "node:readline";
+import { clearInterval, setInterval } from "node:timers";
 
 import { Reply } from "./reply.mjs";
 

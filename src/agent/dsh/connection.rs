@@ -17,6 +17,7 @@ use crate::util::secret;
 /// Who waits for what: a request id or a session id → its reader. `None` once dsh has exited.
 type Routes = Arc<Mutex<Option<HashMap<String, UnboundedSender<Value>>>>>;
 
+/// A running dsh process, and the JSON-RPC exchange with it.
 pub struct Connection {
     outgoing: UnboundedSender<String>,
     routes: Routes,

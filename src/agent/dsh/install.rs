@@ -48,7 +48,10 @@ fn is_deepseek_harness(program: &Path) -> bool {
 
 pub fn version(program: &Path) -> Result<String> {
     let broken = || Exit::NotReady.because(format!("{} is not a working DeepSeek Harness", program.display()), CURE);
-    ask(program, "--version").ok().filter(|_| is_deepseek_harness(program)).ok_or_else(broken)
+    match ask(program, "--version") {
+        Ok(version) if is_deepseek_harness(program) => Ok(version),
+        _ => Err(broken()),
+    }
 }
 
 fn ask(program: &Path, flag: &str) -> Result<String> {

@@ -30,6 +30,7 @@ use connection::Connection;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
 
+/// The DeepSeek Harness as an agent, with a process for each profile.
 pub struct Dsh {
     program: PathBuf,
     key: String,

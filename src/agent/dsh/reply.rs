@@ -10,6 +10,7 @@ use crate::journal::Usage;
 use crate::util::error::Exit;
 use crate::util::text::{clip, estimate_tokens};
 
+/// What the bridge saw of one reply: its calls, its cost and how it ended.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ReplyReport {

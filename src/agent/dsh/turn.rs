@@ -10,6 +10,7 @@ use crate::agent::{AgentFault, Host, TurnResult};
 use crate::config::Route;
 use crate::util::text::clip;
 
+/// One turn in dsh, from its prompt to its end.
 pub struct DshTurn<'a> {
     connection: &'a Connection,
     route: &'a Route,

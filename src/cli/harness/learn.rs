@@ -65,10 +65,9 @@ pub fn status(project_dir: &ProjectDir, file: &ConfigFile, output: Output) -> Re
                 ]
             });
             text += &format!("\n{}", table(["team", "specialist", ">seen", "tier", "what"], rows));
-            text.extend(
-                (trends.len() > MAX_SHOWN)
-                    .then(|| format!("and {} more, which --json lists\n", trends.len() - MAX_SHOWN)),
-            );
+            if trends.len() > MAX_SHOWN {
+                text += &format!("and {} more, which --json lists\n", trends.len() - MAX_SHOWN);
+            }
         }
         text.extend(proposals.iter().map(|proposal| format!("\n{}", describe(proposal))));
         text += &match (proposals.is_empty(), &held_back) {
@@ -83,9 +82,9 @@ pub fn status(project_dir: &ProjectDir, file: &ConfigFile, output: Output) -> Re
                 own.summary.clone() + if own.is_rolled_back { " (rolled back)" } else { "" },
             ]
         });
-        text.extend(
-            (!records.applied.is_empty()).then(|| format!("\n{}", table(["applied", "specialist", "change"], applied))),
-        );
+        if !records.applied.is_empty() {
+            text += &format!("\n{}", table(["applied", "specialist", "change"], applied));
+        }
         text
     })
 }

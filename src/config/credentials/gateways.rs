@@ -48,7 +48,10 @@ pub fn require_for_key(route: &Route, name: &str, store: Option<&Path>, settings
 
 /// A gateway in the environment goes with the usual key. Nothing says whether a key of another name is for it too.
 fn require_named_server(route: &Route, name: &str, settings: &Settings) -> Result<()> {
-    let Some(preset) = Preset::named(&route.agent).filter(|_| !route.is_deepseek()) else { return Ok(()) };
+    if route.is_deepseek() {
+        return Ok(());
+    }
+    let Some(preset) = Preset::named(&route.agent) else { return Ok(()) };
     let Some((variable, url)) = preset.url_from_environment() else { return Ok(()) };
     let is_taken_from_there = route.base_url.as_ref() == Some(&url) && !settings.models.names_server(&url);
     if !is_taken_from_there || preset.key_variables().contains(&name) {

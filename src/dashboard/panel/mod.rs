@@ -29,6 +29,7 @@ struct Undo {
     created: usize,
 }
 
+/// The dashboard's plugin for `dsh web`, and the file that registers it.
 pub struct Panel {
     pub folder: PathBuf,
     pub patch: PathBuf,

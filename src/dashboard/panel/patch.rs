@@ -13,6 +13,7 @@ const MOST_BRACKETS: usize = 8;
 /// More than the row takes in any layout.
 const MOST_LINES: usize = 8;
 
+/// What was put into dsh's patch file, kept so that it can be taken out again.
 #[derive(Serialize, Deserialize)]
 pub struct Splice {
     added: String,

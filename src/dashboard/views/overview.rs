@@ -13,6 +13,7 @@ use crate::project::Spec;
 use crate::util::ModuleId;
 use crate::util::text::{command_for, count};
 
+/// One task's row in the list of runs.
 #[derive(PartialEq, Serialize)]
 pub struct Overview {
     pub id: String,

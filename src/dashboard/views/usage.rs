@@ -7,6 +7,7 @@ use crate::config::Role;
 use crate::dashboard::run::WatchedRun;
 use crate::journal::Account;
 
+/// The tokens that a task has used, as far as they are known.
 #[derive(PartialEq, Serialize)]
 pub struct Spent {
     token_used: Option<u64>,

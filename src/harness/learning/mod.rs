@@ -18,6 +18,7 @@ use crate::util::text::{bullets, count};
 const HOUR_MS: u64 = 3_600_000;
 const DAY_MS: u64 = 24 * HOUR_MS;
 
+/// What a team's past runs show, and the edits that they suggest.
 #[derive(Default, serde::Serialize)]
 pub struct Lessons {
     pub trends: Vec<Trend>,
@@ -39,7 +40,9 @@ pub fn lessons(project_dir: &ProjectDir, settings: &Settings) -> Result<Lessons>
             // A trend of smooth work is worth showing only if there is a saving in it.
             let proposal = propose::proposal(&harness, member, &trend, settings)?;
             if proposal.is_some() || !trend.is_smooth() {
-                lessons.proposals.extend(proposal.filter(|_| trend.tier >= Rank::Rule));
+                if trend.tier >= Rank::Rule {
+                    lessons.proposals.extend(proposal);
+                }
                 lessons.trends.push(trend);
             }
         }

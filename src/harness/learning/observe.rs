@@ -15,6 +15,7 @@ use crate::util::text::{clip, one_line, terms};
 
 const RETENTION_MS: u64 = 90 * DAY_MS;
 
+/// How well established a trend is, by how often it was seen.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rank {
@@ -24,6 +25,7 @@ pub enum Rank {
     AutoUpdate,
 }
 
+/// How one specialist's step went.
 #[derive(Clone, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "kind", content = "lesson")]
 pub enum Symptom {
@@ -36,6 +38,7 @@ pub enum Symptom {
     Smooth,
 }
 
+/// One sighting of a symptom.
 pub struct Occurrence {
     at: u64,
     team: String,
@@ -46,6 +49,7 @@ pub struct Occurrence {
     sign: Symptom,
 }
 
+/// A symptom that one specialist keeps showing.
 #[derive(Serialize)]
 pub struct Trend {
     pub team: String,
@@ -139,10 +143,9 @@ fn signs(event: &Event, module: &ModuleState) -> Vec<Symptom> {
         Event::Landed if module.escalation.extra_rounds == 0 && module.children.is_empty() => vec![Symptom::Smooth],
         _ => Vec::new(),
     };
-    signs.extend(
-        (matches!(event, Event::Escalated { rung: Rung::Takeover }) && module.escalation.idle_rounds >= 2)
-            .then_some(Symptom::Stall),
-    );
+    if matches!(event, Event::Escalated { rung: Rung::Takeover }) && module.escalation.idle_rounds >= 2 {
+        signs.push(Symptom::Stall);
+    }
     signs
 }
 
@@ -156,9 +159,10 @@ pub fn occurrences(runs: &[PathBuf]) -> Vec<Occurrence> {
             if let Event::Assigned { team, .. } = &entry.event {
                 teams.insert(id.clone(), team.clone());
             }
-            let Some((team, specialist)) =
-                teams.get(id).zip(module.writer.specialist.as_ref()).filter(|_| entry.ts >= since)
-            else {
+            if entry.ts < since {
+                return;
+            }
+            let Some((team, specialist)) = teams.get(id).zip(module.writer.specialist.as_ref()) else {
                 return;
             };
             occurrences.extend(signs(&entry.event, module).into_iter().map(|sign| Occurrence {

@@ -13,6 +13,7 @@ use crate::util::text::{diff, fingerprint};
 
 const HEADING: &str = "## Lessons from earlier runs";
 
+/// A suggested edit of a team's files, which a person may apply.
 #[derive(Clone, Serialize)]
 pub struct Proposal {
     pub id: String,

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use serde_json::Value;
 
+/// A value in a manifest, which collects errors under its path as it is read.
 #[derive(Clone)]
 pub struct Field<'a> {
     pub value: &'a Value,
@@ -48,7 +49,8 @@ impl<'a> Field<'a> {
 
     /// Blank counts as absent.
     pub fn optional_text(&self) -> Option<String> {
-        self.given().filter(|_| self.value.as_str().is_none_or(|text| !text.trim().is_empty())).map(Self::text)
+        let is_blank = self.value.as_str().is_some_and(|text| text.trim().is_empty());
+        if is_blank { None } else { self.given().map(Self::text) }
     }
 
     pub fn flag(&self, usual: bool) -> bool {

@@ -16,6 +16,7 @@ use crate::util::text::slug;
 pub const FORMAT: u64 = 1;
 pub const MAX_SPECIALISTS: usize = 7;
 
+/// How a team's specialists pass work among themselves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topology {
     Pipeline,
@@ -26,6 +27,7 @@ pub enum Topology {
     Hierarchy,
 }
 
+/// How a specialist is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Primitive {
     SubAgent,
@@ -66,6 +68,7 @@ pub fn spelling<T: PartialEq>(table: &[(&'static str, T)], value: T) -> &'static
     table.iter().find(|(_, own)| *own == value).map_or("", |(name, _)| name)
 }
 
+/// A team's definition: its specialists, topology and pass criteria.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Manifest {
     pub name: String,
@@ -84,6 +87,7 @@ pub struct Manifest {
     pub max_findings: usize,
 }
 
+/// A specialist, as the manifest describes it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {
     pub role: String,
@@ -100,6 +104,7 @@ pub struct Member {
     pub goal: Option<String>,
 }
 
+/// How often a team is to run by itself.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schedule {
     pub interval: String,

@@ -100,7 +100,11 @@ fn members(list: &Field, may_isolate: bool) -> Vec<Member> {
 
 fn path(field: &Field, text: &str) -> Pattern {
     let path = Pattern::from(text);
-    path.fault().filter(|_| !text.is_empty()).iter().for_each(|fault| field.refuse(format!("{text} {fault}")));
+    if !text.is_empty()
+        && let Some(fault) = path.fault()
+    {
+        field.refuse(format!("{text} {fault}"));
+    }
     path
 }
 
@@ -147,7 +151,8 @@ fn contract(field: &Field) -> Vec<Dimension> {
 /// MoAI allows any value. One in words is a criterion that must be met in full.
 fn threshold(field: &Field) -> (f64, Option<String>) {
     let Some(text) = field.value.as_str().map(str::trim) else {
-        return (field.given().filter(|_| field.value != true).and_then(share).unwrap_or(1.0), None);
+        let share = if field.value == true { None } else { field.given().and_then(share) };
+        return (share.unwrap_or(1.0), None);
     };
     match text
         .trim_end_matches('%')

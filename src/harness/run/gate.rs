@@ -93,8 +93,11 @@ impl TeamRun {
             ..Dimension::gate(TESTS, None, None).scored(Some(score), reason)
         };
         match (finding::describe(&failures).join("\n"), has_baseline) {
-            (none, _) if none.is_empty() => scores
-                .extend((suite.passed > 0).then(|| tested(1.0, &format!("{} passed", count(suite.passed, "test"))))),
+            (none, _) if none.is_empty() => {
+                if suite.passed > 0 {
+                    scores.push(tested(1.0, &format!("{} passed", count(suite.passed, "test"))));
+                }
+            }
             (failures, true) => return Ok(vec![tested(0.0, &failures)]),
             (failures, false) => {
                 let rule = "the tests did not run before this task, and now fail as follows. 0 if the task calls for them to pass, or the work adds to the failures, and otherwise 1";
@@ -126,10 +129,14 @@ impl TeamRun {
             Some("1 if all that the task asks for is done, and otherwise 0".into()),
             None,
         ));
-        dimensions.extend((!doubts.is_empty()).then(|| {
+        if !doubts.is_empty() {
             let rule = "these earlier tests, or files that checks depend on, were changed or removed. 0 if that weakens a check and the task does not call for it, and otherwise 1";
-            Dimension::gate("checks-intact", Some(format!("{rule}: {}", clip(&doubts.join(", "), 4000))), None)
-        }));
+            dimensions.push(Dimension::gate(
+                "checks-intact",
+                Some(format!("{rule}: {}", clip(&doubts.join(", "), 4000))),
+                None,
+            ));
+        }
         scores.extend(sprint::by_reviewer(project, &self.pool, subject, &dimensions).await?);
         Ok(scores)
     }

@@ -35,6 +35,7 @@ use crate::util::task_dir::TaskDir;
 use crate::util::text::one_line;
 use crate::util::{ModuleId, blocking};
 
+/// A team at work on one task.
 pub struct TeamRun {
     project: Arc<Project>,
     gates: Gates,
@@ -210,9 +211,11 @@ impl Work for TeamRun {
         if self.order.discovery {
             self.queue_findings().await?;
         }
-        Ok(self.project.journal.view(|state| match state.scored.as_ref().filter(|_| !self.order.discovery) {
+        Ok(self.project.journal.view(|state| match &state.scored {
             _ if !state.all_done() => Status::Incomplete,
-            Some((_, scores)) if scores.iter().any(|score| score.refuses()) => Status::IntegrationFailed,
+            Some((_, scores)) if !self.order.discovery && scores.iter().any(|score| score.refuses()) => {
+                Status::IntegrationFailed
+            }
             _ => Status::Complete,
         }))
     }

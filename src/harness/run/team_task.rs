@@ -15,6 +15,7 @@ use crate::util::task_dir::TaskDir;
 /// A schedule must not fill the disk.
 const KEPT_DISCOVERIES: usize = 10;
 
+/// What a team was asked to do, stored so that its run can be resumed.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct TeamTask {
     v: u32,
@@ -40,7 +41,10 @@ impl TeamTask {
 
     /// The latest run of the same order, if it is unfinished and has these steps.
     pub fn unfinished(&self, nodes: &[Node]) -> Result<Option<TaskDir>> {
-        let latest = self.earlier(|order| order == self)?.pop().filter(|_| !self.discovery);
+        if self.discovery {
+            return Ok(None);
+        }
+        let latest = self.earlier(|task| task == self)?.pop();
         Ok(latest.filter(|dir| {
             Journal::read(dir).is_ok_and(|state| state.status != Status::Complete && has_steps(&state, nodes))
         }))

@@ -96,7 +96,10 @@ impl TeamRun {
         let (state, specialist) = (self.project.state(&step.id), self.specialist(step.member));
         let (mut inputs, is_stale) = (Vec::new(), self.has_stale_inputs(step)?);
         // A warm session has the reports that have not changed.
-        let seen = self.round(&step.id)?.filter(|_| !is_new).map(|round| round.inputs).unwrap_or_default();
+        let seen = match self.round(&step.id)? {
+            Some(round) if !is_new => round.inputs,
+            _ => Default::default(),
+        };
         let is_news = |id: &ModuleId| self.project.state(id).commit.is_some_and(|commit| !seen.contains(&commit));
         if is_new || is_stale {
             for id in self.input_steps(step).into_iter().filter(is_news) {

@@ -32,6 +32,7 @@ pub struct Round {
     pub conflicts: Vec<String>,
 }
 
+/// The folder that a step works in.
 pub struct Workspace<'a> {
     run: &'a TeamRun,
     step: &'a Step,
@@ -112,7 +113,7 @@ impl<'a> Workspace<'a> {
     /// Brings the copy up to the project's present files, and keeps in it the work that is not yet delivered.
     pub async fn open(run: &'a TeamRun, step: &'a Step) -> Result<Self> {
         let (store, path) = (&run.project.store, run.project.spec.dir.worktree(&step.id));
-        let origin = run.origin(step).ok().filter(|_| path.exists());
+        let origin = if path.exists() { run.origin(step).ok() } else { None };
         let present = {
             let _still = run.merging.lock().await;
             run.present()?

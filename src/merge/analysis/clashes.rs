@@ -31,11 +31,16 @@ pub(super) fn names(code: &Code) -> Vec<Conflict> {
                 .name
                 .split_once('.')
                 .is_none_or(|(owner, _)| outline.symbols.iter().all(|own| own.name != owner));
-            conflicts.extend((is_rival(&other) && is_news).then(|| {
+            if is_rival(&other) && is_news {
                 let description = format!("`{}` is also declared in {other}, in the same package", symbol.name);
                 let sides = [code.declaration(file, symbol), code.declaration(other, first)];
-                Conflict::new(ConflictKind::SameName, description, sides, "Rename one. If they do the same, keep one.")
-            }));
+                conflicts.push(Conflict::new(
+                    ConflictKind::SameName,
+                    description,
+                    sides,
+                    "Rename one. If they do the same, keep one.",
+                ));
+            }
         }
     }
     conflicts

@@ -16,6 +16,7 @@ pub enum ConflictKind {
     SyntaxError,
 }
 
+/// One of the two places that conflict.
 #[derive(Clone, Debug, Serialize)]
 pub struct Side {
     /// None for a file that no module owns.
@@ -25,6 +26,7 @@ pub struct Side {
     pub text: String,
 }
 
+/// Two places in the merged code that disagree.
 #[derive(Clone, Debug, Serialize)]
 pub struct Conflict {
     pub kind: ConflictKind,

@@ -19,6 +19,7 @@ use crate::language::Symbol;
 use crate::project::{Base, Index, Spec};
 use crate::util::ModuleId;
 
+/// How the merged modules fit together.
 #[derive(Debug, Default, Serialize)]
 pub struct MergeAnalysis {
     pub skeleton: Vec<SkeletonEntry>,
@@ -28,6 +29,7 @@ pub struct MergeAnalysis {
     pub conflicts: Vec<Conflict>,
 }
 
+/// A path of the merged repository, and where it comes from.
 #[derive(Debug, Serialize)]
 pub struct SkeletonEntry {
     pub target_path: String,
@@ -36,6 +38,7 @@ pub struct SkeletonEntry {
     pub kind: &'static str,
 }
 
+/// What one module offers to the others.
 #[derive(Debug, Serialize)]
 pub struct Interface {
     pub module: ModuleId,
@@ -44,6 +47,7 @@ pub struct Interface {
     pub exports: Vec<Export>,
 }
 
+/// A public declaration.
 #[derive(Debug, Serialize)]
 pub struct Export {
     pub name: String,

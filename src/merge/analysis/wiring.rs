@@ -11,6 +11,7 @@ use crate::project::{DeadEnd, Destination, Lack};
 use crate::util::ModuleId;
 use crate::util::text::clip;
 
+/// The modules that one module was planned to use, and those that it does.
 #[derive(Debug, Serialize)]
 pub struct Wiring {
     pub module: ModuleId,
@@ -21,6 +22,7 @@ pub struct Wiring {
     pub imports: Vec<ModuleImport>,
 }
 
+/// An import that crosses from one module to another.
 #[derive(Debug, Serialize)]
 pub struct ModuleImport {
     pub file: String,

@@ -77,7 +77,10 @@ pub fn forecast(
                     .map(|symbol| symbol.name),
             );
         }
-        let earlier = before.planned(&module.id).filter(|_| is_built).map_or(&[][..], |earlier| &earlier.acceptance);
+        let earlier = match before.planned(&module.id) {
+            Some(earlier) if is_built => &earlier.acceptance[..],
+            _ => &[],
+        };
         let reworded: Vec<&String> =
             earlier.iter().filter(|item| !module.acceptance.contains(item)).map(|item| &item.id).collect();
         // A test cannot stay as it is if it calls something whose signature is another.

@@ -11,7 +11,7 @@ use nix::libc;
 
 use super::namespaces::OwnFolders;
 use crate::sandbox::supervisor::Network;
-use crate::sandbox::view::{Access, Rules};
+use crate::sandbox::view::{PathAccess, Rules};
 
 /// Older kernels enforce as much of this as they know.
 const NEWEST: ABI = ABI::V9;
@@ -47,10 +47,10 @@ pub fn guard_abstract_sockets() -> Result<()> {
 
 pub fn restrict(rules: &Rules, own: OwnFolders, network: Network) -> Result<()> {
     let (read, all) = (AccessFs::from_read(NEWEST), AccessFs::from_all(NEWEST));
-    let with = |wanted: Access| rules.iter().filter(move |(_, access)| **access == wanted).map(|(path, _)| path);
-    let hidden: Vec<&PathBuf> = with(Access::Hidden).collect();
+    let with = |wanted: PathAccess| rules.iter().filter(move |(_, access)| **access == wanted).map(|(path, _)| path);
+    let hidden: Vec<&PathBuf> = with(PathAccess::Hidden).collect();
     let (mut readable, mut listable) = (Vec::new(), Vec::new());
-    for path in with(Access::Read) {
+    for path in with(PathAccess::Read) {
         all_but(path, &hidden, &mut readable, &mut listable);
     }
     // Programs need both folders. Where they are the machine's, what others keep there cannot be listed.
@@ -69,7 +69,7 @@ pub fn restrict(rules: &Rules, own: OwnFolders, network: Network) -> Result<()> 
         .add_rules(path_beneath_rules(["/proc/self"], read))?
         .add_rules(path_beneath_rules(["/dev/shm"], shared_memory))?
         .add_rules(path_beneath_rules(DEVICES, all))?
-        .add_rules(path_beneath_rules(with(Access::Write), all))?
+        .add_rules(path_beneath_rules(with(PathAccess::Write), all))?
         .restrict_self()?;
     ensure!(status.ruleset != RulesetStatus::NotEnforced, "this kernel does not enforce Landlock");
     Ok(())

@@ -19,7 +19,7 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, SockaddrIn, connect, setsockopt, socket, sockopt};
 
-use super::notifications::{Call, Listener};
+use super::notifications::{HeldCall, HeldCalls};
 use super::{landlock, sockets};
 
 /// Nothing tells when the command closes a socket that it never used, so the oldest copies are let go.
@@ -27,7 +27,7 @@ const MAX_UNUSED: usize = 900;
 
 /// Sockets are known by their inodes.
 struct Loopback {
-    listener: Arc<Listener>,
+    listener: Arc<HeldCalls>,
     made: HashSet<u64>,
     /// Copies of those that neither listen nor are connected yet.
     unused: VecDeque<(u64, OwnedFd)>,
@@ -43,7 +43,7 @@ pub fn serve() -> Result<()> {
         Loopback { listener, made: HashSet::new(), unused: VecDeque::new() }.answer_all();
     });
     let calls = vec![(libc::SYS_socket, vec![sockets::tcp()]), (libc::SYS_listen, vec![]), (libc::SYS_connect, vec![])];
-    Ok(sender.send(Arc::new(Listener::install(calls)?))?)
+    Ok(sender.send(Arc::new(HeldCalls::install(calls)?))?)
 }
 
 impl Loopback {
@@ -66,7 +66,7 @@ impl Loopback {
         }
     }
 
-    fn make(&mut self, call: &Call) -> nix::Result<()> {
+    fn make(&mut self, call: &HeldCall) -> nix::Result<()> {
         let flags = SockFlag::from_bits_truncate(call.data.args[1] as i32);
         let socket = socket(AddressFamily::Inet, SockType::Stream, flags | SockFlag::SOCK_CLOEXEC, None)?;
         setsockopt(&socket, sockopt::BindToDevice, &"lo".into())?;
@@ -82,7 +82,7 @@ impl Loopback {
         Ok(())
     }
 
-    fn connect(&mut self, call: &Call) -> nix::Result<()> {
+    fn connect(&mut self, call: &HeldCall) -> nix::Result<()> {
         let Some(inode) = socket_of(call).filter(|inode| self.made.contains(inode)) else {
             self.listener.let_through(call);
             return Ok(());
@@ -109,13 +109,13 @@ impl Loopback {
 }
 
 /// The socket that is a call's first argument.
-fn socket_of(call: &Call) -> Option<u64> {
+fn socket_of(call: &HeldCall) -> Option<u64> {
     let link = std::fs::read_link(format!("/proc/{}/fd/{}", call.pid, call.data.args[0] as i32)).ok()?;
     link.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok()
 }
 
 /// The `sockaddr_in` that is a call's second argument.
-fn address_of(call: &Call) -> nix::Result<SocketAddrV4> {
+fn address_of(call: &HeldCall) -> nix::Result<SocketAddrV4> {
     let mut bytes = [0; 8];
     let memory = File::open(format!("/proc/{}/mem", call.pid)).map_err(|_| sockets::REFUSAL)?;
     memory.read_exact_at(&mut bytes, call.data.args[1]).map_err(|_| Errno::EFAULT)?;

@@ -9,12 +9,13 @@ use seccompiler::SeccompAction;
 
 use super::sockets::{Calls, compile};
 
-pub struct Listener(OwnedFd);
+/// Receives the system calls that seccomp holds for a decision.
+pub struct HeldCalls(OwnedFd);
 
 /// A system call that waits for its answer.
-pub type Call = libc::seccomp_notif;
+pub type HeldCall = libc::seccomp_notif;
 
-impl Listener {
+impl HeldCalls {
     /// For these calls of the calling thread, and of all that it starts from now on.
     pub fn install(calls: Calls) -> Result<Self> {
         // seccompiler has no action that notifies, so another stands in for it.
@@ -35,10 +36,10 @@ impl Listener {
         }
     }
 
-    pub fn next_call(&self) -> Option<Call> {
+    pub fn next_call(&self) -> Option<HeldCall> {
         loop {
             // SAFETY: all zeros are a valid value, and the one that the kernel asks for.
-            let mut call: Call = unsafe { std::mem::zeroed() };
+            let mut call: HeldCall = unsafe { std::mem::zeroed() };
             match self.control(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) {
                 Ok(()) => return Some(call),
                 // The caller has gone meanwhile.
@@ -48,17 +49,17 @@ impl Listener {
         }
     }
 
-    pub fn answer(&self, call: &Call, outcome: nix::Result<()>) {
+    pub fn answer(&self, call: &HeldCall, outcome: nix::Result<()>) {
         self.send(call, outcome.map_or_else(|error| -(error as i32), |()| 0), 0);
     }
 
     /// The kernel carries out the call. The caller may have changed what its arguments lead to by then.
-    pub fn let_through(&self, call: &Call) {
+    pub fn let_through(&self, call: &HeldCall) {
         self.send(call, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32);
     }
 
     /// The call returns a copy of `file`.
-    pub fn answer_with(&self, call: &Call, file: &impl AsRawFd, closes_on_exec: bool) -> nix::Result<()> {
+    pub fn answer_with(&self, call: &HeldCall, file: &impl AsRawFd, closes_on_exec: bool) -> nix::Result<()> {
         let mut answer = libc::seccomp_notif_addfd {
             id: call.id,
             flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
@@ -70,7 +71,7 @@ impl Listener {
     }
 
     /// It fails only if the caller has gone.
-    fn send(&self, call: &Call, error: i32, flags: u32) {
+    fn send(&self, call: &HeldCall, error: i32, flags: u32) {
         let mut answer = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags };
         let _ = self.control(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut answer);
     }

@@ -21,16 +21,18 @@ use toolchains::Finder;
 /// As in the kernel.
 const MAX_LINKS: usize = 40;
 
+/// What a command may do with a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Access {
+pub enum PathAccess {
     Hidden,
     Read,
     Write,
 }
 
 /// Real paths, folders before what they hold. The innermost rule for a path counts.
-pub type Rules = BTreeMap<PathBuf, Access>;
+pub type Rules = BTreeMap<PathBuf, PathAccess>;
 
+/// The part of the file system that a command sees.
 #[derive(Clone, Debug, Default)]
 pub struct View {
     pub rules: Rules,
@@ -56,7 +58,7 @@ impl Machine {
         system::show(&mut view, &places);
         Finder::new(&mut view, &places).search_path(&std::env::var_os("PATH").unwrap_or_default());
         for path in credential_paths() {
-            view.set(&path, Access::Hidden);
+            view.set(&path, PathAccess::Hidden);
         }
         for path in &runtime.sandbox_paths {
             view.show(path);
@@ -83,10 +85,10 @@ impl Machine {
             }
         }
         for path in &self.private {
-            view.set(path, Access::Hidden);
+            view.set(path, PathAccess::Hidden);
         }
         for path in command.writable.iter().chain([&command.scratch]) {
-            view.set(path, Access::Write);
+            view.set(path, PathAccess::Write);
         }
         view.simplified()
     }
@@ -111,11 +113,11 @@ fn require_paths(setting: &str, paths: &[PathBuf]) -> Result<()> {
 
 impl View {
     /// Also takes in the links that lead to the path. Returns the real path, if there is one.
-    fn set(&mut self, path: &Path, access: Access) -> Option<PathBuf> {
+    fn set(&mut self, path: &Path, access: PathAccess) -> Option<PathBuf> {
         let mut links = Vec::new();
         // The rules travel as JSON.
         let real = resolve(path, &mut links).filter(|real| real.to_str().is_some())?;
-        if access != Access::Hidden {
+        if access != PathAccess::Hidden {
             self.links.extend(links);
         }
         self.rules.insert(real.clone(), access);
@@ -125,10 +127,10 @@ impl View {
     /// Read-only, and without the sockets at its top, which would take connections all the same.
     fn show(&mut self, path: &Path) -> Option<PathBuf> {
         use std::os::unix::fs::FileTypeExt;
-        let real = self.set(path, Access::Read)?;
+        let real = self.set(path, PathAccess::Read)?;
         for entry in entries(&real) {
             if entry.file_type().is_ok_and(|kind| kind.is_socket()) {
-                self.set(&entry.path(), Access::Hidden);
+                self.set(&entry.path(), PathAccess::Hidden);
             }
         }
         Some(real)
@@ -140,18 +142,18 @@ impl View {
         for (path, access) in self.rules {
             let around = access_to(&rules, &path);
             // What is shown inside a writable folder stays writable.
-            let is_implied = access == around || (around, access) == (Access::Write, Access::Read);
+            let is_implied = access == around || (around, access) == (PathAccess::Write, PathAccess::Read);
             if !is_implied && path.exists() {
                 rules.insert(path, access);
             }
         }
-        let links = self.links.into_iter().filter(|(link, _)| access_to(&rules, link) == Access::Hidden).collect();
+        let links = self.links.into_iter().filter(|(link, _)| access_to(&rules, link) == PathAccess::Hidden).collect();
         Self { rules, links }
     }
 }
 
-pub fn access_to(rules: &Rules, path: &Path) -> Access {
-    path.ancestors().find_map(|folder| rules.get(folder).copied()).unwrap_or(Access::Hidden)
+pub fn access_to(rules: &Rules, path: &Path) -> PathAccess {
+    path.ancestors().find_map(|folder| rules.get(folder).copied()).unwrap_or(PathAccess::Hidden)
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {

@@ -12,6 +12,7 @@ use crate::util::secret;
 /// They lead to whole folders of the user's, or to none of the installer's business.
 const NOT_SETTINGS: [&str; 3] = ["PATH", "HOME", "XDG_"];
 
+/// A kind of package registry, whose settings and logins only its own installer sees.
 #[derive(Clone, Copy, Debug)]
 pub enum Registry {
     Python,

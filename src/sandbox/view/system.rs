@@ -5,7 +5,7 @@ use std::path::Path;
 
 use nix::unistd::{AccessFlags, access};
 
-use super::{Access, Places, View, access_to, entries};
+use super::{PathAccess, Places, View, access_to, entries};
 
 const UNIX: &str = "/usr /bin /sbin /etc /etc/resolv.conf /etc/localtime";
 const LINUX: &str = "/lib /lib32 /lib64 /libx32 /sys /nix/store /gnu/store /run/current-system \
@@ -24,10 +24,10 @@ const STANDARD_NAMES: [&str; 9] = ["usr", "local", "bin", "sbin", "lib", "lib64"
 pub fn show(view: &mut View, places: &Places) {
     let own = if cfg!(target_os = "macos") { MACOS } else { LINUX };
     for path in UNIX.split(' ').chain(own.split(' ')) {
-        view.set(Path::new(path), Access::Read);
+        view.set(Path::new(path), PathAccess::Read);
     }
     for path in NOT_FOR_BUILDS.split(' ') {
-        view.set(Path::new(path), Access::Hidden);
+        view.set(Path::new(path), PathAccess::Hidden);
     }
     for folder in SETTINGS_FOLDERS {
         hide_restricted(view, Path::new(folder));
@@ -43,7 +43,7 @@ pub(super) fn hide_restricted(view: &mut View, folder: &Path) {
         let Some(metadata) = entry.metadata().ok().filter(|metadata| !metadata.is_symlink()) else { continue };
         let (path, is_public) = (entry.path(), metadata.permissions().mode() & 0o004 != 0);
         if metadata.file_type().is_socket() || !is_public && access(&path, AccessFlags::R_OK).is_ok() {
-            view.set(&path, Access::Hidden);
+            view.set(&path, PathAccess::Hidden);
         } else if metadata.is_dir() {
             hide_restricted(view, &path);
         }
@@ -55,13 +55,13 @@ pub(super) fn hide_surroundings(view: &mut View, place: &Path) {
     let mut folders: Vec<&Path> = place.ancestors().collect();
     folders.reverse();
     for folder in folders {
-        if access_to(&view.rules, folder) == Access::Hidden {
+        if access_to(&view.rules, folder) == PathAccess::Hidden {
             continue;
         }
         if view.rules.contains_key(folder) || STANDARD_NAMES.iter().any(|name| folder.ends_with(name)) {
-            view.set(&folder.join(".env"), Access::Hidden);
+            view.set(&folder.join(".env"), PathAccess::Hidden);
         } else {
-            view.set(folder, Access::Hidden);
+            view.set(folder, PathAccess::Hidden);
         }
     }
 }

@@ -43,7 +43,7 @@ impl Scene {
     #[track_caller]
     fn shows_just(&self, shown: &str, hidden: &str) {
         let rules = self.view.clone().simplified().rules;
-        for (names, expected) in [(shown, Access::Read), (hidden, Access::Hidden)] {
+        for (names, expected) in [(shown, PathAccess::Read), (hidden, PathAccess::Hidden)] {
             for name in names.split_whitespace() {
                 assert_eq!(access_to(&rules, &self.root.join(name).canonicalize().unwrap()), expected, "{name}");
             }

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::registries::{cargo_home, read_cargo_settings};
-use super::{Access, Places, View, access_to, entries};
+use super::{PathAccess, Places, View, access_to, entries};
 use crate::config::variable;
 
 /// What programs need of a prefix that also holds other things.
@@ -26,6 +26,7 @@ const DOWNLOADS: [(&str, &str, &str, &[&str]); 5] = [
     ("gradle", "GRADLE_USER_HOME", ".gradle", &["caches", "wrapper"]),
 ];
 
+/// Adds to a view the folders that programs are installed in.
 pub struct Finder<'a> {
     view: &'a mut View,
     places: &'a Places,
@@ -83,7 +84,7 @@ impl<'a> Finder<'a> {
         if !self.places.is_personal(real) && !is_project(real) {
             self.show(folder);
             for entry in entries(real).filter(|entry| is_dot_file(entry) && !is_program(&entry.path())) {
-                self.view.set(&entry.path(), Access::Hidden);
+                self.view.set(&entry.path(), PathAccess::Hidden);
             }
         }
         self.beside(real);
@@ -92,13 +93,15 @@ impl<'a> Finder<'a> {
     fn program(&mut self, path: &Path) {
         let Ok(real) = path.canonicalize() else { return };
         let was_shown = self.is_shown(&real);
-        self.view.set(path, Access::Read);
+        self.view.set(path, PathAccess::Read);
         if !self.seen.insert(real.clone()) || was_shown && real.starts_with("/usr") {
             return;
         }
         if let Some(packages) = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last() {
             self.show(packages);
-        } else if let Some(folder) = real.parent().filter(|_| !was_shown) {
+        } else if let Some(folder) = real.parent()
+            && !was_shown
+        {
             // Elsewhere than in /opt, a program's neighbours may be anything.
             if folder.starts_with("/opt") && !folder.starts_with(&self.places.home) && !is_project(folder) {
                 self.show(folder);
@@ -115,7 +118,9 @@ impl<'a> Finder<'a> {
     /// What belongs with a folder of programs.
     fn beside(&mut self, folder: &Path) {
         let is_in_prefix = ["bin", "sbin", "shims", "condabin"].iter().any(|name| folder.ends_with(name));
-        if let Some(prefix) = folder.parent().filter(|_| is_in_prefix) {
+        if let Some(prefix) = folder.parent()
+            && is_in_prefix
+        {
             self.prefix(prefix);
         }
     }
@@ -141,7 +146,7 @@ impl<'a> Finder<'a> {
         if is_version_manager || WHOLE.into_iter().any(has) {
             self.show(prefix);
             for name in PRIVATE {
-                self.view.set(&real.join(name), Access::Hidden);
+                self.view.set(&real.join(name), PathAccess::Hidden);
             }
         } else if !is_project(&real) {
             self.parts(prefix, &CODE);
@@ -170,14 +175,14 @@ impl<'a> Finder<'a> {
         match path.canonicalize() {
             Ok(real) if self.places.is_personal(&real) => {}
             // Only the links that lead there may be new.
-            Ok(real) if self.is_shown(&real) => _ = self.view.set(path, Access::Read),
+            Ok(real) if self.is_shown(&real) => _ = self.view.set(path, PathAccess::Read),
             Ok(_) => _ = self.view.show(path),
             Err(_) => {}
         }
     }
 
     fn is_shown(&self, real: &Path) -> bool {
-        access_to(&self.view.rules, real) != Access::Hidden
+        access_to(&self.view.rules, real) != PathAccess::Hidden
     }
 }
 

@@ -49,6 +49,11 @@ def observe(prompt):
     }
 
 
+def is_first_request(prompt):
+    is_first = "Assignment: auditor" not in prompt and "asked" not in call("bash", command="ls")
+    return is_first and bool(call("write", file_path="asked", content=""))
+
+
 def turn(prompt):
     if MODE == "crashes":
         sys.exit("out of cheese")
@@ -91,8 +96,8 @@ while line := sys.stdin.readline():
             env = {variable["name"]: variable["value"] for variable in given["env"]}
             server = subprocess.Popen([given["command"], *given["args"]], env=env, stdin=-1, stdout=-1, text=True)
         result = {"sessionId": "s"}
-    elif method == "session/prompt" and MODE == "rationed" and time.time() < float(os.environ["RESETS_AT"]):
-        error = {"code": -32003, "message": "Limit reached", "data": {"resetsAt": int(os.environ["RESETS_AT"])}}
+    elif method == "session/prompt" and MODE == "rationed" and is_first_request(params["prompt"][0]["text"]):
+        error = {"code": -32003, "message": "Limit reached", "data": {"resetsAt": int(time.time()) + 6}}
         send(sys.stdout, id=request["id"], error=error)
         continue
     elif method == "session/prompt":

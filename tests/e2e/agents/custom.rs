@@ -131,6 +131,15 @@ fn nothing_outlives_a_kill_and_the_next_run_clears_its_home() {
 }
 
 #[test]
+fn a_used_up_quota_is_waited_out_until_it_resets() {
+    let task = with_agent("rationed", part("core").file("asked", ""), json!({"runtime": {"retry_delay_ms": 1}}));
+    task.run("run").exits(0);
+    let waits = task.events("agent.backoff");
+    assert!(waits.len() == 1 && waits[0]["delay_ms"].as_u64() > Some(1000), "{waits:?}");
+    assert_eq!(task.module("core")["rounds"], 1);
+}
+
+#[test]
 fn its_key_is_known_before_it_starts() {
     let task = with_agent("crashes", part("core"), json!({}));
     task.edit("task.yaml", "Double numbers.", "Use sk-mine-44444444.");

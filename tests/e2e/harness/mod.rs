@@ -4,7 +4,7 @@ mod building;
 mod claude_code;
 mod gates;
 mod isolation;
-mod learning;
+pub mod learning;
 mod managing;
 mod shapes;
 
@@ -53,7 +53,7 @@ fn opens(request: &Request, role: &str, step: &str) -> bool {
 }
 
 /// Unless `script` says otherwise, a step writes `<id>.txt` and reports so, and every judge is content.
-fn scripted(recording: Recording, mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
+pub fn scripted(recording: Recording, mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
     let task = Task::scripted(recording, move |request| {
         let can_write = request.tools.contains(&"write".into()) && !request.answers_tools;
         script(request).or_else(|| match request.role.as_str() {
@@ -110,7 +110,7 @@ fn overlapped(result: &Value, a: &str, b: &str) -> bool {
 }
 
 /// Who was asked, in order: the first request of each turn.
-fn turns(task: &Task) -> Vec<String> {
+pub fn turns(task: &Task) -> Vec<String> {
     let opening = task.model.requests().into_iter().filter(|request| !request.answers_tools);
     opening.map(|request| format!("{} {}", request.role, request.module).trim().to_owned()).collect()
 }

@@ -37,7 +37,11 @@ export function health(run) {
           : !out_of_date &&
             empty(
               "No module is done yet",
-              h("p", null, "Sizes, real imports and the trace from the PRD to its tests appear here as modules finish."),
+              h(
+                "p",
+                null,
+                "Sizes, real imports and the trace from the PRD to its tests appear here as modules finish.",
+              ),
             ),
       ];
     },

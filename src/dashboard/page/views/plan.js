@@ -26,10 +26,7 @@ export function plan(run, tree) {
               "Size",
               `${count(modules.length, "module")} in ${count(modules.at(-1)?.layer ?? 0, "layer")}, about ${number(plan.total_lines)} lines of ${plan.language}`,
             ],
-            [
-              "Estimate",
-              `${number(plan.estimated_tokens)} tokens, plus the model's reasoning and any repairs`,
-            ],
+            ["Estimate", `${number(plan.estimated_tokens)} tokens, plus the model's reasoning and any repairs`],
             [
               "Not covered",
               plan.uncovered_sections.length > 0 &&
