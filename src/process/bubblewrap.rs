@@ -57,6 +57,9 @@ impl Bubblewrap {
                 Access::Hidden => add("--ro-bind /dev/null", &[path]),
             }
         }
+        for folder in &view.passages {
+            add("--dir", &[folder]);
+        }
         for (link, target) in &view.links {
             // bubblewrap makes those of /dev and /proc itself.
             if !link.starts_with("/proc") && link.parent() != Some(Path::new("/dev")) {

@@ -131,7 +131,8 @@ impl Sandbox {
         let status = child.wait().await?;
         let mut text = capture.text();
         // A folder that is full refuses more, and the command may end of that before the supervisor looks.
-        if (text.contains("o space left on device") || text.contains("ENOSPC")) && !text.contains("max_tmp_mb") {
+        let is_full = ["No space left on device", "no space left on device"].iter().any(|words| text.contains(words));
+        if is_full && !status.success() && !text.contains("max_tmp_mb") {
             text += &format!("\nThe disk is full, or the command met {}\n", self.limits.about_temporary_folders());
         }
         Ok(Output { ending: cut_short.unwrap_or(Ending::Exited(status.code().unwrap_or(-1))), text })

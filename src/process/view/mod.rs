@@ -5,7 +5,7 @@ mod registries;
 mod system;
 mod toolchains;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
@@ -36,6 +36,8 @@ pub struct View {
     pub rules: Rules,
     /// The symbolic links on the way to those paths, and what each says.
     pub links: BTreeMap<PathBuf, PathBuf>,
+    /// The folders that those ways leave by `..`, as in `~/.local/share/../bin`. They must exist, but may be empty.
+    pub passages: BTreeSet<PathBuf>,
 }
 
 /// The part of the view that all commands share. It is worked out once.
@@ -112,11 +114,12 @@ fn require_paths(setting: &str, paths: &[PathBuf]) -> Result<()> {
 impl View {
     /// Also takes in the links that lead to the path. Returns the real path, if there is one.
     fn set(&mut self, path: &Path, access: Access) -> Option<PathBuf> {
-        let mut links = Vec::new();
+        let mut way = Way::default();
         // The rules travel as JSON.
-        let real = resolve(path, &mut links).filter(|real| real.to_str().is_some())?;
+        let real = resolve(path, &mut way).filter(|real| real.to_str().is_some())?;
         if access != Access::Hidden {
-            self.links.extend(links);
+            self.links.extend(way.links);
+            self.passages.extend(way.passages);
         }
         self.rules.insert(real.clone(), access);
         Some(real)
@@ -146,7 +149,8 @@ impl View {
             }
         }
         let links = self.links.into_iter().filter(|(link, _)| access_to(&rules, link) == Access::Hidden).collect();
-        Self { rules, links }
+        let passages = self.passages.into_iter().filter(|folder| access_to(&rules, folder) == Access::Hidden).collect();
+        Self { rules, links, passages }
     }
 }
 
@@ -158,22 +162,29 @@ fn entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
     folder.read_dir().into_iter().flatten().flatten()
 }
 
-/// `canonicalize`, which also lists the links that it follows.
-fn resolve(path: &Path, links: &mut Vec<(PathBuf, PathBuf)>) -> Option<PathBuf> {
-    if path.is_relative() || links.len() > MAX_LINKS {
+#[derive(Default)]
+struct Way {
+    links: Vec<(PathBuf, PathBuf)>,
+    passages: Vec<PathBuf>,
+}
+
+/// `canonicalize`, which also notes the way that it takes.
+fn resolve(path: &Path, way: &mut Way) -> Option<PathBuf> {
+    if path.is_relative() || way.links.len() > MAX_LINKS {
         return None;
     }
     let mut real = PathBuf::new();
     for component in path.components() {
         if component == Component::ParentDir {
+            way.passages.push(real.clone());
             real.pop();
             continue;
         }
         let next = real.join(component);
         if next.symlink_metadata().ok()?.is_symlink() {
             let target = next.read_link().ok()?;
-            links.push((next, target.clone()));
-            real = resolve(&real.join(target), links)?;
+            way.links.push((next, target.clone()));
+            real = resolve(&real.join(target), way)?;
         } else {
             real = next;
         }

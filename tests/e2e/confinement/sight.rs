@@ -30,7 +30,7 @@ fn nothing_of_the_home_or_above_the_worktree_is_in_sight() {
         for (folder, name) in [("bin", "a"), (".local/bin", "b"), (".cargo/bin", "c"), ("code/other/bin", "d")] {
             task.script(&format!("../home/{folder}/{name}"), &format!("echo {name}"));
         }
-        let task = with_folders_on_path(task, "~/bin:~/.local/bin:~/.cargo/bin:~/code/other/bin:~:.");
+        let task = with_folders_on_path(task, "~/bin:~/.local/share/../bin:~/.cargo/bin:~/code/other/bin:~:.");
         let mut neighbour = bare("sh");
         neighbour.args(["-c", "read line", "sandbox-neighbour"]).stdin(std::process::Stdio::piped());
         let neighbour = neighbour.spawn().unwrap();
