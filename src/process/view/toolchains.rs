@@ -105,10 +105,10 @@ impl<'a> Finder<'a> {
             }
             self.beside(folder);
         }
-        if let Some(interpreter) = interpreter(&real).filter(|path| is_program(path)) {
+        for next in started_by(&real) {
             // A virtual environment is known by where its link is, and not by where that leads.
-            self.beside(interpreter.parent().unwrap_or(&interpreter));
-            self.program(&interpreter);
+            self.beside(next.parent().unwrap_or(&next));
+            self.program(&next);
         }
     }
 
@@ -200,10 +200,14 @@ fn is_windows_drive(folder: &Path) -> bool {
     folder.strip_prefix("/mnt").is_ok_and(|rest| rest.iter().next().is_some_and(|drive| drive.len() == 1))
 }
 
-/// From a script's `#!` line.
-fn interpreter(script: &Path) -> Option<PathBuf> {
-    let mut start = [0; 256];
-    let length = std::fs::File::open(script).ok()?.read(&mut start).ok()?;
-    let line = String::from_utf8_lossy(start[..length].strip_prefix(b"#!")?);
-    line.split_whitespace().next().map(PathBuf::from).filter(|path| path.is_absolute())
+/// The programs that a script names in full: in its `#!` line, and after `exec`, as a wrapper does.
+fn started_by(script: &Path) -> Vec<PathBuf> {
+    let mut start = [0; 1024];
+    let length = std::fs::File::open(script).and_then(|mut file| file.read(&mut start)).unwrap_or(0);
+    let Some(text) = start[..length].strip_prefix(b"#!") else { return Vec::new() };
+    let text = String::from_utf8_lossy(text);
+    let words: Vec<&str> = text.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
+    let after_exec = words.windows(2).filter(|pair| pair[0] == "exec").map(|pair| &pair[1]);
+    let named = words.first().into_iter().chain(after_exec).map(PathBuf::from);
+    named.filter(|path| path.is_absolute() && is_program(path)).collect()
 }

@@ -79,7 +79,7 @@ fn a_task_in_a_system_folder_is_no_more_in_sight() {
 #[test]
 fn toolchains_in_the_home_work() {
     for machine in machines::ALL {
-        let task = running(&["echo ran: $(shimmed) $(linked) $(in_venv)"]);
+        let task = running(&["echo ran: $(shimmed) $(linked) $(in_venv) $(wrapped)"]);
         let home = task.outside.path().join("home");
         task.script("../home/.toolenv/shims/shimmed", &format!("exec {}/.toolenv/versions/1/run", home.display()));
         task.script("../home/.toolenv/versions/1/run", "echo shim");
@@ -96,8 +96,10 @@ fn toolchains_in_the_home_work() {
         std::fs::create_dir(home.join(".local/bin")).unwrap();
         symlink("../share/tool/current/bin/linked", home.join(".local/bin/linked")).unwrap();
         symlink(script, home.join(".local/bin/in_venv")).unwrap();
+        let wrapped = task.script("../home/apps/tool", "echo wrapper");
+        task.script("../home/.local/bin/wrapped", &format!("exec \"{}\" \"$@\"", wrapped.display()));
         let task = with_folders_on_path(task, "~/.toolenv/shims:~/.local/bin");
-        has(&machine.results(&task), "ran: shim link venvs");
+        has(&machine.results(&task), "ran: shim link venvs wrapper");
     }
 }
 
