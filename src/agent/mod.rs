@@ -69,6 +69,11 @@ pub trait Host: Send {
     async fn recover(&mut self, fault: AgentFault) -> Result<()>;
 
     async fn call_tool(&mut self, name: &str, input: &Value) -> Result<String>;
+
+    /// The agent has turned a call away by itself, as it does one to a tool that does not exist.
+    fn note_rejected_call(&mut self, _call: &Call) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What one request may ask for, in dsh's words.

@@ -45,7 +45,7 @@ fn describe_plan(plan: &PlanShape) -> String {
         ("too large", &plan.too_large),
         ("too small", &plan.too_small),
         ("no contract", &plan.without_contract),
-        ("uncovered", &plan.uncovered_sections),
+        ("PRD sections that no module covers", &plan.uncovered_sections),
     ]);
     format!("Plan: {}, {} deep and {} wide\n{findings}", count(plan.modules, "module"), plan.depth, plan.width)
 }
@@ -64,7 +64,7 @@ fn describe_delivery(delivery: &DeliveryHealth) -> String {
     });
     let mut text = format!(
         "\n{}",
-        table(["id", "module", ">lines", ">tests", ">test density", ">documented", "imports from"], rows)
+        table(["id", "module", ">lines", ">tests", ">test lines per line", ">documented", "imports from"], rows)
     );
     for module in &delivery.modules {
         let [unused, undeclared] =
@@ -80,7 +80,7 @@ fn describe_delivery(delivery: &DeliveryHealth) -> String {
     }
     for section in &delivery.trace {
         let remark = if section.items.is_empty() { ": no module covers it" } else { "" };
-        text += &format!("\n{}{remark}\n", section.section.as_deref().unwrap_or("(no section)"));
+        text += &format!("\nPRD section {}{remark}\n", section.section.as_deref().unwrap_or("(none)"));
         for item in &section.items {
             let tests: Vec<&str> =
                 item.tests.iter().map(|test| test.split_once("::").map_or(test.as_str(), |(_, name)| name)).collect();
@@ -97,8 +97,8 @@ fn describe_impact(impact: &Impact) -> String {
     let reach = lists(&[
         ("declared in", &impact.defined_in),
         ("used by", &impact.direct),
-        ("in", &impact.symbols),
-        ("then", &impact.indirect),
+        ("in the declarations", &impact.symbols),
+        ("and through them by", &impact.indirect),
         ("tests", &impact.tests),
         ("modules", &impact.modules),
         ("re-tested", &impact.retested),

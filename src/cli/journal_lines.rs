@@ -84,7 +84,7 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
         Event::FellBack => "that round made things worse; back to the best commit".into(),
         Event::Split { .. } => format!("split into {}", module?.children.join(", ")),
         Event::Written { fault: Some(problem), .. } | Event::Blocked(problem) => {
-            format!("stuck ({}): {}", name(problem.cause), brief(&problem.reason))
+            format!("stuck ({}): {}", name(problem.cause), first_of(&[&problem.reason]))
         }
         Event::Decided { choice, .. } => format!("decided: {}", name(choice).replace('_', " ")),
         Event::Landed => format!("done, {} tokens", state.tokens.of(&module?.node.id).show_billable()),

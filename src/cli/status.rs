@@ -64,7 +64,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
         [
             module.id.to_string(),
             one_line(&module.name),
-            module.state.clone(),
+            module.state.replace("needs_human", "stuck"),
             module.rounds.to_string(),
             snapshot.tokens.of(&module.id).show_billable(),
         ]
@@ -76,7 +76,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
     }
     let done = snapshot.modules.iter().filter(|module| module.state == "done").count();
     let tokens = snapshot.tokens.total.show_billable();
-    let status = name(snapshot.status).replace('_', " ");
+    let status = name(snapshot.status).replace('_', " ").replace("needs human", "needs your answer");
     text += &format!(
         "\n{}: {status}; {done} of {} done, {tokens} tokens used.\n",
         snapshot.task,
@@ -190,6 +190,6 @@ pub fn scores(scores: &[Score]) -> String {
     if scores.is_empty() {
         String::new()
     } else {
-        format!("\n{}\n", table(["dimension", ">score", ">needs", ""], scores.iter().map(row)))
+        format!("\n{}\n", table(["dimension", ">score", ">minimum", "result"], scores.iter().map(row)))
     }
 }

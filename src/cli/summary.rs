@@ -47,8 +47,8 @@ pub fn describe(summary: &Summary) -> String {
             module.dependencies.join(", "),
         ]
     });
-    text += &table([">layer", "id", "module", ">lines", ">criteria", "depends on"], rows);
-    text += "\nContracts\n";
+    text += &table([">layer", "id", "module", ">lines", ">items", "depends on"], rows);
+    text += "\nContracts (what each module must offer)\n";
     for module in &summary.modules {
         if module.contract.is_empty() {
             text += &format!("  {} has none, so any dependants wait for its code\n", module.id);

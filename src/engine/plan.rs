@@ -33,8 +33,7 @@ impl Task {
             request.prd_path = self.dir.root().join("PRD.md");
             write_atomic(&request.prd_path, &request.prd.text)?;
         }
-        let settings = self.plan.as_ref().map(|plan| plan.settings.clone()).unwrap_or_default();
-        self.planning(planner::plan(&self.dir, &request, &settings, &pool)).await?;
+        self.planning(planner::plan(&self.dir, &request, &self.plan_settings, &pool)).await?;
         (self.plan, self.spec) = (Some(Plan::read(&self.dir)?), None);
         self.follow_the_prd().await
     }

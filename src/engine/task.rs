@@ -14,6 +14,7 @@ use crate::journal::Journal;
 use crate::project::Spec;
 use crate::spec::Plan;
 use crate::util::error::Exit;
+use crate::util::fs::{MEGABYTE, read_text};
 use crate::util::task_dir::TaskDir;
 
 /// A task directory with all that its use cases share.
@@ -24,6 +25,8 @@ pub struct Task {
     pub(super) flags: Flags,
     /// None before planning, and for a team's run.
     pub(super) plan: Option<Plan>,
+    /// The user's own, in task.yaml. A new plan keeps them.
+    pub(super) plan_settings: Value,
     pub(super) spec: Option<Arc<Spec>>,
     journal: Option<Arc<Journal>>,
     pool: Option<Arc<AgentPool>>,
@@ -38,19 +41,32 @@ impl Engine {
 
     /// The same for a task whose plan is about to be replaced, and so may be broken.
     pub fn open_to_replan(&self, dir: TaskDir, flags: Flags) -> Result<Task> {
-        self.open_with(dir.root(), dir.clone(), Plan::read(&dir).ok(), flags)
+        let Ok(text) = read_text(&dir.plan(), 16 * MEGABYTE) else { return self.open(dir, flags) };
+        let (plan, from_plan) = (Plan::parse_in(&dir, &text).ok(), Plan::settings_in(&text));
+        Task::new(self, dir.root(), dir.clone(), plan, from_plan, flags)
     }
 
     /// dflow.yaml is looked for from `folder` up.
     pub(super) fn open_with(&self, folder: &Path, dir: TaskDir, plan: Option<Plan>, flags: Flags) -> Result<Task> {
-        let (flags, from_plan) =
-            (flags.for_task(&dir)?, plan.as_ref().map_or(Value::Null, |plan| plan.settings.clone()));
-        let settings = Settings::load(folder, from_plan, &flags)?;
-        Ok(Task { dir, settings, engine: self.clone(), flags, plan, spec: None, journal: None, pool: None })
+        let from_plan = plan.as_ref().map_or(Value::Null, |plan| plan.settings.clone());
+        Task::new(self, folder, dir, plan, from_plan, flags)
     }
 }
 
 impl Task {
+    fn new(
+        engine: &Engine,
+        folder: &Path,
+        dir: TaskDir,
+        plan: Option<Plan>,
+        plan_settings: Value,
+        flags: Flags,
+    ) -> Result<Self> {
+        let (engine, flags) = (engine.clone(), flags.for_task(&dir)?);
+        let settings = Settings::load(folder, plan_settings.clone(), &flags)?;
+        Ok(Self { dir, settings, engine, flags, plan, plan_settings, spec: None, journal: None, pool: None })
+    }
+
     pub fn plan(&self) -> Result<&Plan> {
         self.plan.as_ref().ok_or_else(|| Plan::missing(&self.dir))
     }

@@ -9,14 +9,14 @@ use anyhow::Result;
 
 pub use toolbox::WritingTools;
 
-use crate::agent::{AgentPool, Cut, Profile, Start, Tool};
+use crate::agent::{AgentPool, Profile, Start, Tool};
 use crate::config::{Role, Route, Settings};
 use crate::git::{Files, Folder, Ownership, Settled, Worktree};
 use crate::journal::{Cause, Event, Problem};
 use crate::project::Project;
 use crate::spec::Module;
 use crate::util::fs::require_free_space;
-use crate::util::text::{clip, says_nothing};
+use crate::util::text::{clip, labelled_lines, says_nothing};
 use crate::util::{ModuleId, blocking};
 use toolbox::ExecutorTools;
 
@@ -69,12 +69,10 @@ pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
 
     require_free_space(scratch.path())?;
     let after = workspace.settle()?;
-    // Further rounds would meet the same cap, at the same price.
-    if let Some(cut @ (Cut::OutputCap | Cut::Reasoning)) = answer.cut
+    if let Some(why) = conversation.explain_cap(&answer)
         && after.own == before.own
     {
-        let reason = format!("the executor wrote nothing. {}", conversation.explain(cut));
-        return Ok(Event::Blocked(Cause::Environment.because(reason)));
+        return Ok(Event::Blocked(Cause::Environment.because(format!("the executor wrote nothing. {why}"))));
     }
     let commit =
         workspace.worktree.commit(&after.own, &format!("{id}: round {}", state.escalation.extra_rounds + 1))?;
@@ -133,14 +131,13 @@ pub fn restore(project: &Project, id: &ModuleId) -> Result<Event> {
 
 /// The only part of an executor's closing text that has any effect.
 fn reported_fault(answer: &str) -> Option<Problem> {
-    answer.lines().find_map(|line| {
-        let (kind, why) =
-            line.trim_matches([' ', '`', '*']).strip_prefix("FAULT")?.trim_start_matches([':', ' ']).split_once(':')?;
+    labelled_lines(answer, "FAULT").find_map(|line| {
+        let (kind, why) = line.trim_start_matches([':', ' ']).split_once(':')?;
         let cause = [("contract", Cause::Contract), ("upstream", Cause::Upstream)]
             .into_iter()
-            .find(|(name, _)| kind.eq_ignore_ascii_case(name))?
+            .find(|(name, _)| kind.trim_matches([' ', '`', '*']).eq_ignore_ascii_case(name))?
             .1;
-        let why = why.trim_matches([' ', '*']);
+        let why = why.trim_matches([' ', '`', '*']);
         (!says_nothing(why)).then(|| cause.because(format!("the executor reports: {}", clip(why, 2000))))
     })
 }

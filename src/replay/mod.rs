@@ -67,6 +67,8 @@ pub struct Reply {
     pub error: Option<u16>,
     pub retry_after_s: Option<u64>,
     pub cut_off: bool,
+    /// In place of the one that fits the reply.
+    pub stop_reason: Option<&'static str>,
     /// Like a server that counts nothing.
     pub hides_usage: bool,
     pub pause: Duration,

@@ -151,7 +151,7 @@ impl Protocol {
                         )
                     })
                     .collect();
-                if parts.is_empty() {
+                if parts.is_empty() && !reply.text.is_empty() {
                     parts
                         .push((json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": reply.text})));
                 }
@@ -172,7 +172,7 @@ impl Protocol {
                 if reply.break_off.is_some() {
                     return named_events(&events[..events.len() - 1]);
                 }
-                let reason = ["end_turn", "tool_use", "max_tokens"][ending];
+                let reason = reply.stop_reason.unwrap_or(["end_turn", "tool_use", "max_tokens"][ending]);
                 events.push(json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": usage.output}}));
                 events.push(json!({"type": "message_stop"}));
                 named_events(&events)
@@ -192,7 +192,7 @@ impl Protocol {
                     "prompt_cache_miss_tokens": usage.input,
                     "completion_tokens": usage.output,
                 });
-                let reason = ["stop", "tool_calls", "length"][ending];
+                let reason = reply.stop_reason.unwrap_or(["stop", "tool_calls", "length"][ending]);
                 let chunk =
                     json!({"choices": [{"index": 0, "delta": delta, "finish_reason": reason}], "usage": counts});
                 format!("data: {chunk}\n\ndata: [DONE]\n\n")

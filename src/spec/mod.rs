@@ -86,9 +86,7 @@ impl Plan {
             return Err(format!("a plan cannot choose an agent, a service or a key: move `{key}` to dflow.yaml"));
         }
         if plan.runtime.is_some() || plan.budget.is_some() {
-            let written: Value = yaml::parse(text)?;
-            plan.settings =
-                ["runtime", "budget"].into_iter().filter_map(|key| Some((key, written.get(key)?.clone()))).collect();
+            plan.settings = Self::settings_in(text);
         }
         text.clone_into(&mut plan.text);
         for module in &mut plan.modules {
@@ -100,6 +98,19 @@ impl Plan {
             .flat_map(|module| module.acceptance.iter().map(|item| &item.text).chain([&module.objective]));
         yaml::refuse_cut_sentences(text, sentences.chain([&plan.task.goal]).map(String::as_str).collect())?;
         Ok(plan)
+    }
+
+    /// The `runtime` and `budget` of a task.yaml, even one that is broken elsewhere.
+    pub fn settings_in(text: &str) -> Value {
+        let whole = yaml::parse::<Value>(text).unwrap_or_default();
+        let alone = |key: &str| {
+            let mut lines = text.lines().skip_while(|line| !line.starts_with(&format!("{key}:")));
+            let first = lines.next()?;
+            let rest: Vec<&str> = lines.take_while(|line| !line.starts_with(char::is_alphabetic)).collect();
+            yaml::parse::<Value>(&format!("{first}\n{}", rest.join("\n"))).ok()?.get(key).cloned()
+        };
+        let found = |key| Some((key, whole.get(key).cloned().or_else(|| alone(key))?));
+        ["runtime", "budget"].into_iter().filter_map(found).collect()
     }
 
     pub fn read(dir: &TaskDir) -> Result<Self> {

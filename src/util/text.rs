@@ -108,11 +108,19 @@ pub fn labelled_lines<'a>(answer: &'a str, label: &'a str) -> impl Iterator<Item
 
 /// Whether a model has filled in a line that was only for problems, as with "none" or "N/A - all is well".
 pub fn says_nothing(text: &str) -> bool {
-    const EMPTY_WORDS: &str = "none no not nothing n a na nil null ok applicable fault faults issue issues problem \
-                               problems found detected encountered to report reported why 无";
-    let clause_ends = [". ", ", ", "; ", " - ", " (", "—", "–"].iter().filter_map(|end| text.find(end));
+    const DENIALS: &str = "none no nothing n na nil null ok why applicable 无 没有 无问题 没有问题";
+    const PROBLEMS: &str = "none nothing fault faults issue issues problem problems error errors";
+    const FILLERS: &str = "a not found detected encountered identified needed known blocking to report reported there \
+                           is are was were with in the at all so far";
+    let clause_ends = [". ", ", ", "; ", " - ", " (", "—", "–", "，"].iter().filter_map(|end| text.find(end));
     let first_clause = text[..clause_ends.min().unwrap_or(text.len())].to_lowercase();
-    words(&first_clause).all(|word| EMPTY_WORDS.split(' ').any(|empty| empty == word))
+    let said: Vec<&str> = words(&first_clause).collect();
+    let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
+    let has = |list: &str| said.iter().any(|word| is_in(list, word));
+    // "No contract issues" says nothing, and "no contract found" does.
+    let subjects = if has(PROBLEMS) { "contract upstream" } else { "" };
+    let is_bare = said.iter().all(|word| [DENIALS, PROBLEMS, FILLERS, subjects].iter().any(|list| is_in(list, word)));
+    said.is_empty() || is_bare && has(DENIALS) && (!said.contains(&"not") || said.contains(&"applicable"))
 }
 
 /// The last fenced block of a model's answer that holds `marker`, or the whole answer when there is none.
@@ -157,6 +165,10 @@ mod tests {
         let real =
             ["none of the functions returns a float", "no `load` in store.py", ".env is not mine", "a.py is wrong"];
         assert_eq!(empty.map(says_nothing), [true; 9]);
+        let longer = ["no contract issues", "none needed", "There is no fault.", "not applicable", "没有。"];
+        assert_eq!(longer.map(says_nothing), [true; 5]);
+        let short = ["not found, store.py is missing", "no contract found", "there is a problem", "not ok"];
+        assert_eq!(short.map(says_nothing), [false; 4]);
         assert_eq!(real.map(says_nothing), [false; 4]);
     }
 

@@ -25,6 +25,9 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
             let message = error.render_with_formatter(&UserMessageFormatter);
             let first_line = message.lines().next().unwrap_or_default();
             let hint = HINTS.iter().find(|(words, _)| first_line.contains(words)).map(|(_, hint)| format!("\n{hint}"));
+            // The list of known keys is long, and is given again under the line at fault.
+            let repeated = first_line.find(", expected one of").map_or("", |start| &first_line[start..]);
+            let message = first_line.to_owned() + &message[first_line.len()..].replacen(repeated, "", 1);
             super::secret::redact(message.trim_start_matches("error: ").trim_end()).into_owned()
                 + &hint.unwrap_or_default()
         })

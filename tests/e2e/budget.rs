@@ -134,3 +134,14 @@ fn a_task_remembers_the_budget_and_models_that_flags_gave_it() {
     std::fs::remove_file(task.path("other.yaml")).unwrap();
     task.run("run").exits(1).says("other.yaml is gone").says("flags.json");
 }
+
+#[test]
+fn planning_again_keeps_the_budget_of_a_broken_plan() {
+    for breakage in ["colour: red", "- ]["] {
+        let task = Task::new(pair());
+        task.write("task.yaml", format!("budget:\n  max_tokens: 50000\n{}{breakage}\n", task.read("task.yaml")));
+        task.run("run").exits(1).says("plan-only --force");
+        task.run("plan-only --force").exits(0).says("50000");
+        assert!(task.model.requests()[0].max_tokens < 50_000);
+    }
+}

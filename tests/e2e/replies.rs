@@ -164,3 +164,54 @@ fn no_fault_is_no_fault_and_a_new_package_frees_a_module_after_a_real_one() {
     task.edit("task.yaml", "name: b\n", "name: b\n  environment: {packages: [six]}\n");
     task.run("run").exits(0).says("tried again");
 }
+
+#[test]
+fn calls_to_a_tool_that_does_not_exist_are_repetition_too() {
+    let task = Task::scripted(project([part("core")]), |request| {
+        (request.role == "executor" && request.turns > 0).then(|| Reply::call("list_dir", json!({"path": "."})))
+    });
+    task.run("run").exits(0).says("kept repeating");
+    assert_eq!(task.json("token")["by_role"]["executor"]["calls"], 6);
+}
+
+#[test]
+fn bad_calls_between_good_ones_do_not_add_up() {
+    let read = |line: usize| Reply::call("read", json!({"file_path": "src/core.py", "offset": line}));
+    let mut replies: Vec<_> = (1..4).flat_map(|line| [Reply::call("read", json!("{oops")), read(line)]).collect();
+    let task = Task::scripted(project([part("core")]), move |request| replies.pop_if(|_| request.role == "auditor"));
+    task.run("run").exits(0);
+    assert_eq!(task.events("agent.cut").len(), 3);
+}
+
+#[test]
+fn an_answer_that_never_ends_is_given_up_on_at_the_highest_cap() {
+    let task = Task::new(project([part("core").body(&"words ".repeat(200_000))]));
+    task.run("run").exits(3).says("output cap, 256,000 tokens");
+    assert_eq!(task.model.requests().len(), 2);
+}
+
+#[test]
+fn a_full_window_that_is_blamed_on_the_cap_leaves_the_next_session_its_room() {
+    let mut first = Some(bash("echo FULL_$((1+1))"));
+    let task = Task::scripted(project([part("core")]), move |request| match request.prompt.contains("FULL_2") {
+        true => Some(Reply { error: Some(400), ..Reply::text("max_tokens must be at least 1, got -186") }),
+        false => first.take(),
+    });
+    task.run("run").exits(0).says("going on in a new session");
+    assert_eq!(task.prompts("executor", "core")[1].max_tokens, 128_000);
+}
+
+#[test]
+fn odd_endings_under_status_200_are_no_outage() {
+    let mut replies = vec![
+        Reply::default(),
+        Reply::default(),
+        Reply::write([("src/core.py", code("core", "return n * 2")), ("tests/test_core.py", tests("core"))]),
+        Reply { stop_reason: Some("refusal"), ..Reply::text("I cannot") },
+        Reply { error: Some(429), ..Reply::text("You exceeded your current quota of requests per minute") },
+    ];
+    let task = Task::scripted(project([part("core")]), move |_| replies.pop());
+    let task = task.settings("runtime: {executor_max_rounds: 1, retry_delay_ms: 10}");
+    task.run("run").exits(0);
+    assert_eq!(["agent.refused", "agent.backoff"].map(|kind| task.events(kind).len()), [1, 2]);
+}

@@ -65,8 +65,10 @@ impl BudgetRequest<'_> {
         }
         let unfinished = state.modules.values().filter(|module| !module.is_done()).count();
         let agents = if self.module.is_some() { unfinished.clamp(1, settings.runtime.max_parallel.get()) } else { 1 };
+        // Even a lone agent gets only half, so that a cut reply leaves enough for another try.
+        let share = unspent / agents.max(2) as u64;
         let (least, free) = (self.cap.least.min(most), unspent.saturating_sub(set_aside));
         // Near the end of the budget, agents take turns.
-        Ok((free >= least || set_aside == 0).then(|| (unspent / agents as u64).clamp(least, most).min(free)))
+        Ok((free >= least || set_aside == 0).then(|| share.clamp(least, most).min(free)))
     }
 }

@@ -12,7 +12,7 @@ use super::budget::{BudgetRequest, Halt, Limit};
 use super::output_cap::is_about_the_cap;
 use super::repetition::LoopState;
 use super::{Conversation, Toolbox};
-use crate::agent::{AgentFault, Bill, Cut, Host, Permit};
+use crate::agent::{AgentFault, Bill, Call, Cut, Host, Permit};
 use crate::config::Budget;
 use crate::journal::{Event, Usage};
 use crate::util::error::{Exit, explain};
@@ -77,6 +77,7 @@ impl<'a, 'c> Meter<'a, 'c> {
         let input_tokens = estimate_tokens(self.unsent_bytes);
         let output = loop {
             let (output_limit, closed_until) = pool.facts(&profile.route, |it| (it.output_limit, it.closed_until));
+            let output_limit = [output_limit, self.conversation.limit_on_trial].into_iter().flatten().min();
             self.conversation.wait_until(closed_until).await?;
             let claim = BudgetRequest { module, input_tokens, cap, output_limit };
             {
@@ -175,6 +176,10 @@ impl Host for Meter<'_, '_> {
             Bill::Free => Ok(()),
             Bill::Reported(usage) => {
                 (self.unsent_bytes, self.steps, self.conversation.backoff) = (0, self.steps + 1, Backoff::default());
+                let Conversation { pool, ref profile, ref mut limit_on_trial, .. } = *self.conversation;
+                if let Some(limit) = limit_on_trial.take() {
+                    pool.facts(&profile.route, |facts| facts.output_limit = Some(limit));
+                }
                 if usage == Usage::default() { self.count_as_unmetered() } else { self.count(usage, false) }
             }
             Bill::Lost => {
@@ -189,12 +194,12 @@ impl Host for Meter<'_, '_> {
 
     async fn recover(&mut self, fault: AgentFault) -> Result<()> {
         self.clock.send_replace(Clock { used: self.time_before, is_stopped: true });
-        let Conversation { pool, ref profile, ref cap, .. } = *self.conversation;
+        let cap = self.conversation.cap.given;
         match fault {
             AgentFault::Unavailable(outage) => self.conversation.wait_out(&outage).await,
             // Services word their limits in many ways, and a refusal is free, so halving finds it.
-            AgentFault::Refused(reason) if is_about_the_cap(&reason) && cap.given > SMALLEST_CAP => {
-                pool.facts(&profile.route, |facts| facts.output_limit = Some(cap.given / 2));
+            AgentFault::Refused(reason) if is_about_the_cap(&reason) && cap > SMALLEST_CAP => {
+                self.conversation.limit_on_trial = Some(cap / 2);
                 Ok(())
             }
             fault => Err(fault.into()),
@@ -212,8 +217,16 @@ impl Host for Meter<'_, '_> {
             LoopState::Repeating => result += REPEATING,
             LoopState::Stuck => return Err(EndOfTurn(Cut::Repetition).into()),
         }
+        self.conversation.bad_calls = 0;
         self.unsent_bytes += result.len();
         Ok(result)
+    }
+
+    fn note_rejected_call(&mut self, call: &Call) -> Result<()> {
+        match self.conversation.repetition.note(&call.name, &call.path.clone().into(), "error: rejected") {
+            LoopState::Stuck => Err(EndOfTurn(Cut::Repetition).into()),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -28,7 +28,7 @@ use backoff::Backoff;
 use meter::{Clock, EndOfTurn, Meter};
 use repetition::Repetition;
 
-/// Replies in a row that give nothing usable, before the model is given up on.
+/// Replies that give nothing usable, before the model is given up on.
 const MAX_STRIKES: usize = 3;
 /// Replies that are cut but give something, for one prompt.
 const MAX_CONTINUATIONS: usize = 40;
@@ -74,8 +74,12 @@ pub struct Conversation<'a> {
     start: Start,
     restarts: usize,
     cap: OutputCap,
+    /// A lower cap, tried after a refusal. It holds for the route only once a request has passed with it.
+    limit_on_trial: Option<u64>,
     backoff: Backoff,
     repetition: Repetition,
+    /// Replies with a malformed call since the last call that was made.
+    bad_calls: usize,
     /// The journal has the present turn as one whose tokens are unknown.
     is_unmetered: bool,
     /// The model's latest text, even if it was cut off.
@@ -122,6 +126,8 @@ impl<'a> Conversation<'a> {
             restarts: 0,
             backoff: Backoff::default(),
             repetition: Repetition::default(),
+            bad_calls: 0,
+            limit_on_trial: None,
             is_unmetered: false,
             last_text: String::new(),
         }
@@ -171,8 +177,13 @@ impl<'a> Conversation<'a> {
         }
     }
 
+    /// Set if the turn ended at the output cap, which further rounds would meet too, at the same price.
+    pub fn explain_cap(&self, answer: &TurnResult) -> Option<String> {
+        answer.cut.filter(|cut| matches!(cut, Cut::OutputCap | Cut::Reasoning)).map(|cut| self.explain(cut))
+    }
+
     /// Why the model was given up on, for a person.
-    pub fn explain(&self, cut: Cut) -> String {
+    fn explain(&self, cut: Cut) -> String {
         let cap = thousands(self.cap.highest.max(self.cap.given));
         match cut {
             Cut::OutputCap => format!("Its replies were cut off at the output cap, {cap} tokens. Raise the role's `max_output_tokens` if the model allows it."),
@@ -186,18 +197,21 @@ impl<'a> Conversation<'a> {
 
     /// A turn that is cut is followed by one that says what was kept. `needs_answer`: its text is to be read.
     async fn ask(&mut self, text: &str, toolbox: &mut dyn Toolbox, needs_answer: bool) -> Result<TurnResult> {
-        self.repetition = Repetition::default();
+        (self.repetition, self.bad_calls) = (Repetition::default(), 0);
         let (mut answer, mut strikes) = (self.turn(text, toolbox).await?, 0);
         for _ in 0..MAX_CONTINUATIONS {
             let Some(cut) = answer.cut else { break };
             let (made, lost): (Vec<&Call>, Vec<&Call>) = answer.calls.iter().partition(|call| call.fault.is_none());
             self.record(Event::ReplyCut { cause: cut, max_tokens: self.cap.given })?;
-            strikes += match cut {
-                Cut::Repetition => MAX_STRIKES,
-                Cut::TurnLimit => MAX_STRIKES - 1,
-                _ => usize::from(made.is_empty()),
-            };
-            if strikes >= MAX_STRIKES {
+            match cut {
+                Cut::Repetition => strikes += MAX_STRIKES,
+                Cut::TurnLimit => strikes += MAX_STRIKES - 1,
+                _ if !made.is_empty() => {}
+                Cut::BadCall => self.bad_calls += 1,
+                Cut::OutputCap if self.cap.is_raised() => strikes += MAX_STRIKES - 1,
+                _ => strikes += 1,
+            }
+            if strikes.max(self.bad_calls) >= MAX_STRIKES {
                 break;
             }
             let describe = |call: &&Call| {
@@ -253,6 +267,7 @@ impl<'a> Conversation<'a> {
             fault => return Err(fault.into()),
         }
         self.pool.agent.release(&self.session, false);
+        self.limit_on_trial = None;
         self.start = if self.restarts == MAX_RESTARTS { Start::Bare } else { Start::New };
         self.open_session()
     }

@@ -46,6 +46,11 @@ impl OutputCap {
         route.output_limit().unwrap_or(CEILING).min(half_the_window)
     }
 
+    /// Whether the latest request had more than the usual room.
+    pub fn is_raised(&self) -> bool {
+        self.given > USUAL
+    }
+
     pub fn after(&mut self, cut: Cut) {
         self.highest = self.highest.max(self.given);
         match cut {

@@ -8,7 +8,7 @@ use crate::util::text::fingerprint;
 
 /// How often one call may be made, with no new call in between, before the model is told and before it is stopped.
 const SAME_CALL: (usize, usize) = (3, 5);
-/// The same for one result, with no file changed in between. Different commands may well print nothing alike.
+/// The same for one result, with no file changed in between.
 const SAME_RESULT: (usize, usize) = (10, 15);
 
 /// Counts the calls and results that a turn has seen before.
@@ -31,7 +31,8 @@ impl Repetition {
     pub fn note(&mut self, name: &str, input: &Value, result: &str) -> LoopState {
         // Models add arguments of their own to a command, such as a description.
         let call = fingerprint(&format!("{name}{}", input.get("command").unwrap_or(input)));
-        if self.seen.insert(call.clone()) {
+        let is_new = self.seen.insert(call.clone());
+        if is_new {
             self.calls.clear();
             if matches!(name, "write" | "edit") && !result.starts_with("error") {
                 self.results.clear();
@@ -39,8 +40,9 @@ impl Repetition {
         }
         let count = |counts: &mut HashMap<String, usize>, key| *counts.entry(key).and_modify(|n| *n += 1).or_insert(1);
         let (calls, results) = (count(&mut self.calls, call), count(&mut self.results, fingerprint(result)));
-        // A whole set of files that is written again gives one result too.
-        let results = if result == "ok\n" { 0 } else { results };
+        // Writing many files gives one result too, and so do many commands that print nothing.
+        let is_silent = result == "ok\n" || is_new && result.trim() == "[exit code 0]";
+        let results = if is_silent { 0 } else { results };
         if calls >= SAME_CALL.1 || results >= SAME_RESULT.1 {
             LoopState::Stuck
         } else if calls >= SAME_CALL.0 || results >= SAME_RESULT.0 {
@@ -82,5 +84,6 @@ mod tests {
             _ => ("bash", "pytest".into(), "1 failed".into()),
         };
         assert_eq!(calls_allowed(work), None);
+        assert_eq!(calls_allowed(|step| ("bash", format!("echo {step} >> a"), "[exit code 0]\n".into())), None);
     }
 }

@@ -119,7 +119,8 @@ async function* meter(request, send) {
     const { bytes, reasoningBytes, usage, reason } = reply;
     const shownBytes = bytes - reasoningBytes;
     tell("autoknit.streamed", { sessionId, bytes: bytes - told });
-    tell("autoknit.ended", { sessionId, isCompaction, shownBytes, usage, ...reason, ...exchange, calls: reply.calls() });
+    const report = { sessionId, isCompaction, bytes, shownBytes, usage, calls: reply.calls() };
+    tell("autoknit.ended", { ...report, ...reason, ...exchange });
   }
   yield* reply.mended();
 }

@@ -10,6 +10,12 @@ use crate::journal::Usage;
 use crate::util::error::Exit;
 use crate::util::text::{clip, estimate_tokens};
 
+/// dsh's codes for a reply that went wrong without an error from the service.
+const BROKEN: [&str; 5] = ["TRANSPORT", "TIMEOUT", "STREAM_CLOSED", "MALFORMED_RESPONSE", "EMPTY_RESPONSE"];
+/// Stop reasons by which a service refuses a history, under a status of 200.
+const REFUSALS: [&str; 3] = ["refusal", "content_filter", "context_window_exceeded"];
+const NO_MONEY: [&str; 4] = ["insufficient", "balance", "credit", "top up"];
+
 /// What the bridge saw of one reply: its calls, its cost and how it ended.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,6 +24,7 @@ pub struct ReplyReport {
     pub calls: Vec<Call>,
     /// `stop`, `tool-calls`, `max-tokens` or `error`.
     kind: String,
+    bytes: usize,
     /// Of text and tool calls, without reasoning.
     shown_bytes: usize,
     usage: Option<Counts>,
@@ -51,10 +58,16 @@ impl ReplyReport {
             (None, _) => {
                 Bill::Reported(Usage { input, cached: counts.cache_read_tokens, output: counts.output_tokens })
             }
+            // An error in place of the stream's first words, as an overloaded service sends it.
+            (Some(failure), Some(200..300)) if self.bytes == 0 && !BROKEN.contains(&&*failure.code) => Bill::Free,
             (Some(_), Some(200..300)) => Bill::Lost,
             (Some(failure), None) if failure.code == "TIMEOUT" => Bill::Lost,
             (Some(_), _) => Bill::Free,
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.code == "EMPTY_RESPONSE")
     }
 
     /// Set when the model has to be told what became of its reply. A plain failure is only sent again.
@@ -78,14 +91,18 @@ impl ReplyReport {
     pub fn fault(&self, route: &Route) -> anyhow::Result<Option<AgentFault>> {
         let Some(ServiceError { code, message }) = &self.failure else { return Ok(None) };
         let status = self.status.filter(|status| *status >= 300);
-        let detail = status.map(|status| format!("HTTP {status}")).or(self.cause.clone());
-        let reason =
-            format!("{} ({code}{})", clip(message, 400), detail.map(|it| format!(", {it}")).unwrap_or_default());
+        let detail = match (status, &self.cause) {
+            (Some(status), _) => format!("HTTP {status}"),
+            (None, Some(cause)) => format!("{code}, {cause}"),
+            (None, None) => code.clone(),
+        };
+        let reason = format!("{} ({detail})", clip(&plain_words(message), 400));
+        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| message.to_lowercase().contains(phrase));
         let retry_after = self.retry_after_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok());
         let stop =
             |next_step: String| Err(Exit::NotReady.because(format!("the model service refused: {reason}"), next_step));
-        // A quota that comes back by itself says when.
-        let is_out_of_money = status == Some(402) || code == "QUOTA" && retry_after.is_none();
+        // Many quotas are by the minute or the day, and come back by themselves.
+        let is_out_of_money = status == Some(402) || code == "QUOTA" && retry_after.is_none() && mentions(&NO_MONEY);
         let outage = Outage { reason: reason.clone(), retry_after, is_unreachable: self.status.is_none() };
         Ok(Some(match (code.as_str(), status) {
             ("MISSING_CREDENTIAL" | "INVALID_CREDENTIAL", _) | ("AUTH", None) | (_, Some(401 | 403)) => {
@@ -95,6 +112,8 @@ impl ReplyReport {
             ("CONTEXT_WINDOW_EXCEEDED", _) => AgentFault::Refused(format!(
                 "{reason}. If the model's window is smaller than autoknit takes it to be, set the role's `context_tokens`"
             )),
+            ("QUOTA", _) => AgentFault::Unavailable(outage),
+            (_, None) if self.status.is_some() && mentions(&REFUSALS) => AgentFault::Refused(reason),
             (_, Some(status)) => AgentFault::from_status(status, outage),
             ("INVALID_REQUEST" | "UNSUPPORTED_CONTENT", None) => AgentFault::Refused(reason),
             ("TRANSPORT" | "TIMEOUT", None) => AgentFault::Unavailable(outage),
@@ -102,6 +121,13 @@ impl ReplyReport {
             (_, None) => AgentFault::Service(reason),
         }))
     }
+}
+
+/// One of dsh's adapters passes on an error as `429: {"message": …}`.
+fn plain_words(error: &str) -> String {
+    let body = error.find('{').and_then(|start| serde_json::from_str::<serde_json::Value>(&error[start..]).ok());
+    let body = body.unwrap_or_default();
+    body["message"].as_str().or(body["error"]["message"].as_str()).unwrap_or(error).to_owned()
 }
 
 fn key_cure(route: &Route) -> String {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::connection::Connection;
 use super::reply::ReplyReport;
-use crate::agent::{AgentFault, Host, TurnResult};
+use crate::agent::{AgentFault, Call, Host, TurnResult};
 use crate::config::Route;
 use crate::util::text::clip;
 
@@ -18,6 +18,9 @@ pub struct DshTurn<'a> {
     answer: TurnResult,
     /// The last reply, which says why if dsh asks whether to try again.
     latest: Option<ReplyReport>,
+    /// The calls of the last reply that have not reached the host.
+    unmade: Vec<Call>,
+    empty_replies: usize,
     /// The `reason` of dsh's `turn/end`.
     ending: Value,
     was_cancelled: bool,
@@ -38,6 +41,8 @@ impl<'a> DshTurn<'a> {
             session,
             answer: TurnResult::default(),
             latest: None,
+            unmade: Vec::new(),
+            empty_replies: 0,
             ending: Value::Null,
             was_cancelled: false,
             is_over: false,
@@ -63,8 +68,11 @@ impl<'a> DshTurn<'a> {
         let data = &params["event"]["data"];
         match (message["method"].as_str().unwrap_or_default(), params["event"]["type"].as_str().unwrap_or_default()) {
             // The whole calls of a reply that was cut have been made. The next prompt says what was lost.
-            ("autoknit.request" | "autoknit.retry", _) if self.answer.cut.is_some() => self.cancel(),
-            ("autoknit.request", _) => reply(json!(host.permit_request().await?)),
+            ("autoknit.request" | "autoknit.retry", _) if self.has_its_answer() => self.cancel(),
+            ("autoknit.request", _) => {
+                self.unmade.drain(..).try_for_each(|call| host.note_rejected_call(&call))?;
+                reply(json!(host.permit_request().await?));
+            }
             ("autoknit.streamed", _) => host.streamed(params["bytes"].as_u64().unwrap_or_default() as usize)?,
             ("autoknit.ended", _) => self.take(ReplyReport::deserialize(params)?, host)?,
             ("autoknit.retry", _) => match self.latest.take().map(|it| it.fault(self.route)).transpose()?.flatten() {
@@ -72,7 +80,9 @@ impl<'a> DshTurn<'a> {
                 None => reply(false.into()),
             },
             ("autoknit.tool", _) if !self.was_cancelled => {
-                reply(host.call_tool(params["name"].as_str().unwrap_or_default(), &params["input"]).await?.into())
+                let name = params["name"].as_str().unwrap_or_default();
+                self.unmade.retain(|call| call.name != name);
+                reply(host.call_tool(name, &params["input"]).await?.into());
             }
             ("session.status", _) => self.is_over = params["status"] == "idle" && !self.ending.is_null(),
             // The end of an earlier turn, which was dropped.
@@ -88,19 +98,28 @@ impl<'a> DshTurn<'a> {
         Ok(())
     }
 
-    fn take(&mut self, reply: ReplyReport, host: &mut dyn Host) -> Result<()> {
+    fn take(&mut self, mut reply: ReplyReport, host: &mut dyn Host) -> Result<()> {
         host.settle(reply.bill())?;
         match reply.cut() {
             _ if reply.is_compaction => {}
             Some(cut) => self.answer = TurnResult { text: String::new(), cut: Some(cut), calls: reply.calls },
-            None => self.latest = Some(reply),
+            None => {
+                self.empty_replies = if reply.is_empty() { self.empty_replies + 1 } else { 0 };
+                self.unmade = std::mem::take(&mut reply.calls);
+                self.latest = Some(reply);
+            }
         }
         Ok(())
     }
 
+    /// One empty reply may be the service's slip. A second is the model's way to say that it is done.
+    fn has_its_answer(&self) -> bool {
+        self.answer.cut.is_some() || self.empty_replies > 1
+    }
+
     /// dsh itself carries on after a failed turn, so only its `turn/end` tells.
     fn outcome(&mut self) -> Result<TurnResult> {
-        if self.answer.cut.is_some() || self.ending["kind"] == "completed" {
+        if self.has_its_answer() || self.ending["kind"] == "completed" {
             return Ok(std::mem::take(&mut self.answer));
         }
         let field = |name: &str| self.ending["error"][name].as_str().unwrap_or("unknown");

@@ -17,7 +17,7 @@ pub fn describe(preview: &TeamPreview) -> String {
         ]
     };
     let warning = "A must-pass command fails already, so every task would have to mend that. If the command is at fault, correct it in the manifest.\n";
-    table(["step", "duty", "works", "model", "effort", "after"], preview.steps.iter().map(row))
+    table(["step", "duty", "where", "model", "effort", "after"], preview.steps.iter().map(row))
         + &scores(&preview.scores)
         + if preview.scores.iter().any(Score::refuses) { warning } else { "" }
 }

@@ -71,7 +71,7 @@ pub fn status(project_dir: &ProjectDir, file: &ConfigFile, output: Output) -> Re
         }
         text.extend(proposals.iter().map(|proposal| format!("\n{}", describe(proposal))));
         text += &match (proposals.is_empty(), &held_back) {
-            (true, _) => "\nNo proposals. What is seen 5 times becomes one.\n".into(),
+            (true, _) => "\nNo proposals yet. One is made when the same thing has been seen 5 times.\n".into(),
             (false, Some(why)) => format!("\nNone can be applied yet: {why}.\n"),
             (false, None) => "\nApply one with `autoknit harness apply --id ID`.\n".into(),
         };

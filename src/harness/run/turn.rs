@@ -38,7 +38,7 @@ impl TeamRun {
         self.project.assign(id, self.specialist(step.member))?;
         let touched = self.round(id)?.map(|round| round.touched).unwrap_or_default();
         let mut round = Round { touched, inputs: self.input_commits(step), ..Round::default() };
-        let (answer, files, dropped) = if self.flow.writes(step) {
+        let ((answer, at_the_cap), files, dropped) = if self.flow.writes(step) {
             let workspace = Workspace::open(self, step).await?;
             round.touched.extend(workspace.pending.iter().cloned().chain(self.delivered_by(step)?));
             let scratch = self.project.spec.dir.scratch()?;
@@ -63,6 +63,9 @@ impl TeamRun {
             let mut reader = ReadOnlyTools { store, files: self.present()? };
             (self.converse(step, PromptExtras::default(), &mut reader).await?, reader.files, Vec::new())
         };
+        if let Some(why) = at_the_cap {
+            return Ok(Event::Blocked(Cause::Environment.because(format!("the specialist did not finish. {why}"))));
+        }
         round.report = clip(answer.text.trim(), MAX_REPORT_BYTES);
         round
             .faults
@@ -79,7 +82,13 @@ impl TeamRun {
         })
     }
 
-    async fn converse(&self, step: &Step, extras: PromptExtras<'_>, toolbox: &mut dyn Toolbox) -> Result<TurnResult> {
+    /// With the answer comes why the specialist was given up on, if that was for its output cap.
+    async fn converse(
+        &self,
+        step: &Step,
+        extras: PromptExtras<'_>,
+        toolbox: &mut dyn Toolbox,
+    ) -> Result<(TurnResult, Option<String>)> {
         let state = self.project.state(&step.id);
         let stronger = state.escalation.upgraded.then(|| self.project.settings.models.stronger_route());
         let route = stronger.unwrap_or_else(|| self.specialist(step.member).route.clone());
@@ -88,7 +97,10 @@ impl TeamRun {
             false => Profile { route, system_prompt: include_str!("reader_system.md"), tools: Tool::READING },
         };
         let prompt = |start| self.prompt(step, start != Start::Warm, extras.clone());
-        self.pool.writer(&state, profile).await?.work(prompt, toolbox).await
+        let mut conversation = self.pool.writer(&state, profile).await?;
+        let answer = conversation.work(prompt, toolbox).await?;
+        let at_the_cap = conversation.explain_cap(&answer);
+        Ok((answer, at_the_cap))
     }
 
     /// All of it for a new session, and only what is new for a warm one.

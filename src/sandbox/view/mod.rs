@@ -151,7 +151,8 @@ impl View {
             }
         }
         let links = self.links.into_iter().filter(|(link, _)| access_to(&rules, link) == PathAccess::Hidden).collect();
-        let passages = self.passages.into_iter().filter(|folder| access_to(&rules, folder) == PathAccess::Hidden).collect();
+        let passages =
+            self.passages.into_iter().filter(|folder| access_to(&rules, folder) == PathAccess::Hidden).collect();
         Self { rules, links, passages }
     }
 }

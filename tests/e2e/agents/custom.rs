@@ -104,7 +104,7 @@ fn a_turn_is_cancelled_at_its_limits() {
     let task = with_agent("loops", part("core"), json!({"runtime": runtime, "reports_usage": true}));
     task.run("run").exits(3);
     assert_eq!(task.events("executor.round")[0]["dropped"].as_array().unwrap().len(), 6);
-    assert_eq!(task.json("token")["unmetered_turns"], 2);
+    task.run("token").says("are estimates");
 
     let task = with_agent("waits", part("core"), json!({"runtime": {"executor_max_rounds": 1, "turn_timeout_s": 2}}));
     task.run("run").exits(3).says("checks failed");

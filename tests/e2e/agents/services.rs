@@ -60,7 +60,7 @@ fn doctor_calls_a_model_only_when_asked_and_only_once() {
     assert!(task.model.requests().is_empty());
     task.run("doctor --live").exits(0).says("small: said \"OK\"");
     let requests = task.model.requests();
-    assert!(requests.len() == 1 && requests[0].max_tokens == 16 && requests[0].body_bytes < 1000);
+    assert!(requests.len() == 1 && requests[0].max_tokens == 8192 && requests[0].body_bytes < 1000);
 
     let task = task.env("AUTOKNIT_AUDITOR_MODEL", "down");
     task.run("doctor --live").exits(2).says("small: said").says("down: FAILED").says("scripted 500");

@@ -205,3 +205,11 @@ fn a_goal_is_worked_at_until_its_command_holds_beyond_the_usual_rounds() {
     tidy(&task, 0);
     has(&first_prompt(&task, "reviewer", "b"), "wholly reached");
 }
+
+#[test]
+fn a_specialist_that_never_fits_its_cap_is_not_paid_for_on_every_rung() {
+    let endless = Reply { reasoning: 1_000_000, ..Reply::text("never said") };
+    let task = notes(manifest(&["Pipeline"], &[member("writer")]), move |_| Some(endless.clone()));
+    task.run("harness run crew tidy").exits(3).says("reasoned until the output cap");
+    assert_eq!(task.model.requests().len(), 3);
+}
