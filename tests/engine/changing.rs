@@ -6,6 +6,7 @@ fn the_planner_of_a_change_does_not_see_a_file_that_a_module_deleted() {
     let task = scripted(project([core]), |request| match (request.role.as_str(), request.turns) {
         ("executor", 1) => Some(bash("rm src/old.py")),
         ("planner", 0) => Some(Reply::call("search", json!({"text": "MARK"}))),
+        ("planner", _) => Some(Reply::text("files: [src/core.py]")),
         _ => None,
     });
     task.write("../repo/src/old.py", "MARK = 'deleted'\n");

@@ -3,7 +3,7 @@
 use super::*;
 
 /// A supervisor that gives `worker` as many assignments as the task says, so that one run makes many observations.
-pub fn crew(
+fn crew(
     patterns: &[&str],
     worker: Value,
     mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static,

@@ -4,7 +4,7 @@ mod building;
 mod claude_code;
 mod gates;
 mod isolation;
-pub mod learning;
+mod learning;
 mod managing;
 mod shapes;
 
