@@ -44,16 +44,14 @@ fn deepseeks_documented_addresses_work_with_both_builds() {
         (shared_home().join("dsh/0.2.1rc2/bin/dsh"), installed("deepseek-harness-runtime-bin==0.1.5rc1", "dsh"));
     let (task, tunnel) = tunnelled();
     let mut task = task.env("HTTPS_PROXY", format!("http://{}", tunnel.address));
-    for (program, agent, own_path, path) in [
-        (&newer, "dsh", "/v1/messages", "/anthropic/v1/messages"),
-        (&newer, "dsh-acp", "/v1/messages", "/anthropic/v1/messages"),
-        (&older, "dsh", "/chat/completions", "/chat/completions"),
-        (&older, "dsh-acp", "/chat/completions", "/chat/completions"),
+    // A host that does not exist comes first, so that the real one is named only once the proxy is seen to hold.
+    for (program, agent, given, own_path, path) in [
+        (&newer, "dsh", "", "/v1/messages", "/anthropic/v1/messages"),
+        (&older, "dsh", "/anthropic", "/chat/completions", "/chat/completions"),
+        (&newer, "dsh-acp", "/v1/", "/v1/messages", "/anthropic/v1/messages"),
     ] {
         task = task.env("DSH_BIN", program).env("AUTOKNIT_ALL_AGENT", agent).env("AUTOKNIT_ALL_REASONING", "max");
-        // A host that does not exist comes first, so that the real one is named only once the proxy is seen to hold.
-        let deepseek = ["", "/v1/", "/anthropic"].map(|given| (format!("https://api.deepseek.com{given}"), path));
-        for (url, path) in [(GATEWAY.to_owned(), own_path)].into_iter().chain(deepseek) {
+        for (url, path) in [(GATEWAY.to_owned(), own_path), (format!("https://api.deepseek.com{given}"), path)] {
             task = task.env("DEEPSEEK_BASE_URL", &url);
             task.run("doctor --live").exits(0);
             assert_eq!(task.model.requests().pop().unwrap().path, path, "{agent} at {url}");

@@ -3,11 +3,7 @@
 use super::*;
 
 /// A supervisor that gives `worker` as many assignments as the task says, so that one run makes many observations.
-fn crew(
-    patterns: &[&str],
-    worker: Value,
-    mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static,
-) -> Task {
+fn crew(patterns: &[&str], worker: Value, mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
     let members = [member("boss"), with(with(member("worker"), json!({"isolation": "worktree"})), worker)];
     notes(manifest(patterns, &members), move |request| {
         let times = request.prompt.split("task\ntimes-").nth(1).map_or(1, |rest| rest[..1].parse().unwrap());
