@@ -16,9 +16,9 @@ use crate::agent::{AgentPool, Profile, Tool};
 use crate::config::{Role, Settings};
 use crate::gates::{Evidence, Level};
 use crate::journal::Event;
-use crate::language::TestCase;
 use crate::project::Project;
 use crate::spec::Item;
+use crate::toolchain::TestCase;
 use crate::util::ModuleId;
 use crate::util::{template, yaml};
 

@@ -12,9 +12,9 @@ use crate::agent::dsh::install;
 use crate::config::Settings;
 use crate::dashboard::DEFAULT_PORT as DASHBOARD_PORT;
 use crate::engine::Engine;
-use crate::language;
 use crate::sandbox::Sandbox;
 use crate::spec::DEFAULT_LANGUAGE;
+use crate::toolchain;
 use crate::util::error::{Exit, explain};
 
 /// Check that a run can start on this machine, and say how to cure what cannot
@@ -79,12 +79,12 @@ pub async fn run(args: &DoctorArgs, engine: &Engine, output: Output) -> Result<E
     let planned = plan
         .as_ref()
         .map_or(vec![DEFAULT_LANGUAGE], |plan| plan.modules.iter().map(|module| module.language.as_str()).collect());
-    for language in language::ALL.into_iter().rev() {
+    for language in toolchain::ALL.into_iter().rev() {
         let required = language.names().iter().any(|name| planned.contains(name));
         let mut tools = language.check_tools().await;
         if args.fix && required && tools.is_ok() {
             tools = language
-                .prepare(language::Installer {
+                .prepare(toolchain::Installer {
                     sandbox: &installer,
                     packages: &[],
                     existing: None,

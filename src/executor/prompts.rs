@@ -9,10 +9,10 @@ use serde_json::json;
 
 use crate::git::Files;
 use crate::journal::ModuleState;
-use crate::language::{self, Language, Symbol};
 use crate::project::digest::Digest;
 use crate::project::{Index, MAX_INSTRUCTION_BYTES, Project};
 use crate::spec::Module;
+use crate::toolchain::{self, Language, Symbol};
 use crate::util::fs::write_atomic;
 use crate::util::text::{clip, count, fingerprint, words};
 use crate::util::{template, yaml};
@@ -72,7 +72,7 @@ pub fn task_book(
 
 /// Those of the module's language, and how its tests can run the upstream that is in another.
 fn rules(project: &Project, module: &Module) -> Result<String> {
-    let (languages, own) = (&project.spec.languages, language::named(&module.language));
+    let (languages, own) = (&project.spec.languages, toolchain::named(&module.language));
     let packages = own.map_or(&[][..], |own| project.installed_packages(own));
     let values =
         json!({"name": module.language, "packages": packages, "package": own.map(|own| languages.package_name(own))});

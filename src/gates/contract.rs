@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use super::{Evidence, Finding, Gate, ModuleWork};
 use crate::git::Files;
 use crate::journal::FindingKind;
-use crate::language::{Import, Languages, Outline, Source, Symbol, SyntaxError};
 use crate::spec::Module;
+use crate::toolchain::{Import, Languages, Outline, Source, Symbol, SyntaxError};
 use crate::util::blocking;
 
 const MAX_ANCESTORS: usize = 32;

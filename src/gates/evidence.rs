@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::language::{Suite, TestRun};
+use crate::toolchain::{Suite, TestRun};
 use crate::util::ModuleId;
 use crate::util::fs::write_json;
 use crate::util::task_dir::TaskDir;

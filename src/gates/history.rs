@@ -10,9 +10,9 @@ use super::baseline::is_named;
 use super::{Evidence, Finding, Gate, ModuleWork};
 use crate::git::Files;
 use crate::journal::{FindingKind, ModuleState};
-use crate::language::{Suite, TestCase};
 use crate::project::Project;
 use crate::spec::Item;
+use crate::toolchain::{Suite, TestCase};
 use crate::util::text::{clip, one_line, words};
 use crate::util::{CommitId, blocking};
 

@@ -12,8 +12,8 @@ use super::tests::case;
 use super::{Evidence, Finding, Gate, Level, ModuleWork};
 use crate::git::Files;
 use crate::journal::FindingKind;
-use crate::language::{Order, Outcome, Suite, TestRun};
 use crate::project::Project;
+use crate::toolchain::{Order, Outcome, Suite, TestRun};
 use crate::util::blocking;
 
 /// The hollow check.

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{Evidence, Finding, Gate, ModuleWork};
 use crate::journal::FindingKind;
-use crate::language::{Bench, Lint, Source};
 use crate::project::Project;
+use crate::toolchain::{Bench, Lint, Source};
 use crate::util::blocking;
 use crate::util::error::Exit;
 

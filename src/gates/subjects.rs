@@ -6,9 +6,9 @@ use tokio::sync::OnceCell;
 use super::Gates;
 use super::test_copy::TestCopy;
 use crate::git::Files;
-use crate::language::Source;
 use crate::project::Project;
 use crate::spec::Module;
+use crate::toolchain::Source;
 
 /// One module's files, on top of all that it builds on.
 pub struct ModuleWork<'a> {

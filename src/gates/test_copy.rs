@@ -8,8 +8,8 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::git::{Files, Folder};
-use crate::language::{Bench, Order, Source, Suite, TestRun};
 use crate::project::Project;
+use crate::toolchain::{Bench, Order, Source, Suite, TestRun};
 use crate::util::blocking;
 
 /// A tree on disk, which is removed when it is dropped.

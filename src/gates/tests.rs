@@ -10,7 +10,7 @@ use super::test_copy::{TestCopy, test_code};
 use super::{Baseline, Evidence, Finding, Gate, Gates, Level, ModuleWork, WholeRepository};
 use crate::git::Files;
 use crate::journal::FindingKind;
-use crate::language::{Outcome, Suite, TestCase, TestResult, TestRun};
+use crate::toolchain::{Outcome, Suite, TestCase, TestResult, TestRun};
 use crate::util::ModuleId;
 use crate::util::text::words;
 

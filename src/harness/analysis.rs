@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::ProjectDir;
 use crate::git::{Files, Store};
-use crate::language::{Language, Languages};
+use crate::toolchain::{Language, Languages};
 use crate::util::text::words;
 
 /// By file ending: languages that have no parser here, and where an ending tells two apart.

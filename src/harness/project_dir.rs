@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::manifest::{Field, Manifest, is_plain_name};
 use crate::git::{Checkout, Folder};
-use crate::language::Languages;
+use crate::toolchain::Languages;
 use crate::util::error::Exit;
 use crate::util::fs::{MEGABYTE, read_text};
 use crate::util::text::{bullets, file_name};

@@ -17,9 +17,9 @@ pub use summary::Summary;
 use crate::agent::{AgentPool, NoTools, Profile, Tool, Toolbox};
 use crate::config::{Role, Settings, steers_autoknit};
 use crate::git::{Files, Store, UserRepository};
-use crate::language;
 use crate::project::{Base, ReadOnlyTools, Spec};
 use crate::spec::{Plan, Prd};
+use crate::toolchain;
 use crate::util::error::Exit;
 use crate::util::fs::write_atomic;
 use crate::util::task_dir::TaskDir;
@@ -41,7 +41,7 @@ pub struct PlanRequest {
 
 /// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/, and `users_settings` are its.
 pub async fn plan(dir: &TaskDir, request: &PlanRequest, users_settings: &Value, pool: &AgentPool) -> Result<()> {
-    let languages: Vec<&str> = language::ALL.iter().rev().map(|language| language.prompts().planning.trim()).collect();
+    let languages: Vec<&str> = toolchain::ALL.iter().rev().map(|language| language.prompts().planning.trim()).collect();
     let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.store())).transpose()?;
     let (mut profile, mut repository) = (profile(&pool.settings), None);
     let mut toolbox: Box<dyn Toolbox> = Box::new(NoTools);
@@ -77,7 +77,7 @@ fn repository_prompt(
     settings: &Settings,
 ) -> Result<String> {
     let mut values = survey::describe(dir, store, files, request, settings)?;
-    values["names"] = json!(language::names());
+    values["names"] = json!(toolchain::names());
     template::render(include_str!("repository.md"), values)
 }
 
@@ -145,7 +145,7 @@ fn accept(dir: &TaskDir, request: &PlanRequest, text: &str) -> Result<String, St
     // The checks are at their strongest with the program's own runners.
     if request.repo.is_none()
         && plan.task.commands != Default::default()
-        && plan.modules.iter().all(|module| language::named(&module.language).is_some())
+        && plan.modules.iter().all(|module| toolchain::named(&module.language).is_some())
     {
         return Err(invalid("`commands` is only for other languages; leave it out.".into()));
     }

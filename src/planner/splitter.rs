@@ -72,7 +72,7 @@ pub async fn split(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let prompt = template::render(
         include_str!("splitter_prompt.md"),
         json!({
-            "rules": crate::language::named(&parent.language).map_or(parent.language.as_str(), |language| language.prompts().planning.trim()),
+            "rules": crate::toolchain::named(&parent.language).map_or(parent.language.as_str(), |language| language.prompts().planning.trim()),
             "module": *parent,
             "lines": parent.lines(),
             "blocks": blocks,

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::map;
 use crate::config::Settings;
 use crate::git::{Files, Store};
-use crate::language::Languages;
 use crate::project::{Index, MAX_INSTRUCTION_BYTES};
+use crate::toolchain::Languages;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::clip;
 

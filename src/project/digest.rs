@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Project;
 use crate::git::Files;
-use crate::language::Symbol;
+use crate::toolchain::Symbol;
 use crate::util::{CommitId, ModuleId};
 
 pub struct Digest {

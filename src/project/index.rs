@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::outlines;
 use crate::git::{Files, Store};
-use crate::language::{Import, Languages, Outline, Symbol, Target};
+use crate::toolchain::{Import, Languages, Outline, Symbol, Target};
 use crate::util::task_dir::TaskDir;
 use crate::util::text::words;
 

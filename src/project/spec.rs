@@ -12,8 +12,8 @@ use super::{Destination, validate};
 use crate::config::Settings;
 use crate::git::{Files, Folder, Ownership, Store, Worktree};
 use crate::journal::{ModuleState, Node, State};
-use crate::language::{self, Language, Languages, Toolchain};
 use crate::spec::{self, Module, Pattern, Plan, Prd};
+use crate::toolchain::{self, Language, Languages, Toolchain};
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::{bullets, fingerprint, one_line, slug};
@@ -66,7 +66,7 @@ impl Spec {
             let name =
                 Some(slug(&module.name)).filter(|name| name.starts_with(char::is_alphabetic) && module.name.is_ascii());
             let name = name.unwrap_or(slug(&module.id));
-            let usual = language::named(&module.language).map(|language| language.default_paths(&name));
+            let usual = toolchain::named(&module.language).map(|language| language.default_paths(&name));
             module.owns = usual.unwrap_or_else(|| vec![format!("{name}/")]).into_iter().map(Pattern::from).collect();
         }
         let languages = Languages::of(&plan);

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use crate::language::{self, Languages};
 use crate::spec::{Graph, Module, Pattern, Plan, Prd, overlaps};
+use crate::toolchain::{self, Languages};
 use crate::util::text::clip;
 
 const MAX_MODULES: usize = 2000;
@@ -110,8 +110,8 @@ fn entry(module: &Module, languages: &Languages) -> Vec<String> {
 
 fn for_its_language(module: &Module, languages: &Languages) -> Vec<String> {
     let packages = &module.environment.packages;
-    let Some(language) = language::named(&module.language) else {
-        let (name, known) = (&module.language, language::names().join(", "));
+    let Some(language) = toolchain::named(&module.language) else {
+        let (name, known) = (&module.language, toolchain::names().join(", "));
         let problems = [
             (
                 languages.commands.test.is_none(),
@@ -135,7 +135,8 @@ fn for_its_language(module: &Module, languages: &Languages) -> Vec<String> {
     {
         problems.push(format!("`owns` has no place for its tests, such as {}", test_paths[0].as_str()));
     }
-    let is_foreign = |file: &&String| !languages.is_code(file) && language::ALL.iter().any(|other| other.is_code(file));
+    let is_foreign =
+        |file: &&String| !languages.is_code(file) && toolchain::ALL.iter().any(|other| other.is_code(file));
     let mut files = module.contract.keys();
     if !module.contract.is_empty() && files.clone().all(|file| is_foreign(&file)) {
         problems.extend(files.next().map(|file| format!("{file} is not {}; set `language`", module.language)));

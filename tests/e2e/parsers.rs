@@ -3,9 +3,9 @@
 use autoknit::harness::flow::Flow;
 use autoknit::harness::manifest::Manifest;
 use autoknit::harness::schedule::Timing;
-use autoknit::language::Languages;
 use autoknit::project::Spec;
 use autoknit::spec::{Pattern, Plan, Prd};
+use autoknit::toolchain::Languages;
 use autoknit::util::task_dir::TaskDir;
 use autoknit::util::text::{fenced_block, json_answer};
 

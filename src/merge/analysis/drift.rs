@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::{Code, Conflict, ConflictKind, Side};
 use crate::gates::contract::{self, Breach, difference};
 use crate::git::Files;
-use crate::language::{Source, Symbol, SyntaxError};
 use crate::merge::MergedModule;
+use crate::toolchain::{Source, Symbol, SyntaxError};
 
 pub(super) fn find(code: &Code, shared: &Files) -> Result<Vec<Conflict>> {
     let mut present: HashMap<&str, Files> = HashMap::new();

@@ -15,8 +15,8 @@ pub use wiring::Wiring;
 
 use super::MergedModule;
 use crate::git::{Files, Store};
-use crate::language::Symbol;
 use crate::project::{Base, Index, Spec};
+use crate::toolchain::Symbol;
 use crate::util::ModuleId;
 
 #[derive(Debug, Default, Serialize)]

@@ -1,6 +1,6 @@
 use super::language;
-use crate::language::suite::claims;
-use crate::language::{Suite, TestCase};
+use crate::toolchain::suite::claims;
+use crate::toolchain::{Suite, TestCase};
 
 fn cases(path: &str, source: &str) -> Vec<TestCase> {
     let mut suite = Suite::default();

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use crate::language::syntax::{
+use crate::toolchain::syntax::{
     Cover, Syntax, children, descendants, is_block, is_comment, is_constant, is_docstring, with_attributes,
 };
 use crate::util::text::clip;

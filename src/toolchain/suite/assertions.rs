@@ -6,7 +6,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::listing::listing;
-use crate::language::syntax::{Cover, Match, Syntax, captured, is_constant, outer_first};
+use crate::toolchain::syntax::{Cover, Match, Syntax, captured, is_constant, outer_first};
 
 #[derive(Clone, Copy)]
 pub struct Assertion<'t> {

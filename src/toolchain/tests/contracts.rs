@@ -1,5 +1,5 @@
 use super::language;
-use crate::language::Suite;
+use crate::toolchain::Suite;
 
 fn keeps(path: &str, contract: &str, code: &str) -> bool {
     let (wanted, found) = (language(path).contract(path, contract), language(path).outline(path, code));

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use tree_sitter::Node;
 
 use super::Declaration;
-use crate::language::syntax::Syntax;
+use crate::toolchain::syntax::Syntax;
 
 /// The value of a facet that the code does not show.
 pub const UNKNOWN: &str = "?";

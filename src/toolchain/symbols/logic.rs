@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use tree_sitter::Node;
 
-use crate::language::syntax::{Syntax, children, descendants, is_comment, is_docstring};
+use crate::toolchain::syntax::{Syntax, children, descendants, is_comment, is_docstring};
 
 /// Shorter functions are alike by chance.
 const MIN_TOKENS: usize = 60;
