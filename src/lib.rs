@@ -19,5 +19,6 @@ pub mod replay;
 pub mod sandbox;
 pub mod scheduler;
 pub mod spec;
+pub mod syntax;
 pub mod toolchain;
 pub mod util;

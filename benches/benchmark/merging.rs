@@ -50,7 +50,7 @@ fn map_ms(task: &Task) -> f64 {
     let files =
         state.modules.values().flat_map(|module| store.files(module.landed.as_ref().unwrap()).unwrap()).collect();
     let start = Instant::now();
-    let index = autoknit::project::Index::new(&dir, &spec.languages, &store, &files, false).unwrap();
+    let index = autoknit::project::Index::new(&dir, &spec.packages, &store, &files, false).unwrap();
     has(&autoknit::planner::map::draw(&index, "add a budget report", 6000), "class Budget");
     start.elapsed().as_secs_f64() * 1000.0
 }
@@ -79,12 +79,12 @@ pub fn corpus() {
         json!({"id": format!("m{index}"), "name": "part", "objective": "Work.", "language": language, "owns": owns, "acceptance": acceptance, "environment": {"packages": packages}})
     };
     let probe = landed(vec![module((0, &[]))], BTreeMap::new());
-    let languages = Spec::load(&TaskDir::open(&probe.root).unwrap()).unwrap().languages;
+    let Spec { languages, packages, .. } = Spec::load(&TaskDir::open(&probe.root).unwrap()).unwrap();
     let is_litter = |path: &str| {
-        path.match_indices('/').any(|(end, _)| languages.is_litter(&path[..end])) || languages.is_litter(path)
+        path.match_indices('/').any(|(end, _)| packages.is_build_output(&path[..end])) || packages.is_build_output(path)
     };
     let paths = folder
-        .find(&|path| !languages.is_reserved(path) && !is_litter(path) && !path.contains(['{', '*', '?']))
+        .find(&|path| !packages.is_reserved(path) && !is_litter(path) && !path.contains(['{', '*', '?']))
         .unwrap();
     let files: BTreeMap<_, _> = paths
         .iter()

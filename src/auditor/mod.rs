@@ -18,7 +18,7 @@ use crate::gates::{Evidence, Level};
 use crate::journal::Event;
 use crate::project::Project;
 use crate::spec::Item;
-use crate::toolchain::TestCase;
+use crate::syntax::TestCase;
 use crate::util::ModuleId;
 use crate::util::{template, yaml};
 

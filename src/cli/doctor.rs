@@ -79,21 +79,21 @@ pub async fn run(args: &DoctorArgs, engine: &Engine, output: Output) -> Result<E
     let planned = plan
         .as_ref()
         .map_or(vec![DEFAULT_LANGUAGE], |plan| plan.modules.iter().map(|module| module.language.as_str()).collect());
-    for language in toolchain::ALL.into_iter().rev() {
-        let required = language.names().iter().any(|name| planned.contains(name));
-        let mut tools = language.check_tools().await;
+    for toolchain in toolchain::ALL.into_iter().rev() {
+        let required = planned.iter().any(|name| toolchain.language.is_named(name));
+        let mut tools = toolchain.installer.version().await;
         if args.fix && required && tools.is_ok() {
-            tools = language
-                .prepare(toolchain::Installer {
+            tools = toolchain
+                .install(toolchain::InstallRequest {
                     sandbox: &installer,
-                    packages: &[],
+                    dependencies: &[],
                     existing: None,
                     time_limit: Duration::ZERO,
                 })
                 .await
                 .and(tools);
         }
-        findings.push(Diagnosis { required, ..Diagnosis::of(language.names()[0], &tools, String::clone) });
+        findings.push(Diagnosis { required, ..Diagnosis::of(toolchain.name(), &tools, String::clone) });
     }
     let port = std::net::TcpListener::bind(("127.0.0.1", DASHBOARD_PORT)).map_err(|error| {
         Exit::NotReady

@@ -44,7 +44,7 @@ impl Task {
             self.follow_the_prd().await?;
         }
         let spec = self.spec()?;
-        spec.languages.iter().try_for_each(|language| language.require_program())?;
+        spec.packages.iter().try_for_each(|package| package.toolchain.require_program())?;
         self.settings.inert_keys.iter().for_each(|name| self.engine.publish(Progress::InertSetting(name)));
         let team = harness.as_ref().map(|harness| harness.team(&self.settings)).transpose()?;
         let project = Project::open(spec, self.settings.clone(), self.journal()?, sandbox, team)?;

@@ -35,7 +35,7 @@ pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let state = project.state(id);
     // Waiting for the environment is worth it only when the manifests and the task book must say what it holds.
     if project.spec.plan.modules.iter().any(|module| module.environment != Default::default()) {
-        project.toolchains().await?;
+        project.installed_tools().await?;
     }
     let workspace = ModuleWorktree::open(project, &module)?;
     let before = workspace.keep_what_is_there()?;
@@ -183,7 +183,7 @@ impl<'a> ModuleWorktree<'a> {
     fn settle(&self) -> Result<Settled> {
         let ownership = Ownership {
             owns: &|path| self.project.spec.may_deliver(self.module, path),
-            is_litter: &|path| self.project.spec.languages.is_litter(path),
+            is_litter: &|path| self.project.spec.packages.is_build_output(path),
         };
         blocking(|| self.worktree.settle(&self.base, &ownership)).or_else(|error| {
             require_free_space(self.worktree.folder.path())?;

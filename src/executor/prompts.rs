@@ -12,7 +12,8 @@ use crate::journal::ModuleState;
 use crate::project::digest::Digest;
 use crate::project::{Index, MAX_INSTRUCTION_BYTES, Project};
 use crate::spec::Module;
-use crate::toolchain::{self, Language, Symbol};
+use crate::syntax::Symbol;
+use crate::toolchain::Toolchain;
 use crate::util::fs::write_atomic;
 use crate::util::text::{clip, count, fingerprint, words};
 use crate::util::{template, yaml};
@@ -31,7 +32,8 @@ pub fn task_book(
     let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
         let left = room.checked_sub(text.len()).filter(|_| {
             spec.languages.is_code(&path)
-                || (spec.languages.commands.test.is_some() || !project.base.is_skeleton()) && !text.contains('\0')
+                || (spec.packages.test_runner.finds_its_own_tests() || !project.base.is_skeleton())
+                    && !text.contains('\0')
         });
         room = left.unwrap_or(room);
         json!({"path": path, "size": count(text.lines().count(), "line"), "text": left.map(|_| text)})
@@ -72,25 +74,25 @@ pub fn task_book(
 
 /// Those of the module's language, and how its tests can run the upstream that is in another.
 fn rules(project: &Project, module: &Module) -> Result<String> {
-    let (languages, own) = (&project.spec.languages, toolchain::named(&module.language));
-    let packages = own.map_or(&[][..], |own| project.installed_packages(own));
-    let values =
-        json!({"name": module.language, "packages": packages, "package": own.map(|own| languages.package_name(own))});
+    let is_own = |toolchain: &Toolchain| toolchain.language.is_named(&module.language);
+    let own = project.spec.packages.iter().find(|package| is_own(package.toolchain));
+    let installed = project.tools.get().iter().find(|(package, _)| is_own(package.toolchain));
+    let packages = installed.map_or(&[][..], |(_, tools)| &tools.dependencies);
+    let values = json!({"name": module.language, "packages": packages, "package": own.map(|own| &own.name)});
     let upstream: Vec<_> =
         project.journal.view(|state| state.upstream(&module.id).map(|up| project.spec.module(up)).collect());
-    let is_foreign = |other: &&dyn Language| {
-        !other.names().contains(&module.language.as_str())
-            && upstream.iter().any(|up| other.names().contains(&up.language.as_str()))
-    };
-    let foreign = languages.iter().filter(is_foreign).map(|other| [other.names()[0], other.prompts().how_to_run]);
+    let is_foreign =
+        |other: &&Toolchain| !is_own(other) && upstream.iter().any(|up| other.language.is_named(&up.language));
+    let toolchains = project.spec.packages.iter().map(|package| package.toolchain);
+    let foreign = toolchains.filter(is_foreign).map(|other| [other.name(), other.prompts.how_to_run]);
     template::render(
         include_str!("rules.md"),
         json!({
             "name": module.language,
-            "own": own.map(|own| template::render(own.prompts().coding, values)).transpose()?,
-            "test_name": own.map(|own| own.prompts().test_name),
+            "own": own.map(|own| template::render(own.toolchain.prompts.coding, values)).transpose()?,
+            "test_name": own.map(|own| own.toolchain.prompts.test_name),
             "is_existing": !project.base.is_skeleton(),
-            "commands": languages.commands,
+            "commands": project.spec.plan.task.commands,
             "packages": packages,
             "foreign": foreign.collect::<Vec<_>>(),
         }),
@@ -126,7 +128,7 @@ fn existing_code(project: &Project, module: &Module, own: &Files) -> Result<Stri
     if project.base.is_skeleton() {
         return Ok(String::new());
     }
-    let index = Index::new(&project.spec.dir, &project.spec.languages, &project.store, &project.base.files, false)?;
+    let index = Index::new(&project.spec.dir, &project.spec.packages, &project.store, &project.base.files, false)?;
     let imported: Vec<_> = index.links.iter().filter(|link| own.contains_key(link.file)).collect();
     let is_named = |path: &str| module.uses.iter().any(|pattern| pattern.matches(path));
     let others = project
@@ -198,7 +200,7 @@ fn contracts(project: &Project, module: &Module) -> Vec<Contract> {
         let names: Vec<&str> = symbols.iter().map(|symbol| symbol.name.as_str()).collect();
         Contract {
             file: file.to_owned(),
-            import: languages.import_line(file, &names).filter(|_| can_import(file)),
+            import: if can_import(file) { project.spec.packages.import_line(file, &names) } else { None },
             text,
         }
     };

@@ -29,7 +29,8 @@ impl Toolbox for WritingTools<'_> {
             "edit" => tools::edit(folder, input),
             "read" => tools::read(folder, input),
             "bash" => {
-                tools::bash(&project.sandbox, project.bench(folder.path(), scratch).await?.command(), input).await
+                tools::bash(&project.sandbox, project.command_context(folder.path(), scratch).await?.command(), input)
+                    .await
             }
             _ => anyhow::bail!("there is no tool {name}"),
         }

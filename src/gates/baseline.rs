@@ -12,7 +12,8 @@ use super::test_copy::{TestCopy, test_code};
 use super::{Evidence, Finding, Gate, Gates, ModuleWork};
 use crate::journal::{Event, FindingKind};
 use crate::project::Project;
-use crate::toolchain::{Outcome, Suite, TestCase, TestRun};
+use crate::syntax::{Suite, TestCase};
+use crate::toolchain::{Outcome, TestRun};
 use crate::util::error::Exit;
 use crate::util::fs::write_json;
 use crate::util::text::{bullets, clip, count, fingerprint, one_line};
@@ -69,9 +70,9 @@ impl Baseline {
         if project.base.is_skeleton() {
             return Ok(Self::default());
         }
-        let (path, toolchains) = (project.spec.dir.internal("baseline.json"), project.toolchains().await?);
-        let homes: Vec<_> = toolchains.iter().map(|(_, toolchain)| &toolchain.home).collect();
-        let key = fingerprint(&format!("{} {:?} {homes:?}", project.base.commit, project.spec.languages.commands));
+        let (path, installed) = (project.spec.dir.internal("baseline.json"), project.installed_tools().await?);
+        let homes: Vec<_> = installed.iter().map(|(_, tools)| &tools.home).collect();
+        let key = fingerprint(&format!("{} {:?} {homes:?}", project.base.commit, project.spec.plan.task.commands));
         let known = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice::<Self>(&json).ok());
         if let Some(known) = known.filter(|known| known.key == key) {
             return Ok(known);

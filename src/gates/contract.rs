@@ -9,7 +9,7 @@ use super::{Evidence, Finding, Gate, ModuleWork};
 use crate::git::Files;
 use crate::journal::FindingKind;
 use crate::spec::Module;
-use crate::toolchain::{Import, Languages, Outline, Source, Symbol, SyntaxError};
+use crate::syntax::{Import, Languages, Outline, Source, Symbol, SyntaxError};
 use crate::util::blocking;
 
 const MAX_ANCESTORS: usize = 32;

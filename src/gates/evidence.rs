@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::toolchain::{Suite, TestRun};
+use crate::syntax::Suite;
+use crate::toolchain::TestRun;
 use crate::util::ModuleId;
 use crate::util::fs::write_json;
 use crate::util::task_dir::TaskDir;

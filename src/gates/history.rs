@@ -12,7 +12,7 @@ use crate::git::Files;
 use crate::journal::{FindingKind, ModuleState};
 use crate::project::Project;
 use crate::spec::Item;
-use crate::toolchain::{Suite, TestCase};
+use crate::syntax::{Suite, TestCase};
 use crate::util::text::{clip, one_line, words};
 use crate::util::{CommitId, blocking};
 
@@ -90,7 +90,7 @@ fn test_changes(project: &Project, state: &ModuleState, commit: &CommitId) -> Re
         }
         if is_own
             && (!before.cases.is_empty()
-                || project.spec.languages.commands.test.is_some() && !before.support.is_empty())
+                || project.spec.packages.test_runner.finds_its_own_tests() && !before.support.is_empty())
         {
             let lines = difference(&before.support, &now.support);
             changes.extend(lines.map(|lines| format!("imports, fixtures or data changed:\n{lines}")));

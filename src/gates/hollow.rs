@@ -13,7 +13,8 @@ use super::{Evidence, Finding, Gate, Level, ModuleWork};
 use crate::git::Files;
 use crate::journal::FindingKind;
 use crate::project::Project;
-use crate::toolchain::{Order, Outcome, Suite, TestRun};
+use crate::syntax::Suite;
+use crate::toolchain::{Outcome, TestRequest, TestRun};
 use crate::util::blocking;
 
 /// The hollow check.
@@ -94,10 +95,10 @@ async fn run_emptied(work: &ModuleWork<'_>, suite: &Suite, real: &TestRun) -> Re
     let seconds = real.results.iter().map(|result| result.seconds.clamp(0.0, 3600.0));
     let limit = 3.0 + 3.0 * seconds.clone().fold(0.0, f64::max) + seconds.sum::<f64>();
     let limit_per_test = Duration::try_from_secs_f64(limit).unwrap_or_default();
-    let order = Order { files: &Vec::from_iter(files), suite, limit_per_test, is_hollow: true };
-    let run = TestCopy::new(project, &project.complete(tree)?)?
-        .run(&order, limit_per_test * real.results.len().min(1000) as u32)
-        .await?;
+    let copy = TestCopy::new(project, &project.complete(tree)?)?;
+    let request =
+        TestRequest { tree: &copy.paths, files: &Vec::from_iter(files), suite, limit_per_test, is_hollow: true };
+    let run = copy.run(&request, limit_per_test * real.results.len().min(1000) as u32).await?;
 
     let failed: HashSet<_> = run.results.iter().filter(|result| result.outcome == Outcome::Failed).map(case).collect();
     if is_unparsed && !(failed.is_empty() && run.errors.is_empty()) {

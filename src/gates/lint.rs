@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::{Evidence, Finding, Gate, ModuleWork};
 use crate::journal::FindingKind;
 use crate::project::Project;
-use crate::toolchain::{Bench, Lint, Source};
+use crate::syntax::Source;
+use crate::toolchain::{CommandContext, Lint};
 use crate::util::blocking;
 use crate::util::error::Exit;
 
@@ -45,22 +46,22 @@ impl Gate<ModuleWork<'_>> for LintsClean {
     }
 
     async fn check(&self, work: &ModuleWork, evidence: &mut Evidence) -> Result<Vec<Finding>> {
-        let (project, bench) = (work.project(), work.copy().await?.bench().await?);
+        let (project, context) = (work.project(), work.copy().await?.command_context().await?);
         let files: Vec<&str> =
             work.own.keys().map(String::as_str).filter(|path| project.spec.languages.is_code(path)).collect();
-        let mut lints = project.spec.languages.lint(&bench, &files).await?;
-        lints.extend(semgrep(project, &bench, &files).await?);
+        let mut lints = project.spec.packages.linter.lint(&context, &files).await?;
+        lints.extend(semgrep(project, &context, &files).await?);
         let (errors, style): (Vec<Lint>, Vec<Lint>) = lints.into_iter().partition(|lint| lint.refuses);
         evidence.style = style.into_iter().take(MAX_STYLE_NOTES).map(|lint| lint.text).collect();
         Ok(errors.into_iter().map(|lint| Finding::new(FindingKind::Lint, lint.text)).collect())
     }
 }
 
-async fn semgrep(project: &Project, bench: &Bench<'_>, files: &[&str]) -> Result<Vec<Lint>> {
+async fn semgrep(project: &Project, context: &CommandContext<'_>, files: &[&str]) -> Result<Vec<Lint>> {
     let rules = [".semgrep.yml", ".semgrep.yaml", ".semgrep"].map(|name| project.spec.dir.root().join(name));
     let Some(rules) = rules.into_iter().find(|path| path.exists() && !files.is_empty()) else { return Ok(Vec::new()) };
     let Ok(program) = which::which("semgrep") else { return Ok(Vec::new()) };
-    let mut command = (bench.command().args([&program]))
+    let mut command = (context.command().args([&program]))
         .args([
             "scan",
             "--quiet",
@@ -74,13 +75,13 @@ async fn semgrep(project: &Project, bench: &Bench<'_>, files: &[&str]) -> Result
             "--config".into(),
             rules.clone(),
             "--output".into(),
-            bench.scratch.path().join("semgrep.json"),
+            context.scratch.path().join("semgrep.json"),
             "--".into(),
         ])
         .args(files);
     command.readable.push(rules);
-    let output = bench.sandbox.run(&command).await?;
-    let report = bench.scratch.read("semgrep.json").ok().filter(|_| output.succeeded()).ok_or_else(|| {
+    let output = context.sandbox.run(&command).await?;
+    let report = context.scratch.read("semgrep.json").ok().filter(|_| output.succeeded()).ok_or_else(|| {
         Exit::NotReady.because(
             format!("semgrep failed: {}", output.summary()),
             "Correct or remove the task directory's semgrep rules.",

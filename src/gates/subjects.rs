@@ -8,7 +8,7 @@ use super::test_copy::TestCopy;
 use crate::git::Files;
 use crate::project::Project;
 use crate::spec::Module;
-use crate::toolchain::Source;
+use crate::syntax::Source;
 
 /// One module's files, on top of all that it builds on.
 pub struct ModuleWork<'a> {
@@ -32,7 +32,9 @@ impl<'a> ModuleWork<'a> {
         // A task's own command runs every test that it finds, and upstream's A1 must not pass for this module's.
         let (project, languages) = (&gates.project, &gates.project.spec.languages);
         let is_rival = |path: &str| {
-            languages.commands.test.is_some() && languages.is_for_tests(path) && !project.base.files.contains_key(path)
+            project.spec.packages.test_runner.finds_its_own_tests()
+                && languages.is_for_tests(path)
+                && !project.base.files.contains_key(path)
         };
         for file in project.sources(&upstream, is_rival)?.into_iter().filter(|file| languages.claims_items(file)) {
             upstream.remove(&file.0);
@@ -58,7 +60,7 @@ impl<'a> ModuleWork<'a> {
     /// The gates share one copy, and so one build.
     pub(super) async fn copy(&self) -> Result<&TestCopy<'a>> {
         let make = async || {
-            self.project().toolchains().await?;
+            self.project().installed_tools().await?;
             TestCopy::new(self.project(), &self.project().complete(on_top(&self.upstream, &self.own))?)
         };
         self.copy.get_or_try_init(make).await

@@ -57,7 +57,8 @@ pub async fn score(project: &Project, files: &Files, dimensions: &[Dimension]) -
     let mut scores = Vec::new();
     for (dimension, script) in dimensions.iter().filter_map(|one| Some((one, one.command.as_ref()?))) {
         let copy = TestCopy::new(project, files)?;
-        let output = project.sandbox.run(&copy.bench().await?.command().args(["/bin/sh", "-c", script])).await?;
+        let output =
+            project.sandbox.run(&copy.command_context().await?.command().args(["/bin/sh", "-c", script])).await?;
         if !output.succeeded() {
             project.sandbox.require_not_to_blame(&output.text)?;
         }

@@ -9,13 +9,14 @@ use tempfile::TempDir;
 
 use crate::git::{Files, Folder};
 use crate::project::Project;
-use crate::toolchain::{Bench, Order, Source, Suite, TestRun};
+use crate::syntax::{Source, Suite};
+use crate::toolchain::{CommandContext, TestRequest, TestRun};
 use crate::util::blocking;
 
 /// A tree on disk, which is removed when it is dropped.
 pub struct TestCopy<'a> {
     project: &'a Project,
-    paths: Vec<String>,
+    pub paths: Vec<String>,
     tree: PathBuf,
     scratch: PathBuf,
     _root: TempDir,
@@ -31,15 +32,14 @@ impl<'a> TestCopy<'a> {
         Ok(Self { project, paths: files.keys().cloned().collect(), tree, scratch, _root: root })
     }
 
-    pub async fn bench(&self) -> Result<Bench<'_>> {
-        self.project.bench(&self.tree, &self.scratch).await
+    pub async fn command_context(&self) -> Result<CommandContext<'_>> {
+        self.project.command_context(&self.tree, &self.scratch).await
     }
 
-    pub async fn run(&self, order: &Order<'_>, extra_time: Duration) -> Result<TestRun> {
-        let mut bench = self.bench().await?;
-        bench.extend_time_limit(extra_time);
-        let paths: Vec<&str> = self.paths.iter().map(String::as_str).collect();
-        self.project.spec.languages.run_tests(&bench, &paths, order).await
+    pub async fn run(&self, request: &TestRequest<'_>, extra_time: Duration) -> Result<TestRun> {
+        let mut context = self.command_context().await?;
+        context.timeout += extra_time;
+        self.project.spec.packages.test_runner.run(&context, request).await
     }
 
     /// Runs the tests among `files` as they are written. One test may take a fifth of a module's time.
@@ -51,9 +51,15 @@ impl<'a> TestCopy<'a> {
         let own: HashSet<&str> = paths.iter().copied().collect();
         suite.cases.retain(|case| own.contains(case.file.as_str()));
         let limit = Duration::from_secs(self.project.settings.runtime.test_timeout_s.get());
-        let order = Order { files: &paths, suite: &suite, limit_per_test: limit / 5, is_hollow: false };
-        let mut run = self.run(&order, limit * (modules.max(1) as u32 - 1)).await?;
-        languages.add_reported_tests(&mut suite, &mut run, files);
+        let request = TestRequest {
+            tree: &self.paths,
+            files: &paths,
+            suite: &suite,
+            limit_per_test: limit / 5,
+            is_hollow: false,
+        };
+        let mut run = self.run(&request, limit * (modules.max(1) as u32 - 1)).await?;
+        run.add_unparsed_tests(&mut suite, languages, files);
         Ok((suite, run))
     }
 }

@@ -10,7 +10,8 @@ use super::test_copy::{TestCopy, test_code};
 use super::{Baseline, Evidence, Finding, Gate, Gates, Level, ModuleWork, WholeRepository};
 use crate::git::Files;
 use crate::journal::FindingKind;
-use crate::toolchain::{Outcome, Suite, TestCase, TestResult, TestRun};
+use crate::syntax::{Suite, TestCase};
+use crate::toolchain::{Outcome, TestResult, TestRun};
 use crate::util::ModuleId;
 use crate::util::text::words;
 
@@ -53,7 +54,7 @@ impl Gate<ModuleWork<'_>> for TestsPass {
             findings.push(Finding::of_test(FindingKind::TestAssertsNothing, &case.file, &case.name, complaint));
         }
         // A command that failed may not have reported its tests.
-        let are_all_known = run.errors.is_empty() || languages.commands.test.is_none();
+        let are_all_known = run.errors.is_empty() || !project.spec.packages.test_runner.finds_its_own_tests();
         let passed = passed(&run);
         for (item, level) in &mut evidence.levels {
             let tests: Vec<&TestCase> = suite.cases.iter().filter(|case| case.items.contains(item)).collect();

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::ProjectDir;
 use crate::git::{Files, Store};
-use crate::toolchain::{Language, Languages};
+use crate::syntax::Languages;
+use crate::toolchain::{self, Toolchain};
 use crate::util::text::words;
 
 /// By file ending: languages that have no parser here, and where an ending tells two apart.
@@ -67,12 +68,13 @@ pub struct ProjectAnalysis {
 }
 
 /// The languages whose tests a run can run: those that have any, and the commonest.
-pub fn languages_to_test(files: &Files) -> Vec<&'static dyn Language> {
+pub fn languages_to_test(files: &Files) -> Vec<&'static Toolchain> {
     let all = Languages::of_any_repository();
-    let own = |language: &'static dyn Language| files.keys().filter(move |path| language.is_code(path));
-    let most = all.iter().map(|language| own(language).count()).max().unwrap_or(0).max(1);
-    all.iter()
-        .filter(|&language| own(language).count() == most || own(language).any(|path| all.is_test(path)))
+    let own = |toolchain: &'static Toolchain| files.keys().filter(move |path| toolchain.language.is_code(path));
+    let most = toolchain::ALL.into_iter().map(|toolchain| own(toolchain).count()).max().unwrap_or(0).max(1);
+    toolchain::ALL
+        .into_iter()
+        .filter(|&toolchain| own(toolchain).count() == most || own(toolchain).any(|path| all.is_test(path)))
         .collect()
 }
 
@@ -120,7 +122,7 @@ fn test_commands(store: &Store, files: &Files) -> Vec<String> {
         (files.contains_key("pom.xml"), "mvn test"),
         (files.contains_key("gradlew"), "./gradlew test"),
     ];
-    let usual = languages_to_test(files).into_iter().map(|language| language.prompts().test_command);
+    let usual = languages_to_test(files).into_iter().map(|toolchain| toolchain.prompts.test_command);
     let all: indexmap::IndexSet<&str> =
         usual.chain(own.into_iter().filter_map(|(has, command)| has.then_some(command))).collect();
     all.into_iter().map(String::from).collect()

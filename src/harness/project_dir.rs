@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::manifest::{Field, Manifest, is_plain_name};
 use crate::git::{Checkout, Folder};
-use crate::toolchain::Languages;
+use crate::toolchain::Packages;
 use crate::util::error::Exit;
 use crate::util::fs::{MEGABYTE, read_text};
 use crate::util::text::{bullets, file_name};
@@ -61,8 +61,8 @@ impl ProjectDir {
     }
 
     pub fn checkout(&self) -> Result<Checkout> {
-        let languages = Languages::of_any_repository();
-        Checkout::open(&self.root, move |path| languages.is_litter(path))
+        let packages = Packages::of_any_repository();
+        Checkout::open(&self.root, move |path| packages.is_build_output(path))
     }
 
     pub fn has(&self, path: &str) -> bool {

@@ -36,7 +36,7 @@ impl Impact {
         let paths: BTreeSet<&str> =
             index.files.keys().map(String::as_str).filter(|path| pattern.matches(path)).collect();
         let wanted = target.replace("::", ".");
-        let is_meant = |path: &str, symbol: &crate::toolchain::Symbol| match paths.is_empty() {
+        let is_meant = |path: &str, symbol: &crate::syntax::Symbol| match paths.is_empty() {
             true => symbol.name == wanted || symbol.own_name() == wanted,
             false => paths.contains(path) && symbol.is_public && !symbol.is_member(),
         };

@@ -56,7 +56,7 @@ pub fn with_built<T>(spec: &Spec, state: &State, look: impl FnOnce(&Built) -> Re
         spec,
         state,
         modules: &modules,
-        index: Index::new(&spec.dir, &spec.languages, &store, &files, false)?,
+        index: Index::new(&spec.dir, &spec.packages, &store, &files, false)?,
     })
 }
 

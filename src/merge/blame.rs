@@ -52,7 +52,7 @@ pub async fn culprit(gates: &Gates) -> Result<Option<(ModuleId, Event)>> {
 
 /// Bisects the modules, which are in dependency order, for the first that fails; then again for what it fails beside.
 pub async fn find<'a>(gates: &Gates, modules: &'a [MergedModule]) -> Result<Option<Blame<'a>>> {
-    gates.project.toolchains().await?;
+    gates.project.installed_tools().await?;
     let Some((count, result)) = shortest_failing(gates, modules, modules.len(), None).await? else { return Ok(None) };
     let last = &modules[count.max(1) - 1];
     let (count, result) = shortest_failing(gates, modules, count.max(1) - 1, Some(last)).await?.unwrap_or((0, result));

@@ -144,7 +144,7 @@ pub async fn rehearse(gates: &Gates) -> Result<()> {
 pub async fn as_it_stands(project: &Project) -> Result<(Files, usize)> {
     let latest = project.journal.view(|state| project.spec.versions(state, |module| module.commit.as_ref()));
     let modules = latest.len();
-    project.toolchains().await?;
+    project.installed_tools().await?;
     Ok((project.complete(project.base.with_versions(&project.spec, &project.store, latest)?)?, modules))
 }
 
@@ -153,7 +153,7 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
     let project = &*gates.project;
     let (spec, store) = (&project.spec, &project.store);
     let mut report = survey(spec, &project.journal.state(), store)?;
-    project.toolchains().await?;
+    project.installed_tools().await?;
     let (place, result) = blocking(|| publish(project, &mut report, folder))?;
     report.analysis = analyse(spec, store, &project.base, &report.modules, &result, true)?;
     let (findings, evidence) = gates.check_delivery(&result, report.modules.len()).await?;

@@ -30,7 +30,7 @@ pub fn write(spec: &Spec, report: &MergeReport, repository: &str) -> Result<()> 
     let values = json!({
         "report": report,
         "repository": repository,
-        "test_command": spec.languages.test_command(),
+        "test_command": spec.packages.test_command,
         "lists": LISTS.into_iter().filter_map(list).collect::<Vec<_>>(),
     });
     write_atomic(&output.join("MERGE.md"), template::render(include_str!("report.md"), values)?)?;

@@ -38,7 +38,7 @@ pub async fn verify(gates: &Arc<Gates>, path: &Path, at_once: usize) -> Result<V
     let project = &gates.project;
     let report = survey(&project.spec, &project.journal.state(), &project.store)?;
     let (files, all) = (Arc::new(blocking(|| delivered(project, path))?), Arc::new(report.modules));
-    project.toolchains().await?;
+    project.installed_tools().await?;
     let (slots, count) = (Arc::new(Semaphore::new(at_once)), all.len());
     let mut jobs = tokio::task::JoinSet::new();
     for index in 0..count {

@@ -130,7 +130,7 @@ fn accept(before: &Spec, draft: &str, answer: &str, must_change: bool) -> Result
     let has_owner = |file: &&String| {
         [before, &after].iter().any(|spec| spec.plan.modules.iter().any(|module| spec.may_deliver(module, file)))
     };
-    let is_shared = |file: &&String| after.languages.is_reserved(file) || *file == "task.yaml";
+    let is_shared = |file: &&String| after.packages.is_reserved(file) || *file == "task.yaml";
     if let Some(file) = expected.files.iter().find(|file| !has_owner(file) && !is_shared(file)) {
         return Err(format!("No module owns {file}."));
     }

@@ -90,7 +90,7 @@ fn file<'a>(
     let mut symbols: Vec<_> = index.outlines[path].symbols.iter().filter(|symbol| symbol.is_public).collect();
     symbols.sort_by_key(|symbol| (!terms(symbol.own_name()).any(|term| asked.contains(&term)), symbol.is_member()));
     let (all, mut size) = (symbols.len(), entry.len());
-    let line = |symbol: &crate::toolchain::Symbol| {
+    let line = |symbol: &crate::syntax::Symbol| {
         format!("{}{}: {}\n", if symbol.is_member() { "  " } else { " " }, symbol.line, clip(&symbol.signature, 160))
     };
     symbols.retain(|symbol| {

@@ -41,7 +41,7 @@ pub struct PlanRequest {
 
 /// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/, and `users_settings` are its.
 pub async fn plan(dir: &TaskDir, request: &PlanRequest, users_settings: &Value, pool: &AgentPool) -> Result<()> {
-    let languages: Vec<&str> = toolchain::ALL.iter().rev().map(|language| language.prompts().planning.trim()).collect();
+    let languages: Vec<&str> = toolchain::ALL.iter().rev().map(|toolchain| toolchain.prompts.planning.trim()).collect();
     let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.store())).transpose()?;
     let (mut profile, mut repository) = (profile(&pool.settings), None);
     let mut toolbox: Box<dyn Toolbox> = Box::new(NoTools);

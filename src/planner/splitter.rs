@@ -72,7 +72,7 @@ pub async fn split(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let prompt = template::render(
         include_str!("splitter_prompt.md"),
         json!({
-            "rules": crate::toolchain::named(&parent.language).map_or(parent.language.as_str(), |language| language.prompts().planning.trim()),
+            "rules": crate::toolchain::named(&parent.language).map_or(parent.language.as_str(), |toolchain| toolchain.prompts.planning.trim()),
             "module": *parent,
             "lines": parent.lines(),
             "blocks": blocks,
@@ -92,7 +92,7 @@ pub async fn split(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
         let children = children(&parent, &parts, &others);
         let all: Vec<&Module> = others.iter().map(Arc::as_ref).chain(&children).collect();
         let problems =
-            [dropped(&parent, &paths, &parts), validate::modules(&all, others.len(), &project.spec.languages)].concat();
+            [dropped(&parent, &paths, &parts), validate::modules(&all, others.len(), &project.spec.packages)].concat();
         let names: Vec<String> = children.iter().map(|child| format!("{} is {}", child.id, child.name)).collect();
         let complaint = format!("The division is not valid ({}):\n{}", names.join(", "), bullets(&problems));
         if parts.is_empty() || problems.is_empty() { Ok(children) } else { Err(complaint) }

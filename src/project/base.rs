@@ -40,7 +40,7 @@ impl Base {
         match &spec.destination {
             Destination::Folder => {
                 let mut files = spec.generated_files(store, &Files::new(), &[], &[])?;
-                files.retain(|path, _| spec.languages.is_reserved(path));
+                files.retain(|path, _| spec.packages.is_reserved(path));
                 Ok(Self { commit: SKELETON.into(), files })
             }
             Destination::Branch(path) => Self::pin(&UserRepository::open(path)?, store),

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Project;
 use crate::git::Files;
-use crate::toolchain::Symbol;
+use crate::syntax::Symbol;
 use crate::util::{CommitId, ModuleId};
 
 pub struct Digest {
@@ -52,7 +52,7 @@ impl Digest {
         for (path, symbols) in &self.files {
             let mut names: Vec<&str> = symbols.iter().filter_map(|symbol| symbol.name.split('.').next()).collect();
             names.dedup();
-            lines.push(project.spec.languages.import_line(path, &names).unwrap_or_else(|| path.clone()));
+            lines.push(project.spec.packages.import_line(path, &names).unwrap_or_else(|| path.clone()));
             lines.extend(symbols.iter().map(|symbol| {
                 let owner = symbol.name.rsplit_once('.').map(|(owner, _)| format!("in {owner}: ")).unwrap_or_default();
                 let purpose =

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::outlines;
 use crate::git::{Files, Store};
-use crate::toolchain::{Import, Languages, Outline, Symbol, Target};
+use crate::syntax::{Import, ImportTarget, Languages, Outline, Symbol};
+use crate::toolchain::Packages;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::words;
 
@@ -42,16 +43,11 @@ pub enum Lack<'a> {
 
 impl<'a> Index<'a> {
     /// With `keep`, what was parsed is cached in the task directory for the next time.
-    pub fn new(
-        dir: &TaskDir,
-        languages: &'a Languages,
-        store: &'a Store,
-        files: &'a Files,
-        keep: bool,
-    ) -> Result<Self> {
+    pub fn new(dir: &TaskDir, packages: &'a Packages, store: &'a Store, files: &'a Files, keep: bool) -> Result<Self> {
+        let languages = &packages.languages;
         let outlines = outlines::read(dir, languages, store, files, keep)?;
         let mut index = Self { languages, files, outlines, links: Vec::new(), dead_ends: Vec::new(), store };
-        (index.links, index.dead_ends) = index.follow_imports();
+        (index.links, index.dead_ends) = index.follow_imports(packages);
         Ok(index)
     }
 
@@ -74,20 +70,20 @@ impl<'a> Index<'a> {
         importers
     }
 
-    fn follow_imports(&self) -> (Vec<Link<'a>>, Vec<DeadEnd<'a>>) {
+    fn follow_imports(&self, packages: &Packages) -> (Vec<Link<'a>>, Vec<DeadEnd<'a>>) {
         let (paths, text) = (self.files.keys().map(String::as_str).collect(), |path: &str| self.text(path));
         let (mut links, mut dead_ends, mut offers) = (Vec::new(), Vec::new(), Offers::default());
-        for language in self.languages.iter() {
-            let tree = self.languages.tree(language, &paths, &text);
+        for package in packages.iter() {
+            let (language, tree) = (package.toolchain.language, packages.tree(package, &paths, &text));
             let resolve = language.resolver(&tree);
             let own = self.outlines.iter().filter(|(path, _)| language.is_code(path));
             for (file, import) in
                 own.flat_map(|(file, outline)| outline.imports.iter().map(move |import| (*file, import)))
             {
                 let lack = match resolve(file, import) {
-                    Target::Outside => continue,
-                    Target::Missing(path) => path.map_or(Lack::Package, Lack::File),
-                    Target::Files(files, name) => {
+                    ImportTarget::Outside => continue,
+                    ImportTarget::Missing(path) => path.map_or(Lack::Package, Lack::File),
+                    ImportTarget::Files(files, name) => {
                         let files: Vec<&str> =
                             files.iter().filter_map(|path| Some(self.files.get_key_value(*path)?.0.as_str())).collect();
                         match name.as_ref().map_or(files.first().copied(), |name| offers.origin(self, &files, name)) {

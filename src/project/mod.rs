@@ -15,7 +15,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::sync::OnceCell;
 
 pub use base::{Base, Destination, ModuleVersion};
 pub use index::{DeadEnd, Index, Lack};
@@ -25,21 +24,18 @@ pub use spec::Spec;
 pub use team::{Dimension, Specialist, Team};
 
 use crate::config::{self, Settings};
-use crate::git::{Files, Folder, Store};
+use crate::git::{Files, Store};
 use crate::journal::{Event, Journal, ModuleState};
 use crate::sandbox::Sandbox;
 use crate::spec::Module;
-use crate::toolchain::{Bench, Existing, Installer, Language, Source, Toolchain};
-use crate::util::error::Exit;
+use crate::syntax::Source;
+use crate::toolchain::{CommandContext, InstalledPackage, ToolCache};
 use crate::util::task_dir::anchor::{self, Anchor};
-use crate::util::text::fingerprint;
 use crate::util::{CommitId, ModuleId};
 use revision::EarlierSpecs;
 
 /// Of an AGENTS.md.
 pub const MAX_INSTRUCTION_BYTES: usize = 32_000;
-const PACKAGE_CURE: &str = "Correct `environment.packages` in task.yaml, or supply what the installer lacks. If it is \
-                            only slow, raise runtime.install_timeout_s. Then run the command again to carry on.";
 
 /// A task that is open for work.
 pub struct Project {
@@ -50,8 +46,8 @@ pub struct Project {
     pub base: Base,
     pub sandbox: Sandbox,
     pub team: Option<Team>,
+    pub tools: ToolCache,
     earlier_specs: EarlierSpecs,
-    toolchains: OnceCell<Vec<(&'static dyn Language, Toolchain)>>,
     _anchors: Vec<Anchor>,
 }
 
@@ -69,8 +65,8 @@ impl Project {
         let places = [spec.dir.root().to_owned(), spec.dir.store(), config::private_folder()?];
         let _anchors = places.iter().map(|path| Anchor::hold(path)).collect::<Result<_>>()?;
         let base = Base::of(&spec, &store)?;
-        let (earlier_specs, toolchains) = Default::default();
-        Ok(Self { spec, settings, journal, store, base, sandbox, team, earlier_specs, toolchains, _anchors })
+        let (earlier_specs, tools) = Default::default();
+        Ok(Self { spec, settings, journal, store, base, sandbox, team, earlier_specs, tools, _anchors })
     }
 
     /// A planned module, or a part of one.
@@ -120,9 +116,9 @@ impl Project {
         Ok(trees.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    /// What the program writes for `files` and for `also`. They name versions only once the toolchains are ready.
+    /// What the program writes for `files` and for `also`. They name versions only once the tools are installed.
     pub fn generated_files(&self, files: &Files, also: &[&str]) -> Result<Files> {
-        self.spec.generated_files(&self.store, files, also, self.toolchains.get().map_or(&[], Vec::as_slice))
+        self.spec.generated_files(&self.store, files, also, self.tools.get())
     }
 
     pub fn sources(&self, files: &Files, wanted: impl Fn(&str) -> bool) -> Result<Vec<Source>> {
@@ -130,58 +126,22 @@ impl Project {
         chosen.map(|(path, blob)| Ok((path.clone(), self.store.text(*blob)?))).collect()
     }
 
-    /// Prepared once, by whoever needs it first.
-    pub async fn toolchains(&self) -> Result<&[(&'static dyn Language, Toolchain)]> {
-        Ok(self.toolchains.get_or_try_init(|| self.prepare()).await?)
-    }
-
-    async fn prepare(&self) -> Result<Vec<(&'static dyn Language, Toolchain)>> {
+    /// Installed once, by whoever needs them first.
+    pub async fn installed_tools(&self) -> Result<&[InstalledPackage]> {
         let time_limit = Duration::from_secs(self.settings.runtime.install_timeout_s.get());
-        let (mut toolchains, languages) = (Vec::new(), &self.spec.languages);
-        // Only installers need it, and they see the machine's own temporary folder.
-        let copy = tempfile::tempdir()?;
-        let folder = Folder::create(copy.path())?;
-        self.store.export(&self.base.files, &folder)?;
-        let manifests =
-            self.base.files.iter().filter(|(path, _)| languages.is_reserved(path) || path.contains("requirements"));
-        let key = fingerprint(&format!("{:?}", manifests.collect::<Vec<_>>()));
-        let existing = (!self.base.is_skeleton()).then_some(Existing { folder: &folder, key: &key });
-        for (language, packages) in languages.with_packages() {
-            let toolchain =
-                language.prepare(Installer { sandbox: &self.sandbox, packages, existing, time_limit }).await?;
-            // No repair could make up for a package that is not there.
-            if toolchain.packages != packages {
-                return Err(Exit::NotReady.because(toolchain.risks.join("\n"), PACKAGE_CURE));
-            }
-            toolchains.push((language, toolchain));
-        }
-        let all = toolchains.iter().map(|(_, toolchain)| toolchain);
-        let is_installed =
-            |tool: &String| all.clone().flat_map(|toolchain| &toolchain.path).any(|bin| bin.join(tool).exists());
-        let tools = self.spec.plan.modules.iter().flat_map(|module| &module.environment.system_tools);
-        let missing = tools.filter(|tool| which::which(tool).is_err() && !is_installed(tool));
-        let missing = missing.map(|tool| format!("the program `{tool}` is not on PATH"));
-        let unlisted =
-            Some(self.spec.plan.packages().join(", ")).filter(|names| !self.base.is_skeleton() && !names.is_empty());
-        let unlisted = unlisted
-            .map(|names| format!("installed for the tests, but not added to the repository's manifests: {names}"));
-        for text in all.clone().flat_map(|toolchain| toolchain.risks.clone()).chain(missing).chain(unlisted) {
+        let existing = (!self.base.is_skeleton()).then_some((&self.store, &self.base.files));
+        let warn = |text: String| {
             if !self.journal.view(|state| state.risks.contains(&text)) {
                 self.journal.record(None, Event::Risk { text })?;
             }
-        }
-        Ok(toolchains)
+            Ok(())
+        };
+        self.tools.get_or_install(&self.spec.packages, existing, &self.sandbox, time_limit, warn).await
     }
 
-    /// None until the toolchains are ready.
-    pub fn installed_packages(&self, language: &dyn Language) -> &[String] {
-        let mut all = self.toolchains.get().into_iter().flatten();
-        all.find(|(own, _)| own.names() == language.names()).map_or(&[], |(_, toolchain)| &toolchain.packages)
-    }
-
-    pub async fn bench(&self, tree: &Path, scratch: &Path) -> Result<Bench<'_>> {
-        let toolchains = self.toolchains().await?;
+    pub async fn command_context(&self, tree: &Path, scratch: &Path) -> Result<CommandContext<'_>> {
+        let installed = self.installed_tools().await?;
         anchor::require_in_place()?;
-        Bench::new(&self.sandbox, toolchains, [tree, scratch], &self.settings.runtime)
+        CommandContext::new(&self.sandbox, installed, [tree, scratch], &self.settings.runtime)
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::git::{Files, Store};
-use crate::toolchain::{Languages, Outline};
+use crate::syntax::{Languages, Outline};
 use crate::util::blocking;
 use crate::util::fs::write_atomic;
 use crate::util::task_dir::TaskDir;

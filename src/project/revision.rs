@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Project, Spec};
 use crate::git::Store;
 use crate::spec::{Module, Plan, Prd};
-use crate::toolchain::Symbol;
+use crate::syntax::Symbol;
 use crate::util::secret::redact;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::{diff, one_line, words};

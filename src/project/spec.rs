@@ -13,7 +13,8 @@ use crate::config::Settings;
 use crate::git::{Files, Folder, Ownership, Store, Worktree};
 use crate::journal::{ModuleState, Node, State};
 use crate::spec::{self, Module, Pattern, Plan, Prd};
-use crate::toolchain::{self, Language, Languages, Toolchain};
+use crate::syntax::Languages;
+use crate::toolchain::{self, InstalledPackage, Packages};
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::{bullets, fingerprint, one_line, slug};
@@ -24,6 +25,7 @@ pub struct Spec {
     pub plan: Plan,
     pub prd: Prd,
     pub languages: Languages,
+    pub packages: Packages,
     pub destination: Destination,
     /// The PRD's text that no module covers, which every executor gets.
     pub common_requirements: String,
@@ -56,7 +58,7 @@ impl Spec {
 
     pub fn new(dir: &TaskDir, plan: Plan, prd: Prd) -> Result<Self, Vec<String>> {
         let spec = Self::unchecked(dir, plan, prd);
-        let problems = validate::plan(&spec.plan, &spec.prd, &spec.languages);
+        let problems = validate::plan(&spec.plan, &spec.prd, &spec.packages);
         if problems.is_empty() { Ok(spec) } else { Err(problems) }
     }
 
@@ -66,10 +68,10 @@ impl Spec {
             let name =
                 Some(slug(&module.name)).filter(|name| name.starts_with(char::is_alphabetic) && module.name.is_ascii());
             let name = name.unwrap_or(slug(&module.id));
-            let usual = toolchain::named(&module.language).map(|language| language.default_paths(&name));
+            let usual = toolchain::named(&module.language).map(|toolchain| toolchain.layout.default_paths(&name));
             module.owns = usual.unwrap_or_else(|| vec![format!("{name}/")]).into_iter().map(Pattern::from).collect();
         }
-        let languages = Languages::of(&plan);
+        let packages = Packages::of(&plan);
         Self {
             dir: dir.clone(),
             destination: plan
@@ -81,7 +83,8 @@ impl Spec {
             by_id: plan.modules.iter().map(|module| (module.id.clone(), Arc::new(module.clone()))).collect(),
             plan,
             prd,
-            languages,
+            languages: packages.languages.clone(),
+            packages,
         }
     }
 
@@ -114,11 +117,11 @@ impl Spec {
         store: &Store,
         files: &Files,
         also: &[&str],
-        toolchains: &[(&dyn Language, Toolchain)],
+        installed: &[InstalledPackage],
     ) -> Result<Files> {
         let paths = files.keys().map(String::as_str).chain(also.iter().copied()).collect();
         let read = |path: &str| store.text_at(files, path);
-        let shared = self.languages.scaffold(&paths, &read, toolchains);
+        let shared = self.packages.scaffold(&paths, &read, installed);
         shared.into_iter().map(|(path, text)| Ok((path, store.add(text.as_bytes())?))).collect()
     }
 
@@ -131,7 +134,7 @@ impl Spec {
         let worktree = Worktree { store, module: &module.id, folder: Folder::create(&path)?, dropped: PathBuf::new() };
         let ownership = Ownership {
             owns: &|path| self.may_deliver(module, path),
-            is_litter: &|path| self.languages.is_litter(path),
+            is_litter: &|path| self.packages.is_build_output(path),
         };
         Ok(Some(blocking(|| worktree.peek(committed, &ownership))?).filter(|own| own != committed && !own.is_empty()))
     }
@@ -141,9 +144,9 @@ impl Spec {
             path.match_indices('/')
                 .map(|(end, _)| &path[..end])
                 .chain([path])
-                .any(|part| self.languages.is_litter(part))
+                .any(|part| self.packages.is_build_output(part))
         };
-        module.owns_path(path) && !self.languages.is_reserved(path) && !is_in_litter()
+        module.owns_path(path) && !self.packages.is_reserved(path) && !is_in_litter()
     }
 
     /// The modules to tell the journal of, unless it knows them already.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use crate::spec::{Graph, Module, Pattern, Plan, Prd, overlaps};
-use crate::toolchain::{self, Languages};
+use crate::toolchain::{self, Packages};
 use crate::util::text::clip;
 
 const MAX_MODULES: usize = 2000;
@@ -14,7 +14,7 @@ const MAX_PATHS: usize = 500;
 const MAX_LINES: u64 = 1_000_000;
 const MAX_PROBLEMS: usize = 40;
 
-pub fn plan(plan: &Plan, prd: &Prd, languages: &Languages) -> Vec<String> {
+pub fn plan(plan: &Plan, prd: &Prd, packages: &Packages) -> Vec<String> {
     if !(1..=MAX_MODULES).contains(&plan.modules.len()) {
         return vec![format!("a plan has 1 to {MAX_MODULES} modules, not {}", plan.modules.len())];
     }
@@ -42,7 +42,7 @@ pub fn plan(plan: &Plan, prd: &Prd, languages: &Languages) -> Vec<String> {
                 .map(|title| format!("{}: `covers` names \"{title}\", which is not a heading of the PRD", module.id)),
         );
     }
-    problems.extend(modules(&plan.modules.iter().collect::<Vec<_>>(), 0, languages));
+    problems.extend(modules(&plan.modules.iter().collect::<Vec<_>>(), 0, packages));
     problems.extend(
         plan.task.commands.report.iter().filter_map(|path| Some(format!("task.commands.report {}", path.fault()?))),
     );
@@ -61,12 +61,12 @@ pub fn plan(plan: &Plan, prd: &Prd, languages: &Languages) -> Vec<String> {
 }
 
 /// Checks the modules from `first_new` on, alone and against all the others.
-pub fn modules(all: &[&Module], first_new: usize, languages: &Languages) -> Vec<String> {
+pub fn modules(all: &[&Module], first_new: usize, packages: &Packages) -> Vec<String> {
     let ids: HashSet<&str> = all.iter().map(|module| module.id.as_str()).collect();
     let of_module = |module: &&Module| -> Vec<String> {
         let unknown = module.dependencies.iter().filter(|id| !ids.contains(id.as_str()));
         let own = unknown.map(|id| format!("depends on `{id}`, which is not a module's id"));
-        let own = own.chain(entry(module, languages)).chain(for_its_language(module, languages));
+        let own = own.chain(entry(module, packages)).chain(for_its_language(module, packages));
         own.map(|problem| format!("{}: {problem}", module.id)).collect()
     };
     let mut problems: Vec<String> = all[first_new..].par_iter().flat_map_iter(of_module).collect();
@@ -81,7 +81,7 @@ pub fn modules(all: &[&Module], first_new: usize, languages: &Languages) -> Vec<
     problems
 }
 
-fn entry(module: &Module, languages: &Languages) -> Vec<String> {
+fn entry(module: &Module, packages: &Packages) -> Vec<String> {
     let basics = [
         (module.objective.trim().is_empty(), "`objective` is empty".to_owned()),
         (!(1..=MAX_ITEMS).contains(&module.acceptance.len()), format!("`acceptance` needs 1 to {MAX_ITEMS} items")),
@@ -93,14 +93,15 @@ fn entry(module: &Module, languages: &Languages) -> Vec<String> {
         basics.into_iter().filter_map(|(is_wrong, problem)| is_wrong.then_some(problem)).collect();
     for path in &module.owns {
         let is_reserved =
-            languages.is_reserved(path.as_str()) || languages.is_litter(path.as_str().trim_end_matches('/'));
+            packages.is_reserved(path.as_str()) || packages.is_build_output(path.as_str().trim_end_matches('/'));
         let fault = path.fault().or(is_reserved.then_some("is reserved for the program; remove it"));
         problems.extend(fault.map(|fault| format!("`{}` in `owns` {fault}", path.as_str())));
     }
     for (file, contract) in &module.contract {
         if !module.owns_path(file) || Pattern::from(file.as_str()).fault().is_some() {
             problems.push(format!("the contract's file {file} is not in `owns`"));
-        } else if let Some(error) = languages.of_file(file).and_then(|language| language.contract_error(file, contract))
+        } else if let Some(error) =
+            packages.languages.of_file(file).and_then(|language| language.contract_error(file, contract))
         {
             problems.push(format!("the contract for {file} does not parse: {error}"));
         }
@@ -108,35 +109,35 @@ fn entry(module: &Module, languages: &Languages) -> Vec<String> {
     problems
 }
 
-fn for_its_language(module: &Module, languages: &Languages) -> Vec<String> {
-    let packages = &module.environment.packages;
-    let Some(language) = toolchain::named(&module.language) else {
+fn for_its_language(module: &Module, packages: &Packages) -> Vec<String> {
+    let (languages, dependencies) = (&packages.languages, &module.environment.packages);
+    let Some(toolchain) = toolchain::named(&module.language) else {
         let (name, known) = (&module.language, toolchain::names().join(", "));
         let problems = [
             (
-                languages.commands.test.is_none(),
+                !packages.test_runner.finds_its_own_tests(),
                 format!("the language `{name}` needs task.commands.test, since it is not one of {known}"),
             ),
-            (!packages.is_empty(), format!("autoknit cannot install packages for `{name}`")),
+            (!dependencies.is_empty(), format!("autoknit cannot install packages for `{name}`")),
         ];
         return problems.into_iter().filter_map(|(is_wrong, problem)| is_wrong.then_some(problem)).collect();
     };
-    let wrong = packages.iter().filter(|name| !language.is_package(name));
+    let wrong = dependencies.iter().filter(|name| !toolchain.installer.is_dependency(name));
     let mut problems: Vec<_> =
         wrong.map(|name| format!("`{name}` is not a package name with an optional version")).collect();
-    let test_paths: Vec<Pattern> = language.test_paths().iter().copied().map(Pattern::from).collect();
+    let test_paths: Vec<Pattern> = toolchain.layout.test_paths().iter().copied().map(Pattern::from).collect();
     let holds_tests = |owned: &Pattern| match owned.as_str() {
-        file if language.is_code(file) && !file.contains('*') => languages.is_test(file),
+        file if toolchain.language.is_code(file) && !file.contains('*') => languages.is_test(file),
         _ => test_paths.iter().any(|test| owned.meets(test)),
     };
     if module.automatic_items().next().is_some()
         && !module.owns.iter().any(holds_tests)
-        && languages.commands.test.is_none()
+        && !packages.test_runner.finds_its_own_tests()
     {
         problems.push(format!("`owns` has no place for its tests, such as {}", test_paths[0].as_str()));
     }
     let is_foreign =
-        |file: &&String| !languages.is_code(file) && toolchain::ALL.iter().any(|other| other.is_code(file));
+        |file: &&String| !languages.is_code(file) && toolchain::ALL.iter().any(|other| other.language.is_code(file));
     let mut files = module.contract.keys();
     if !module.contract.is_empty() && files.clone().all(|file| is_foreign(&file)) {
         problems.extend(files.next().map(|file| format!("{file} is not {}; set `language`", module.language)));

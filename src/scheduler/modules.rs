@@ -74,7 +74,7 @@ impl Work for Modules {
             }
             Ok(())
         };
-        tokio::try_join!(agents, project.toolchains()).map(drop)
+        tokio::try_join!(agents, project.installed_tools()).map(drop)
     }
 
     async fn carry_out(&self, id: &ModuleId, job: Job) -> Result<Event> {

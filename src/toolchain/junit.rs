@@ -1,20 +1,11 @@
 //! Reads JUnit reports.
 
 use super::Outcome;
+use super::test_report::ReportedTest;
 
-#[derive(Default, serde::Deserialize)]
-#[serde(default)]
-pub struct Case {
-    pub file: String,
-    pub class: String,
-    pub name: String,
-    pub outcome: Outcome,
-    pub detail: String,
-    pub seconds: f64,
-}
-
-pub fn read(report: &str) -> Result<Vec<Case>, roxmltree::Error> {
-    let document = roxmltree::Document::parse(report)?;
+/// None of a report that does not parse.
+pub fn read(report: &str) -> Vec<ReportedTest> {
+    let Ok(document) = roxmltree::Document::parse(report) else { return Vec::new() };
     let cases = document.descendants().filter(|node| node.has_tag_name("testcase")).map(|node| {
         let attribute = |name| node.attribute(name).unwrap_or_default().to_owned();
         let child = |tags: &[&str]| node.children().find(|child| tags.contains(&child.tag_name().name()));
@@ -26,7 +17,7 @@ pub fn read(report: &str) -> Result<Vec<Case>, roxmltree::Error> {
             (None, Some(skip)) => (Outcome::Skipped, skip.attribute("message")),
             (None, None) => (Outcome::Passed, None),
         };
-        Case {
+        ReportedTest {
             file: attribute("file"),
             class: attribute("classname"),
             name: attribute("name"),
@@ -35,5 +26,5 @@ pub fn read(report: &str) -> Result<Vec<Case>, roxmltree::Error> {
             seconds: attribute("time").parse().unwrap_or_default(),
         }
     });
-    Ok(cases.collect())
+    cases.collect()
 }

@@ -5,7 +5,7 @@ use autoknit::harness::manifest::Manifest;
 use autoknit::harness::schedule::Timing;
 use autoknit::project::Spec;
 use autoknit::spec::{Pattern, Plan, Prd};
-use autoknit::toolchain::Languages;
+use autoknit::syntax::Languages;
 use autoknit::util::task_dir::TaskDir;
 use autoknit::util::text::{fenced_block, json_answer};
 

@@ -20,7 +20,7 @@ const TESTS: &str = "project-tests";
 impl TeamRun {
     /// A team may well be asked to work on a project whose tests do not run, so that is a risk and no error.
     pub(super) async fn can_test(&self) -> Result<bool> {
-        if self.project.spec.languages.iter().next().is_none() {
+        if self.project.spec.packages.iter().next().is_none() {
             return Ok(false);
         }
         let find_out = async || match self.gates.baseline().await {
@@ -82,7 +82,7 @@ impl TeamRun {
         let (project, has_baseline) = (&self.project, self.can_test().await?);
         let suite = match has_baseline {
             true => self.gates.suite(subject.files, 1).await?,
-            false if project.spec.languages.iter().next().is_none() => Default::default(),
+            false if project.spec.packages.iter().next().is_none() => Default::default(),
             false => self.gates.suite_against(&Baseline::default(), subject.files, 1).await?,
         };
         let (harm, failures): (Vec<_>, Vec<_>) =
@@ -116,7 +116,7 @@ impl TeamRun {
         let languages = &project.spec.languages;
         let steers = |path: &&String| {
             let is_named = *path == "Makefile" || commands.iter().any(|command| command.contains(*path));
-            languages.is_reserved(path)
+            project.spec.packages.is_reserved(path)
                 || project.base.files.contains_key(*path) && (is_named || !has_baseline && languages.is_for_tests(path))
         };
         let harmed = harm.iter().map(|harm| format!("{}::{}", harm.file, harm.test));

@@ -71,7 +71,7 @@ pub fn project(
     if let Some(language) = absent.iter().find(|_| usable.is_empty()) {
         language.require_program()?;
     }
-    let names: Vec<&str> = usable.iter().map(|language| language.names()[0]).collect();
+    let names: Vec<&str> = usable.iter().map(|language| language.name()).collect();
     let team = harness.team(&settings)?;
     Project::open(Arc::new(Spec::of_working_tree(dir, &names)?), settings, journal, sandbox, Some(team))
 }

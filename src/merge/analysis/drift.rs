@@ -9,7 +9,7 @@ use super::{Code, Conflict, ConflictKind, Side};
 use crate::gates::contract::{self, Breach, difference};
 use crate::git::Files;
 use crate::merge::MergedModule;
-use crate::toolchain::{Source, Symbol, SyntaxError};
+use crate::syntax::{Source, Symbol, SyntaxError};
 
 pub(super) fn find(code: &Code, shared: &Files) -> Result<Vec<Conflict>> {
     let mut present: HashMap<&str, Files> = HashMap::new();

@@ -16,7 +16,7 @@ pub use wiring::Wiring;
 use super::MergedModule;
 use crate::git::{Files, Store};
 use crate::project::{Base, Index, Spec};
-use crate::toolchain::Symbol;
+use crate::syntax::Symbol;
 use crate::util::ModuleId;
 
 #[derive(Debug, Default, Serialize)]
@@ -92,7 +92,7 @@ pub fn analyse(
             );
         }
     }
-    let code = Code { spec, modules, index: Index::new(&spec.dir, &spec.languages, store, files, keep)?, owners };
+    let code = Code { spec, modules, index: Index::new(&spec.dir, &spec.packages, store, files, keep)?, owners };
 
     let (wiring, mut conflicts) = wiring::read(&code);
     conflicts.extend(drift::find(&code, &shared)?);

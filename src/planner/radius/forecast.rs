@@ -11,7 +11,7 @@ use crate::planner::amend::Amendment;
 use crate::planner::summary::TOKENS_PER_LINE;
 use crate::project::{Base, ModuleVersion, Spec, changed_declarations, lost_declarations, used_among};
 use crate::spec::Module;
-use crate::toolchain::Symbol;
+use crate::syntax::Symbol;
 use crate::util::ModuleId;
 use crate::util::text::{estimate_tokens, words};
 

@@ -1,0 +1,62 @@
+//! What a test runner is asked.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+
+use super::packages::EachPackage;
+use super::{CommandContext, TestRun};
+use crate::syntax::{Suite, TestCase};
+
+/// A way to build a tree and run its tests.
+#[async_trait]
+pub trait TestRunner: Send + Sync {
+    /// Builds the tree, and runs the tests of the request's files, if it has any.
+    async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun>;
+    /// It runs whatever tests it finds, in files of any kind, and not only those that it is asked for.
+    fn finds_its_own_tests(&self) -> bool {
+        false
+    }
+}
+
+/// Which tests to run, and for how long.
+#[derive(Clone, Copy)]
+pub struct TestRequest<'a> {
+    /// Every file of the tree.
+    pub tree: &'a [String],
+    /// The test files.
+    pub files: &'a [&'a str],
+    /// Their tests, as written.
+    pub suite: &'a Suite,
+    pub limit_per_test: Duration,
+    /// The functions are emptied, so tests may crash or wait for ever.
+    pub is_hollow: bool,
+}
+
+impl TestRequest<'_> {
+    pub(super) fn cases(&self) -> impl Iterator<Item = &TestCase> {
+        let files: HashSet<&str> = self.files.iter().copied().collect();
+        self.suite.cases.iter().filter(move |case| files.contains(case.file.as_str()))
+    }
+
+    /// For a runner that can limit only a whole file or program.
+    pub(super) fn limit_for_many(&self, usual: Duration) -> Duration {
+        if self.is_hollow { self.limit_per_test } else { usual }
+    }
+}
+
+#[async_trait]
+impl TestRunner for EachPackage {
+    async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun> {
+        let mut run = TestRun::default();
+        for ((package, tools), context) in context.packages() {
+            if request.tree.iter().any(|path| package.toolchain.language.holds(path)) {
+                let own = TestRequest { files: &package.own_files(request.files), ..*request };
+                run.extend((package.toolchain.test_runner)(tools).run(&context, &own).await?);
+            }
+        }
+        Ok(run)
+    }
+}
