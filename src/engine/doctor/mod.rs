@@ -12,9 +12,9 @@ use super::{Engine, Progress, Task};
 use crate::agent::AgentRouter;
 use crate::agent::dsh::install;
 use crate::config::Settings;
-use crate::language;
 use crate::sandbox::Sandbox;
 use crate::spec::DEFAULT_LANGUAGE;
+use crate::toolchain::{self, InstallRequest};
 use crate::util::error::explain;
 
 /// What a diagnosis may do besides looking.
@@ -75,23 +75,20 @@ impl Task {
         let planned = plan.map_or(vec![DEFAULT_LANGUAGE], |plan| {
             plan.modules.iter().map(|module| module.language.as_str()).collect()
         });
-        for language in language::ALL.into_iter().rev() {
-            let required = language.names().iter().any(|name| planned.contains(name));
-            let mut tools = language.check_tools().await;
+        for toolchain in toolchain::ALL.into_iter().rev() {
+            let required = planned.iter().any(|name| toolchain.language.is_named(name));
+            let mut tools = toolchain.installer.version().await;
             if options.fix && required && tools.is_ok() {
-                tools = language
-                    .prepare(language::Installer {
-                        sandbox: &installer,
-                        packages: &[],
-                        existing: None,
-                        time_limit: Duration::ZERO,
-                    })
-                    .await
-                    .and(tools);
+                let request = InstallRequest {
+                    sandbox: &installer,
+                    dependencies: &[],
+                    existing: None,
+                    time_limit: Duration::ZERO,
+                };
+                tools = toolchain.install(request).await.and(tools);
             }
-            findings.push(Diagnosis { required, ..Diagnosis::of(language.names()[0], &tools, String::clone) });
+            findings.push(Diagnosis { required, ..Diagnosis::of(toolchain.name(), &tools, String::clone) });
         }
-
         if options.live {
             findings.push(Diagnosis::of("live", &routes::call(settings, &router).await, String::clone));
         }

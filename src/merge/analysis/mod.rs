@@ -15,8 +15,8 @@ pub use wiring::Wiring;
 
 use super::MergedModule;
 use crate::git::{Files, Store};
-use crate::language::Symbol;
 use crate::project::{Base, Index, Spec};
+use crate::syntax::Symbol;
 use crate::util::ModuleId;
 
 /// How the merged modules fit together.
@@ -96,7 +96,7 @@ pub fn analyse(
             );
         }
     }
-    let code = Code { spec, modules, index: Index::new(&spec.dir, &spec.languages, store, files, keep)?, owners };
+    let code = Code { spec, modules, index: Index::new(&spec.dir, &spec.packages, store, files, keep)?, owners };
 
     let (wiring, mut conflicts) = wiring::read(&code);
     conflicts.extend(drift::find(&code, &shared)?);

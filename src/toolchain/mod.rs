@@ -1,0 +1,72 @@
+//! A project's packages, and the tools that lay them out, install, test and lint them. The rest of the program names none.
+
+mod context;
+mod go;
+mod installer;
+mod junit;
+mod layout;
+mod linter;
+mod node;
+mod packages;
+mod program;
+mod python;
+mod rust;
+mod shell;
+mod test_program;
+mod test_report;
+mod test_runner;
+#[cfg(test)]
+mod tests;
+mod tool_cache;
+
+pub use context::CommandContext;
+pub use installer::{ExistingRepository, InstallRequest, InstalledTools, Installer};
+pub use layout::Layout;
+pub use linter::{Lint, Linter};
+pub use packages::{Package, Packages};
+pub use test_report::{Outcome, TestResult, TestRun};
+pub use test_runner::{TestRequest, TestRunner};
+pub use tool_cache::{InstalledPackage, ToolCache};
+
+use crate::syntax::Language;
+
+/// In the order of testing: a later language's tests may run what an earlier one has built.
+pub const ALL: [&Toolchain; 4] = [&node::TOOLCHAIN, &rust::TOOLCHAIN, &go::TOOLCHAIN, &python::TOOLCHAIN];
+
+pub fn named(name: &str) -> Option<&'static Toolchain> {
+    ALL.into_iter().find(|toolchain| toolchain.language.is_named(name))
+}
+
+pub fn names() -> Vec<&'static str> {
+    ALL.into_iter().flat_map(|toolchain| toolchain.language.names()).copied().collect()
+}
+
+/// The usual tools of a language, one for each job.
+pub struct Toolchain {
+    pub language: &'static dyn Language,
+    pub layout: &'static dyn Layout,
+    pub installer: &'static dyn Installer,
+    test_runner: fn(&InstalledTools) -> Box<dyn TestRunner + '_>,
+    linter: fn(&InstalledTools) -> Box<dyn Linter + '_>,
+    pub prompts: Prompts,
+}
+
+impl Toolchain {
+    pub fn name(&self) -> &'static str {
+        self.language.names()[0]
+    }
+}
+
+/// What agents and people are told about a toolchain.
+pub struct Prompts {
+    /// One line on layout and contracts, for the planner.
+    pub planning: &'static str,
+    /// A template of layout and test rules, for executors.
+    pub coding: &'static str,
+    /// How a test of A1 is named, for a repository with a layout of its own.
+    pub test_name: &'static str,
+    /// How the tests of another language start its programs.
+    pub how_to_run: &'static str,
+    /// How a person tests the merged repository.
+    pub test_command: &'static str,
+}
