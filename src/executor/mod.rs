@@ -182,7 +182,7 @@ impl<'a> ModuleWorktree<'a> {
     fn settle(&self) -> Result<Settled> {
         let ownership = Ownership {
             owns: &|path| self.project.spec.may_deliver(self.module, path),
-            is_litter: &|path| self.project.spec.packages.is_build_output(path),
+            is_build_output: &|path| self.project.spec.packages.is_build_output(path),
         };
         blocking(|| self.worktree.settle(&self.base, &ownership)).or_else(|error| {
             require_free_space(self.worktree.folder.path())?;

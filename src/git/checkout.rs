@@ -25,7 +25,7 @@ pub struct Checkout {
     pub way: PathBuf,
     /// With their folders.
     tracked: HashSet<PathBuf>,
-    is_litter: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    is_build_output: Box<dyn Fn(&str) -> bool + Send + Sync>,
     /// These stay ignored whatever becomes of .gitignore.
     pub hidden: HashSet<String>,
     /// By device, inode and change time, so that a file is read once. All its users share one store.
@@ -33,7 +33,7 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    pub fn open(root: &Path, is_litter: impl Fn(&str) -> bool + Send + Sync + 'static) -> Result<Self> {
+    pub fn open(root: &Path, is_build_output: impl Fn(&str) -> bool + Send + Sync + 'static) -> Result<Self> {
         let enclosing = Repository::discover(root).ok().and_then(|git| {
             let way = root.strip_prefix(git.workdir()?.canonicalize().ok()?).ok()?.to_owned();
             // A folder that a repository ignores is no part of it.
@@ -53,14 +53,14 @@ impl Checkout {
             let path = PathBuf::from(String::from_utf8_lossy(&entry.path).into_owned());
             tracked.extend(path.strip_prefix(&way).into_iter().flat_map(Path::ancestors).map(Path::to_owned));
         }
-        let (folder, git, is_litter) = (Folder::create(root)?, Mutex::new(git), Box::new(is_litter));
+        let (folder, git, is_build_output) = (Folder::create(root)?, Mutex::new(git), Box::new(is_build_output));
         Ok(Self {
             folder,
             git,
             _lender: lender,
             way,
             tracked,
-            is_litter,
+            is_build_output,
             hidden: HashSet::new(),
             known: Mutex::default(),
         })
@@ -73,7 +73,7 @@ impl Checkout {
         name == ".autoknit"
             || crate::config::is_settings_file(&name)
             || self.hidden.contains(path)
-            || !self.tracked.contains(Path::new(path)) && (may_be_secret || (self.is_litter)(path) || by_git())
+            || !self.tracked.contains(Path::new(path)) && (may_be_secret || (self.is_build_output)(path) || by_git())
     }
 
     /// The files and folders that are there and ignored.

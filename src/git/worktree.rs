@@ -22,7 +22,7 @@ pub struct Worktree<'a> {
 pub struct Ownership<'a> {
     pub owns: &'a (dyn Fn(&str) -> bool + Sync),
     /// Paths of caches and the like, which are neither committed nor stray.
-    pub is_litter: &'a (dyn Fn(&str) -> bool + Sync),
+    pub is_build_output: &'a (dyn Fn(&str) -> bool + Sync),
 }
 
 /// A module's own files after a turn, and the paths that were dropped as not its own.
@@ -36,7 +36,7 @@ impl Worktree<'_> {
     pub fn settle(&self, base: &Files, ownership: &Ownership) -> Result<Settled> {
         let mut settled = Settled { own: Files::new(), dropped: Vec::new() };
         let (mut missing, mut strays) = (base.clone(), Vec::new());
-        for (entry, metadata) in self.folder.walk(ownership.is_litter)? {
+        for (entry, metadata) in self.folder.walk(ownership.is_build_output)? {
             let is_plain = metadata.is_file() && metadata.len() <= MAX_FILE_BYTES;
             let (Some(path), true) = (entry.to_str(), is_plain) else {
                 settled.dropped.push(format!("{} (a link, a special file or over 20 MB)", entry.display()));
@@ -72,7 +72,7 @@ impl Worktree<'_> {
     /// The module's files as they are on disk. Changes nothing there, and stores only those that `known` lacks.
     pub fn peek(&self, known: &Files, ownership: &Ownership) -> Result<Files> {
         let mut own = Files::new();
-        for (entry, metadata) in self.folder.walk(ownership.is_litter)? {
+        for (entry, metadata) in self.folder.walk(ownership.is_build_output)? {
             let is_plain = metadata.is_file() && metadata.len() <= MAX_FILE_BYTES;
             let Some(path) = entry.to_str().filter(|path| is_plain && (ownership.owns)(path)) else { continue };
             let content = self.folder.read(path)?;

@@ -135,7 +135,7 @@ impl Spec {
         let worktree = Worktree { store, module: &module.id, folder: Folder::create(&path)?, dropped: PathBuf::new() };
         let ownership = Ownership {
             owns: &|path| self.may_deliver(module, path),
-            is_litter: &|path| self.packages.is_build_output(path),
+            is_build_output: &|path| self.packages.is_build_output(path),
         };
         Ok(Some(blocking(|| worktree.peek(committed, &ownership))?).filter(|own| own != committed && !own.is_empty()))
     }

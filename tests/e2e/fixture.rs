@@ -148,8 +148,6 @@ pub fn bare(program: impl AsRef<std::ffi::OsStr>) -> Command {
     for name in users_variables() {
         command.env_remove(name);
     }
-    // dsh unpacks 80 MB of itself into each home that it has not seen.
-    command.env("PKG_NATIVE_CACHE_PATH", cache().join("dsh-unpacked"));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

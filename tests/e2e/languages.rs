@@ -237,10 +237,8 @@ fn rust_is_built_into_a_crate() {
         pub const fn two() -> i32 { 2 }\npub fn first<T: Clone>(all: &[T]) -> T { all[0].clone() }\n\
         #[cfg(test)]\nmod tests {\n#[test]\nfn a1_inline() { assert_eq!(super::label(4).unwrap().text(), \"4\"); }\n}\npub fn base";
     let base = RUST.right("base").source_with("pub fn base", shapes).needing(&["itoa@1"]);
-    let user = RUST
-        .part("user", "return base(n) * one::one()")
-        .on("base")
-        .source_with("pub fn", "use crate::util::base;\npub fn");
+    let user =
+        RUST.part("user", "return base(n) * one::one()").on("base").source_with("pub fn", "use crate::base;\npub fn");
     let user = user
         .file("src/user/one.rs", "pub fn one() -> i32 { 1 }\n")
         .file("src/main.rs", "fn main() { println!(\"{}\", doubler::user::user(21)); }\n");

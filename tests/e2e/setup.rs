@@ -140,3 +140,10 @@ fn a_task_directory_that_goes_away_stops_the_run_and_is_not_made_again() {
         }
     }
 }
+
+#[test]
+fn dsh_starts_without_unpacking_itself_into_the_home() {
+    let task = Task::new(pair()).unplanned().own_home();
+    task.run("plan-only").exits(0);
+    assert!(!task.has("../home/.cache/pkg"));
+}

@@ -1,6 +1,7 @@
 // A dsh plugin that hands autoknit every tool call, the permission for every model request, and what became of it.
 // It shares the SDK's stdio: both sides ignore the notifications that they do not know.
 import { AsyncLocalStorage } from "node:async_hooks";
+import { readFileSync, writeFileSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { clearInterval, setInterval } from "node:timers";
@@ -67,6 +68,20 @@ function ask({ agent, signal }, method, params) {
     });
     tell(method, { sessionId: String(agent.session.id), ticket, ...params });
   }).finally(() => waiting.delete(ticket));
+}
+
+/**
+ * To load its one small addon, the packaged dsh would compare 80 MB of files with their copies in ~/.cache, at every
+ * start. An addon that lies outside the package is loaded as it is.
+ */
+function loadTheAddonAlone() {
+  const { dlopen } = process;
+  process.dlopen = (module, path, ...flags) => {
+    if (!path.startsWith("/snapshot/") || !path.endsWith("/system.node")) return dlopen(module, path, ...flags);
+    const copy = `${process.env.DSH_HOME}/system-${process.pid}.node`;
+    writeFileSync(copy, readFileSync(path));
+    return dlopen(module, copy, ...flags);
+  };
 }
 
 /** dsh's adapter for other services drops a response's status and Retry-After, and both drop why none came. */
@@ -156,6 +171,7 @@ export function apply(context, { tools }) {
     { prepend: true },
   );
 
+  loadTheAddonAlone();
   watchExchanges();
   context.on("llm/stream", meter);
   context.on("agent/request", async (/** @type {Call} */ call, /** @type {() => Promise<object>} */ next) => ({

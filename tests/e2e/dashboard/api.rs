@@ -180,7 +180,7 @@ fn work_in_an_existing_repository_shows_its_own_diff_and_each_next_step() {
     };
     task.run("run --repo ../repo --max-tokens 10").exits(3);
     follow("--max-tokens 20", 3);
-    task.run("run").exits(3);
+    task.run("run --max-tokens 100000").exits(3);
     let core = served.of_run("/modules/core");
     assert_eq!(each(&core["items"], "verdict"), ["passed", "refused"]);
     assert_eq!(core["items"][1]["reason"], "Only one number is tried.");
