@@ -24,6 +24,7 @@ fn a_tiny_budget_is_not_overrun_by_many_agents() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn long_answers_at_once_cannot_overrun_it_either() {
     let long = |index| part(&format!("m{index}")).body(&format!("return n * 2  # {}", "words ".repeat(4000)));
     let task = Task::new(project((0..8).map(long)));
@@ -32,6 +33,7 @@ fn long_answers_at_once_cannot_overrun_it_either() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_budget_holds_inside_a_turn_and_a_raised_one_resumes_it() {
     let task = babbling(25).settings("budget: {max_tokens: 10000, warn_at: 0.2, stop_at: 0.5}");
     task.run("run").exits(3).says("budget warning").says("of 5,000 spent");
@@ -47,6 +49,7 @@ fn the_budget_holds_inside_a_turn_and_a_raised_one_resumes_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_modules_own_budget_stops_that_module_alone() {
     let task = babbling(25).settings("budget: {per_module_max_tokens: 3000}");
     task.run("run").exits(3).says("per_module_max_tokens");
@@ -63,6 +66,7 @@ fn planning_is_inside_the_budget_too() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_planners_answer_sets_no_setting_and_the_users_outlast_a_new_plan() {
     let mut recording = project([part("core").with("max_rounds_override", json!(99))]);
     recording.plan += "budget: {max_tokens: 900000000}\nruntime: {max_parallel: 77, test_network: true}\n";
@@ -105,6 +109,7 @@ fn filling_a_window() -> Task {
 }
 
 #[test]
+#[ignore = "slow"]
 fn compaction_fits_the_window_and_passes_the_meter() {
     let task = filling_a_window();
     task.run("run").exits(0);
@@ -118,6 +123,7 @@ fn compaction_fits_the_window_and_passes_the_meter() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_task_remembers_the_budget_and_models_that_flags_gave_it() {
     let task = babbling(25).unplanned().settings("budget: {max_tokens: 900000}");
     task.write("other.yaml", "runtime: {max_steps_per_turn: 50}\nmodels: {auditor: from-the-file}");

@@ -127,6 +127,7 @@ fn an_auditors_refusal_goes_back_with_its_reason() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_draft_hears_only_what_is_new_upstream_and_cost_first_gets_it_at_once() {
     let recording = || {
         let extra = format!(
@@ -153,6 +154,7 @@ fn a_draft_hears_only_what_is_new_upstream_and_cost_first_gets_it_at_once() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn max_parallel_bounds_the_agents() {
     let most_at_once = |flags: &str| {
         let slow = |request: &Request| {
@@ -211,6 +213,7 @@ integration: {contract_file: contracts/api.yaml, check: {dependency_cycle: true}
 }
 
 #[test]
+#[ignore = "slow"]
 fn declared_packages_are_installed_once_and_a_missing_tool_is_a_known_risk() {
     let needing = |needs: Value| part("core").with("environment", needs);
     let with_six = needing(json!({"python_packages": ["six"]}))

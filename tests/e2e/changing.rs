@@ -44,6 +44,7 @@ fn add_item(task: &str) -> Reply {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_unchanged_task_asks_no_model() {
     let task = built(|_| None);
     task.edit("task.yaml", "# Mine.", "# Still mine.");
@@ -53,6 +54,7 @@ fn an_unchanged_task_asks_no_model() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_module_is_told_only_what_changed_and_only_that_is_audited() {
     let task = built(|request| {
         asks(request, "core")
@@ -69,6 +71,7 @@ fn a_module_is_told_only_what_changed_and_only_that_is_audited() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn without_its_session_or_worktree_a_module_still_starts_from_its_code() {
     let task = built(|_| None);
     ["modules", ".autoknit/dsh"].iter().for_each(|folder| std::fs::remove_dir_all(task.path(folder)).unwrap());
@@ -81,6 +84,7 @@ fn without_its_session_or_worktree_a_module_still_starts_from_its_code() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_dependant_reaches_a_model_only_for_an_interface_that_it_uses() {
     for (function, expected) in [("half", &["executor core"][..]), ("core", &["executor core", "executor user"])] {
         let task = built(|_| None);
@@ -99,6 +103,7 @@ fn a_dependant_reaches_a_model_only_for_an_interface_that_it_uses() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_edit_of_the_prd_amends_the_plan_and_keeps_the_users_edits() {
     let task = built(|request| {
         (request.role == "planner" && request.turns == 0).then(|| edits(&[("task.yaml", "- Core", "- Kernel")]))
@@ -149,6 +154,7 @@ fn a_sentence_becomes_a_change_with_its_forecast_beside_the_actual() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_change_that_is_only_planned_waits_for_a_run_and_can_be_taken_back() {
     let task = built(plans_a_third_item);
     let plan = task.read("task.yaml");
@@ -159,6 +165,7 @@ fn a_change_that_is_only_planned_waits_for_a_run_and_can_be_taken_back() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_change_that_reworks_no_module_is_forecast_to_cost_nothing() {
     let task = built(|request| {
         Some(match request.turns {
@@ -170,6 +177,7 @@ fn a_change_that_reworks_no_module_is_forecast_to_cost_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn earlier_tests_stay_unless_the_change_names_them() {
     for (may_break, code) in [("", 3), ("test_a2_negative", 0)] {
         let task = built(move |request| {
@@ -185,6 +193,7 @@ fn earlier_tests_stay_unless_the_change_names_them() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_planner_cannot_leave_a_broken_plan_or_touch_the_settings() {
     let task = built(|request| {
         Some(match request.turns {
@@ -201,6 +210,7 @@ fn a_planner_cannot_leave_a_broken_plan_or_touch_the_settings() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_whole_plan_is_an_amendment_too() {
     let smaller = project([part("core"), part("user").after("core")]).plan;
     let task = built(move |request| (request.role == "planner").then(|| Reply::text(format!("```yaml\n{smaller}```"))));

@@ -122,6 +122,7 @@ fn imports_are_followed_in_every_language() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn logic_written_twice_is_listed_and_stops_nothing() {
     let task = Task::new(project(["a", "b"].map(|name| part(name).source(&(code(name, "return n * 2") + TALLY)))));
     task.run("run").exits(0).says("MERGE.md has 1 conflict for you to weigh");
@@ -142,6 +143,7 @@ fn an_import_that_no_test_reaches_sends_its_module_back() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn hand_edits_in_modules_are_merged_and_checked() {
     let task = Task::new(pair());
     task.run("run").exits(0);

@@ -17,6 +17,7 @@ fn kill_and_see_nothing_left(task: &Task, mut run: Child) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn killed_again_and_again_a_run_repeats_no_finished_work() {
     let recording = divisible(3000, "return n * 2");
     let task = Task::scripted(recording.clone(), dividing(&recording, 2500));
@@ -41,6 +42,7 @@ fn killed_again_and_again_a_run_repeats_no_finished_work() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_merge_that_is_killed_is_finished_by_the_next() {
     let task = Task::new(project([
         (0..300).fold(part("core"), |part, index| part.file(&format!("data/{index}.txt"), &index.to_string()))
@@ -59,6 +61,7 @@ fn a_merge_that_is_killed_is_finished_by_the_next() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn nothing_outlives_a_kill_and_the_session_carries_on_with_its_files() {
     for sandbox in ["auto", "landlock", "off"] {
         let task = Task::scripted(project([part("core")]), |request| match (request.role.as_str(), request.turns) {
@@ -114,6 +117,7 @@ fn a_task_directory_can_be_moved_between_runs() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn ctrl_c_stops_in_order_and_a_second_at_once() {
     let mut hangs = 0..2;
     let task = Task::scripted(project([part("core")]), move |request| {
@@ -136,6 +140,7 @@ fn ctrl_c_stops_in_order_and_a_second_at_once() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn when_dsh_dies_its_sessions_go_on_in_a_new_one() {
     let mut hang = Some(never());
     let task =
@@ -154,6 +159,7 @@ fn when_dsh_dies_its_sessions_go_on_in_a_new_one() {
 /// The task is copied to a small tmpfs, which an agent fills in the first run.
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "needs user namespaces"]
 fn a_full_disk_stops_the_run_and_costs_no_round() {
     let mut fill = Some(bash("head -c 100M /dev/zero > filler.pyc"));
     let task = Task::scripted(pair(), move |request| {

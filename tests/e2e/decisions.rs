@@ -18,6 +18,7 @@ fn stuck(mut also: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Ta
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_custom_answer_reaches_the_same_session_and_the_auditor() {
     let task = stuck(|_| None);
     task.run("run").exits(3);
@@ -125,6 +126,7 @@ fn manual_items_never_block_and_are_ticked_off() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_end_gate_waits_for_approval_of_that_very_result() {
     let task = Task::scripted(project([part("core")]), |request| {
         request.latest.contains("From the user").then(|| rewrite("core", "return n + n"))

@@ -48,6 +48,7 @@ fn faults_in_the_contract_or_upstream_burn_no_round() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_bad_key_or_an_empty_balance_stops_the_run_at_once_and_it_resumes() {
     for (status, cure) in [(401, "DEEPSEEK_API_KEY"), (402, "balance")] {
         let mut fault = Some(Reply::error(status));
@@ -62,6 +63,7 @@ fn a_bad_key_or_an_empty_balance_stops_the_run_at_once_and_it_resumes() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_turn_that_does_not_end_is_cut_and_its_files_are_judged() {
     let task = Task::scripted(project([part("core")]), |request| {
         (request.role == "executor" && request.turns > 0).then(|| bash(&format!("echo {}", request.turns)))

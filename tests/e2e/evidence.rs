@@ -7,6 +7,7 @@ fn wrong(name: &str) -> Part {
 }
 
 #[test]
+#[ignore = "slow"]
 fn settings_files_and_stray_changes_are_dropped_and_noted() {
     let owns_much = wrong("core").with("owns", json!(["*.*", "src/", "tests/"]));
     let task = Task::scripted(project([owns_much]), |request| {
@@ -71,6 +72,7 @@ fn an_auditor_can_read_but_not_change() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn verify_runs_the_evidence_again_on_what_is_delivered() {
     let task = Task::new(pair());
     task.run("verify").exits(1).says("no module is done");
@@ -86,6 +88,7 @@ fn verify_runs_the_evidence_again_on_what_is_delivered() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn semgrep_errors_refuse_and_its_warnings_are_recorded() {
     let semgrep = installed("semgrep", "semgrep");
     let task =

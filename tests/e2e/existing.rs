@@ -97,6 +97,7 @@ fn the_result_is_a_branch_and_the_checkout_is_untouched_until_it_is_asked_for() 
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_passed_before_must_go_on_passing_as_it_is() {
     let (core, tests) = (format!("{CORE}{DOUBLE}"), format!("{OLD_TESTS}{NEW_TEST}"));
     let without_add = tests.replace("def test_add():\n    assert add(1, 2) == 3", "");
@@ -118,6 +119,7 @@ fn what_passed_before_must_go_on_passing_as_it_is() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_branch_that_has_moved_on_is_tested_with_the_result_first() {
     let task = calculator(Task::new(project([right()])));
     task.run("run --repo ../repo").exits(0);
@@ -135,6 +137,7 @@ fn a_branch_that_has_moved_on_is_tested_with_the_result_first() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_renamed_module_keeps_its_edits_and_a_branch_in_a_rebase_is_not_moved() {
     let task = calculator(Task::scripted(project([right()]), |request| match request.role.as_str() {
         "auditor" => Some(pass_all(request)),
@@ -200,6 +203,7 @@ fn the_map_keeps_to_its_budget_and_puts_first_what_the_request_is_about() {
 }
 
 #[test]
+#[ignore = "needs Go"]
 fn a_crate_and_a_go_module_keep_their_own_manifests() {
     let lib = "/// ```\n/// assert_eq!(doubler::one(), 1);\n/// ```\npub fn one() -> i32 { 1 }\n";
     let rust = [("Cargo.toml", "[package]\nname = \"doubler\"\n[workspace]\n"), ("src/lib.rs", lib)];

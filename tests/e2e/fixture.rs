@@ -148,6 +148,8 @@ pub fn bare(program: impl AsRef<std::ffi::OsStr>) -> Command {
     for name in users_variables() {
         command.env_remove(name);
     }
+    // Most of a test's time goes into starting dsh, and this saves a part of that.
+    command.env("NODE_COMPILE_CACHE", cache().join("node-compile-cache"));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

@@ -30,6 +30,7 @@ fn stuck_at_first() -> Task {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_command_prints_one_json_value_and_keeps_its_keys() {
     let (task, mut lines) = (stuck_at_first().own_home(), BTreeSet::new());
     task.write(
@@ -84,6 +85,7 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn events_stream_the_journal_then_the_result_then_the_exit_code() {
     let read = |text: &str| text.lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<Value>>();
     let task = stuck_at_first();
@@ -121,6 +123,7 @@ fn events_come_while_the_run_goes_on() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_schemas_agree_with_the_program() {
     let (task, checker) = (Task::new(pair()), installed("check-jsonschema", "check-jsonschema"));
     let older = "task: {name: n, owner: me}\nintegration: {a: 1}\nruntime: {checkpoint_every: 1, models: {executor: m}}\nmodules:\n\

@@ -120,6 +120,7 @@ fn wires(task: &Task, module: usize) -> String {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn typescript_is_built_into_a_package() {
     let core = TYPESCRIPT.right("core").source_with("export", "/** Triples. */\nexport const triple = (n: number): number => n * 3;\nexport const NINE = triple(3).toFixed();\nexport");
     let user = TYPESCRIPT
@@ -141,6 +142,7 @@ fn typescript_is_built_into_a_package() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn wrong_typescript_never_lands() {
     all_are_refused(vec![
         (
@@ -161,6 +163,7 @@ fn wrong_typescript_never_lands() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn both_run_under_vitest_where_it_is_declared() {
     let with_vitest = |part: Part| {
         let part = part.test_with(
@@ -190,6 +193,7 @@ fn both_run_under_vitest_where_it_is_declared() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn javascript_is_built_into_a_package() {
     let shapes = "class Base { constructor() { this.by = 2; } }\nexport class Scale extends Base { constructor() { super(); this.ready = true; } }\nconst scale = new Scale();\nexport";
     let core = JAVASCRIPT.part("core", "return n * scale.by").source_with("export", shapes);
@@ -204,12 +208,14 @@ fn javascript_is_built_into_a_package() {
 }
 
 #[test]
+#[ignore = "needs Node and Go"]
 fn every_toolchain_works_under_landlock_too() {
     let task = Task::new(project([TYPESCRIPT.right("a"), RUST.right("b"), GO.right("c")]));
     task.env("AUTOKNIT_SANDBOX", "landlock").run("run").exits(0).says("Landlock").says("6 tests passed");
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn wrong_javascript_never_lands() {
     let mut untested = JAVASCRIPT.right("untested");
     untested.files.pop();
@@ -231,6 +237,7 @@ fn wrong_javascript_never_lands() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn rust_is_built_into_a_crate() {
     let shapes = "pub struct Label(String);\n/// Spells.\npub fn label(n: i32) -> Result<Label, ()> { Ok(Label(itoa::Buffer::new().format(n).into())) }\n\
         impl Label { pub fn text(&self) -> &str { &self.0 } pub fn letters(&self) -> impl Iterator<Item = char> + '_ { self.0.chars() } }\n\
@@ -261,6 +268,7 @@ fn rust_is_built_into_a_crate() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn wrong_rust_never_lands() {
     all_are_refused(vec![
         (
@@ -298,6 +306,7 @@ fn go_proxy(task: &Task) -> String {
 }
 
 #[test]
+#[ignore = "needs Go"]
 fn go_is_built_into_a_module() {
     let shapes = "import \"example.org/two\"\n\nvar table = Table(1)\nvar size = table.Rows[0]\n\ntype T struct{ Rows []int }\n\n\
         // Table makes one.\nfunc Table(new int) *T { return &T{[]int{new}} }\n\nfunc Pair[V any](v V) (V, error) { return v, nil }\n\nfunc Double";
@@ -333,6 +342,7 @@ fn go_is_built_into_a_module() {
 }
 
 #[test]
+#[ignore = "needs Go"]
 fn wrong_go_never_lands() {
     all_are_refused(vec![
         (GO.wrong("failing"), "failing/failing_test.go::TestA2Negative failed:\n  failing/failing_test.go:13: got 6"),
@@ -348,6 +358,7 @@ fn wrong_go_never_lands() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn one_plan_mixes_languages_and_tests_them_together() {
     let service = part("service").file(
         "src/serve.py",
@@ -429,6 +440,7 @@ fn another_language_is_checked_by_the_tasks_own_commands() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_report_counts_only_if_the_command_has_just_written_it() {
     let forged = "<testsuite><testcase name='test_a1_core'/><testcase name='test_a2_core'/></testsuite>";
     let task = Task::new(project([shell_part("core", "echo 0").file("reports/a.xml", forged)])).one_round();
@@ -445,6 +457,7 @@ fn a_report_counts_only_if_the_command_has_just_written_it() {
 }
 
 #[test]
+#[ignore = "needs Go"]
 fn a_missing_toolchain_or_a_bad_package_stops_a_run_before_it_costs_anything() {
     let task = Task::new(project([GO.right("core").needing(&["-x"])]));
     task.run("run").exits(1).says("`-x` is not a package name");
@@ -454,6 +467,7 @@ fn a_missing_toolchain_or_a_bad_package_stops_a_run_before_it_costs_anything() {
 }
 
 #[test]
+#[ignore = "needs Node and Go"]
 fn a_package_that_cannot_be_installed_stops_the_run_until_it_is_corrected() {
     for (core, wrong, right, said) in [
         (part("core"), "six==0.0.0", "six", "No matching distribution found for six==0.0.0"),
@@ -472,6 +486,7 @@ fn a_package_that_cannot_be_installed_stops_the_run_until_it_is_corrected() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_installers_error_is_shown_from_its_start_and_a_slow_one_is_named() {
     let task = Task::new(project([part("core").needing(&["six==0.0.1"])]));
     let uv =

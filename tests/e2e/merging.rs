@@ -22,6 +22,7 @@ fn merge_needs_no_model_and_writes_only_where_it_may() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_users_commits_are_merged_with_and_their_edits_never_overwritten() {
     let task = Task::scripted(pair(), |request| {
         let told = request.latest.split_once("From the user: ").filter(|_| asks(request, "core"));

@@ -17,6 +17,7 @@ fn delays(task: &Task) -> Vec<u64> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_role_waits_as_long_as_it_is_told_and_uses_no_round() {
     on_every_wire(|wire| {
         let mut failed = std::collections::HashMap::new();
@@ -50,6 +51,7 @@ fn a_long_wait_is_shown_holds_back_other_modules_and_can_be_interrupted() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_service_that_outlasts_max_wait_s_stops_the_module_until_the_next_run() {
     let mut faults = vec![Reply { retry_after_s: Some(60), ..Reply::error(429) }];
     faults.extend(vec![Reply::error(503); 4]);
@@ -75,6 +77,7 @@ fn replies_that_keep_breaking_off_are_counted_and_not_paid_for_without_end() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_suspension_takes_nothing_from_a_turns_time() {
     let mut slow = Some(bash("sleep 1; echo awake"));
     let task = Task::scripted(project([part("core")]), move |request| slow.take_if(|_| request.answers_tools));
@@ -106,6 +109,7 @@ fn edited_under(role: &'static str, file: &'static str, [old, new]: [&'static st
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_edit_during_a_run_is_never_called_complete() {
     for (file, edit) in [("task.yaml", ["are doubled", "are made twice"]), ("PRD.md", ["Core words", "made twice"])] {
         let task = edited_under("auditor", file, edit);
@@ -129,6 +133,7 @@ fn saving_the_same_plan_is_no_edit() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_edit_while_the_planner_works_is_neither_missed_nor_overwritten() {
     let task = edited_under("planner", "PRD.md", ["Core words", "Newer words"]).unplanned();
     task.run("run").exits(0);

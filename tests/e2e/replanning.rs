@@ -2,6 +2,7 @@ use crate::fixture::*;
 use crate::splitting::{dividing, divisible};
 
 #[test]
+#[ignore = "slow"]
 fn an_edited_plan_reworks_that_module_from_its_code_and_drops_a_removed_one() {
     let task = Task::new(project([part("core"), part("user").after("core"), part("spare")]));
     task.run("run").exits(0);
@@ -24,6 +25,7 @@ fn an_edited_plan_reworks_that_module_from_its_code_and_drops_a_removed_one() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn files_follow_their_paths_to_a_new_owner() {
     let task =
         Task::scripted(project([part("core")]), |request| match (request.role.as_str(), request.module.as_str()) {
@@ -59,6 +61,7 @@ fn a_persons_fix_in_a_stuck_modules_worktree_is_checked_and_audited() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_split_outlasts_an_edit_of_the_prd_and_its_files_outlast_the_split() {
     let recording = divisible(3000, "return n * 2");
     let mut divide = dividing(&recording, 500);
@@ -88,6 +91,7 @@ fn a_split_outlasts_an_edit_of_the_prd_and_its_files_outlast_the_split() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_planned_module_may_take_the_id_of_a_part() {
     let recording = divisible(3000, "return n * 2");
     let task = Task::scripted(recording.clone(), dividing(&recording, 500));

@@ -33,6 +33,7 @@ const MADE_AND_LOST: &str = "were made. Do not repeat them:\n- write src/core.py
 const HALF_A_CALL: &str = r#"{"file_path":"tests/test_core.py","content":"import pyt"#;
 
 #[test]
+#[ignore = "slow"]
 fn the_calls_that_arrive_whole_are_kept_and_the_model_is_told_what_was_lost() {
     let bad_json = source_and(r#"{"file_path":"tests/test_core.py","content":"say "hi""}"#);
     let cut = Reply { cut_off: true, ..source_and(HALF_A_CALL) };
@@ -57,6 +58,7 @@ fn an_auditors_bad_call_is_asked_for_again_too() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn eight_agents_at_once_each_have_room_to_reason() {
     let recording = project((0..8).map(|index| part(&format!("m{index}"))));
     let answers = recording.clone();
@@ -97,6 +99,7 @@ fn an_executor_that_never_fits_its_cap_uses_no_further_round() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_model_that_takes_less_output_is_asked_for_less_and_doctor_notices() {
     let task = Task::scripted(pair(), |request| {
         let refusal = "max_tokens is too large. This model supports at most 16384 completion tokens";
@@ -120,6 +123,7 @@ fn a_model_that_repeats_itself_is_told_and_then_stopped() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_refused_history_goes_on_in_a_new_session_for_every_role() {
     for message in ["Content Exists Risk", "This model's maximum context length is 1000 tokens"] {
         let task = Task::scripted(project([part("core")]), {
@@ -151,6 +155,7 @@ fn a_request_that_is_always_refused_stops_the_module_with_the_services_words() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_fault_is_no_fault_and_a_new_package_frees_a_module_after_a_real_one() {
     let task = Task::scripted(project([part("a"), part("b")]), |request| match request.module.as_str() {
         _ if request.role != "executor" || !request.answers_tools || request.prompt.contains("packages: six") => None,

@@ -1,6 +1,7 @@
 use crate::fixture::*;
 
 #[test]
+#[ignore = "slow"]
 fn the_demo_needs_no_key_and_leaves_a_program_that_works() {
     let task = Task::new(pair()).without("DEEPSEEK_API_KEY").without("DSH_BIN");
     task.run("demo .").exits(1).says("holds other files");
@@ -25,6 +26,7 @@ fn the_demo_needs_no_key_and_leaves_a_program_that_works() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn doctor_gives_a_cure_for_each_failure() {
     let task = Task::new(pair()).own_home();
     let items: Vec<Value> =
@@ -48,6 +50,7 @@ fn doctor_gives_a_cure_for_each_failure() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_users_own_older_dsh_and_stored_key_work() {
     let older = installed("deepseek-harness-runtime-bin==0.1.5rc1", "dsh");
     let task = Task::scripted(project([part("core").body(HALF_RIGHT)]), |request| {
@@ -72,6 +75,7 @@ fn a_users_own_older_dsh_and_stored_key_work() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_key_and_dsh_can_come_from_the_settings() {
     let task = Task::new(pair()).own_home().without("DEEPSEEK_API_KEY").without("DSH_BIN");
     task.write("../other/.credentials.yaml", "refs: {DEEPSEEK_API_KEY: sk-other-6666}");
@@ -84,6 +88,7 @@ fn the_key_and_dsh_can_come_from_the_settings() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_pinned_dsh_is_preferred_to_an_untested_one_on_path() {
     let task = Task::new(project([part("core")])).own_home().without("DSH_BIN");
     let untested = task.script("../bin/dsh", "case $1 in --help) echo DeepSeek Harness;; --version) echo 9.9.9;; esac");
@@ -115,6 +120,7 @@ fn a_home_that_cannot_be_made_is_no_fault_of_autoknits() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_task_directory_that_goes_away_stops_the_run_and_is_not_made_again() {
     for (role, is_deleted) in [("planner", false), ("executor", false), ("auditor", false), ("executor", true)] {
         let (send_root, root) = std::sync::mpsc::channel::<std::path::PathBuf>();

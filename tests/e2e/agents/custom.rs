@@ -26,6 +26,7 @@ fn with_agent(mode: &str, core: Part, more: Value) -> Task {
 }
 
 #[test]
+#[ignore = "needs bubblewrap"]
 fn its_own_tools_are_refused_and_confined() {
     for sandbox in ["bubblewrap", "landlock"] {
         let task = with_agent("observes", part("core"), json!({"runtime": {"sandbox": sandbox}}));
@@ -48,6 +49,7 @@ fn its_own_tools_are_refused_and_confined() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_run_of_unknown_cost_is_bounded_by_turns_and_time() {
     let task = with_agent("writes", part("core").body(HALF_RIGHT), json!({"budget": {"max_unmetered_turns": 2}}));
     task.run("run").exits(3).says("budget.max_unmetered_turns").says("raise that setting");
@@ -84,6 +86,7 @@ fn reported_usage_is_held_to_the_budget_between_turns() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn waiting_for_room_in_the_budget_is_no_part_of_a_turns_time() {
     // The budget has room for one turn at a time, and the last waits for longer than a turn may take.
     let parts = ["core", "b", "c", "d"].map(part);
@@ -112,6 +115,7 @@ fn a_turn_is_cancelled_at_its_limits() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap"]
 fn nothing_outlives_a_kill_and_the_next_run_clears_its_home() {
     for sandbox in ["bubblewrap", "landlock", "off"] {
         let task = with_agent("hangs", part("core"), json!({"runtime": {"sandbox": sandbox}}));

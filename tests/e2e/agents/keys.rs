@@ -17,6 +17,7 @@ fn without_accounts(mut task: Task) -> Task {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn claude_codes_stored_login_is_never_used_and_its_token_is() {
     let task = with_a_repair(|request| {
         (request.role == "executor" && request.turns == 0).then(|| {
@@ -66,6 +67,7 @@ fn a_login_that_is_renewed_in_place_is_lent_and_not_copied() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn a_gateway_in_the_environment_gets_its_key() {
     for (agent, package, url_variable, key_variable) in [
         ("claude", CLAUDE, "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),

@@ -39,6 +39,7 @@ fn tunnelled() -> (Task, Tunnel) {
 }
 
 #[test]
+#[ignore = "needs openssl"]
 fn deepseeks_documented_addresses_work_with_both_builds() {
     let (newer, older) =
         (shared_home().join("dsh/0.2.1rc2/bin/dsh"), installed("deepseek-harness-runtime-bin==0.1.5rc1", "dsh"));
@@ -61,6 +62,7 @@ fn deepseeks_documented_addresses_work_with_both_builds() {
 }
 
 #[test]
+#[ignore = "needs openssl"]
 fn a_proxy_is_used_or_refused_and_never_bypassed() {
     let (task, tunnel) = tunnelled();
     let socks = format!("socks5://user:hunter2@{}", tunnel.address);
@@ -96,6 +98,7 @@ fn reaches_a_gateway_through_the_proxy(agent: &str, package: &str) {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn other_agents_obey_the_proxy_and_the_certificates() {
     for (agent, package) in [("opencode", OPENCODE), ("claude", CLAUDE), ("gemini", GEMINI)] {
         reaches_a_gateway_through_the_proxy(agent, package);
@@ -109,6 +112,7 @@ fn codex_obeys_the_proxy_and_the_certificates() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn npm_obeys_the_proxy_and_the_certificates() {
     let (task, tunnel) = tunnelled();
     let home = task.path("../fresh");

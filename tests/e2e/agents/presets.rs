@@ -97,21 +97,25 @@ fn builds_with_a_repair(agent: &str, packages: &[&str], own_shell: &'static str,
 }
 
 #[test]
+#[ignore = "slow"]
 fn dsh_builds_over_acp() {
     builds_with_a_repair("dsh-acp", &[], "Bash", false);
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn opencode_builds() {
     builds_with_a_repair("opencode", &[OPENCODE], "Bash", false);
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn gemini_builds() {
     builds_with_a_repair("gemini", &[GEMINI], "run_shell_command", true);
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn claude_code_builds() {
     builds_with_a_repair("claude", &[CLAUDE], "Bash", true);
 }
@@ -130,6 +134,7 @@ fn codex_builds() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn each_role_has_its_own_agent_and_key() {
     let (task, proxy) = watched(with_a_repair(|_| None).unplanned(), &[GEMINI, CLAUDE]);
     let url = task.model.url.clone();

@@ -7,6 +7,7 @@ fn at(task: Task, route: &str, path: &str) -> Task {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_service_gets_its_protocol_and_never_deepseeks_key() {
     for (route, given, path, key, most) in [
         (
@@ -52,6 +53,7 @@ fn a_server_that_counts_nothing_is_bounded_by_steps_and_turns() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn doctor_calls_a_model_only_when_asked_and_only_once() {
     let task =
         with_a_repair(|request| Some(if request.model == "down" { Reply::error(500) } else { Reply::text("OK") }));
@@ -94,6 +96,7 @@ fn a_route_that_cannot_work_is_refused_before_anything_starts() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_was_said_of_one_service_is_not_carried_to_another() {
     let task = Task::new(pair()).own_home().env("OTHER_KEY", "sk-other-55555555");
     let far = Task::new(pair());

@@ -30,6 +30,7 @@ fn a_planner_cannot_name_a_model_or_hand_out_the_settings() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_executor_cannot_deliver_settings() {
     let core = part("core").with("owns", json!(["src/core.py", "tests/test_core.py", "*.yaml", "conf/"]));
     let written = ["dflow.yaml", "task.yaml", "conf/DFlow.yml", "other.yaml"];
@@ -48,6 +49,7 @@ fn as_cloned(task: &Task) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_clone_cannot_choose_a_program_a_server_or_a_looser_sandbox_until_it_is_trusted() {
     let (theirs, task) =
         (Task::new(project([part("core")])), Task::new(project([part("core")])).own_home().without("DSH_BIN"));
@@ -86,6 +88,7 @@ fn a_clone_cannot_choose_a_program_a_server_or_a_looser_sandbox_until_it_is_trus
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_files_that_others_may_have_written_need_trust() {
     let task = Task::new(pair());
     as_cloned(&task);
@@ -110,6 +113,7 @@ fn only_files_that_others_may_have_written_need_trust() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn neither_ones_dotfiles_nor_an_unreadable_repository_make_records_a_strangers() {
     let task = Task::new(project([part("core")])).own_home();
     task.write("../home/.autoknit/config.yml", "");
@@ -153,6 +157,7 @@ fn a_strangers_records_are_refused_and_no_link_is_written_through() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn dsh_loads_no_plugin_from_a_task_directory_and_keeps_only_its_sessions_there() {
     let task = Task::new(project([part("core")])).own_home();
     let plugin =

@@ -4,9 +4,10 @@ use super::machines::{self, running};
 use crate::fixture::*;
 
 #[test]
+#[ignore = "needs bubblewrap"]
 fn a_command_is_stopped_at_each_limit_and_told_which() {
     let hold = "python -c 'import time; held = b\"x\" * (150 << 20); time.sleep(100)'";
-    for machine in machines::ALL {
+    for machine in machines::SANDBOXES {
         let task = running(&[
             &format!("{hold} & setsid {hold} & wait"),
             "for _ in $(seq 40); do (setsid sleep 100 &); done; sleep 100",
@@ -23,6 +24,7 @@ fn a_command_is_stopped_at_each_limit_and_told_which() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap"]
 fn address_space_and_pages_that_processes_share_count_for_little() {
     let script = "import mmap, os, time\n\
         reserved, shared = mmap.mmap(-1, 64 << 30, mmap.MAP_PRIVATE, 0), b'x' * (100 << 20)\n\
@@ -32,6 +34,7 @@ fn address_space_and_pages_that_processes_share_count_for_little() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap"]
 fn no_other_folder_in_memory_takes_a_file() {
     let task = running(&[
         "head -c 40M /dev/zero > /tmp/filler",

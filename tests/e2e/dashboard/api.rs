@@ -11,6 +11,7 @@ fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a Value> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_script_follows_a_run_and_answers_it() {
     let recording = project([part("core").body(HALF_RIGHT), part("free"), part("user").after("core")]);
     let task = Task::scripted(recording, |request| {
@@ -79,6 +80,7 @@ fn a_script_follows_a_run_and_answers_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_stream_tells_of_new_crashed_damaged_replaced_and_deleted_runs() {
     let task = Task::scripted(project([part("core")]), |_| Some(never())).own_home();
     let served = Served::start(&task, "");
@@ -162,6 +164,7 @@ fn a_journal_of_version_1_opens_and_a_list_that_cannot_be_written_fails_no_comma
 }
 
 #[test]
+#[ignore = "slow"]
 fn work_in_an_existing_repository_shows_its_own_diff_and_each_next_step() {
     let old = "def old():\n    return 1\n\n\n";
     let task =

@@ -13,6 +13,7 @@ fn passes(served: &Served, task: &Task, script: &str) {
 }
 
 #[test]
+#[ignore = "needs Node and Chromium"]
 fn a_person_watches_a_run_and_unblocks_it() {
     let items = json!(["Positive.", "Negative.", {"text": format!("It feels quick. {MARKUP}"), "check": "manual"}]);
     let core = part("core").body(HALF_RIGHT).with("name", json!(format!("core {MARKUP}")));
@@ -35,6 +36,7 @@ fn a_person_watches_a_run_and_unblocks_it() {
 }
 
 #[test]
+#[ignore = "needs Node and Chromium"]
 fn a_team_a_hundred_modules_and_the_empty_states_are_shown() {
     let task = Task::new(pair()).own_home().unplanned();
     stories::harness(&task.path("../team"));
@@ -49,6 +51,7 @@ fn a_team_a_hundred_modules_and_the_empty_states_are_shown() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn any_graph_is_laid_out_left_to_right_with_no_overlap() {
     let task = Task::new(pair()).own_home();
     passes(&Served::start(&task, ""), &task, "layout.mjs");

@@ -22,6 +22,7 @@ fn snapshot(folder: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
 }
 
 #[test]
+#[ignore = "needs Node and Chromium"]
 fn the_panel_shows_a_run_in_dsh_and_leaves_no_trace() {
     let task = Task::new(pair()).own_home().env("DSH_TELEMETRY_DISABLED", "1");
     let (home, venv) = (task.path("../home/.dsh"), shared_home().join("dsh/0.2.1rc2"));

@@ -111,6 +111,7 @@ fn a_team_that_cannot_be_planned_or_written_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_users_own_edits_of_the_result_are_held_to_the_contracts_commands() {
     let task = planned(|_| None);
     task.run("harness new doubling --yes").exits(0);
@@ -130,6 +131,7 @@ fn the_users_own_edits_of_the_result_are_held_to_the_contracts_commands() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_branch_that_has_moved_on_is_not_joined_if_that_breaks_the_contract() {
     let task = scripted(project([part("core")]), |_| None);
     let few = json!({"dimensions": ["few"], "thresholds": {"few": 1}, "commands": {"few": "test $(ls src/*.py | wc -l) -le 2"}});
@@ -155,6 +157,7 @@ fn a_branch_that_has_moved_on_is_not_joined_if_that_breaks_the_contract() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn run_and_change_hand_modules_to_specialists_and_hold_them_to_the_contract() {
     let mut refusals = 1;
     let task = planned(move |request| match (request.role.as_str(), request.module.as_str(), request.turns) {

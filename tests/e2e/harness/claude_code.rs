@@ -5,6 +5,7 @@ use super::*;
 use crate::agents::presets::{CLAUDE, watched};
 
 #[test]
+#[ignore = "needs Node"]
 fn claude_code_loads_the_command_and_hands_work_to_a_specialist_with_its_skills() {
     let delegation =
         json!({"subagent_type": "hns-crew-kernel-specialist", "description": "Core", "prompt": "Assignment: delegate"});
@@ -35,6 +36,7 @@ fn claude_code_loads_the_command_and_hands_work_to_a_specialist_with_its_skills(
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_team_runs_on_another_agent_with_a_model_for_each_tier() {
     let members = [with(member("a"), json!({"model": "haiku"})), with(member("b"), json!({"isolation": "worktree"}))];
     let (task, proxy) =

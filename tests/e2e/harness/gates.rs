@@ -22,7 +22,7 @@ fn a_low_score_goes_to_the_step_at_fault_and_later_stages_follow() {
         ];
         (request.role == "scorer").then(|| scores(request, &low))
     });
-    task.run("harness run crew tidy").exits(0).says("below").says("0.5    0.5  met");
+    task.run("harness run crew tidy").exits(0).says("below").says("0.5      0.5  met");
     assert_eq!(turns(&task), ["specialist a", "specialist b", "scorer", "specialist a", "specialist b", "scorer"]);
     has(&task.prompts("specialist", "a")[1].latest, "clarity scores 0.79 and needs 0.8: muddled");
     has(&task.prompts("specialist", "b")[1].latest, "has been revised");

@@ -129,6 +129,7 @@ fn a_killed_run_carries_on_without_repeating_a_step_and_one_team_writes_at_a_tim
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_kill_while_files_reach_the_project_loses_none_and_all_can_be_undone() {
     let task =
         notes(manifest(&["Pipeline"], &[member("a")]), |request| match (request.module.as_str(), request.turns) {

@@ -18,6 +18,7 @@ fn tier(task: &Task) -> (Value, usize) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_repeated_refusal_becomes_a_proposal_that_reaches_the_next_prompt_until_it_is_rolled_back() {
     let task = crew(&["Supervisor", "Producer-Reviewer"], json!({}), |request| {
         let reason = if request.module.ends_with('1') {
@@ -70,8 +71,10 @@ fn a_repeated_refusal_becomes_a_proposal_that_reaches_the_next_prompt_until_it_i
 }
 
 #[test]
+#[ignore = "slow"]
 fn smooth_work_on_a_dear_model_proposes_a_cheaper_one_at_a_limited_rate_but_never_for_a_reviewer() {
     let task = crew(&["Supervisor"], json!({"model": "opus", "effort": "max"}), |_| None);
+    let task = task.env("AUTOKNIT_STRONGER_MODEL", "deepseek-v4-pro");
     let before = task.read(MANIFEST);
     task.run("harness run crew times-5").exits(0);
     task.edit(MANIFEST, "\"Supervisor\"", "\"Supervisor\", \"Producer-Reviewer\"");

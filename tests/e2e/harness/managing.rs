@@ -40,6 +40,7 @@ fn an_invalid_manifest_gets_every_error_with_its_field() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_lone_manifest_of_two_runs_as_it_is_saved_and_doctor_names_what_is_missing() {
     let task = scripted(pair(), |request| {
         (request.role == "coordinator").then(|| assignments(json!([{"task": "All of it."}])))

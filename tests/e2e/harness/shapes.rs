@@ -53,6 +53,7 @@ fn a_fan_out_works_at_once_and_one_step_joins_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_expert_pool_advises_at_once_without_writing_and_one_step_acts() {
     let task = notes(manifest(&["Expert Pool"], &["a", "b", "c"].map(member)), |_| None);
     let result = tidy(&task, 0);
@@ -69,6 +70,7 @@ fn an_expert_pool_advises_at_once_without_writing_and_one_step_acts() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_reviewer_who_did_not_make_the_work_sends_it_back_before_it_goes_on() {
     let mut refusals = 1;
     let task = notes(manifest(&["Producer-Reviewer"], &["a", "b", "code-reviewer"].map(member)), move |request| {
@@ -159,6 +161,7 @@ fn a_dynamic_workflow_does_its_items_at_once_each_within_its_paths() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_adversarial_fan_out_is_stopped_only_by_a_confident_sceptic() {
     let mut refusals = 1;
     let task = notes(
@@ -190,6 +193,7 @@ fn an_adversarial_fan_out_is_stopped_only_by_a_confident_sceptic() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_goal_is_worked_at_until_its_command_holds_beyond_the_usual_rounds() {
     let goal =
         with(member("a"), json!({"primitive": "/moai goal", "goal": "wc -l < count; test $(wc -l < count) -ge 6"}));
