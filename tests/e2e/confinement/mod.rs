@@ -113,7 +113,6 @@ fn the_user_can_open_the_network_or_opt_out() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
 fn with_nothing_to_confine_them_no_run_starts() {
     let task = Task::new(pair());
     task.script("../bin/bwrap", "echo no permission; exit 1");
