@@ -18,12 +18,16 @@ pub fn write_review(project: &Project, id: &ModuleId, label: &str) -> Result<()>
     let evidence = Evidence::load(&project.spec.dir, id).unwrap_or_default();
     let items = module.acceptance.iter().map(|item| {
         let tests = evidence.suite.cases.iter().filter(|case| case.items.contains(&item.id));
-        let verdict = |_| state.refusal_of(&item.id).map_or("passed".to_owned(), |reason| format!("refused: {reason}"));
+        let verdict = match state.refusal_of(&item.id) {
+ _ if item.is_manual() || state.review.verdict.is_none() => "not asked".to_owned(),
+ Some(reason) => format!("refused: {reason}"),
+ None => "passed".to_owned(),
+};
         json!({
             "id": item.id,
             "text": item.text,
             "level": evidence.levels.get(&item.id).map_or(if item.is_manual() { "manual" } else { "unproven" }.into(), name),
-            "verdict": state.review.verdict.as_deref().filter(|_| !item.is_manual()).map_or("not asked".into(), verdict),
+            "verdict": verdict,
             "tests": tests.map(|case| format!("`{}::{}`", case.file, case.name)).collect::<Vec<_>>(),
         })
     });

@@ -27,12 +27,12 @@ fn nodes(text: &str) -> Vec<Value> {
             _ if verbatim > 0 => continue,
             Event::Start(tag) => {
                 in_heading_row = tag == Tag::TableHead || in_heading_row && tag == Tag::TableCell;
-                match element(&tag, in_heading_row, text, span.start).filter(|_| open.len() <= MAX_DEPTH) {
-                    Some(name) => {
+                match element(&tag, in_heading_row, text, span.start) {
+                    Some(name) if open.len() <= MAX_DEPTH => {
                         open.push(vec![name.into()]);
                         continue;
                     }
-                    None => verbatim = 1,
+                    _ => verbatim = 1,
                 }
                 text[span].into()
             }

@@ -81,12 +81,10 @@ async fn semgrep(project: &Project, context: &CommandContext<'_>, files: &[&str]
         .args(files);
     command.readable.push(rules);
     let output = context.sandbox.run(&command).await?;
-    let report = context.scratch.read("semgrep.json").ok().filter(|_| output.succeeded()).ok_or_else(|| {
-        Exit::NotReady.because(
-            format!("semgrep failed: {}", output.summary()),
-            "Correct or remove the task directory's semgrep rules.",
-        )
-    })?;
+    let (true, Ok(report)) = (output.succeeded(), context.scratch.read("semgrep.json")) else {
+        let cause = format!("semgrep failed: {}", output.summary());
+        return Err(Exit::NotReady.because(cause, "Correct or remove the task directory's semgrep rules."));
+    };
     let report: Value = serde_json::from_slice(&report)?;
     let lints = report["results"].as_array().into_iter().flatten().map(|result| {
         let text = |pointer: &str| result.pointer(pointer).and_then(Value::as_str).unwrap_or_default();

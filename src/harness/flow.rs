@@ -110,9 +110,14 @@ impl Flow {
         };
         let joiner = manifest.workers().find(|&member| self.writers[member]).or(manifest.workers().next()).unwrap_or(0);
 
-        let experts = manifest.workers().filter(|_| has(Topology::ExpertPool));
-        let mut steps: Vec<Step> =
-            experts.map(|member| step((id(member) + "_advice").into(), member, Duty::Advise, Vec::new())).collect();
+        let mut steps: Vec<Step> = Vec::new();
+        if has(Topology::ExpertPool) {
+            steps.extend(
+                manifest
+                    .workers()
+                    .map(|member| step((id(member) + "_advice").into(), member, Duty::Advise, Vec::new())),
+            );
+        }
         let advice = ids(&steps);
         let orders = [Topology::Pipeline, Topology::FanOut, Topology::Supervisor, Topology::Hierarchy];
         if has(Topology::ExpertPool) && !orders.into_iter().any(has) {

@@ -64,7 +64,7 @@ fn command(manifest: &Manifest) -> Result<String> {
             Duty::FanOut => "lists independent items, and then does each in a call of its own",
             Duty::Gather => "joins the results",
         };
-        let reviewers = manifest.reviewers(step.member).into_iter().flatten().filter(|_| step.duty != Duty::Advise);
+        let reviewers = if step.duty == Duty::Advise { Vec::new() } else { manifest.reviewers(step.member) };
         json!({
             "id": step.id,
             "agent": agent_name(manifest, step.member),
@@ -72,7 +72,7 @@ fn command(manifest: &Manifest) -> Result<String> {
             "after": step.dependencies,
             "isolated": manifest.members[step.member].is_isolated && step.duty != Duty::Advise,
             "reports": (step.duty == Duty::Lead).then(|| agents(manifest.reports(step.member))),
-            "reviewers": agents(reviewers.collect()),
+            "reviewers": agents(reviewers.into_iter().flatten().collect()),
         })
     });
     let values = json!({

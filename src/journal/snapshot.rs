@@ -86,6 +86,16 @@ impl Snapshot {
     }
 
     pub fn of(state: &State, journal_bytes: u64) -> Self {
+        let manual_items = |module: &ModuleState| {
+            let items = module.node.manual_items.iter();
+            items
+                .map(|(id, text)| ManualItem {
+                    id: id.clone(),
+                    text: text.clone(),
+                    ticked: module.review.ticked.contains(id),
+                })
+                .collect()
+        };
         let view = |module: &ModuleState| ModuleView {
             id: module.node.id.clone(),
             name: module.node.name.clone(),
@@ -97,13 +107,7 @@ impl Snapshot {
             problem: module.hold.as_ref().map(|hold| hold.problem.clone()),
             specialist: module.writer.specialist.clone(),
             scores: module.review.scores.clone(),
-            manual_items: (module.node.manual_items.iter().filter(|_| module.children.is_empty()))
-                .map(|(id, text)| ManualItem {
-                    id: id.clone(),
-                    text: text.clone(),
-                    ticked: module.review.ticked.contains(id),
-                })
-                .collect(),
+            manual_items: if module.children.is_empty() { manual_items(module) } else { Vec::new() },
         };
         Self {
             v: FORMAT_VERSION,

@@ -35,7 +35,7 @@ pub fn from_responses(body: &Value) -> Value {
         }
     };
     // Codex asks for a session's title, in a set format, and quotes the prompt. That is nobody's assignment.
-    let items = list(&body["input"]).filter(|_| body["text"]["format"].is_null());
+    let items = list(if body["text"]["format"].is_null() { &body["input"] } else { &Value::Null });
     json!({"model": body["model"], "tools": tools.collect::<Value>(), "messages": items.map(restate).collect::<Value>()})
 }
 

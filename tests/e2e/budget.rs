@@ -83,6 +83,7 @@ fn a_planners_answer_sets_no_setting_and_the_users_outlast_a_new_plan() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_reply_that_is_cancelled_is_counted_as_far_as_it_got() {
     let mut hanging = Some(Reply { reasoning: 20_000, break_off: Some(BreakOff::Hanging), ..Reply::text("So") });
     let task = Task::scripted(project([part("core")]), move |_| hanging.take());

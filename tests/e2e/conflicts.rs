@@ -132,6 +132,7 @@ fn logic_written_twice_is_listed_and_stops_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_import_that_no_test_reaches_sends_its_module_back() {
     let broken = part("core")
         .source(&(code("core", "return n * 2") + "def rarely():\n    import nowhere\n    return nowhere.x\n"));

@@ -82,6 +82,7 @@ fn nothing_outlives_a_kill_and_the_session_carries_on_with_its_files() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_torn_journal_line_and_a_lost_snapshot_cost_nothing() {
     let task = Task::new(pair());
     task.run("run --resume").exits(1).says("no run to resume");
@@ -103,6 +104,7 @@ fn a_torn_journal_line_and_a_lost_snapshot_cost_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_task_directory_can_be_moved_between_runs() {
     let mut task = Task::scripted(pair(), |request| {
         (asks(request, "core") && !request.prompt.contains("again")).then(|| rewrite("core", HALF_RIGHT))

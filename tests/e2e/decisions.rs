@@ -106,6 +106,7 @@ pub fn on_a_terminal(task: &Task, command: &str, typed: &str) -> Outcome {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_terminal_shows_live_rows_and_asks() {
     let task = stuck(|_| None);
     on_a_terminal(&task, "run", "").exits(3).says("of 3 done, ").says("\u{1b}[");

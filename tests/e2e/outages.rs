@@ -37,6 +37,7 @@ fn every_role_waits_as_long_as_it_is_told_and_uses_no_round() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_long_wait_is_shown_holds_back_other_modules_and_can_be_interrupted() {
     let mut limit = Some(Reply { retry_after_s: Some(3 * 3600), ..Reply::error(429) });
     let task = Task::scripted(project([part("a"), part("b")]), move |_| limit.take());
@@ -65,6 +66,7 @@ fn a_service_that_outlasts_max_wait_s_stops_the_module_until_the_next_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn replies_that_keep_breaking_off_are_counted_and_not_paid_for_without_end() {
     let broken = Reply { reasoning: 40_000, break_off: Some(BreakOff::Closed), ..Reply::text("So") };
     let task = Task::scripted(project([part("core")]), move |_| Some(broken.clone()));

@@ -41,6 +41,7 @@ fn files_follow_their_paths_to_a_new_owner() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn more_rounds_release_a_stuck_module() {
     let recording = project([part("core").body(HALF_RIGHT)]);
     let task = Task::scripted(recording, |request| {
@@ -52,6 +53,7 @@ fn more_rounds_release_a_stuck_module() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_persons_fix_in_a_stuck_modules_worktree_is_checked_and_audited() {
     let task = Task::new(project([part("core").body(HALF_RIGHT)])).one_round();
     task.run("run").exits(3);

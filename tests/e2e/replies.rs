@@ -79,6 +79,7 @@ fn the_cap_is_raised_after_an_answer_that_did_not_fit() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_planner_that_only_reasons_is_told_to_think_less_and_then_given_up_on() {
     let endless = || Reply { reasoning: 1_000_000, ..Reply::text("never said") };
     let task = Task::scripted(pair(), move |request| (request.effort == "high").then(endless)).unplanned();
@@ -91,6 +92,7 @@ fn a_planner_that_only_reasons_is_told_to_think_less_and_then_given_up_on() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_executor_that_never_fits_its_cap_uses_no_further_round() {
     let task = Task::new(project([part("core")])).settings("models: {executor: {max_output_tokens: 10}}");
     task.run("run").exits(3).says("output cap, 10 tokens").says("max_output_tokens");

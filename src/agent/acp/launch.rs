@@ -82,9 +82,10 @@ pub fn prepare(profile: &Profile, settings: &Settings, home: &Path, binary: &Pat
         own.pass_env.iter().filter_map(|name| Some((name.clone(), variable(name)?))).collect();
     passed.extend(key.map(|key| (key_variable(preset, key.source), key.value)));
     // A usual key takes its gateway with it.
-    let gateways = passed.iter().filter(|_| route.base_url.is_none());
-    let gateways: Vec<_> =
-        gateways.filter_map(|(name, _)| Preset::with_key_variable(name)?.url_from_environment()).collect();
+    let mut gateways = Vec::new();
+    if route.base_url.is_none() {
+        gateways.extend(passed.iter().filter_map(|(name, _)| Preset::with_key_variable(name)?.url_from_environment()));
+    }
     let certificates: Vec<(&str, PathBuf)> = CERTIFICATES
         .into_iter()
         .filter_map(|name| Some((name, std::fs::canonicalize(variable(name)?).ok()?)))

@@ -25,10 +25,10 @@ pub fn credentials(settings: &Settings) -> Result<String> {
             own.linked_files()?;
         }
         let logins = Preset::named(&route.agent).map(Preset::lendable_logins).unwrap_or_default();
-        Ok(match (ApiKey::of(&route, settings)?, logins.first().filter(|_| route.base_url.is_none())) {
+        Ok(match (ApiKey::of(&route, settings)?, logins.first()) {
             (Some(key), _) => format!("a key from {}", key.source),
-            (None, Some((path, _))) => format!("the login in {}", path.display()),
-            (None, None) => format!("no key for {}", route.label()),
+            (None, Some((path, _))) if route.base_url.is_none() => format!("the login in {}", path.display()),
+            (None, _) => format!("no key for {}", route.label()),
         })
     };
     let lines: IndexSet<String> = settings.models.routes().into_iter().map(describe).collect::<Result<_>>()?;

@@ -113,13 +113,17 @@ impl TeamRun {
             },
             None => outsider("You are an independent reviewer.", false),
         };
-        let reviewers = self.flow.manifest.reviewers(step.member).into_iter().filter(|_| step.duty != Duty::Advise);
-        let sceptics =
-            SCEPTICS.iter().filter(|_| self.flow.is(step, Primitive::Adversarial)).map(|stance| outsider(stance, true));
-        let has_unchecked_goal = self.flow.is(step, Primitive::Goal) && self.goals(step).is_empty();
-        let goal = has_unchecked_goal
-            .then(|| outsider("Pass this step only if its part of the task is wholly reached.", false));
-        goal.into_iter().chain(reviewers.map(reviewer)).chain(sceptics).collect()
+        let mut judges = Vec::new();
+        if self.flow.is(step, Primitive::Goal) && self.goals(step).is_empty() {
+            judges.push(outsider("Pass this step only if its part of the task is wholly reached.", false));
+        }
+        if step.duty != Duty::Advise {
+            judges.extend(self.flow.manifest.reviewers(step.member).into_iter().map(reviewer));
+        }
+        if self.flow.is(step, Primitive::Adversarial) {
+            judges.extend(SCEPTICS.iter().map(|stance| outsider(stance, true)));
+        }
+        judges
     }
 
     pub(super) async fn review_and_merge(&self, step: &Step) -> Result<Event> {

@@ -118,12 +118,8 @@ impl TeamRun {
                 inputs.extend(self.round(&id)?.map(|round| json!([id, round.report, round.touched])));
             }
         }
-        let goal = self
-            .flow
-            .member(step)
-            .goal
-            .as_ref()
-            .filter(|_| self.flow.is(step, Primitive::Goal) && !self.order.discovery);
+        let has_goal = self.flow.is(step, Primitive::Goal) && !self.order.discovery;
+        let goal = if has_goal { self.flow.member(step).goal.as_ref() } else { None };
         let mut reasons: IndexSet<String> =
             state.review.refusal.into_iter().flat_map(|refusal| refusal.reasons).collect();
         if !extras.overtaken.is_empty() {

@@ -8,7 +8,9 @@ pub fn respell(source: &str) -> Vec<u8> {
             defaults_to_entries(&mut bytes[start + bracket..]);
         }
         // `except A, B,:`
-        if let Some(comma) = line.find(",:").filter(|_| line.trim_start().starts_with("except")) {
+        if line.trim_start().starts_with("except")
+            && let Some(comma) = line.find(",:")
+        {
             bytes[start + comma] = b' ';
         }
         start += line.len();

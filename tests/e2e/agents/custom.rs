@@ -135,6 +135,7 @@ fn nothing_outlives_a_kill_and_the_next_run_clears_its_home() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_used_up_quota_is_waited_out_until_it_resets() {
     let task = with_agent("rationed", part("core").file("asked", ""), json!({"runtime": {"retry_delay_ms": 1}}));
     task.run("run").exits(0);

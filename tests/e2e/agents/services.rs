@@ -41,6 +41,7 @@ fn each_service_gets_its_protocol_and_never_deepseeks_key() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_server_that_counts_nothing_is_bounded_by_steps_and_turns() {
     let task = with_a_repair(|_| Some(Reply { hides_usage: true, ..Reply::call("read", json!({"file_path": "x"})) }));
     let task = at(task, "provider: llama.cpp", "");

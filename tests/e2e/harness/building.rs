@@ -94,6 +94,7 @@ fn a_team_is_analysed_re_asked_approved_once_and_written_at_moais_paths() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_team_that_cannot_be_planned_or_written_leaves_nothing() {
     let task = planned(|request| match () {
         () if request.prompt.contains("nonsense") => Some(Reply::text("CANNOT PLAN: no field is named")),

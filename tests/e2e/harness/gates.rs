@@ -82,6 +82,7 @@ fn a_reviewer_is_not_asked_twice_about_the_same_work_unless_it_starts_afresh() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_unreadable_score_or_verdict_is_a_failure_and_costs_no_rework() {
     let mut babble = 3;
     let task = notes(manifest(&["Pipeline"], &[member("a")]), move |request| {

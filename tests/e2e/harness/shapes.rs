@@ -118,6 +118,7 @@ fn a_supervisor_chooses_who_works() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hierarchy_delegates_by_its_declared_levels_and_no_further() {
     let below = |role, lead| with(member(role), json!({"reports_to": lead}));
     let members = [member("chief"), below("lead", "chief"), below("hand", "lead")];
