@@ -49,6 +49,7 @@ fn a_module_that_is_sent_back_during_the_merge_is_reworked_by_that_run() {
             .tests(|tests| tests.replace("\n    assert core(2)", &format!("\n    exec({wait:?})\n    assert core(2)"))),
         part("free"),
     ]));
+    let task = task.settings(&json!({"runtime": {"sandbox_paths": [flags.path()]}}).to_string());
     let run = task.start("run");
     wait_until(|| task.events("module.done").len() == 2);
     task.run("decide --module free --choice D --text once-more").exits(0).says("Sent.");
