@@ -18,6 +18,7 @@ pub mod project;
 pub mod replay;
 pub mod sandbox;
 pub mod scheduler;
+pub mod setup;
 pub mod spec;
 pub mod syntax;
 pub mod toolchain;

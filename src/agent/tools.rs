@@ -19,10 +19,15 @@ pub enum Tool {
     Read,
     Search,
     Bash,
+    Claim,
+    AddPackage,
 }
 
 impl Tool {
     pub const READING: &[Self] = &[Self::Read, Self::Search];
+    pub const EXPLORING: &[Self] = &[Self::Read, Self::Search, Self::Bash];
+    /// For an existing repository.
+    pub const CHANGING: &[Self] = &[Self::Write, Self::Edit, Self::Read, Self::Bash, Self::Claim, Self::AddPackage];
     pub const WRITING: &[Self] = &[Self::Write, Self::Edit, Self::Read, Self::Bash];
 
     pub fn name(self) -> &'static str {
@@ -42,6 +47,12 @@ impl Tool {
             Self::Read => ("read", "Read a file, or `limit` lines from line `offset`.", &["file_path"]),
             Self::Search => ("search", "List the lines of any file that hold this exact text.", &["text"]),
             Self::Bash => ("bash", "Run a command in a fresh shell at the repository root.", &["command"]),
+            Self::Claim => ("claim", "Make a file that no module owns yours to create or change.", &["file_path"]),
+            Self::AddPackage => (
+                "add_package",
+                "Install a package from the registry, and add it to the project's manifest. `dev`: only tests need it.",
+                &["name"],
+            ),
         }
     }
 
@@ -50,6 +61,9 @@ impl Tool {
         let mut properties: Value = required.iter().map(|name| (*name, json!({"type": "string"}))).collect();
         if self == Self::Read {
             (properties["offset"], properties["limit"]) = (json!({"type": "integer"}), json!({"type": "integer"}));
+        }
+        if self == Self::AddPackage {
+            properties["dev"] = json!({"type": "boolean"});
         }
         let parameters = json!({"type": "object", "properties": properties, "required": required});
         json!({"name": name, "description": description, "parameters": parameters})
@@ -127,6 +141,6 @@ pub async fn bash(sandbox: &Sandbox, shell: Command, input: &Value) -> Result<St
         script.len() <= MAX_COMMAND_BYTES && !script.contains('\0'),
         "the command is too long; use `write` for files"
     );
-    let output = sandbox.run(&shell.args(["bash", "-c", script])).await?;
+    let output = sandbox.run(&shell.shell(script)).await?;
     Ok(format!("{}[{}]\n", clip(&output.text, MAX_SHELL_OUTPUT_BYTES), output.ending))
 }

@@ -15,12 +15,16 @@ pub use question::Question;
 use crate::agent::{AgentPool, Profile, Tool};
 use crate::config::{Role, Settings};
 use crate::gates::{Evidence, Level};
+use crate::git::{Files, changed_paths};
 use crate::journal::Event;
 use crate::project::Project;
-use crate::spec::Item;
+use crate::spec::{Item, Module};
 use crate::syntax::TestCase;
 use crate::util::ModuleId;
+use crate::util::text::clip;
 use crate::util::{template, yaml};
+
+const MAX_DIFF_BYTES: usize = 60_000;
 
 pub fn profile(settings: &Settings) -> Profile {
     Profile {
@@ -47,13 +51,17 @@ pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let judged = if is_whole { all } else { open };
     let items: Vec<&str> = judged.iter().map(|item| item.id.as_str()).collect();
     let own = project.files_of(state.commit.as_slice())?;
+    let has_untested =
+        project.existing.is_some() && (judged.iter().any(|item| item.is_unchanged()) || !module.claimed.is_empty());
     let prompt = template::render(
         include_str!("prompt.md"),
         json!({
             "module": *module,
             "files": own.keys().take(100).collect::<Vec<_>>(),
             "guidance": state.guidance.texts,
-            "groups": groups(&judged, is_whole, &evidence),
+            "groups": groups(&judged, is_whole, &evidence, project.existing.is_some()),
+            "diff": has_untested.then(|| diff(project, &module, &own)).transpose()?,
+            "claimed": module.claimed,
             "is_whole": is_whole,
             "data": project.spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
             "unparsed": project.sources(&own, |path| languages.is_test(path) && !languages.is_code(path))?,
@@ -71,8 +79,15 @@ pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     })
 }
 
+/// All that the module has changed in an existing repository.
+fn diff(project: &Project, module: &Module, own: &Files) -> Result<String> {
+    let before = project.base.share(&project.spec, module);
+    let patch = project.store.patch(&before, own, &changed_paths(&before, own), false)?;
+    Ok(clip(&String::from_utf8_lossy(&patch), MAX_DIFF_BYTES))
+}
+
 /// Each item with its tests' code, then the tests that claim no item. No test is spelt out twice.
-fn groups(items: &[&Item], is_whole: bool, evidence: &Evidence) -> Vec<Value> {
+fn groups(items: &[&Item], is_whole: bool, evidence: &Evidence, is_existing: bool) -> Vec<Value> {
     let cases = &evidence.suite.cases;
     let has_one_file = cases.iter().all(|case| case.file == cases[0].file);
     let mut shown = HashSet::new();
@@ -89,14 +104,15 @@ fn groups(items: &[&Item], is_whole: bool, evidence: &Evidence) -> Vec<Value> {
     };
     let mut groups = Vec::new();
     for item in items {
-        let survived = evidence.levels.get(&item.id) != Some(&Level::Proven);
-        groups.push(json!({"heading": format!("{}. {}", item.id, item.text), "survived": survived, "lines": lines(&|case| case.items.contains(&item.id))}));
+        let by_diff = item.is_unchanged() && is_existing;
+        let survived = !by_diff && evidence.levels.get(&item.id) != Some(&Level::Proven);
+        groups.push(json!({"heading": format!("{}. {}", item.id, item.text), "survived": survived, "by_diff": by_diff, "lines": lines(&|case| case.items.contains(&item.id))}));
     }
     let others = lines(&|case| {
         (is_whole || !case.was_audited) && !case.items.iter().any(|item| evidence.levels.contains_key(item))
     });
     if !others.is_empty() {
-        groups.push(json!({"heading": "Other tests", "survived": false, "lines": others}));
+        groups.push(json!({"heading": "Other tests", "survived": false, "by_diff": false, "lines": others}));
     }
     groups
 }

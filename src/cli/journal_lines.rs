@@ -32,6 +32,20 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
             format!("{}: {} to build; sandbox: {sandbox}", state.task, count(left, "module"))
         }
         Event::Risk { text } => format!("known risk: {}", brief(text)),
+        Event::CommandsChosen { commands, services, by_agent } => {
+            let source = if *by_agent { "with what the setup agent found" } else { "as its files and task.yaml say" };
+            let lines = commands
+                .lines()
+                .into_iter()
+                .chain(services.iter().map(|service| format!("service: {}", service.name())));
+            lines.fold(format!("checking the repository {source}:"), |text, line| {
+                format!("{text}\n            {}", brief(&line))
+            })
+        }
+        Event::SetupAsked { reason } => format!("asking the setup agent, as {}", first_of(&[reason])),
+        Event::BaselineTaken(counts) => format!("before the change: {counts}"),
+        Event::Claimed { path } => format!("also changes {}", brief(path)),
+        Event::PackageAdded(package) => format!("adds the package {}", brief(&package.name)),
         Event::Stopped(stop) => format!("stopping: {}", brief(&stop.reason)),
         Event::BudgetWarning { spent, max_tokens } => {
             format!(

@@ -57,6 +57,9 @@ pub async fn run(args: &MergeArgs, engine: &Engine, output: Output) -> Result<Ex
         (None, _) => {}
     }
     let tests = match report.findings.is_empty() {
+        true if report.branch.is_some() => {
+            format!("{}.\n{}", report.tests(), super::status::removed_tests(&report.tests_removed))
+        }
         true => format!("{} passed.\n", count(report.tests_passed, "test")),
         false => format!("It fails its checks:\n{}", indented(&bullets(&report.findings))),
     };

@@ -29,6 +29,7 @@ mod status;
 mod summary;
 mod token;
 mod verify;
+mod waive;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -83,6 +84,7 @@ enum CliCommand {
     Decide(decide::DecideArgs),
     Merge(merge::MergeArgs),
     Verify(verify::VerifyArgs),
+    Waive(waive::WaiveArgs),
     Health(health::HealthArgs),
     Token(token::TokenArgs),
     Harness(harness::HarnessArgs),
@@ -144,6 +146,7 @@ fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {
         Some(CliCommand::Skill(_)) => skill::run(output),
         Some(CliCommand::Completions(args)) => completions::run(&args, output),
         Some(CliCommand::Health(args)) => health::run(&args, &Engine::new(std::env::current_exe()?), output),
+        Some(CliCommand::Waive(args)) => waive::run(&args, &Engine::new(std::env::current_exe()?), output),
         Some(CliCommand::New(args)) => with_engine(output, async |engine| new::run(&args, engine, output).await),
         Some(CliCommand::PlanOnly(args)) => {
             with_engine(output, async |engine| plan_only::run(&args, engine, output).await)

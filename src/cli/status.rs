@@ -127,9 +127,10 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
     };
     match snapshot.situation() {
         Situation::Running => String::new(),
-        Situation::Complete(Some(Merge { branch: Some(branch), path, tests_passed, .. })) => format!(
-            "The result is the branch {branch} of {path}, where {} passed. Take it with `{} --into BRANCH`.",
-            count(*tests_passed, "test"),
+        Situation::Complete(Some(merge @ Merge { branch: Some(branch), path, .. })) => format!(
+            "The result is the branch {branch} of {path}, where {}.\n{}Take it with `{} --into BRANCH`.",
+            merge.tests(),
+            removed_tests(&merge.tests_removed),
             command_for("merge", dir)
         ),
         Situation::Complete(Some(merge)) if !dir.join(&merge.path).exists() => {
@@ -149,6 +150,12 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
         Situation::NeedsApproval(merge) => {
             format!("Look at {}, then accept it with `{decide} --approve`.", merged(&merge.path))
         }
+        Situation::NotRight(Some(merge @ Merge { branch: Some(branch), .. })) => format!(
+            "The branch {branch} is not ready ({}):\n{}{} has more.",
+            merge.tests(),
+            indented(&bullets(&merge.findings)),
+            merged("merge-output/MERGE.md"),
+        ),
         Situation::NotRight(Some(merge)) => format!(
             "The merged repository is not right:\n{}merge-output/MERGE.md has more. Correct {} and run `{}`, or send a module back with `{decide} --module ID --choice D --text …`.",
             indented(&bullets(&merge.findings)),
@@ -164,6 +171,15 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
         Situation::NeedsAnswer => format!("The task is not done. Answer with `{decide}`, then `{run}`."),
         Situation::LeftOut => "Abandoned modules, and those that depend on them, are left out.".into(),
         Situation::NotStarted | Situation::Unfinished => format!("Carry on with `{run}`."),
+    }
+}
+
+/// A line for the user, if there are any.
+pub fn removed_tests(tests: &[String]) -> String {
+    if tests.is_empty() {
+        String::new()
+    } else {
+        format!("It removes {}: {}\n", count(tests.len(), "test"), clip(&tests.join(", "), 600))
     }
 }
 

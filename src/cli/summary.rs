@@ -68,9 +68,7 @@ pub fn describe(summary: &Summary) -> String {
     if !summary.packages.is_empty() {
         text += &format!("Packages to be installed: {}\n", summary.packages.join(", "));
     }
-    for (purpose, command) in [("Test", &summary.commands.test), ("Lint", &summary.commands.lint)] {
-        text.extend(command.iter().map(|command| format!("{purpose} command: {command}\n")));
-    }
+    text.extend(summary.commands.lines().iter().map(|line| format!("Command for {line}\n")));
     if let Some(settings) = &summary.settings {
         text += &format!("Settings in task.yaml: {settings}\n");
     }

@@ -6,6 +6,7 @@ use super::options::{ConfigFile, TaskDirArg};
 use super::output::{Output, indented};
 use crate::engine::Engine;
 use crate::gates::Level;
+use crate::journal::TestCounts;
 use crate::merge::verify::Verification;
 use crate::util::error::Exit;
 use crate::util::text::{bullets, count};
@@ -37,7 +38,8 @@ fn describe(verification: &Verification) -> String {
         true => format!("ok, {good}\n"),
         false => format!("FAILED\n{}", indented(&bullets(findings))),
     };
-    let mut text = String::new();
+    let Verification { tests_passed: passed, tests_failed: failed, tests_skipped: skipped, .. } = *verification;
+    let (mut text, counts) = (String::new(), TestCounts { passed, failed, skipped });
     for module in &verification.modules {
         let proven = module.levels.values().filter(|level| **level == Level::Proven).count();
         let changed = if module.changed_since_audit { " (changed since its audit)" } else { "" };
@@ -48,9 +50,6 @@ fn describe(verification: &Verification) -> String {
         );
     }
     text.extend(verification.missing.iter().map(|missing| format!("not done: {missing}\n")));
-    text += &format!(
-        "whole program: {}",
-        outcome(&verification.findings, format!("{} passed", count(verification.tests_passed, "test")))
-    );
+    text += &format!("whole program: {}", outcome(&verification.findings, counts.to_string()));
     text + if verification.ok { "Verified." } else { "Not verified." }
 }

@@ -103,6 +103,10 @@ pub struct Runtime {
     pub sandbox: SandboxChoice,
     /// Lets agents' commands and tests reach the network.
     pub test_network: bool,
+    /// The names of the variables that tests get from your environment. Agents' own commands do not get them.
+    pub test_env: Vec<String>,
+    /// Files of an existing repository's checkout that git ignores, and that tests get a copy of, such as .env.
+    pub test_files: Vec<String>,
     /// More files and folders that every confined command may read.
     pub sandbox_paths: Vec<PathBuf>,
     /// More files and folders that only installers may read.
@@ -144,6 +148,8 @@ impl Default for Runtime {
             max_wait_s: 12 * 3600,
             sandbox: SandboxChoice::Auto,
             test_network: false,
+            test_env: Vec::new(),
+            test_files: Vec::new(),
             sandbox_paths: Vec::new(),
             installer_paths: Vec::new(),
             max_memory_mb: amount((memory::of_machine_mb() / 2).clamp(2048, 16_384)),

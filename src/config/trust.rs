@@ -65,7 +65,9 @@ fn powers(layer: &Value) -> Vec<String> {
     let loosened = entries("runtime").filter(|(key, value)| match key.as_str() {
         "sandbox" => !["auto", "bubblewrap"].iter().any(|strict| *value == strict),
         "test_network" => **value != false,
-        "sandbox_paths" | "installer_paths" => value.as_array().is_none_or(|paths| !paths.is_empty()),
+        "sandbox_paths" | "installer_paths" | "test_env" | "test_files" => {
+            value.as_array().is_none_or(|paths| !paths.is_empty())
+        }
         "max_memory_mb" => is_above(value, usual.max_memory_mb),
         "max_processes" => is_above(value, usual.max_processes),
         "max_tmp_mb" => is_above(value, usual.max_tmp_mb),

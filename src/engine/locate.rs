@@ -40,7 +40,7 @@ impl Engine {
     /// Ties the task at `path` to a repository. A PRD at the top of the checkout gets a task directory under the home.
     pub fn task_in_repository(&self, path: &Path, repository: &Path, prd: Option<&Path>) -> Result<TaskDir> {
         let (dir, repository) = (TaskDir::open(path)?, UserRepository::open(repository)?);
-        if dir.root() != repository.root || dir.plan().exists() {
+        if ![&repository.root, &repository.folder].iter().any(|top| dir.root() == *top) || dir.plan().exists() {
             return self.link(dir, &repository);
         }
         let source = Prd::locate(&dir, prd)?;
@@ -56,7 +56,9 @@ impl Engine {
     /// Without a plan at `path`, a change to a repository is a task of its own.
     pub fn task_for_change(&self, path: &Path, repository: &Path, request: &str) -> Result<TaskDir> {
         let repository = UserRepository::open(repository)?;
-        let is_free = !path.exists() || path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        // The current folder is only the default, and not one that the user has named.
+        let is_empty = path != Path::new(".") && path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        let is_free = !path.exists() || is_empty;
         let mut path = path.to_owned();
         if !(is_free && !std::path::absolute(&path)?.starts_with(&repository.root) || path.join("task.yaml").exists()) {
             path = under_the_home(&repository.root, &format!("{request}{}", repository.head()?), request);
@@ -74,17 +76,17 @@ impl Engine {
             |cause: String| Err(Exit::BadInput.because(cause, "Leave out --repo, or use a new task directory."));
         let planned = dir.plan().exists().then(|| Plan::read(&dir)).transpose()?.and_then(|plan| plan.task.repo);
         match planned.map(|path| dir.root().join(path)) {
-            Some(path) if path.canonicalize().is_ok_and(|path| path == repository.root) => return Ok(dir),
+            Some(path) if path.canonicalize().is_ok_and(|path| path == repository.folder) => return Ok(dir),
             Some(path) => return refuse(format!("this task works in {}", path.display())),
             None if !Journal::read(&dir)?.modules.is_empty() => {
                 return refuse("this task has been built as a new project".into());
             }
-            None => dir.link_repository(&repository.root)?,
+            None => dir.link_repository(&repository.folder)?,
         }
         if config::home().canonicalize().is_ok_and(|home| dir.root().starts_with(home)) {
             self.publish(Progress::TaskPlaced(dir.root()));
         }
-        match repository.uncommitted()?.len() {
+        match repository.uncommitted() {
             0 => {}
             files => self.publish(Progress::UncommittedFiles(files)),
         }

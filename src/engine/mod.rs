@@ -10,6 +10,7 @@ mod progress;
 mod status;
 mod task;
 mod team;
+mod waive;
 
 use std::path::PathBuf;
 use std::sync::Arc;

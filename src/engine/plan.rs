@@ -33,7 +33,8 @@ impl Task {
             request.prd_path = self.dir.root().join("PRD.md");
             write_atomic(&request.prd_path, &request.prd.text)?;
         }
-        self.planning(planner::plan(&self.dir, &request, &self.plan_settings, &pool)).await?;
+        let sandbox = if request.repo.is_some() { self.engine.sandbox(&self.settings).await.ok() } else { None };
+        self.planning(planner::plan(&self.dir, &request, &self.plan_settings, &pool, sandbox)).await?;
         (self.plan, self.spec) = (Some(Plan::read(&self.dir)?), None);
         self.follow_the_prd().await
     }

@@ -14,7 +14,6 @@ use crate::journal::Journal;
 use crate::project::Spec;
 use crate::spec::Plan;
 use crate::util::error::Exit;
-use crate::util::fs::{MEGABYTE, read_text};
 use crate::util::task_dir::TaskDir;
 
 /// A task directory with all that its use cases share.
@@ -41,7 +40,7 @@ impl Engine {
 
     /// The same for a task whose plan is about to be replaced, and so may be broken.
     pub fn open_to_replan(&self, dir: TaskDir, flags: Flags) -> Result<Task> {
-        let Ok(text) = read_text(&dir.plan(), 16 * MEGABYTE) else { return self.open(dir, flags) };
+        let text = Plan::read_text(&dir).unwrap_or_default();
         let (plan, from_plan) = (Plan::parse_in(&dir, &text).ok(), Plan::settings_in(&text));
         Task::new(self, dir.root(), dir.clone(), plan, from_plan, flags)
     }

@@ -1,5 +1,8 @@
 //! An executor's turn: prepare the worktree, prompt, and commit what is the module's to deliver.
 
+mod claims;
+mod excerpt;
+mod finishing;
 mod prompts;
 mod toolbox;
 
@@ -10,7 +13,8 @@ use anyhow::Result;
 pub use toolbox::WritingTools;
 
 use crate::agent::{AgentPool, Profile, Start, Tool};
-use crate::config::{Role, Route, Settings};
+use crate::config::{Role, Route};
+use crate::gates::Gates;
 use crate::git::{Files, Folder, Ownership, Settled, Worktree};
 use crate::journal::{Cause, Event, Problem};
 use crate::project::Project;
@@ -20,15 +24,17 @@ use crate::util::text::{clip, labelled_lines, says_nothing};
 use crate::util::{ModuleId, blocking};
 use toolbox::ExecutorTools;
 
-pub fn profile(settings: &Settings, upgraded: bool) -> Profile {
+pub fn profile(project: &Project, upgraded: bool) -> Profile {
+    let (settings, is_new) = (&project.settings, project.existing.is_none());
     Profile {
         route: if upgraded { settings.models.stronger_route() } else { settings.models.route(Role::Executor) },
-        system_prompt: include_str!("system.md"),
-        tools: Tool::WRITING,
+        system_prompt: if is_new { include_str!("system.md") } else { include_str!("existing_system.md") },
+        tools: if is_new { Tool::WRITING } else { Tool::CHANGING },
     }
 }
 
-pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result<Event> {
+pub async fn write(gates: &Gates, pool: &AgentPool, id: &ModuleId) -> Result<Event> {
+    let project = &*gates.project;
     let module = project.module(id);
     let specialist = project.specialist_for(&module);
     specialist.map_or(Ok(()), |specialist| project.assign(id, specialist))?;
@@ -40,7 +46,7 @@ pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let workspace = ModuleWorktree::open(project, &module)?;
     let before = workspace.keep_what_is_there()?;
 
-    let mut profile = profile(&project.settings, state.escalation.upgraded);
+    let mut profile = profile(project, state.escalation.upgraded);
     if let Some(specialist) = specialist
         && !state.escalation.upgraded
     {
@@ -53,14 +59,14 @@ pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
             // A session that is taken over may have written more.
             _ => workspace.keep_what_is_there().and_then(|now| {
                 dropped.lock().expect("nothing panics with it").extend(now.dropped);
-                prompts::task_book(project, &module, &state, &now.own, handover_bytes(&route, start))
+                prompts::task_book(project, &project.module(id), &state, &now.own, handover_bytes(&route, start))
             }),
         })
     };
     let scratch = project.spec.dir.scratch()?;
     let mut tools = ExecutorTools {
         tools: WritingTools { project, folder: &workspace.worktree.folder, scratch: scratch.path() },
-        module: &module,
+        id,
         upstream: &workspace.upstream,
         foreign_reads: Default::default(),
     };
@@ -68,12 +74,17 @@ pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let answer = conversation.work(prompt, &mut tools).await?;
 
     require_free_space(scratch.path())?;
-    let after = workspace.settle()?;
+    let mut after = workspace.settle()?;
     if let Some(why) = conversation.explain_cap(&answer)
         && after.own == before.own
     {
         return Ok(Event::Blocked(Cause::Environment.because(format!("the executor wrote nothing. {why}"))));
     }
+    let mut beside = workspace.base.clone();
+    beside.retain(|path, _| !project.spec.may_deliver(&module, path));
+    let finished = finishing::finished(gates, &project.module(id), &beside, after.own.clone()).await?;
+    project.store.update(&workspace.worktree.folder, &after.own, &finished)?;
+    after.own = finished;
     let commit =
         workspace.worktree.commit(&after.own, &format!("{id}: round {}", state.escalation.extra_rounds + 1))?;
     // The same files keep the same commit, and with it their verdict.
@@ -98,7 +109,7 @@ pub fn persons_edits(project: &Project, id: &ModuleId) -> Result<Option<Event>> 
     let (module, state) = (project.module(id), project.state(id));
     let is_at_rest = state.review.refusal.is_some() || state.commit == state.landed;
     let (Some(last), true) = (state.commit, is_at_rest) else { return Ok(None) };
-    if project.spec.hand_edits(&project.store, &module, &project.store.files(&last)?)?.is_none() {
+    if project.base.hand_edits(&project.spec, &project.store, &module, &project.store.files(&last)?)?.is_none() {
         return Ok(None);
     }
     let workspace = ModuleWorktree::open(project, &module)?;
@@ -125,6 +136,7 @@ pub fn restore(project: &Project, id: &ModuleId) -> Result<Event> {
     if state.seeds.only_add || state.commit.is_none() {
         wanted = untouched.into_iter().chain(wanted).collect();
     }
+    wanted.extend(project.base.lost_claims(&module, &wanted));
     project.store.update(&workspace.worktree.folder, &present.own, &wanted)?;
     Ok(Event::Restored { commit: workspace.worktree.commit(&wanted, &format!("{id}: restore earlier work"))? })
 }
@@ -180,11 +192,10 @@ impl<'a> ModuleWorktree<'a> {
     }
 
     fn settle(&self) -> Result<Settled> {
-        let ownership = Ownership {
-            owns: &|path| self.project.spec.may_deliver(self.module, path),
-            is_build_output: &|path| self.project.spec.packages.is_build_output(path),
-        };
-        blocking(|| self.worktree.settle(&self.base, &ownership)).or_else(|error| {
+        // The executor may have claimed more since.
+        let (project, module) = (self.project, self.project.module(&self.module.id));
+        let settle = |ownership: &Ownership| blocking(|| self.worktree.settle(&self.base, ownership));
+        project.base.with_ownership(&project.spec, &module, settle).or_else(|error| {
             require_free_space(self.worktree.folder.path())?;
             Err(UnusableWorktree(error).into())
         })

@@ -7,10 +7,11 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
+use super::excerpt::{MAX_WHOLE_BYTES, excerpt};
 use crate::git::Files;
 use crate::journal::ModuleState;
 use crate::project::digest::Digest;
-use crate::project::{Index, MAX_INSTRUCTION_BYTES, Project};
+use crate::project::{Index, Project};
 use crate::spec::Module;
 use crate::syntax::Symbol;
 use crate::toolchain::Toolchain;
@@ -28,13 +29,29 @@ pub fn task_book(
     mut room: usize,
 ) -> Result<String> {
     let spec = &project.spec;
+    let about = json!([
+        module.objective,
+        module.acceptance,
+        module.contract,
+        module.may_break,
+        spec.common_requirements,
+        spec.prd.quote(&module.covers)
+    ]);
+    let about = about.to_string().replace("\\n", " ");
+    let mentioned: HashSet<&str> = words(&about).collect();
     // A successor would read these first of all, so they come with the task book, up to `room` bytes.
     let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
         let is_wanted = spec.languages.is_code(&path)
-            || (spec.packages.test_runner.finds_its_own_tests() || !project.base.is_skeleton()) && !text.contains('\0');
+            || (spec.packages.test_runner.finds_its_own_tests() || project.existing.is_some()) && !text.contains('\0');
+        let size = count(text.lines().count(), "line");
+        let text = if project.existing.is_some() && text.len() > MAX_WHOLE_BYTES {
+            excerpt(&text, &spec.languages.outline(&(path.clone(), text.clone())).symbols, &mentioned)
+        } else {
+            text
+        };
         let left = if is_wanted { room.checked_sub(text.len()) } else { None };
         room = left.unwrap_or(room);
-        json!({"path": path, "size": count(text.lines().count(), "line"), "text": left.map(|_| text)})
+        json!({"path": path, "size": size, "text": left.map(|_| text)})
     });
     let files: Vec<_> = files.collect();
     let first_block =
@@ -59,7 +76,8 @@ pub fn task_book(
             "files": files,
             "news": project.news_for(&module.id)?,
             "is_untouched": *written == project.base.share(spec, module),
-            "instructions": instructions(project, module),
+            "instructions": project.base.instructions(&project.store, &Vec::from_iter(module.owns.iter().map(|path| path.as_str()))),
+            "is_existing": project.existing.is_some(),
             "existing": existing_code(project, module, written)?,
             "pinned": pinned(project, state)?,
             "is_part": state.lineage.depth > 0 && state.commit.is_none(),
@@ -90,8 +108,8 @@ fn rules(project: &Project, module: &Module) -> Result<String> {
             "name": module.language,
             "own": own.map(|own| template::render(own.toolchain.prompts.coding, values)).transpose()?,
             "test_name": own.map(|own| own.toolchain.prompts.test_name),
-            "is_existing": !project.base.is_skeleton(),
-            "commands": project.spec.plan.task.commands,
+            "is_existing": project.existing.is_some(),
+            "commands": project.commands().named().into_iter().map(|(key, list)| (key, json!(**list))).collect::<serde_json::Value>(),
             "packages": packages,
             "foreign": foreign.collect::<Vec<_>>(),
         }),
@@ -110,21 +128,12 @@ fn pinned(project: &Project, state: &ModuleState) -> Result<Option<Vec<String>>>
         tests.iter().any(|(path, text)| name.starts_with(path) || !name.contains('/') && text.contains(last))
     };
     let named = project.tests_that_may_break().into_iter().filter(is_its_own);
-    Ok((state.pinned.is_some() || !project.base.is_skeleton()).then(|| named.collect()))
-}
-
-/// The repository's AGENTS.md files that lie at or above the module's paths.
-fn instructions(project: &Project, module: &Module) -> Vec<[String; 2]> {
-    let applies = |folder: &str| {
-        (folder.is_empty() || folder.ends_with('/')) && module.owns.iter().any(|path| path.as_str().starts_with(folder))
-    };
-    let files = project.base.files.keys().filter(|path| path.strip_suffix("AGENTS.md").is_some_and(applies));
-    files.map(|path| [path.clone(), clip(&project.base.text(&project.store, path), MAX_INSTRUCTION_BYTES)]).collect()
+    Ok((state.pinned.is_some() || project.existing.is_some()).then(|| named.collect()))
 }
 
 /// A digest of the existing files that the plan names for it, and then of those that its own files import.
 fn existing_code(project: &Project, module: &Module, own: &Files) -> Result<String> {
-    if project.base.is_skeleton() {
+    if project.existing.is_none() {
         return Ok(String::new());
     }
     let index = Index::new(&project.spec.dir, &project.spec.packages, &project.store, &project.base.files, false)?;
@@ -157,6 +166,7 @@ pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Res
         include_str!("follow_up.md"),
         json!({
             "interrupted": interrupted,
+            "is_rewritten": project.existing.is_some() || !project.commands().format.is_empty(),
             "remainder": remainder.map(|block| &block.scope),
             "undone": refusal.map(|_| &state.review.undone),
             "reasons": refusal.map(|refusal| &refusal.reasons),

@@ -10,7 +10,9 @@ use serde_json::Value;
 use crate::agent::{Toolbox, tools};
 use crate::git::{Files, Folder};
 use crate::project::Project;
-use crate::spec::{Module, Pattern};
+use crate::spec::Pattern;
+use crate::toolchain::existing::Audience;
+use crate::util::ModuleId;
 use crate::util::text::file_name;
 
 /// `write`, `edit`, `read` and `bash`, in a folder that an agent works in.
@@ -29,8 +31,8 @@ impl Toolbox for WritingTools<'_> {
             "edit" => tools::edit(folder, input),
             "read" => tools::read(folder, input),
             "bash" => {
-                tools::bash(&project.sandbox, project.command_context(folder.path(), scratch).await?.command(), input)
-                    .await
+                let context = project.command_context([folder.path(), scratch], Audience::Agent).await?;
+                tools::bash(&project.sandbox, context.command()?, input).await
             }
             _ => anyhow::bail!("there is no tool {name}"),
         }
@@ -40,7 +42,7 @@ impl Toolbox for WritingTools<'_> {
 /// The same for a module, with a note of what it reads and writes of others'.
 pub struct ExecutorTools<'a> {
     pub tools: WritingTools<'a>,
-    pub module: &'a Module,
+    pub id: &'a ModuleId,
     pub upstream: &'a Files,
     /// Other modules' files that a call has named.
     pub foreign_reads: BTreeSet<String>,
@@ -49,7 +51,17 @@ pub struct ExecutorTools<'a> {
 #[async_trait]
 impl Toolbox for ExecutorTools<'_> {
     async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
+        let (project, module) = (self.tools.project, self.tools.project.module(self.id));
         match name {
+            "claim" if project.existing.is_some() => {
+                return super::claims::claim(project, self.id, tools::path_argument(self.tools.folder, input)?)
+                    .map(|()| "ok\n".into());
+            }
+            "add_package" => {
+                let added =
+                    project.add_package(&module, tools::text_argument(input, "name")?, input["dev"] == true).await?;
+                return added.map(|()| "installed, and added to the manifest\n".into()).map_err(anyhow::Error::msg);
+            }
             "read" => self.note_reads(tools::text_argument(input, "file_path")?),
             "bash" => self.note_reads(tools::text_argument(input, "command")?),
             _ => {}
@@ -57,9 +69,10 @@ impl Toolbox for ExecutorTools<'_> {
         let result = self.tools.call(name, input).await?;
         let written =
             matches!(name, "write" | "edit").then(|| tools::path_argument(self.tools.folder, input)).transpose()?;
-        let stray =
-            written.filter(|path| !self.tools.project.spec.may_deliver(self.module, path) && input["content"] != "");
-        Ok(stray.map_or(result, |path| format!("{path} is not yours to write, so this change will be dropped\n")))
+        let stray = written.filter(|path| !project.spec.may_deliver(&module, path) && input["content"] != "");
+        let remedy = if project.existing.is_some() { " unless you `claim` it" } else { "" };
+        Ok(stray
+            .map_or(result, |path| format!("{path} is not yours to write, so this change will be dropped{remedy}\n")))
     }
 }
 
@@ -76,7 +89,7 @@ impl ExecutorTools<'_> {
             let is_folder = !file_name(word).contains(['.', '*']);
             self.foreign_reads.extend(self.upstream.keys().filter(|path| !is_folder && pattern.matches(path)).cloned());
             let elsewhere = word.split_once("modules/").map(|(_, rest)| rest).or(word.strip_prefix("../"));
-            let owner = elsewhere.and_then(|rest| rest.split('/').next()).filter(|id| *id != self.module.id.as_str());
+            let owner = elsewhere.and_then(|rest| rest.split('/').next()).filter(|id| *id != self.id.as_str());
             if owner.is_some_and(|id| self.tools.project.journal.view(|state| state.modules.contains_key(id))) {
                 self.foreign_reads.insert(word.to_owned());
             }

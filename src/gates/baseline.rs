@@ -1,22 +1,38 @@
-//! How the repository's tests fared before the task. What failed then is no module's fault, and what passed
+//! How the repository's checks fared before the task. What failed then is no module's fault, and what passed
 //! must go on passing.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::finding::only_new;
-use super::test_copy::{TestCopy, test_code};
+use super::test_copy::{Scope, TestCopy, test_code};
 use super::{Evidence, Finding, Gate, Gates, ModuleWork};
-use crate::journal::{Event, FindingKind};
+use crate::journal::{Event, FindingKind, TestCounts};
 use crate::project::Project;
 use crate::syntax::{Suite, TestCase};
-use crate::toolchain::{Outcome, TestRun};
+use crate::toolchain::{FailedCommand, Outcome, TestResult, TestRun};
 use crate::util::error::Exit;
 use crate::util::fs::write_json;
 use crate::util::text::{bullets, clip, count, fingerprint, one_line};
+
+/// Nobody knows yet how long the whole suite takes, so it gets the time of this many modules.
+const FIRST_RUN_MODULES: u32 = 6;
+const MAX_LISTED: usize = 10;
+/// How runners say that a test lacks something which a better set-up could supply.
+const LACKS: [&str; 7] = [
+    "No module named",
+    "fixture '",
+    "Cannot find module",
+    "Cannot find package",
+    "command not found",
+    "Connection refused",
+    "ECONNREFUSED",
+];
 
 /// A gate that excuses what it would have found before the task.
 pub struct OnlyNew<G>(pub G);
@@ -29,7 +45,7 @@ impl<'a, G: Gate<ModuleWork<'a>>> Gate<ModuleWork<'a>> for OnlyNew<G> {
 
     async fn check(&self, work: &ModuleWork<'a>, evidence: &mut Evidence) -> Result<Vec<Finding>> {
         let findings = self.0.check(work, evidence).await?;
-        if findings.is_empty() || work.project().base.is_skeleton() {
+        if findings.is_empty() || work.project().existing.is_none() {
             return Ok(findings);
         }
         Ok(only_new(findings, &self.0.check(&work.before(), &mut Evidence::default()).await?))
@@ -37,27 +53,88 @@ impl<'a, G: Gate<ModuleWork<'a>>> Gate<ModuleWork<'a>> for OnlyNew<G> {
 }
 
 impl Gates {
-    /// Taken once, by whoever needs it first.
+    /// Taken once, by whoever needs it first. Fails if the repository's tests do not run.
     pub async fn baseline(&self) -> Result<&Baseline> {
-        self.baseline.get_or_try_init(|| Baseline::take(&self.project)).await
+        self.baseline.get_or_try_init(async || self.accepted(Baseline::take(&self.project).await?).await).await
+    }
+
+    /// For one that has just been taken.
+    pub async fn keep_baseline(&self, baseline: Baseline) -> Result<()> {
+        self.baseline.get_or_try_init(async || self.accepted(baseline).await).await.map(drop)
+    }
+
+    async fn accepted(&self, baseline: Baseline) -> Result<Baseline> {
+        let project = &self.project;
+        if let Some(existing) = &project.existing {
+            let setup = project.setup_fingerprint(existing).await?;
+            existing.remember(|memory| match baseline.fault {
+                None => _ = memory.working.insert(setup),
+                Some(_) => _ = memory.working.remove(&setup),
+            })?;
+        }
+        let Some(why) = &baseline.fault else { return Ok(baseline) };
+        project.sandbox.require_not_to_blame(why)?;
+        Err(Exit::NeedsPerson.because(
+            format!("the repository's own tests do not run here, so nothing could be checked:\n{}", clip(why, 2500)),
+            "In task.yaml, give the commands that install and test it as `task.commands.setup` and `.test`. docs/existing.md \
+             says how to supply servers, variables and ignored files. If the tests are slow, raise test_timeout_s.",
+        ))
+    }
+
+    /// Tells the user, once, how the repository stood before the task.
+    pub async fn announce_baseline(&self) -> Result<()> {
+        let (project, baseline) = (&self.project, self.baseline().await?);
+        let Some(existing) = project.existing.as_ref().filter(|_| !self.is_announced.swap(true, Ordering::Relaxed))
+        else {
+            return Ok(());
+        };
+        project.journal.record(None, Event::BaselineTaken(baseline.counts))?;
+        let listed = |names: Vec<&String>| clip(&bullets(&names[..names.len().min(MAX_LISTED)]), 1500);
+        if !baseline.failed.is_empty() {
+            project.warn(format!(
+                "before this task, {} failed in the repository. They protect nothing, so a change that could reach one is not done \
+                 until it can pass or is waived. .autoknit/baseline.json lists all:\n{}",
+                count(baseline.failed.len(), "test"),
+                listed(baseline.failed.keys().collect())
+            ))?;
+        }
+        if !baseline.failed_commands.is_empty() {
+            let scripts = baseline.failed_commands.iter().map(|command| &command.script).collect();
+            project.warn(format!(
+                "these failed before this task, so only their new complaints count:\n{}",
+                listed(scripts)
+            ))?;
+        }
+        let not_run = existing.detected.not_run.iter().filter(|_| existing.user.is_some());
+        not_run.into_iter().try_for_each(|what| project.warn(format!("not run: {what}")))
     }
 }
 
-/// The results of the base's tests. A skeleton's is empty.
+/// The results of the base's checks. A new project's is empty.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baseline {
     /// What it was taken with.
     key: String,
-    /// By `file::name`: the fingerprint of each test's source, and the variants that passed and that did not.
+    /// Why it shows nothing.
+    pub fault: Option<String>,
+    pub counts: TestCounts,
+    pub duration: Duration,
+    /// By `file::name`: the fingerprint of each test's source, the variants that passed and that did not, and why.
     written: BTreeMap<String, String>,
     passed: BTreeMap<String, BTreeSet<String>>,
     not_passed: BTreeMap<String, BTreeSet<String>>,
-    failed: BTreeSet<String>,
-    errors: Vec<String>,
+    failed: BTreeMap<String, String>,
+    failed_commands: Vec<FailedCommand>,
 }
 
-fn id(file: &str, name: &str) -> String {
-    format!("{file}::{name}")
+/// What was wrong before the task and still is, and the earlier tests that the task has harmed.
+#[derive(Clone, Debug, Default)]
+pub struct SetApart {
+    pub harm: Vec<Finding>,
+    pub results: Vec<TestResult>,
+    pub commands: Vec<FailedCommand>,
+    /// Earlier tests that are no longer written, whether that was allowed or not.
+    pub removed: Vec<String>,
 }
 
 fn source_of(case: &TestCase) -> String {
@@ -65,105 +142,143 @@ fn source_of(case: &TestCase) -> String {
 }
 
 impl Baseline {
-    /// Runs the tests the first time, and when the packages or commands have changed.
-    async fn take(project: &Project) -> Result<Self> {
-        if project.base.is_skeleton() {
-            return Ok(Self::default());
+    /// Runs the checks the first time, and when the packages or commands have changed.
+    pub async fn take(project: &Project) -> Result<Self> {
+        let Some(existing) = &project.existing else { return Ok(Self::default()) };
+        if let Some(said) = &project.prepared(existing).await?.fault {
+            return Ok(Self { fault: Some(said.clone()), ..Self::default() });
         }
-        let (path, installed) = (project.spec.dir.internal("baseline.json"), project.installed_tools().await?);
-        let homes: Vec<_> = installed.iter().map(|(_, tools)| &tools.home).collect();
-        let key = fingerprint(&format!("{} {:?} {homes:?}", project.base.commit, project.spec.plan.task.commands));
+        let path = project.spec.dir.internal("baseline.json");
+        let key = format!("{} {}", project.base.commit, project.setup_fingerprint(existing).await?);
         let known = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice::<Self>(&json).ok());
         if let Some(known) = known.filter(|known| known.key == key) {
             return Ok(known);
         }
-        let tests = test_code(project, &project.base.files)?;
-        let (suite, run) = TestCopy::new(project, &project.base.files)?.run_all(&tests, &[], 1).await?;
-        let passes = run.results.iter().any(|result| result.outcome == Outcome::Passed);
-        let failure = || {
-            run.errors
-                .first()
-                .cloned()
-                .or(run.results.first().map(|result| format!("{}: {}", result.file, result.detail)))
+        let (start, tests) = (Instant::now(), test_code(project, &project.base.files)?);
+        let scope = Scope { extra_time: project.test_time_limit() * (FIRST_RUN_MODULES - 1), ..Scope::default() };
+        let (suite, run) = TestCopy::new(project, &project.base.files)?.run_all(&tests, &[], &scope).await?;
+        let written = suite.cases.iter().map(|case| (case.id(), source_of(case))).collect();
+        let (fault, counts) = (why_it_shows_nothing(&suite, &run), run.counts());
+        let mut baseline = Self {
+            key,
+            fault,
+            counts,
+            duration: start.elapsed(),
+            written,
+            failed_commands: run.failed_commands,
+            ..Self::default()
         };
-        let is_testless = suite.cases.is_empty() && run.results.is_empty();
-        if let Some(why) = run
-            .fault
-            .clone()
-            .or_else(|| (!passes && !is_testless).then(|| failure().unwrap_or("no test was run".into())))
-        {
-            project.sandbox.require_not_to_blame(&why)?;
-            return Err(Exit::NeedsPerson.because(
-                format!("the repository's own tests do not run here, so nothing could be checked:\n{}", clip(&why, 1500)),
-                "In task.yaml, list what they need under `environment.packages`, or give their command as `task.commands.test`. If they are slow, raise test_timeout_s.",
-            ));
-        }
-        let written = suite.cases.iter().map(|case| (id(&case.file, &case.name), source_of(case))).collect();
-        let mut baseline = Self { key, written, errors: run.errors, ..Self::default() };
         for result in run.results {
-            let test = id(&result.file, &result.name);
             if result.outcome == Outcome::Failed {
-                baseline.failed.insert(test.trim_end_matches("::").to_owned());
+                baseline.failed.insert(result.id().trim_end_matches("::").to_owned(), clip(&result.detail, 1000));
             }
             let variants =
                 if result.outcome == Outcome::Passed { &mut baseline.passed } else { &mut baseline.not_passed };
-            variants.entry(test).or_default().insert(result.variant);
+            variants.entry(result.id()).or_default().insert(result.variant);
         }
-        write_json(&path, &baseline).map(|()| baseline)
+        if baseline.fault.is_none() {
+            write_json(&path, &baseline)?;
+        }
+        Ok(baseline)
     }
 
     pub fn has_tests(&self) -> bool {
         !self.written.is_empty()
     }
 
-    /// Tells the user of the tests that failed already.
-    pub fn record(&self, project: &Project) -> Result<()> {
-        let failed: Vec<&String> = self.failed.iter().chain(&self.errors).collect();
-        let text = format!(
-            "before this task, {} failed in the repository; they are held against no module, and .autoknit/baseline.json lists all:\n{}",
-            count(failed.len(), "test"),
-            clip(&bullets(&failed[..failed.len().min(10)]), 1500)
-        );
-        if failed.is_empty() { Ok(()) } else { project.journal.record(None, Event::Risk { text }) }
+    /// What a better set-up might mend.
+    pub fn troubles(&self) -> Vec<String> {
+        let commands =
+            self.failed_commands.iter().filter(|command| command.diagnostics.is_empty()).map(ToString::to_string);
+        let tests = self.failed.iter().filter(|(_, why)| LACKS.iter().any(|words| why.contains(words)));
+        self.fault
+            .iter()
+            .cloned()
+            .chain(commands)
+            .chain(tests.map(|(test, why)| format!("{test} failed:\n{why}")))
+            .collect()
     }
 
-    /// Leaves in `suite` only the new tests, and in `run` only what was not wrong before. Returns how old tests were harmed.
-    pub fn set_apart(&self, project: &Project, suite: &mut Suite, run: &mut TestRun) -> Vec<Finding> {
-        let may_break = project.tests_that_may_break();
-        let mut findings = Vec::new();
+    /// Leaves in `suite` only the new tests, and in `run` only what was not wrong before.
+    pub fn set_apart(&self, project: &Project, scope: &Scope, suite: &mut Suite, run: &mut TestRun) -> SetApart {
+        let (may_break, mut apart) = (project.tests_that_may_break(), SetApart::default());
+        let present: HashSet<String> = suite.cases.iter().map(TestCase::id).collect();
+        apart.removed = self.written.keys().filter(|test| !present.contains(*test)).cloned().collect();
         suite.cases.retain(|case| {
-            let test = id(&case.file, &case.name);
+            let test = case.id();
             let Some(before) = self.written.get(&test) else { return true };
             let (is_changed, is_pinned) =
                 (*before != source_of(case), self.passed.contains_key(&test) && !is_named(&test, &may_break));
             if is_changed && is_pinned {
-                findings.push(Finding::of_earlier_test(FindingKind::EarlierTestChanged, &case.file, &case.name));
+                apart.harm.push(Finding::of_earlier_test(FindingKind::EarlierTestChanged, &case.file, &case.name));
             }
             is_changed && !is_pinned
         });
-        let new: HashSet<String> = suite.cases.iter().map(|case| id(&case.file, &case.name)).collect();
-        let errors =
-            |texts: &[String]| texts.iter().map(|text| Finding::new(FindingKind::BuildError, text)).collect::<Vec<_>>();
-        run.errors = only_new(errors(&run.errors), &errors(&self.errors)).into_iter().map(|error| error.text).collect();
-        let ran: HashSet<String> = run.results.iter().map(|result| id(&result.file, &result.name)).collect();
-        let loaded = |test: &str| test.split_once("::").is_none_or(|(file, _)| !ran.contains(&id(file, "")));
-        let gone =
-            self.passed.keys().filter(|test| !ran.contains(*test) && loaded(test) && !is_named(test, &may_break));
-        if run.errors.is_empty() && run.fault.is_none() {
-            let gone = gone.filter_map(|test| test.split_once("::"));
-            findings
+        suite.cases.retain(|case| scope.includes(&case.file));
+        for command in std::mem::take(&mut run.failed_commands) {
+            match self.failed_commands.iter().find(|before| before.script == command.script) {
+                None => run.failed_commands.push(command),
+                Some(before) => match command.clone().since(before) {
+                    Some(worse) => run.failed_commands.push(worse),
+                    None => apart.commands.push(command),
+                },
+            }
+        }
+        if !run.is_incomplete() {
+            let gone = self
+                .gone(run)
+                .filter(|(file, name)| scope.includes(file) && !is_named(&format!("{file}::{name}"), &may_break));
+            apart
+                .harm
                 .extend(gone.map(|(file, name)| Finding::of_earlier_test(FindingKind::EarlierTestRemoved, file, name)));
         }
-        run.results.retain(|result| {
-            let test = id(&result.file, &result.name);
+        let new: HashSet<String> = suite.cases.iter().map(TestCase::id).collect();
+        let is_as_before = |result: &mut TestResult| {
+            let test = result.id();
             let passed_before = self.passed.get(&test).is_some_and(|variants| variants.contains(&result.variant));
-            result.outcome == Outcome::Passed
-                || passed_before
-                || new.contains(&test)
-                || !self.not_passed.contains_key(&test)
-        });
-        findings
+            result.outcome != Outcome::Passed
+                && !passed_before
+                && !new.contains(&test)
+                && self.not_passed.contains_key(&test)
+        };
+        apart.results = run.results.extract_if(.., is_as_before).collect();
+        apart
     }
+
+    /// The file and name of each test that passed before and has no result now, although its file has loaded.
+    /// The names of doc-tests and generated tests follow the code, so they count only if all their like have gone.
+    fn gone<'a>(&'a self, run: &TestRun) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let ran: HashSet<String> = run.results.iter().map(TestResult::id).collect();
+        let unwritten = run.results.iter().filter(|result| !self.written.contains_key(&result.id()));
+        let has_unwritten = unwritten.count() > 0;
+        let is_gone = move |test: &&String| {
+            let is_loaded = test.split_once("::").is_none_or(|(file, _)| !ran.contains(&format!("{file}::")));
+            !ran.contains(*test) && is_loaded && (self.written.contains_key(*test) || !has_unwritten)
+        };
+        self.passed.keys().filter(is_gone).filter_map(|test| test.split_once("::"))
+    }
+
+    /// Whether a test, in this variant, passed before the task.
+    pub fn has_passed(&self, result: &TestResult) -> bool {
+        self.passed.get(&result.id()).is_some_and(|variants| variants.contains(&result.variant))
+    }
+}
+
+fn why_it_shows_nothing(suite: &Suite, run: &TestRun) -> Option<String> {
+    let stopped = run.failed_commands.iter().find(|command| command.is_timed_out && !command.is_lint);
+    let is_testless = suite.cases.is_empty() && run.results.is_empty();
+    if stopped.is_some() || run.counts().passed > 0 || is_testless {
+        return stopped.map(ToString::to_string);
+    }
+    let commands = run.failed_commands.iter().filter(|command| !command.is_lint).map(ToString::to_string);
+    let tests =
+        run.results.iter().take(3).map(|result| format!("{}: {}", result.id().trim_end_matches("::"), result.detail));
+    let reasons: Vec<String> = run.errors.iter().cloned().chain(commands).chain(tests).collect();
+    Some(if reasons.is_empty() {
+        "the test command ran no test whose result could be read".into()
+    } else {
+        reasons.join("\n")
+    })
 }
 
 /// By `file::name`, its file, or any end of its name.

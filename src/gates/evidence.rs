@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::journal::TestCounts;
 use crate::syntax::Suite;
 use crate::toolchain::TestRun;
 use crate::util::ModuleId;
@@ -29,6 +30,11 @@ pub struct Evidence {
     pub settled: Vec<String>,
     #[serde(skip)]
     pub(super) run: TestRun,
+    /// Of the whole suite.
+    #[serde(skip)]
+    pub counts: TestCounts,
+    #[serde(skip)]
+    pub removed_tests: Vec<String>,
 }
 
 /// How well an automatic item is shown.
@@ -39,7 +45,7 @@ pub enum Level {
     Unproven,
     /// Its tests pass, but have not been seen to fail without the code.
     Tested,
-    /// Its tests pass, and fail when the code is emptied.
+    /// Its tests pass, and fail when the code is emptied, or is as it was before the change.
     Proven,
 }
 

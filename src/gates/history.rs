@@ -13,8 +13,8 @@ use crate::journal::{FindingKind, ModuleState};
 use crate::project::Project;
 use crate::spec::Item;
 use crate::syntax::{Suite, TestCase};
+use crate::util::CommitId;
 use crate::util::text::{clip, one_line, words};
-use crate::util::{CommitId, blocking};
 
 /// During a change, earlier tests stay as they are unless it names them.
 pub struct PinnedTestsKept<'a>(pub &'a ModuleState);
@@ -131,7 +131,7 @@ fn suite_of(project: &Project, files: &Files) -> Result<Suite> {
     let languages = &project.spec.languages;
     let files = project.sources(files, |path| languages.is_for_tests(path) || languages.is_test(path))?;
     let (code, data): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| languages.is_code(path));
-    let mut suite = blocking(|| languages.read_tests(&code));
+    let mut suite = project.spec.read_tests(&code);
     suite
         .support
         .extend(data.iter().flat_map(|(path, text)| text.lines().map(move |line| format!("\n{path}: {line}"))));

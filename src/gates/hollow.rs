@@ -31,13 +31,15 @@ impl Gate<ModuleWork<'_>> for TestsNeedTheCode {
     }
 
     async fn check(&self, work: &ModuleWork, evidence: &mut Evidence) -> Result<Vec<Finding>> {
-        if evidence.levels.is_empty() {
+        let items = work.items_that_need_tests();
+        let proven = items.iter().filter(|item| evidence.levels.get(*item) == Some(&Level::Proven)).count();
+        if proven == items.len() {
             return Ok(Vec::new());
         }
         let complaint = match run_emptied(work, &evidence.suite, &evidence.run).await? {
             Emptied::Unknown => return Ok(Vec::new()),
-            Emptied::NoticedBy(items) if evidence.levels.keys().any(|item| items.contains(item)) => {
-                let proven = evidence.levels.iter_mut().filter(|(item, _)| items.contains(*item));
+            Emptied::NoticedBy(noticing) if proven > 0 || items.iter().any(|item| noticing.contains(item)) => {
+                let proven = evidence.levels.iter_mut().filter(|(item, _)| noticing.contains(*item));
                 proven.for_each(|(_, level)| *level = Level::Proven);
                 return Ok(Vec::new());
             }
@@ -82,30 +84,20 @@ async fn run_emptied(work: &ModuleWork<'_>, suite: &Suite, real: &TestRun) -> Re
             replaced.extend(emptied_functions(project, upstream)?);
         }
     }
-    let has_upstream =
-        !project.base.is_skeleton() || upstream.keys().any(|path| !project.base.files.contains_key(path));
+    let has_upstream = project.existing.is_some() || upstream.keys().any(|path| !project.base.files.contains_key(path));
     if replaced.is_empty() && (is_unparsed || has_upstream) {
         return Ok(Emptied::Unknown);
     }
-    let tree = on_top(&on_top(upstream, own), &replaced);
-    let files: BTreeSet<&str> =
-        suite.cases.iter().filter(|test| !test.items.is_empty()).map(|test| test.file.as_str()).collect();
-
-    // A test that waits for an emptied function would wait for ever.
-    let seconds = real.results.iter().map(|result| result.seconds.clamp(0.0, 3600.0));
-    let limit = 3.0 + 3.0 * seconds.clone().fold(0.0, f64::max) + seconds.sum::<f64>();
-    let limit_per_test = Duration::try_from_secs_f64(limit).unwrap_or_default();
-    let copy = TestCopy::new(project, &project.complete(tree)?)?;
-    let request =
-        TestRequest { tree: &copy.paths, files: &Vec::from_iter(files), suite, limit_per_test, is_hollow: true };
-    let run = copy.run(&request, limit_per_test * real.results.len().min(1000) as u32).await?;
-
+    let run = run_item_tests(project, on_top(&on_top(upstream, own), &replaced), suite, real).await?;
     let failed: HashSet<_> = run.results.iter().filter(|result| result.outcome == Outcome::Failed).map(case).collect();
-    if is_unparsed && !(failed.is_empty() && run.errors.is_empty()) {
+    // A project's own runner may check types, or load files that cannot do without their functions.
+    let is_in_doubt =
+        failed.iter().any(|(_, name)| name.is_empty()) && !loses_files || run.is_incomplete() && failed.is_empty();
+    if is_unparsed && (!failed.is_empty() || run.is_incomplete()) || project.existing.is_some() && is_in_doubt {
         return Ok(Emptied::Unknown);
     }
-    // Other code than the module's may not have built before, either.
-    let build_error = if run.results.is_empty() || project.base.is_skeleton() { run.errors.first() } else { None };
+    let failed_command = run.failed_commands.first().filter(|_| project.existing.is_none()).map(ToString::to_string);
+    let build_error = run.errors.first().cloned().or(failed_command);
     if let Some(fault) = run.fault.clone().or(build_error.map(|error| format!("the code does not build: {error}"))) {
         return Ok(Emptied::Fault(fault));
     }
@@ -113,6 +105,22 @@ async fn run_emptied(work: &ModuleWork<'_>, suite: &Suite, real: &TestRun) -> Re
         |file: &str, name: &str| failed.contains(&(file, name)) || loses_files && failed.contains(&(file, ""));
     let noticed = suite.cases.iter().filter(|test| notices(&test.file, &test.name));
     Ok(Emptied::NoticedBy(noticed.flat_map(|test| test.items.clone()).collect()))
+}
+
+/// Runs the tests that are named for items on a tree whose code is not theirs. `real` is their run with their own.
+pub(super) async fn run_item_tests(project: &Project, tree: Files, suite: &Suite, real: &TestRun) -> Result<TestRun> {
+    let files: BTreeSet<&str> =
+        suite.cases.iter().filter(|test| !test.items.is_empty()).map(|test| test.file.as_str()).collect();
+    // A test that waits for an emptied function would wait for ever.
+    let own = || real.results.iter().filter(|result| files.contains(result.file.as_str()));
+    let seconds = own().map(|result| result.seconds.clamp(0.0, 3600.0));
+    let limit = 3.0 + 3.0 * seconds.clone().fold(0.0, f64::max) + seconds.sum::<f64>();
+    let (limit_per_test, tests) = (Duration::try_from_secs_f64(limit).unwrap_or_default(), own().count().min(1000));
+    let (copy, files) = (TestCopy::new(project, &project.complete(tree)?)?, Vec::from_iter(files));
+    let (is_hollow, is_partial, is_linted) = (true, true, false);
+    let request =
+        TestRequest { tree: &copy.paths, files: &files, suite, limit_per_test, is_hollow, is_partial, is_linted };
+    copy.run(&request, limit_per_test * tests as u32).await
 }
 
 fn emptied_functions(project: &Project, files: &Files) -> Result<Files> {

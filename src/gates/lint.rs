@@ -61,7 +61,7 @@ async fn semgrep(project: &Project, context: &CommandContext<'_>, files: &[&str]
     let rules = [".semgrep.yml", ".semgrep.yaml", ".semgrep"].map(|name| project.spec.dir.root().join(name));
     let Some(rules) = rules.into_iter().find(|path| path.exists() && !files.is_empty()) else { return Ok(Vec::new()) };
     let Ok(program) = which::which("semgrep") else { return Ok(Vec::new()) };
-    let mut command = (context.command().args([&program]))
+    let mut command = (context.command_without_services().args([&program]))
         .args([
             "scan",
             "--quiet",

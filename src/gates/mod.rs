@@ -8,15 +8,21 @@ mod boundary;
 pub mod contract;
 mod evidence;
 pub mod finding;
+mod format;
 mod history;
 mod hollow;
+mod imports;
 mod lint;
+mod on_base;
+mod reach;
 mod subjects;
 pub mod team_commands;
 mod test_copy;
 mod tests;
+pub mod unprotected;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
@@ -26,6 +32,7 @@ pub use baseline::Baseline;
 pub use evidence::{Evidence, Level};
 pub use finding::Finding;
 pub use subjects::{ModuleWork, WholeRepository};
+pub use test_copy::TestCopy;
 pub use tests::{SuitePasses, SuiteResult};
 
 use crate::git::Files;
@@ -50,13 +57,15 @@ pub trait Gate<Subject>: Sync {
 }
 
 /// The linter comes before the tests, so that it reads the files before any test can touch them.
-const fn module_gates<'a>() -> [&'a dyn Gate<ModuleWork<'a>>; 6] {
+const fn module_gates<'a>() -> [&'a dyn Gate<ModuleWork<'a>>; 8] {
     [
         &boundary::SomethingDelivered,
         &OnlyNew(contract::ContractKept),
         &OnlyNew(lint::NoSteering),
         &OnlyNew(lint::LintsClean),
+        &OnlyNew(imports::ImportsDeclared),
         &tests::TestsPass,
+        &on_base::TestsFailOnBase,
         &hollow::TestsNeedTheCode,
     ]
 }
@@ -65,6 +74,7 @@ const fn module_gates<'a>() -> [&'a dyn Gate<ModuleWork<'a>>; 6] {
 pub struct Gates {
     pub project: Arc<Project>,
     baseline: OnceCell<Baseline>,
+    is_announced: AtomicBool,
     /// The last run of several modules' tests together that passed. Locked while one is under way.
     last_suite: Mutex<Option<(Files, SuiteResult)>>,
     team_commands: Option<team_commands::TeamCommands>,
@@ -73,7 +83,8 @@ pub struct Gates {
 impl Gates {
     pub fn new(project: Project) -> Self {
         let team_commands = project.team.as_ref().map(|team| team_commands::TeamCommands::new(&team.contract));
-        Self { project: Arc::new(project), baseline: OnceCell::new(), last_suite: Mutex::default(), team_commands }
+        let (baseline, is_announced, last_suite) = Default::default();
+        Self { project: Arc::new(project), baseline, is_announced, last_suite, team_commands }
     }
 
     /// Checks a module's latest commit during a run, and keeps the evidence for its auditor.
@@ -106,6 +117,7 @@ impl Gates {
         if let Some(team_commands) = &self.team_commands {
             gates.push(team_commands);
         }
+        gates.push(&unprotected::NothingUnprotected);
         self.run(&gates, &WholeRepository { gates: self, files, modules }).await
     }
 

@@ -1,5 +1,7 @@
 //! What gates look at.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use tokio::sync::OnceCell;
 
@@ -51,6 +53,13 @@ impl<'a> ModuleWork<'a> {
         let (project, module) = (self.project(), Module { contract: Default::default(), ..self.module.clone() });
         let own = project.base.share(&project.spec, &module);
         Self { gates: self.gates, module, own, upstream: self.upstream.clone(), copy: OnceCell::new() }
+    }
+
+    /// The ids of the items that a test has to show.
+    pub(super) fn items_that_need_tests(&self) -> BTreeSet<String> {
+        let items =
+            self.module.automatic_items().filter(|item| !item.is_unchanged() || self.project().existing.is_none());
+        items.map(|item| item.id.clone()).collect()
     }
 
     pub(super) fn own_code(&self) -> Result<Vec<Source>> {

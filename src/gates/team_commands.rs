@@ -58,7 +58,7 @@ pub async fn score(project: &Project, files: &Files, dimensions: &[Dimension]) -
     for (dimension, script) in dimensions.iter().filter_map(|one| Some((one, one.command.as_ref()?))) {
         let copy = TestCopy::new(project, files)?;
         let output =
-            project.sandbox.run(&copy.command_context().await?.command().args(["/bin/sh", "-c", script])).await?;
+            project.sandbox.run(&copy.command_context().await?.command()?.args(["/bin/sh", "-c", script])).await?;
         if !output.succeeded() {
             project.sandbox.require_not_to_blame(&output.text)?;
         }

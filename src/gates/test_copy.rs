@@ -1,6 +1,6 @@
 //! A throwaway copy of a tree, to run tests and commands in.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,12 +10,27 @@ use tempfile::TempDir;
 use crate::git::{Files, Folder};
 use crate::project::Project;
 use crate::syntax::{Source, Suite};
+use crate::toolchain::existing::Audience;
 use crate::toolchain::{CommandContext, TestRequest, TestRun};
-use crate::util::blocking;
+
+/// Which of a tree's tests are run, and for how long.
+#[derive(Default)]
+pub struct Scope {
+    /// None means all files.
+    pub only: Option<BTreeSet<String>>,
+    pub extra_time: Duration,
+}
+
+impl Scope {
+    pub fn includes(&self, file: &str) -> bool {
+        self.only.as_ref().is_none_or(|files| files.contains(file))
+    }
+}
 
 /// A tree on disk, which is removed when it is dropped.
 pub struct TestCopy<'a> {
     project: &'a Project,
+    pub files: Files,
     pub paths: Vec<String>,
     tree: PathBuf,
     scratch: PathBuf,
@@ -29,11 +44,16 @@ impl<'a> TestCopy<'a> {
         let (tree, scratch) = (Folder::create(&root.path().join("repo"))?, Folder::create(&root.path().join("tmp"))?);
         project.store.export(files, &tree)?;
         let (tree, scratch) = (tree.path().to_owned(), scratch.path().to_owned());
-        Ok(Self { project, paths: files.keys().cloned().collect(), tree, scratch, _root: root })
+        Ok(Self { project, files: files.clone(), paths: files.keys().cloned().collect(), tree, scratch, _root: root })
     }
 
     pub async fn command_context(&self) -> Result<CommandContext<'_>> {
-        self.project.command_context(&self.tree, &self.scratch).await
+        self.project.command_context([&self.tree, &self.scratch], Audience::Gates).await
+    }
+
+    /// Without the variables and files that are only for tests.
+    pub async fn context_for_an_agent(&self) -> Result<CommandContext<'_>> {
+        self.project.command_context([&self.tree, &self.scratch], Audience::Agent).await
     }
 
     pub async fn run(&self, request: &TestRequest<'_>, extra_time: Duration) -> Result<TestRun> {
@@ -43,22 +63,24 @@ impl<'a> TestCopy<'a> {
     }
 
     /// Runs the tests among `files` as they are written. One test may take a fifth of a module's time.
-    pub async fn run_all(&self, files: &[Source], helpers: &[Source], modules: usize) -> Result<(Suite, TestRun)> {
+    pub async fn run_all(&self, files: &[Source], helpers: &[Source], scope: &Scope) -> Result<(Suite, TestRun)> {
         let languages = &self.project.spec.languages;
-        let mut suite = blocking(|| languages.read_tests(&[files, helpers].concat()));
-        let paths: Vec<&str> =
+        let mut suite = self.project.spec.read_tests(&[files, helpers].concat());
+        let mut paths: Vec<&str> =
             files.iter().map(|(path, _)| path.as_str()).filter(|path| languages.is_test(path)).collect();
         let own: HashSet<&str> = paths.iter().copied().collect();
         suite.cases.retain(|case| own.contains(case.file.as_str()));
-        let limit = Duration::from_secs(self.project.settings.runtime.test_timeout_s.get());
+        paths.retain(|path| scope.includes(path));
         let request = TestRequest {
             tree: &self.paths,
             files: &paths,
             suite: &suite,
-            limit_per_test: limit / 5,
+            limit_per_test: self.project.test_time_limit() / 5,
             is_hollow: false,
+            is_partial: scope.only.is_some(),
+            is_linted: true,
         };
-        let mut run = self.run(&request, limit * (modules.max(1) as u32 - 1)).await?;
+        let mut run = self.run(&request, scope.extra_time).await?;
         run.add_unparsed_tests(&mut suite, languages, files);
         Ok((suite, run))
     }

@@ -1,25 +1,40 @@
 //! The tests pass: a module's own, each item's, and the whole suite.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
 
+use super::baseline::SetApart;
+use super::reach::Reach;
 use super::subjects::on_top;
-use super::test_copy::{TestCopy, test_code};
+use super::test_copy::{Scope, TestCopy, test_code};
 use super::{Baseline, Evidence, Finding, Gate, Gates, Level, ModuleWork, WholeRepository};
 use crate::git::Files;
-use crate::journal::FindingKind;
-use crate::syntax::{Suite, TestCase};
+use crate::journal::{FindingKind, TestCounts};
+use crate::syntax::{Source, Suite, TestCase};
 use crate::toolchain::{Outcome, TestResult, TestRun};
 use crate::util::ModuleId;
 use crate::util::text::words;
 
+/// A suite that takes longer is run whole only at the end.
+const QUICK_SUITE: Duration = Duration::from_secs(10);
+
 /// How a run of the whole suite went.
 #[derive(Clone, Debug, Default)]
 pub struct SuiteResult {
-    pub passed: usize,
+    pub counts: TestCounts,
     pub findings: Vec<Finding>,
+    pub(super) excused: SetApart,
+}
+
+/// A run of tests, held against the baseline.
+struct Tested {
+    /// Only the new tests, and only what was not wrong before.
+    suite: Suite,
+    run: TestRun,
+    result: SuiteResult,
 }
 
 /// The module's tests, and those that the repository had before, since any of them may be harmed.
@@ -40,13 +55,24 @@ impl Gate<ModuleWork<'_>> for TestsPass {
             |path: &str| languages.is_code(path) && languages.is_for_tests(path) && languages.may_help(path);
         let (tests, helpers) =
             (test_code(project, &on_top(&earlier, &work.own))?, project.sources(&upstream, is_helper)?);
-        let (mut suite, mut run) = work.copy().await?.run_all(&tests, &helpers, 1).await?;
-        let baseline = work.gates.baseline().await?;
-        let mut findings = baseline.set_apart(project, &mut suite, &mut run);
+        let (baseline, copy) = (work.gates.baseline().await?, work.copy().await?);
+        let mut scope = Scope { only: None, extra_time: baseline.duration * 3 };
+        if baseline.duration > QUICK_SUITE {
+            let reach = Reach::of_changes(project, &copy.files)?;
+            let affected = tests.iter().map(|(path, _)| path).filter(|path| reach.imports_a_change(path));
+            scope.only = reach.is_traceable().then(|| affected.chain(&reach.changed).cloned().collect());
+        }
+        let Tested { mut suite, run, result } = work.gates.test(baseline, copy, [&tests, &helpers], &scope).await?;
+        // With one module, this was the run that the merge needs.
+        if let (true, None, Ok(mut last)) =
+            (project.existing.is_some() && result.findings.is_empty(), &scope.only, work.gates.last_suite.try_lock())
+        {
+            *last = Some((copy.files.clone(), result.clone()));
+        }
         if baseline.has_tests() {
             suite.helpers.retain(|helper| is_called(helper, &suite.cases));
         }
-        findings.extend(faults(&suite, &run));
+        let mut findings = result.findings;
 
         suite.cases.retain(|case| work.own.contains_key(&case.file));
         for case in suite.cases.iter().filter(|case| !case.asserts_something) {
@@ -54,19 +80,21 @@ impl Gate<ModuleWork<'_>> for TestsPass {
             findings.push(Finding::of_test(FindingKind::TestAssertsNothing, &case.file, &case.name, complaint));
         }
         // A command that failed may not have reported its tests.
-        let are_all_known = run.errors.is_empty() || !project.spec.packages.test_runner.finds_its_own_tests();
-        let passed = passed(&run);
+        let are_all_known = !run.is_incomplete() || !project.spec.packages.test_runner.finds_its_own_tests();
+        let (passed, needing_tests) = (passed(&run), work.items_that_need_tests());
         for (item, level) in &mut evidence.levels {
             let tests: Vec<&TestCase> = suite.cases.iter().filter(|case| case.items.contains(item)).collect();
             let shows_it = |case: &&TestCase| case.asserts_something && passed.contains(&(&*case.file, &*case.name));
-            if tests.is_empty() && are_all_known {
+            if tests.is_empty() && !needing_tests.contains(item) {
+                *level = Level::Tested;
+            } else if tests.is_empty() && are_all_known {
                 let text = format!("{item} has no test named for it");
                 findings.push(Finding { item: item.clone(), ..Finding::new(FindingKind::ItemWithoutTest, text) });
             } else if !tests.is_empty() && tests.iter().all(shows_it) {
                 *level = Level::Tested;
             }
         }
-        (evidence.tests_passed, evidence.suite, evidence.run) = (passes(&run), suite, run);
+        (evidence.tests_passed, evidence.suite, evidence.run) = (result.counts.passed, suite, run);
         Ok(findings)
     }
 }
@@ -109,7 +137,8 @@ impl Gate<WholeRepository<'_>> for SuitePasses {
 
     async fn check(&self, delivery: &WholeRepository, evidence: &mut Evidence) -> Result<Vec<Finding>> {
         let result = delivery.gates.suite(delivery.files, delivery.modules).await?;
-        evidence.tests_passed = result.passed;
+        (evidence.tests_passed, evidence.counts) = (result.counts.passed, result.counts);
+        evidence.removed_tests = result.excused.removed;
         Ok(result.findings)
     }
 }
@@ -131,25 +160,47 @@ impl Gates {
     /// An empty baseline excuses nothing.
     pub async fn suite_against(&self, baseline: &Baseline, files: &Files, modules: usize) -> Result<SuiteResult> {
         let project = &*self.project;
-        let (mut suite, mut run) =
-            TestCopy::new(project, files)?.run_all(&test_code(project, files)?, &[], modules).await?;
-        let harm = baseline.set_apart(project, &mut suite, &mut run);
-        let mut findings = faults(&suite, &run);
-        let needs_tests = project.spec.plan.modules.iter().any(|module| module.automatic_items().next().is_some());
-        if needs_tests && run.results.is_empty() && findings.is_empty() {
-            findings.push(Finding::new(FindingKind::NoTestRan, "no test was run"));
+        let extra_time = (project.test_time_limit() * (modules.max(1) as u32 - 1)).max(baseline.duration * 3);
+        let (copy, tests) = (TestCopy::new(project, files)?, test_code(project, files)?);
+        let mut result = self.test(baseline, &copy, [&tests, &[]], &Scope { only: None, extra_time }).await?.result;
+        let mut items = project.spec.plan.modules.iter().flat_map(|module| module.automatic_items());
+        let needs_tests = items.any(|item| !item.is_unchanged() || project.existing.is_none());
+        if needs_tests && result.counts == TestCounts::default() && result.findings.is_empty() {
+            result.findings.push(Finding::new(FindingKind::NoTestRan, "no test was run"));
         }
-        super::require_fair_trial(project, &findings)?;
-        Ok(SuiteResult { passed: passes(&run), findings: [findings, harm].concat() })
+        super::require_fair_trial(project, &result.findings)?;
+        Ok(result)
+    }
+
+    /// An earlier test that fails gets a second run, in the same company, before anyone is blamed.
+    async fn test(
+        &self,
+        baseline: &Baseline,
+        copy: &TestCopy<'_>,
+        [tests, helpers]: [&[Source]; 2],
+        scope: &Scope,
+    ) -> Result<Tested> {
+        let project = &*self.project;
+        let (mut suite, mut run) = copy.run_all(tests, helpers, scope).await?;
+        let is_suspect = |result: &TestResult| result.outcome == Outcome::Failed && baseline.has_passed(result);
+        if run.results.iter().any(is_suspect) {
+            let (_, again) = TestCopy::new(project, &copy.files)?.run_all(tests, helpers, scope).await?;
+            let passed_again = passed(&again);
+            for result in
+                run.results.iter_mut().filter(|result| is_suspect(result) && passed_again.contains(&case(result)))
+            {
+                project.warn(format!("{} failed and then passed on the same code, so it is flaky", result.id()))?;
+                result.outcome = Outcome::Passed;
+            }
+        }
+        let (counts, mut excused) = (run.counts(), baseline.set_apart(project, scope, &mut suite, &mut run));
+        let findings = [faults(&suite, &run), std::mem::take(&mut excused.harm)].concat();
+        Ok(Tested { suite, run, result: SuiteResult { counts, findings, excused } })
     }
 }
 
-fn passes(run: &TestRun) -> usize {
-    run.results.iter().filter(|result| result.outcome == Outcome::Passed).count()
-}
-
 /// The file and name of each test case that passed in all its variants.
-fn passed(run: &TestRun) -> HashSet<(&str, &str)> {
+pub fn passed(run: &TestRun) -> HashSet<(&str, &str)> {
     let cases = |passed: bool| -> HashSet<_> {
         run.results.iter().filter(|result| (result.outcome == Outcome::Passed) == passed).map(case).collect()
     };
@@ -168,6 +219,12 @@ fn is_called(helper: &str, tests: &[TestCase]) -> bool {
 fn faults(suite: &Suite, run: &TestRun) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
         run.errors.iter().map(|error| Finding::new(FindingKind::BuildError, error)).collect();
+    for command in &run.failed_commands {
+        findings.push(Finding::new(
+            if command.is_lint { FindingKind::Lint } else { FindingKind::BuildError },
+            command.to_string(),
+        ));
+    }
     if let Some(fault) = &run.fault {
         findings.push(Finding::new(FindingKind::BrokenRun, fault));
         return findings;
@@ -198,7 +255,7 @@ fn faults(suite: &Suite, run: &TestRun) -> Vec<Finding> {
                 name,
                 "is defined twice, so only one runs",
             ));
-        } else if !ran.contains(&(file.as_str(), name.as_str())) && run.errors.is_empty() {
+        } else if !ran.contains(&(file.as_str(), name.as_str())) && !run.is_incomplete() {
             findings.push(Finding::of_test(FindingKind::TestNeverRan, file, name, "was never run"));
         }
     }

@@ -34,9 +34,13 @@ impl Folder {
     }
 
     pub fn read(&self, path: &str) -> Result<Vec<u8>> {
+        self.read_up_to(path, MAX_FILE_BYTES)
+    }
+
+    pub fn read_up_to(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
         let metadata = self.dir.metadata(path)?;
         ensure!(metadata.is_file(), "not a file");
-        ensure!(metadata.len() <= MAX_FILE_BYTES, "larger than {} MB", MAX_FILE_BYTES / MEGABYTE);
+        ensure!(metadata.len() <= limit, "larger than {} MB", limit / MEGABYTE);
         Ok(self.dir.read(path)?)
     }
 
@@ -83,8 +87,31 @@ impl Folder {
         Ok(())
     }
 
-    pub(super) fn blob(&self, path: &str) -> Option<Blob> {
+    pub fn blob(&self, path: &str) -> Option<Blob> {
         Blob::of(&self.read(path).ok()?, self.is_executable(path)).ok()
+    }
+
+    /// What a symbolic link says.
+    pub fn link_target(&self, path: &str) -> Option<String> {
+        self.dir.read_link_contents(path).ok()?.into_os_string().into_string().ok()
+    }
+
+    /// Makes a symbolic link, unless something is there.
+    pub fn link(&self, path: &str, target: impl AsRef<Path>) -> Result<()> {
+        if !self.has(path) {
+            self.make_parents(Path::new(path)).and_then(|()| self.dir.symlink_contents(target, path))?;
+        }
+        Ok(())
+    }
+
+    /// The names in a folder. None if it is anything else.
+    pub fn names_in(&self, path: &str) -> Vec<String> {
+        let entries = self.dir.read_dir(Path::new(".").join(path)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    }
+
+    pub fn is_folder(&self, path: &str) -> bool {
+        self.dir.symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -125,7 +152,7 @@ impl Folder {
     }
 
     /// Everything but folders, without following links, and without the paths that `skip` names.
-    pub(super) fn walk(&self, skip: &dyn Fn(&str) -> bool) -> Result<Vec<(PathBuf, Metadata)>> {
+    pub fn walk(&self, skip: &dyn Fn(&str) -> bool) -> Result<Vec<(PathBuf, Metadata)>> {
         let (mut found, mut open) = (Vec::new(), vec![PathBuf::new()]);
         while let Some(folder) = open.pop() {
             ensure!(folder.components().count() <= MAX_DEPTH, "folders are nested more than {MAX_DEPTH} deep");

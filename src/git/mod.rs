@@ -1,9 +1,10 @@
-//! Git. The program makes every commit, from files that it has read itself, and never runs `git`.
+//! Git. The program makes every commit, from files that it has read itself. It runs `git` only in the user's repository.
 
 mod checkout;
 mod compare;
 mod folder;
 mod merged_repository;
+mod program;
 mod user_repository;
 mod worktree;
 
@@ -20,7 +21,7 @@ pub use checkout::Checkout;
 pub use compare::{Merged, changed_paths};
 pub use folder::Folder;
 pub use merged_repository::{MergedRepository, PlannedCommit};
-pub use user_repository::{Branch, UserRepository};
+pub use user_repository::{Branch, History, Snapshot, UserRepository};
 pub use worktree::{Ownership, Settled, Worktree};
 
 /// A file's content in a store, and whether it is executable.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::ProjectDir;
 use crate::git::{Files, Store};
 use crate::syntax::Languages;
-use crate::toolchain::{self, Toolchain};
+use crate::toolchain;
 use crate::util::text::words;
 
 /// By file ending: languages that have no parser here, and where an ending tells two apart.
@@ -68,17 +68,6 @@ pub struct ProjectAnalysis {
     pub teams: BTreeSet<String>,
 }
 
-/// The languages whose tests a run can run: those that have any, and the commonest.
-pub fn languages_to_test(files: &Files) -> Vec<&'static Toolchain> {
-    let all = Languages::of_any_repository();
-    let own = |toolchain: &'static Toolchain| files.keys().filter(move |path| toolchain.language.is_code(path));
-    let most = toolchain::ALL.into_iter().map(|toolchain| own(toolchain).count()).max().unwrap_or(0).max(1);
-    toolchain::ALL
-        .into_iter()
-        .filter(|&toolchain| own(toolchain).count() == most || own(toolchain).any(|path| all.is_test(path)))
-        .collect()
-}
-
 pub fn analyse(project_dir: &ProjectDir, store: &Store, files: &Files) -> Result<ProjectAnalysis> {
     let parsed = Languages::of_any_repository();
     let (mut lines, mut folders, mut frameworks) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
@@ -123,7 +112,7 @@ fn test_commands(store: &Store, files: &Files) -> Vec<String> {
         (files.contains_key("pom.xml"), "mvn test"),
         (files.contains_key("gradlew"), "./gradlew test"),
     ];
-    let usual = languages_to_test(files).into_iter().map(|toolchain| toolchain.prompts.test_command);
+    let usual = toolchain::used_in(files).into_iter().map(|toolchain| toolchain.prompts.test_command);
     let all: indexmap::IndexSet<&str> =
         usual.chain(own.into_iter().filter_map(|(has, command)| has.then_some(command))).collect();
     all.into_iter().map(String::from).collect()

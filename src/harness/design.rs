@@ -51,7 +51,7 @@ pub async fn plan(
     analysis: &ProjectAnalysis,
     request: &str,
 ) -> Result<()> {
-    let survey = survey::describe(dir, store, files, request, &pool.settings)?;
+    let survey = survey::describe(dir, store, files, "", request, &pool.settings)?;
     let document = |(path, most): (&str, usize)| Some(json!([path, clip(&store.text(*files.get(path)?).ok()?, most)]));
     let whole = ["PRD.md", "AGENTS.md", "CLAUDE.md"].map(|path| (path, MAX_INSTRUCTION_BYTES));
     let documents = whole.into_iter().chain([("README.md", MAX_README_BYTES)]).filter_map(document);

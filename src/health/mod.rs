@@ -51,7 +51,7 @@ pub fn with_built<T>(spec: &Spec, state: &State, look: impl FnOnce(&Built) -> Re
     }
     let store = Store::open_bare(&spec.dir.store())?;
     let base = Base::of(spec, &store)?;
-    let modules = if has_landed { merge::survey(spec, state, &store)?.modules } else { Vec::new() };
+    let modules = if has_landed { merge::survey(spec, state, &store, &base)?.modules } else { Vec::new() };
     let files = merge::assembled(spec, &store, &base, &modules)?;
     look(&Built {
         spec,

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::FindingKind;
 use crate::config::Role;
-use crate::spec::{Module, Pattern};
+use crate::spec::{Commands, Module, Pattern, TestService};
 use crate::util::{CommitId, ModuleId};
 
-pub const FORMAT_VERSION: u32 = 3;
+pub const FORMAT_VERSION: u32 = 4;
 
 /// One line of dispatch.jsonl.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,6 +52,15 @@ pub enum Event {
     /// Something that the plan relies on is missing, and the run goes on without it.
     #[serde(rename = "run.risk")]
     Risk { text: String },
+    /// How an existing repository is set up and checked. `by_agent`: the setup agent found some of it.
+    #[serde(rename = "repository.commands")]
+    CommandsChosen { commands: Box<Commands>, services: Vec<TestService>, by_agent: bool },
+    /// The commands do not run, so the setup agent is at work.
+    #[serde(rename = "repository.setup")]
+    SetupAsked { reason: String },
+    /// The repository's tests, before any change.
+    #[serde(rename = "repository.baseline")]
+    BaselineTaken(TestCounts),
     /// No further job or model request starts.
     #[serde(rename = "run.stop")]
     Stopped(Stop),
@@ -106,6 +115,11 @@ pub enum Event {
     JobHalted,
     #[serde(rename = "executor.round")]
     Written { commit: CommitId, dropped: Vec<String>, foreign_reads: Vec<String>, fault: Option<Problem> },
+    /// The executor has taken a file that no module owned.
+    #[serde(rename = "executor.claim")]
+    Claimed { path: String },
+    #[serde(rename = "executor.package")]
+    PackageAdded(NewPackage),
     /// Green when there are no findings. `kinds` has one for each. `proven` counts the items whose tests all pass.
     #[serde(rename = "checks.round")]
     Checked {
@@ -343,6 +357,13 @@ pub struct Merge {
     pub path: String,
     pub commit: CommitId,
     pub tests_passed: usize,
+    #[serde(default)]
+    pub tests_failed: usize,
+    #[serde(default)]
+    pub tests_skipped: usize,
+    /// Those that an existing repository had, and the result has not.
+    #[serde(default)]
+    pub tests_removed: Vec<String>,
     pub findings: Vec<String>,
     /// How many conflicts there are that leave the program working.
     #[serde(default)]
@@ -350,6 +371,38 @@ pub struct Merge {
     /// In an existing repository.
     #[serde(default)]
     pub branch: Option<String>,
+}
+
+impl Merge {
+    pub fn tests(&self) -> TestCounts {
+        TestCounts { passed: self.tests_passed, failed: self.tests_failed, skipped: self.tests_skipped }
+    }
+}
+
+/// How many tests ended in each way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestCounts {
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+}
+
+impl std::fmt::Display for TestCounts {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let passed = crate::util::text::count(self.passed, "test");
+        write!(formatter, "{passed} passed, {} failed, {} skipped", self.failed, self.skipped)
+    }
+}
+
+/// A package that a task adds to an existing repository.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewPackage {
+    /// With its version, if it names one.
+    pub name: String,
+    pub is_dev: bool,
+    pub language: String,
+    /// A path of the module that needs it. The manifest nearest to that gets it.
+    pub near: String,
 }
 
 /// A request to change what was built, with what it was expected to touch and what it did.

@@ -18,6 +18,8 @@ pub enum FindingKind {
     /// Code that steers the test runner, or asks whether it is under test.
     Steering,
     Lint,
+    /// The code imports a package that its manifest does not list.
+    UndeclaredPackage,
 
     BuildError,
     /// The test run's results cannot be believed.
@@ -36,6 +38,10 @@ pub enum FindingKind {
     EarlierTestRemoved,
     /// The tests do not notice when the code is emptied.
     Hollow,
+    /// An item's tests pass without the change.
+    PassesOnBase,
+    /// A test or check that cannot pass in the sandbox, and that the change could reach.
+    Unprotected,
     /// A dimension of a team's contract falls short.
     LowScore,
     #[default]

@@ -76,6 +76,8 @@ pub struct Lineage {
     pub origins: Vec<CommitId>,
     /// What its own parts owned, when an edit of the plan undid its split.
     pub paths_of_former_parts: Vec<Pattern>,
+    /// The files that its executors have claimed.
+    pub claimed: Vec<String>,
 }
 
 /// Earlier work that goes into the worktree before anything else happens.
@@ -232,6 +234,7 @@ impl ModuleState {
                 self.writer.turn_steps += 1;
             }
             Event::Ticked { item } => _ = self.review.ticked.insert(item.clone()),
+            Event::Claimed { path } => self.lineage.claimed.push(path.clone()),
             Event::FinalBlock => self.stage = Stage::Write,
             Event::Escalated { rung } => self.climb_to(*rung),
             Event::FellBack => self.fall_back(),

@@ -45,6 +45,8 @@ pub struct State {
     /// While changes are under way: where the first began, and the tests that they name.
     pub change_start: Option<ChangeStart>,
     pub may_break: Vec<String>,
+    /// Those that executors have asked for.
+    pub packages: Vec<super::NewPackage>,
     /// What was in the last merge, and still counts although the plan may have dropped it.
     merged_commits: Vec<CommitId>,
 }
@@ -82,6 +84,7 @@ impl State {
                 self.start_run(run_id, sandbox);
             }
             Event::Scored { of, scores } if module.is_none() => self.scored = Some((of.clone(), scores.clone())),
+            Event::PackageAdded(package) => self.packages.push(package.clone()),
             Event::Risk { text } => self.risks.push(text.clone()),
             Event::Stopped(stop) => _ = self.stop.get_or_insert_with(|| stop.clone()),
             Event::RunEnded { status } => self.status = *status,

@@ -22,7 +22,7 @@ pub struct Blame<'a> {
 /// The module that should be sent back, if the modules as they have landed are wrong together.
 pub async fn culprit(gates: &Gates) -> Result<Option<(ModuleId, Event)>> {
     let project = &gates.project;
-    let modules = survey(&project.spec, &project.journal.state(), &project.store)?.modules;
+    let modules = survey(&project.spec, &project.journal.state(), &project.store, &project.base)?.modules;
     let other_finding = |text: String| Finding::new(FindingKind::Other, text);
     let (at_fault, other, reasons) = if let Some(blame) = find(gates, &modules).await? {
         let heading = blame.other.map(|other| {

@@ -13,9 +13,10 @@ use crate::util::text::bullets;
 pub async fn merge_into(gates: &Gates, report: &MergeReport, branch: &str) -> Result<()> {
     let project = &gates.project;
     let repository = || project.spec.repository()?.context("the task has no repository");
-    let (tip, target) = repository()?.merged(&report.commit, branch)?;
+    let (tip, target) =
+        repository()?.merged(report.branch.as_deref().unwrap_or(&report.commit), &report.commit, branch)?;
     if target != report.commit && target != tip {
-        let import = |commit: &CommitId| repository()?.import(commit, &project.store);
+        let import = |commit: &CommitId| Ok(repository()?.import(commit, &project.store)?.files);
         let findings = faults(gates, &import(&target)?, || import(&tip), report.modules.len()).await?;
         if !findings.is_empty() {
             let cause = format!(
@@ -38,7 +39,7 @@ async fn faults(
     let now = gates.suite(joined, modules).await?;
     if !now.findings.is_empty() {
         let before = gates.suite(&alone()?, modules).await?;
-        if now.passed == 0 || !finding::only_new(now.findings.clone(), &before.findings).is_empty() {
+        if now.counts.passed == 0 || !finding::only_new(now.findings.clone(), &before.findings).is_empty() {
             return Ok(now.findings);
         }
     }

@@ -3,6 +3,7 @@
 pub mod analysis;
 mod blame;
 mod joining;
+mod message;
 pub mod notes;
 pub mod verify;
 
@@ -16,15 +17,16 @@ use serde::Serialize;
 
 pub use blame::culprit;
 pub use joining::merge_into;
+pub use message::messages;
 
 use crate::config::EndGate;
 use crate::gates::{Gates, SuitePasses};
 use crate::git::{Files, MergedRepository, PlannedCommit, Store};
-use crate::journal::{Event, Merge, ModuleState, State, Status};
+use crate::journal::{Event, Merge, ModuleState, State, Status, TestCounts};
 use crate::project::{Base, Project, Spec};
 use crate::spec::Module;
 use crate::util::error::Exit;
-use crate::util::text::{bullets, one_line};
+use crate::util::text::one_line;
 use crate::util::{CommitId, ModuleId, blocking};
 use analysis::{MergeAnalysis, analyse};
 
@@ -43,6 +45,10 @@ pub struct MergeReport {
     pub commit: CommitId,
     pub branch: Option<String>,
     pub tests_passed: usize,
+    /// These did so before the task too, or are among the findings.
+    pub tests_failed: usize,
+    pub tests_skipped: usize,
+    pub tests_removed: Vec<String>,
     pub findings: Vec<String>,
 }
 
@@ -73,6 +79,10 @@ impl MergedModule {
 }
 
 impl MergeReport {
+    pub fn tests(&self) -> TestCounts {
+        TestCounts { passed: self.tests_passed, failed: self.tests_failed, skipped: self.tests_skipped }
+    }
+
     /// All that keeps the result from being right.
     pub fn faults(&self) -> Vec<String> {
         let conflicts = self.analysis.conflicts.iter().filter(|conflict| conflict.blocks).take(20);
@@ -81,7 +91,7 @@ impl MergeReport {
 }
 
 /// What a merge would hold.
-pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<MergeReport> {
+pub fn survey(spec: &Spec, state: &State, store: &Store, base: &Base) -> Result<MergeReport> {
     let ordered = state.graph.reading_order().into_iter().map(|index| &state.modules[index]);
     let leaves: Vec<&ModuleState> = ordered.filter(|module| module.children.is_empty()).collect();
     let mut report = MergeReport { task: state.task.clone(), risks: state.risks.clone(), ..MergeReport::default() };
@@ -96,7 +106,7 @@ pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<MergeReport> 
     let merged = |(module, commit): (&ModuleState, &CommitId)| {
         let (entry, mut audited) = (spec.module(module), store.files(commit)?);
         // The worktree of a module that is being reworked holds an executor's unchecked work.
-        let edits = if module.is_done() { spec.hand_edits(store, &entry, &audited)? } else { None };
+        let edits = if module.is_done() { base.hand_edits(spec, store, &entry, &audited)? } else { None };
         // A path may have moved to another module since an earlier version landed.
         audited.retain(|path, _| entry.owns_path(path));
         let (edited_by_hand, content) = (edits.is_some(), edits.unwrap_or_else(|| audited.clone()));
@@ -116,7 +126,8 @@ pub fn survey(spec: &Spec, state: &State, store: &Store) -> Result<MergeReport> 
 /// The survey and the analysis, with no test run.
 pub fn dry_run(spec: &Spec, state: &State) -> Result<MergeReport> {
     let store = Store::open_bare(&spec.dir.store())?;
-    let (report, base) = (survey(spec, state, &store)?, Base::of(spec, &store)?);
+    let base = Base::of(spec, &store)?;
+    let report = survey(spec, state, &store, &base)?;
     let files = assembled(spec, &store, &base, &report.modules)?;
     Ok(MergeReport { analysis: analyse(spec, &store, &base, &report.modules, &files, false)?, ..report })
 }
@@ -154,12 +165,17 @@ pub async fn as_it_stands(project: &Project) -> Result<(Files, usize)> {
 pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
     let project = &*gates.project;
     let (spec, store) = (&project.spec, &project.store);
-    let mut report = survey(spec, &project.journal.state(), store)?;
+    let mut report = survey(spec, &project.journal.state(), store, &project.base)?;
     project.installed_tools().await?;
-    let (place, result) = blocking(|| publish(project, &mut report, folder))?;
+    let messages =
+        messages(project, &Vec::from_iter(report.modules.iter().map(|module| (&*module.entry, module.edited_by_hand))))
+            .await?;
+    let (place, result) = blocking(|| publish(project, &mut report, messages, folder))?;
     report.analysis = analyse(spec, store, &project.base, &report.modules, &result, true)?;
     let (findings, evidence) = gates.check_delivery(&result, report.modules.len()).await?;
-    (report.tests_passed, report.findings) = (evidence.tests_passed, evidence.findings);
+    TestCounts { passed: report.tests_passed, failed: report.tests_failed, skipped: report.tests_skipped } =
+        evidence.counts;
+    (report.findings, report.tests_removed) = (evidence.findings, evidence.removed_tests);
     if findings.iter().all(|finding| finding.gate != SuitePasses::NAME) {
         report.findings.extend(verify::hand_edits(gates, &report.modules, &result).await?);
     } else if report.analysis.conflicts.iter().all(|conflict| !conflict.blocks) {
@@ -167,7 +183,7 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
     }
 
     let path = place.strip_prefix(spec.dir.root()).unwrap_or(&place).to_string_lossy().into_owned();
-    notes::write(spec, &report, &path)?;
+    notes::write(project, &report, &path)?;
     let (commit, findings) = (report.commit.clone(), report.faults());
     let remarks = report.analysis.conflicts.iter().filter(|conflict| !conflict.blocks).count();
     project.journal.record(
@@ -176,6 +192,9 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
             path,
             commit,
             tests_passed: report.tests_passed,
+            tests_failed: report.tests_failed,
+            tests_skipped: report.tests_skipped,
+            tests_removed: report.tests_removed.clone(),
             findings,
             remarks,
             branch: report.branch.clone(),
@@ -185,41 +204,42 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
 }
 
 /// Returns where the result is, and its files as they are there.
-fn publish(project: &Project, report: &mut MergeReport, folder: &Path) -> Result<(PathBuf, Files)> {
-    let (store, changes) = (&project.store, changes(project, &report.modules)?);
+fn publish(
+    project: &Project,
+    report: &mut MergeReport,
+    messages: Vec<String>,
+    folder: &Path,
+) -> Result<(PathBuf, Files)> {
+    let (store, changes) = (&project.store, changes(project, &report.modules, messages)?);
     let Some(repository) = project.spec.repository()? else {
         let delivery = MergedRepository::open(folder)?;
         report.commit = delivery.publish(store, &changes)?;
         return Ok((folder.to_owned(), delivery.working_files(store)?));
     };
-    let branch = project.base.branch(&project.spec);
-    (report.commit, report.branch) = (repository.publish(store, &branch, &changes)?, Some(branch.name));
-    Ok((repository.root.clone(), repository.import(&report.commit, store)?))
+    let (name, commit) =
+        repository.publish(store, &project.base.branch(&project.spec), &project.base.files, &changes)?;
+    (report.branch, report.commit) = (Some(name), commit);
+    Ok((repository.root.clone(), repository.import(&report.commit, store)?.files))
 }
 
 /// The shared files, then each module. A module's file takes any lines that the program adds to it.
-fn changes(project: &Project, modules: &[MergedModule]) -> Result<Vec<PlannedCommit>> {
+fn changes(project: &Project, modules: &[MergedModule], messages: Vec<String>) -> Result<Vec<PlannedCommit>> {
     let mut shared = project.generated_files(&files_of(modules), &[])?;
-    let change = |merged: &MergedModule| {
-        let Module { id, name, objective, acceptance, .. } = &*merged.entry;
-        let items: Vec<String> = acceptance.iter().map(|item| format!("{}: {}", item.id, item.text)).collect();
-        let message = match merged.edited_by_hand {
-            true => format!("Take up hand edits to {} ({id})\n", one_line(name)),
-            false => format!("Build {} ({id})\n\n{}\n\n{}\n", one_line(name), objective.trim(), bullets(&items)),
-        };
+    let change = |(merged, message): (&MergedModule, String)| {
         let files = merged.content.iter().map(|(path, blob)| (path.clone(), shared.remove(path).unwrap_or(*blob)));
-        let removed = project
-            .base
-            .share(&project.spec, &merged.entry)
-            .into_keys()
-            .filter(|path| !merged.content.contains_key(path));
+        let is_removed = |path: &String| !merged.content.contains_key(path) && !merged.entry.claimed.contains(path);
+        let removed = project.base.share(&project.spec, &merged.entry).into_keys().filter(is_removed);
         PlannedCommit { message, files: files.collect(), removed: removed.collect() }
     };
-    let mut changes: Vec<PlannedCommit> = modules.iter().map(change).collect();
-    changes.insert(
-        0,
-        PlannedCommit { message: "Add the shared project files\n".into(), files: shared, removed: Vec::new() },
-    );
+    let mut changes: Vec<PlannedCommit> = modules.iter().zip(messages).map(change).collect();
+    match project.existing {
+        // They are the manifests that name new packages.
+        Some(_) => changes[0].files.extend(shared),
+        None => changes.insert(
+            0,
+            PlannedCommit { message: "Add the shared project files\n".into(), files: shared, removed: Vec::new() },
+        ),
+    }
     Ok(changes)
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::MergeReport;
 use super::analysis::ConflictKind;
-use crate::project::Spec;
+use crate::project::Project;
 use crate::util::fs::{write_atomic, write_json};
 use crate::util::template;
 
@@ -20,7 +20,8 @@ pub const LISTS: [(ConflictKind, &str); 7] = [
     (ConflictKind::SyntaxError, "Syntax errors"),
 ];
 
-pub fn write(spec: &Spec, report: &MergeReport, repository: &str) -> Result<()> {
+pub fn write(project: &Project, report: &MergeReport, repository: &str) -> Result<()> {
+    let (spec, own_tests) = (&project.spec, project.commands().test);
     let (output, analysis) = (spec.dir.merge_output(), &report.analysis);
     let list = |(kind, title): (ConflictKind, &str)| {
         let conflicts: Vec<_> = analysis.conflicts.iter().filter(|conflict| conflict.kind == kind).collect();
@@ -30,7 +31,7 @@ pub fn write(spec: &Spec, report: &MergeReport, repository: &str) -> Result<()> 
     let values = json!({
         "report": report,
         "repository": repository,
-        "test_command": spec.packages.test_command,
+        "test_command": if own_tests.is_empty() { spec.packages.test_command.clone() } else { own_tests.join("; ") },
         "lists": LISTS.into_iter().filter_map(list).collect::<Vec<_>>(),
     });
     write_atomic(&output.join("MERGE.md"), template::render(include_str!("report.md"), values)?)?;

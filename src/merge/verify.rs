@@ -22,6 +22,8 @@ pub struct Verification {
     pub modules: Vec<VerifiedModule>,
     pub missing: Vec<String>,
     pub tests_passed: usize,
+    pub tests_failed: usize,
+    pub tests_skipped: usize,
     /// Of the whole suite, and of the commands of the team's contract.
     pub findings: Vec<String>,
 }
@@ -38,7 +40,7 @@ pub struct VerifiedModule {
 /// Checks the merged repository at `path` as it is on disk.
 pub async fn verify(gates: &Arc<Gates>, path: &Path, at_once: usize) -> Result<Verification> {
     let project = &gates.project;
-    let report = survey(&project.spec, &project.journal.state(), &project.store)?;
+    let report = survey(&project.spec, &project.journal.state(), &project.store, &project.base)?;
     let (files, all) = (Arc::new(blocking(|| delivered(project, path))?), Arc::new(report.modules));
     project.installed_tools().await?;
     let (slots, count) = (Arc::new(Semaphore::new(at_once)), all.len());
@@ -52,10 +54,11 @@ pub async fn verify(gates: &Arc<Gates>, path: &Path, at_once: usize) -> Result<V
     }
     let mut modules = jobs.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;
     modules.sort_by(|a, b| a.id.cmp(&b.id));
-    let (_, Evidence { tests_passed, findings, .. }) = gates.check_delivery(&files, count).await?;
+    let (_, Evidence { counts, findings, .. }) = gates.check_delivery(&files, count).await?;
     let ok =
         report.missing.is_empty() && findings.is_empty() && modules.iter().all(|module| module.findings.is_empty());
-    Ok(Verification { ok, modules, missing: report.missing, tests_passed, findings })
+    let (tests_passed, tests_failed, tests_skipped) = (counts.passed, counts.failed, counts.skipped);
+    Ok(Verification { ok, modules, missing: report.missing, tests_passed, tests_failed, tests_skipped, findings })
 }
 
 /// What is wrong with the modules that are not, among `files`, as they were audited.
@@ -97,9 +100,10 @@ fn delivered(project: &Project, path: &Path) -> Result<Files> {
             .because(format!("there is no {what}"), "Write it with `autoknit merge`, or name its folder with -o.")
     };
     if let Some(repository) = project.spec.repository()? {
-        let branch = project.base.branch(&project.spec).name;
+        let branch = project.base.branch(&project.spec);
+        let branch = branch.name().unwrap_or(branch.wanted_name);
         let tip = repository.tip(&branch).ok_or_else(|| absent(format!("branch {branch}")))?;
-        return repository.import(&tip.into(), &project.store);
+        return Ok(repository.import(&tip, &project.store)?.files);
     }
     if !path.join(".git").is_dir() {
         return Err(absent(format!("merged repository at {}", path.display())));

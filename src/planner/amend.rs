@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{declined, no_plan, replace_plan, repository_prompt};
+use super::{declined, no_plan, replace_plan, survey::RepositoryFacts};
 use crate::agent::{AgentPool, Profile, Tool, Toolbox, tools};
 use crate::config::Role;
 use crate::git::Store;
@@ -77,7 +77,13 @@ pub async fn amend(dir: &TaskDir, plan: Plan, request: Option<&str>, pool: &Agen
     let base = Base::of(&before, &store)?;
     let mut files = base.with_versions(&before, &store, landed)?;
     let topic = request.or(edit.as_deref()).unwrap_or_default();
-    let repository = (!base.is_skeleton()).then(|| repository_prompt(dir, &store, &files, topic, &pool.settings));
+    let repository = before.repository()?.map(|user| {
+        RepositoryFacts { user: &user, base: &base, store: &store, files: &files, project: None }.prompt(
+            dir,
+            topic,
+            &pool.settings,
+        )
+    });
     let values =
         json!({"repository": repository.transpose()?, "plan": before.plan.text, "request": request, "prd_edit": edit});
     files.insert("PRD.md".into(), store.add(redact(&before.prd.text).as_bytes())?);
@@ -116,8 +122,16 @@ fn accept(before: &Spec, draft: &str, answer: &str, must_change: bool) -> Result
     let invalid = |problems: String| format!("task.yaml is not valid now:\n{problems}");
     let plan = Plan::parse_in(&before.dir, whole.as_deref().unwrap_or(draft)).map_err(invalid)?;
     // A request or PRD can steer the planner, so it must not reach the settings or what runs the tests.
-    let guarded =
-        |plan: &Plan| json!([plan.settings, plan.task.commands, plan.task.repo, plan.task.source_prd, plan.task.name]);
+    let guarded = |plan: &Plan| {
+        json!([
+            plan.settings,
+            plan.task.commands,
+            plan.task.services,
+            plan.task.repo,
+            plan.task.source_prd,
+            plan.task.name
+        ])
+    };
     let has_other_rounds = |module: &Module| {
         module.max_rounds_override != before.planned(&module.id).and_then(|old| old.max_rounds_override)
     };

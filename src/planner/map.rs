@@ -67,7 +67,12 @@ fn folders(index: &Index) -> String {
         let more = (files.len() > shown).then(|| format!(" and {} more", files.len() - shown));
         format!("{folder}/: {}{}\n", files[..shown].join(" "), more.unwrap_or_default())
     };
-    folders.iter().filter(|(folder, _)| !folder.starts_with('.')).take(MAX_FOLDER_LINES).map(line).collect()
+    folders
+        .iter()
+        .filter(|(folder, _)| !folder.starts_with('.') || folder.starts_with(".github"))
+        .take(MAX_FOLDER_LINES)
+        .map(line)
+        .collect()
 }
 
 /// Where not all its declarations fit, those like the request come first, then those that are not members.

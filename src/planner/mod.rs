@@ -1,6 +1,7 @@
 //! Turns a PRD into task.yaml and contracts/.
 
 pub mod amend;
+mod exploring;
 pub mod map;
 pub mod radius;
 pub mod splitter;
@@ -8,6 +9,7 @@ mod summary;
 pub mod survey;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -16,8 +18,9 @@ pub use summary::Summary;
 
 use crate::agent::{AgentPool, NoTools, Profile, Tool, Toolbox};
 use crate::config::{Role, Settings, steers_autoknit};
-use crate::git::{Files, Store, UserRepository};
-use crate::project::{Base, ReadOnlyTools, Spec};
+use crate::git::{Store, UserRepository};
+use crate::project::{Base, Destination, Project, ReadOnlyTools, Spec};
+use crate::sandbox::Sandbox;
 use crate::spec::{Plan, Prd};
 use crate::toolchain;
 use crate::util::error::Exit;
@@ -25,6 +28,8 @@ use crate::util::fs::write_atomic;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::{bullets, clip, fenced_block};
 use crate::util::{template, yaml};
+use exploring::ExploringTools;
+use survey::RepositoryFacts;
 
 pub fn profile(settings: &Settings) -> Profile {
     Profile { route: settings.models.route(Role::Planner), system_prompt: include_str!("system.md"), tools: &[] }
@@ -40,15 +45,37 @@ pub struct PlanRequest {
 }
 
 /// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/, and `users_settings` are its.
-pub async fn plan(dir: &TaskDir, request: &PlanRequest, users_settings: &Value, pool: &AgentPool) -> Result<()> {
+/// With a `sandbox`, the planner can run an existing repository's code.
+pub async fn plan(
+    dir: &TaskDir,
+    request: &PlanRequest,
+    users_settings: &Value,
+    pool: &AgentPool,
+    sandbox: Option<Sandbox>,
+) -> Result<()> {
     let languages: Vec<&str> = toolchain::ALL.iter().rev().map(|toolchain| toolchain.prompts.planning.trim()).collect();
     let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.store())).transpose()?;
-    let (mut profile, mut repository) = (profile(&pool.settings), None);
+    let (mut profile, mut repository, mut project) = (profile(&pool.settings), None, None);
     let mut toolbox: Box<dyn Toolbox> = Box::new(NoTools);
     if let Some((path, store)) = request.repo.as_ref().zip(store.as_ref()) {
-        let files = Base::pin(&UserRepository::open(path)?, store)?.files;
-        repository = Some(repository_prompt(dir, store, &files, &request.prd.text, &pool.settings)?);
-        (profile.tools, toolbox) = (Tool::READING, Box::new(ReadOnlyTools { store, files }));
+        let user = UserRepository::open(path)?;
+        let base = Base::pin(&user, store)?;
+        if let Some(sandbox) = sandbox {
+            let usable =
+                toolchain::used_in(&base.files).into_iter().filter(|toolchain| toolchain.require_program().is_ok());
+            let names = Vec::from_iter(usable.map(|toolchain| toolchain.name()));
+            let spec = Spec::without_a_plan(dir, Destination::Branch(path.clone()), &user.place(), &names)?;
+            project =
+                Some(Project::open(Arc::new(spec), pool.settings.clone(), Arc::clone(&pool.journal), sandbox, None)?);
+        }
+        let facts = RepositoryFacts { user: &user, base: &base, store, files: &base.files, project: project.as_ref() };
+        repository = Some(facts.prompt(dir, &request.prd.text, &pool.settings)?);
+        profile.tools = if project.is_some() { Tool::EXPLORING } else { Tool::READING };
+        toolbox = Box::new(ExploringTools {
+            reader: ReadOnlyTools { store, files: base.files },
+            project: project.as_ref(),
+            copy: None,
+        });
     }
     let values = json!({"languages": languages, "repository": repository, "prd": request.prd.text.trim_end()});
     let read = |answer: &str| match declined(answer) {
@@ -67,18 +94,6 @@ pub async fn plan(dir: &TaskDir, request: &PlanRequest, users_settings: &Value, 
     }
     replace_plan(dir, &no_plan(outcome, &cure)?)?;
     amend::remember_prd(dir, &request.prd)
-}
-
-fn repository_prompt(
-    dir: &TaskDir,
-    store: &Store,
-    files: &Files,
-    request: &str,
-    settings: &Settings,
-) -> Result<String> {
-    let mut values = survey::describe(dir, store, files, request, settings)?;
-    values["names"] = json!(toolchain::names());
-    template::render(include_str!("repository.md"), values)
 }
 
 pub fn declined(answer: &str) -> Option<String> {

@@ -1,21 +1,25 @@
 //! The tree that a task starts from, and every tree that is put together on top of it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::Spec;
-use crate::git::{Branch, Files, Store, UserRepository};
+use super::instructions::inside;
+use super::worktree_rules::IgnoreRules;
+use crate::git::{Branch, Files, Snapshot, Store, UserRepository};
 use crate::journal::{ModuleState, State};
 use crate::spec::Module;
 use crate::util::CommitId;
 use crate::util::error::Exit;
-use crate::util::text::slug;
+use crate::util::text::{folder, slug};
 
 /// A copy of the user's commit, whose message is that commit's id.
 const BASE: &str = "refs/autoknit/base";
-const SKELETON: &str = "the skeleton";
+/// Its symbolic links, as files that hold what each says.
+const LINKS: &str = "refs/autoknit/links";
 
 /// Where a task's result goes. It also says what the task starts from.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,9 +34,12 @@ pub enum Destination {
 
 /// What the repository holds before any module is written.
 pub struct Base {
-    /// The user's commit, or else words for what it is.
+    /// The user's commit. A skeleton and a working tree have none.
     pub commit: CommitId,
     pub files: Files,
+    /// Those that stay inside the repository. No module can change one.
+    pub links: BTreeMap<String, String>,
+    pub(super) ignore_rules: IgnoreRules,
 }
 
 impl Base {
@@ -41,7 +48,8 @@ impl Base {
             Destination::Folder => {
                 let mut files = spec.generated_files(store, &Files::new(), &[], &[])?;
                 files.retain(|path, _| spec.packages.is_reserved(path));
-                Ok(Self { commit: SKELETON.into(), files })
+                let (commit, links, ignore_rules) = Default::default();
+                Ok(Self { commit, files, links, ignore_rules })
             }
             Destination::Branch(path) => Self::pin(&UserRepository::open(path)?, store),
             Destination::WorkingTree => {
@@ -63,27 +71,42 @@ impl Base {
     }
 
     /// These files the first time, and the same ever after.
-    pub fn pin_files(store: &Store, commit: &CommitId, files: impl FnOnce() -> Result<Files>) -> Result<Self> {
+    pub fn pin_files(store: &Store, commit: &CommitId, read: impl FnOnce() -> Result<Snapshot>) -> Result<Self> {
+        let pin = |name: &str, files: &Files| {
+            store.commit(files, &[], commit).and_then(|copy| store.point(name, &copy).map(|()| copy))
+        };
         let copy = match store.target(BASE) {
             Some(copy) => copy,
-            None => store.commit(&files()?, &[], commit).and_then(|copy| store.point(BASE, &copy).map(|()| copy))?,
+            None => {
+                let Snapshot { files, links } = read()?;
+                let links = links.into_iter().filter(|(path, target)| inside(folder(path), target).is_some());
+                pin(
+                    LINKS,
+                    &links.map(|(path, target)| Ok((path, store.add(target.as_bytes())?))).collect::<Result<_>>()?,
+                )?;
+                pin(BASE, &files)?
+            }
         };
-        Ok(Self { commit: store.message(&copy)?.trim().into(), files: store.files(&copy)? })
-    }
-
-    /// Nobody has written any of it, so it has no tests, faults or conventions to respect.
-    pub fn is_skeleton(&self) -> bool {
-        self.commit.as_str() == SKELETON
+        let (files, links) = (store.files(&copy)?, store.target(LINKS).map(|links| store.files(&links)).transpose()?);
+        let links =
+            links.into_iter().flatten().map(|(path, target)| Ok((path, store.text(target)?))).collect::<Result<_>>()?;
+        Ok(Self {
+            commit: store.message(&copy)?.trim().into(),
+            ignore_rules: IgnoreRules::of(store, &files),
+            files,
+            links,
+        })
     }
 
     pub fn branch(&self, spec: &Spec) -> Branch {
-        let name = Some(slug(&spec.plan.task.name).replace('_', "-")).filter(|name| !name.is_empty());
-        let name = name.unwrap_or_else(|| "task".into());
-        Branch {
-            record: spec.dir.internal(&format!("built-{name}")),
-            name: format!("autoknit/{name}"),
-            base: self.commit.clone(),
-        }
+        let (name, in_ascii) = (spec.plan.task.name.to_lowercase(), slug(&spec.plan.task.name).replace('_', "-"));
+        let in_any_script: Vec<&str> =
+            name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let or_task = |name: String| if name.is_empty() { "task".into() } else { name };
+        let record = spec.dir.internal(&format!("built-{}", or_task(in_ascii.clone())));
+        // A record without a name is from a release that spelt every branch in ASCII.
+        let name = if record.exists() { in_ascii } else { in_any_script.join("-").chars().take(60).collect() };
+        Branch { record, wanted_name: format!("autoknit/{}", or_task(name)), base: self.commit.clone() }
     }
 
     /// The files that a module starts from.
@@ -97,10 +120,24 @@ impl Base {
         let (mut tree, mut written) = (self.files.clone(), Files::new());
         for (module, files) in work {
             tree.retain(|path, _| !spec.may_deliver(module.as_ref(), path));
+            written.extend(self.lost_claims(module.as_ref(), &files));
             written.extend(files);
         }
         tree.extend(written);
         tree
+    }
+
+    /// The claimed files that a version of the module lacks, as one from before the claim does.
+    pub fn lost_claims(&self, module: &Module, files: &Files) -> Files {
+        let lost = module.claimed.iter().filter(|path| !files.contains_key(*path));
+        lost.filter_map(|path| Some((path.clone(), *self.files.get(path)?))).collect()
+    }
+
+    pub fn submodule_of(&self, store: &Store, path: &str) -> Option<String> {
+        let listing = self.text(store, ".gitmodules");
+        let mut folders =
+            listing.lines().filter_map(|line| Some(line.trim().strip_prefix("path")?.split_once('=')?.1.trim()));
+        folders.find(|folder| path.starts_with(&format!("{folder}/"))).map(String::from)
     }
 
     /// The same for work that is in the store.

@@ -2,13 +2,19 @@
 
 mod base;
 pub mod digest;
+mod existing;
 mod index;
+mod instructions;
+mod memory;
 mod outlines;
 mod read_only_tools;
 mod revision;
 mod spec;
 mod team;
+mod test_inputs;
+mod test_links;
 pub mod validate;
+mod worktree_rules;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,7 +23,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub use base::{Base, Destination, ModuleVersion};
+pub use existing::ExistingRepository;
 pub use index::{DeadEnd, Index, Lack};
+pub use memory::{RepositoryMemory, Setup};
 pub use read_only_tools::ReadOnlyTools;
 pub use revision::{changed_declarations, lost_declarations, used_among};
 pub use spec::Spec;
@@ -27,8 +35,9 @@ use crate::config::{self, Settings};
 use crate::git::{Files, Store};
 use crate::journal::{Event, Journal, ModuleState};
 use crate::sandbox::Sandbox;
-use crate::spec::Module;
+use crate::spec::{Module, OneOrMany};
 use crate::syntax::Source;
+use crate::toolchain::existing::Audience;
 use crate::toolchain::{CommandContext, InstalledPackage, ToolCache};
 use crate::util::task_dir::anchor::{self, Anchor};
 use crate::util::{CommitId, ModuleId};
@@ -44,6 +53,8 @@ pub struct Project {
     pub journal: Arc<Journal>,
     pub store: Store,
     pub base: Base,
+    /// None for a new project, whose base is its skeleton.
+    pub existing: Option<ExistingRepository>,
     pub sandbox: Sandbox,
     pub team: Option<Team>,
     pub tools: ToolCache,
@@ -65,8 +76,11 @@ impl Project {
         let places = [spec.dir.root().to_owned(), spec.dir.store(), config::private_folder()?];
         let _anchors = places.iter().map(|path| Anchor::hold(path)).collect::<Result<_>>()?;
         let base = Base::of(&spec, &store)?;
+        let existing = (spec.destination != Destination::Folder)
+            .then(|| ExistingRepository::open(&spec, &store, &base))
+            .transpose()?;
         let (earlier_specs, tools) = Default::default();
-        Ok(Self { spec, settings, journal, store, base, sandbox, team, earlier_specs, tools, _anchors })
+        Ok(Self { spec, settings, journal, store, base, existing, sandbox, team, earlier_specs, tools, _anchors })
     }
 
     /// A planned module, or a part of one.
@@ -118,7 +132,13 @@ impl Project {
 
     /// What the program writes for `files` and for `also`. They name versions only once the tools are installed.
     pub fn generated_files(&self, files: &Files, also: &[&str]) -> Result<Files> {
-        self.spec.generated_files(&self.store, files, also, self.tools.get())
+        let mut generated = self.spec.generated_files(&self.store, files, also, self.tools.get())?;
+        for (path, text) in
+            self.existing.as_ref().and_then(ExistingRepository::latest).iter().flat_map(|prepared| prepared.manifests())
+        {
+            generated.insert(path.clone(), self.store.add(text.as_bytes())?);
+        }
+        Ok(generated)
     }
 
     pub fn sources(&self, files: &Files, wanted: impl Fn(&str) -> bool) -> Result<Vec<Source>> {
@@ -126,22 +146,63 @@ impl Project {
         chosen.map(|(path, blob)| Ok((path.clone(), self.store.text(*blob)?))).collect()
     }
 
-    /// Installed once, by whoever needs them first.
+    /// Installed once, by whoever needs them first. An existing repository brings its own, and so has none here.
     pub async fn installed_tools(&self) -> Result<&[InstalledPackage]> {
         let time_limit = Duration::from_secs(self.settings.runtime.install_timeout_s.get());
-        let existing = (!self.base.is_skeleton()).then_some((&self.store, &self.base.files));
-        let warn = |text: String| {
-            if !self.journal.view(|state| state.risks.contains(&text)) {
-                self.journal.record(None, Event::Risk { text })?;
-            }
-            Ok(())
+        let installed = match &self.existing {
+            Some(existing) => self.prepared(existing).await.map(|_| &[][..])?,
+            None => self.tools.get_or_install(&self.spec.packages, &self.sandbox, time_limit).await?,
         };
-        self.tools.get_or_install(&self.spec.packages, existing, &self.sandbox, time_limit, warn).await
+        for program in self.spec.plan.modules.iter().flat_map(|module| &module.environment.system_tools) {
+            let mut folders = installed.iter().flat_map(|(_, tools)| &tools.path);
+            if which::which(program).is_err() && !folders.any(|folder| folder.join(program).exists()) {
+                self.warn(format!("the program `{program}` is not on PATH"))?;
+            }
+        }
+        Ok(installed)
     }
 
-    pub async fn command_context(&self, tree: &Path, scratch: &Path) -> Result<CommandContext<'_>> {
+    /// Tells the user, once in a run, what it must do without.
+    pub fn warn(&self, text: String) -> Result<()> {
+        if self.journal.view(|state| state.risks.contains(&text)) {
+            Ok(())
+        } else {
+            self.journal.record(None, Event::Risk { text })
+        }
+    }
+
+    pub fn test_time_limit(&self) -> Duration {
+        Duration::from_secs(self.settings.runtime.test_timeout_s.get())
+    }
+
+    pub async fn command_context(&self, [tree, scratch]: [&Path; 2], audience: Audience) -> Result<CommandContext<'_>> {
         let installed = self.installed_tools().await?;
         anchor::require_in_place()?;
-        CommandContext::new(&self.sandbox, installed, [tree, scratch], &self.settings.runtime)
+        let history = self.existing.as_ref().and_then(|existing| existing.history(&self.base));
+        history.map(|history| history.lend(&crate::git::Folder::create(tree)?)).transpose()?;
+        let mut context = CommandContext::new(&self.sandbox, installed, [tree, scratch], &self.settings.runtime)?;
+        (context.commands, context.services) = (self.commands(), self.services());
+        if audience == Audience::Gates {
+            context.template.env.extend(self.test_variables());
+            self.test_files()?.iter().try_for_each(|(path, content)| context.tree.write(path, content, false))?;
+        }
+        let Some(existing) = &self.existing else {
+            // Its linter is a gate of its own.
+            context.commands.lint = OneOrMany::NotGiven;
+            return Ok(context);
+        };
+        self.base.links.iter().try_for_each(|(path, target)| context.tree.link(path, target))?;
+        for (name, script) in existing.hooks.iter().filter(|_| audience == Audience::Gates) {
+            context.tree.write(&format!(".git/hooks/{name}"), script, true)?;
+        }
+        let is_by_product = |path: &str| {
+            let mut way = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
+            self.base.ignores(path) || way.any(|part| self.spec.packages.is_build_output(part))
+        };
+        let prepared = self.prepared(existing).await?;
+        crate::util::blocking(|| {
+            prepared.lend(&mut context, &|path| audience == Audience::Gates || is_by_product(path))
+        })?;
+        Ok(context)
     }
 }

@@ -69,7 +69,12 @@ impl Spec {
         let (Some(module), task) = (self.planned(id), &self.plan.task) else { return Ok(IndexMap::new()) };
         let lines = |lines: Vec<String>| lines.join("\n");
         let item = |item: &crate::spec::Item| {
-            format!("{}. {}{}", item.id, item.text, if item.is_manual() { " (no test)" } else { "" })
+            format!(
+                "{}. {}{}",
+                item.id,
+                item.text,
+                if item.is_manual() || item.is_unchanged() && self.languages.is_existing { " (no test)" } else { "" }
+            )
         };
         let parts = [
             ("Objective", module.objective.clone()),

@@ -10,15 +10,15 @@ use serde_json::json;
 
 use super::{Destination, validate};
 use crate::config::Settings;
-use crate::git::{Files, Folder, Ownership, Store, Worktree};
+use crate::git::{Files, Store};
 use crate::journal::{ModuleState, Node, State};
 use crate::spec::{self, Module, Pattern, Plan, Prd};
 use crate::syntax::Languages;
 use crate::toolchain::{self, InstalledPackage, Packages};
+use crate::util::ModuleId;
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
-use crate::util::text::{bullets, fingerprint, one_line, slug};
-use crate::util::{ModuleId, blocking};
+use crate::util::text::{bullets, fingerprint, joined, one_line, slug};
 
 /// What is to be built: a checked plan with its PRD, languages and destination.
 pub struct Spec {
@@ -89,13 +89,14 @@ impl Spec {
         }
     }
 
-    /// For a team's run, which has no plan: a repository with a layout of its own, in these languages.
-    pub fn of_working_tree(dir: &TaskDir, languages: &[&str]) -> Result<Self> {
-        let module = |name| json!({"id": name, "name": name, "objective": name, "acceptance": [], "language": name});
+    /// For a team's run, and for the planner: the folder `place` of an existing repository, in these languages.
+    pub fn without_a_plan(dir: &TaskDir, destination: Destination, place: &str, languages: &[&str]) -> Result<Self> {
+        let owns = [joined(place, "**")];
+        let module = |name| json!({"id": name, "name": name, "objective": name, "acceptance": [], "language": name, "owns": owns});
         let plan =
             json!({"task": {"name": "project", "repo": "."}, "modules": Vec::from_iter(languages.iter().map(module))});
         let plan = Plan::parse(&plan.to_string()).map_err(anyhow::Error::msg)?;
-        Ok(Self { destination: Destination::WorkingTree, ..Self::unchecked(dir, plan, Prd::default()) })
+        Ok(Self { destination, ..Self::unchecked(dir, plan, Prd::default()) })
     }
 
     pub fn planned(&self, id: &ModuleId) -> Option<&Module> {
@@ -104,10 +105,15 @@ impl Spec {
 
     pub fn module(&self, state: &ModuleState) -> Arc<Module> {
         let mut module = Arc::clone(state.lineage.definition.as_ref().unwrap_or_else(|| &self.by_id[&state.node.id]));
-        for path in &state.lineage.paths_of_former_parts {
-            if !self.plan.modules.iter().flat_map(|planned| &planned.owns).any(|owned| owned.meets(path)) {
-                Arc::make_mut(&mut module).owns.push(path.clone());
-            }
+        let is_free =
+            |path: &Pattern| !self.plan.modules.iter().flat_map(|planned| &planned.owns).any(|owned| owned.meets(path));
+        for path in state.lineage.paths_of_former_parts.iter().filter(|path| is_free(path)) {
+            Arc::make_mut(&mut module).owns.push(path.clone());
+        }
+        for path in state.lineage.claimed.iter().filter(|path| is_free(&path.as_str().into())) {
+            let module = Arc::make_mut(&mut module);
+            module.owns.push(path.as_str().into());
+            module.claimed.push(path.clone());
         }
         module
     }
@@ -124,20 +130,6 @@ impl Spec {
         let read = |path: &str| store.text_at(files, path);
         let shared = self.packages.scaffold(&paths, &read, installed);
         shared.into_iter().map(|(path, text)| Ok((path, store.add(text.as_bytes())?))).collect()
-    }
-
-    /// The module's files in its worktree, if a person has changed them. An emptied worktree is no edit.
-    pub fn hand_edits(&self, store: &Store, module: &Module, committed: &Files) -> Result<Option<Files>> {
-        let path = self.dir.worktree(&module.id);
-        if !path.is_dir() {
-            return Ok(None);
-        }
-        let worktree = Worktree { store, module: &module.id, folder: Folder::create(&path)?, dropped: PathBuf::new() };
-        let ownership = Ownership {
-            owns: &|path| self.may_deliver(module, path),
-            is_build_output: &|path| self.packages.is_build_output(path),
-        };
-        Ok(Some(blocking(|| worktree.peek(committed, &ownership))?).filter(|own| own != committed && !own.is_empty()))
     }
 
     pub fn may_deliver(&self, module: &Module, path: &str) -> bool {
@@ -163,7 +155,7 @@ impl Spec {
                 one_line(&self.common_requirements),
                 task.data_contract,
                 task.prediction_baseline.will_not_have,
-                task.commands
+                {"test": task.commands.test, "report": task.commands.report, "lint": task.commands.lint}
             ])
             .to_string(),
         );

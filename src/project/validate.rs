@@ -43,9 +43,18 @@ pub fn plan(plan: &Plan, prd: &Prd, packages: &Packages) -> Vec<String> {
         );
     }
     problems.extend(modules(&plan.modules.iter().collect::<Vec<_>>(), 0, packages));
+    let commands = &plan.task.commands;
     problems.extend(
-        plan.task.commands.report.iter().filter_map(|path| Some(format!("task.commands.report {}", path.fault()?))),
+        commands
+            .report
+            .iter()
+            .filter_map(|path| Some(format!("task.commands.report {}", Pattern::from(path.as_str()).fault()?))),
     );
+    if !packages.languages.is_existing
+        && (commands.setup.is_given() || commands.build.is_given() && commands.test.is_empty())
+    {
+        problems.push("in a new project, task.commands has no `setup`, and has `build` only beside `test`".into());
+    }
     if problems.len() > MAX_PROBLEMS {
         let more = format!("and {} more", problems.len() - MAX_PROBLEMS);
         problems.splice(MAX_PROBLEMS.., [more]);
@@ -110,12 +119,12 @@ fn entry(module: &Module, packages: &Packages) -> Vec<String> {
 }
 
 fn for_its_language(module: &Module, packages: &Packages) -> Vec<String> {
-    let (languages, dependencies) = (&packages.languages, &module.environment.packages);
+    let (languages, dependencies) = (&packages.languages, Vec::from_iter(module.environment.all_packages()));
     let Some(toolchain) = toolchain::named(&module.language) else {
         let (name, known) = (&module.language, toolchain::names().join(", "));
         let problems = [
             (
-                !packages.test_runner.finds_its_own_tests(),
+                !packages.has_test_command && !(languages.is_existing && toolchain::existing::is_known_language(name)),
                 format!("the language `{name}` needs task.commands.test, since it is not one of {known}"),
             ),
             (!dependencies.is_empty(), format!("autoknit cannot install packages for `{name}`")),

@@ -50,6 +50,7 @@ impl Recording {
                 let items: Vec<_> = module.automatic_items().map(|item| json!({"id": item.id, "pass": true})).collect();
                 Reply::text(json!({"items": items}).to_string())
             }
+            ("setup", _) => Reply::text("CANNOT: no set-up was recorded."),
             ("splitter", _) => Reply::text("children: []"),
             _ => Reply::text("This request was not recorded."),
         }

@@ -108,6 +108,11 @@ impl Sandbox {
         self.machine.task_root()
     }
 
+    /// Whether each test command has all ports to itself.
+    pub fn has_private_ports(&self) -> bool {
+        !self.tests_have_network && matches!(self.backend, Backend::Bubblewrap(_) | Backend::Landlock(Network::Private))
+    }
+
     pub fn gap(&self) -> Option<Gap> {
         let mut sockets = Vec::new();
         let cure = match &self.backend {
@@ -149,7 +154,7 @@ impl Sandbox {
         match &self.backend {
             Backend::Bubblewrap(bubblewrap) => {
                 // An installer may unpack more than memory should hold.
-                if command.registry.is_none() {
+                if command.registries.is_empty() {
                     temporary = Path::new("/tmp");
                 }
                 if command.network && !bubblewrap.is_setuid() {
@@ -167,8 +172,9 @@ impl Sandbox {
             Backend::Seatbelt => prefix = seatbelt::arguments(&view().rules, command.network),
             Backend::Off => {}
         }
-        let wants_short_folder = matches!(self.backend, Backend::Landlock(_)) && command.registry.is_none();
-        let terms = Terms { confinement, limits: self.limits, folders, wants_short_folder, is_dialogue };
+        let wants_short_folder = matches!(self.backend, Backend::Landlock(_)) && command.registries.is_empty();
+        let (limits, shuns_root) = (self.limits, command.shuns_root);
+        let terms = Terms { confinement, limits, folders, wants_short_folder, is_dialogue, shuns_root };
         let mut wrapped = std::process::Command::new(&self.supervisor);
         wrapped.args([supervisor::ARGUMENT, &serde_json::to_string(&terms)?]).args(prefix).args(&command.argv);
         wrapped.current_dir(&command.cwd).env_clear().env("HOME", &command.scratch).env("LANG", "C.UTF-8");

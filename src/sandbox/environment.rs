@@ -87,7 +87,7 @@ impl Environment {
 impl Installation<'_> {
     /// A step in the environment's folder. It also gets the user's variables that start with one of `variables`.
     /// `toolchain` is where the installer's own programs are.
-    pub fn command(&self, registry: Registry, toolchain: &[PathBuf], variables: &[&str]) -> Command {
+    pub fn command(&self, registries: &[Registry], toolchain: &[PathBuf], variables: &[&str]) -> Command {
         let is_passed_on =
             |name: &str| NETWORK_VARIABLES.iter().chain(variables).any(|start| name.to_uppercase().starts_with(start));
         Command {
@@ -96,7 +96,7 @@ impl Installation<'_> {
             writable: vec![self.environment.root.clone(), Environment::cache()],
             network: true,
             installations: toolchain.to_vec(),
-            registry: Some(registry),
+            registries: registries.to_vec(),
             ..Command::in_scratch(self.scratch.path(), self.environment.time_limit)
         }
         .variables(proxy_for_all())
@@ -111,7 +111,7 @@ impl Installation<'_> {
         let deadline = Instant::now() + self.environment.time_limit;
         let mut errors = Vec::new();
         for steps in recipe.ways {
-            fs::remove_dir_all(root).and_then(|()| fs::create_dir(root))?;
+            self.clear()?;
             recipe.files.iter().try_for_each(|(name, text)| write_atomic(&root.join(name), text))?;
             if let Err(said) = run_all(sandbox, steps.into_iter().chain([recipe.trial.clone()]), deadline).await? {
                 errors.push(said);
@@ -120,14 +120,33 @@ impl Installation<'_> {
                 }
                 continue;
             }
-            for step in recipe.warm_up {
-                let offline = Command { writable: vec![root.clone()], network: false, registry: None, ..step };
-                sandbox.run(&Command { timeout: WARM_UP_TIME_LIMIT, ..offline }).await?;
-            }
-            File::create(root.join(READY))?;
-            return Ok(Ok(()));
+            self.warm_up(sandbox, recipe.warm_up).await?;
+            return self.mark_ready().map(Ok);
         }
         Ok(Err(errors.join("\nA second way failed too: ")))
+    }
+
+    pub fn clear(&self) -> Result<()> {
+        let root = &self.environment.root;
+        Ok(fs::remove_dir_all(root).and_then(|()| fs::create_dir(root))?)
+    }
+
+    /// Runs the steps within one time limit. The inner error is what the first that failed said.
+    pub async fn run(&self, sandbox: &Sandbox, steps: Vec<Command>) -> Result<Result<(), String>> {
+        run_all(sandbox, steps.into_iter(), Instant::now() + self.environment.time_limit).await
+    }
+
+    /// Fills build caches, offline. The steps may fail.
+    pub async fn warm_up(&self, sandbox: &Sandbox, steps: Vec<Command>) -> Result<()> {
+        for step in steps {
+            let (writable, timeout) = (vec![self.environment.root.clone()], WARM_UP_TIME_LIMIT);
+            sandbox.run(&Command { writable, timeout, network: false, registries: Vec::new(), ..step }).await?;
+        }
+        Ok(())
+    }
+
+    pub fn mark_ready(&self) -> Result<()> {
+        write_atomic(&self.environment.root.join(READY), "")
     }
 }
 

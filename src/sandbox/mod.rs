@@ -25,8 +25,8 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 pub use awake::keep_awake;
 pub use backend::Sandbox;
-pub use environment::{Environment, Recipe};
-pub use view::{Registry, cargo_home};
+pub use environment::{Environment, Installation, Recipe};
+pub use view::{Registry, cargo_home, pip_has_own_index};
 
 use crate::util::fs::MEGABYTE;
 use crate::util::secret;
@@ -48,8 +48,10 @@ pub struct Command {
     /// so none may be where a command can write.
     pub installations: Vec<PathBuf>,
     pub network: bool,
-    /// It is an installer, and sees the user's settings and logins for this registry.
-    pub registry: Option<Registry>,
+    /// It is an installer, and sees the user's settings and logins for these registries.
+    pub registries: Vec<Registry>,
+    /// It runs as another user if autoknit runs as root, which Postgres refuses to be.
+    pub shuns_root: bool,
     pub timeout: Duration,
 }
 
@@ -61,6 +63,15 @@ impl Command {
     pub fn args<T: Into<OsString>>(mut self, args: impl IntoIterator<Item = T>) -> Self {
         self.argv.extend(args.into_iter().map(Into::into));
         self
+    }
+
+    pub fn shell(self, script: &str) -> Self {
+        self.args(["bash", "-c", script])
+    }
+
+    /// The value that it gets for a variable.
+    pub fn variable(&self, name: &str) -> Option<&OsString> {
+        self.env.iter().rev().find(|(own, _)| own == name).map(|(_, value)| value)
     }
 
     pub fn variables(mut self, more: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {

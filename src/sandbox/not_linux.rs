@@ -20,3 +20,7 @@ pub fn guards_abstract_sockets() -> bool {
 pub fn guards_socket_files() -> bool {
     false
 }
+
+pub fn become_nobody() -> Result<()> {
+    anyhow::bail!("Postgres does not run as root")
+}

@@ -36,6 +36,7 @@ pub(super) struct Terms {
     pub wants_short_folder: bool,
     /// The command gets what comes down the lifeline, and keeps its stderr apart.
     pub is_dialogue: bool,
+    pub shuns_root: bool,
 }
 
 /// What the supervisor itself is to enforce.
@@ -73,8 +74,11 @@ pub fn supervise(arguments: &[OsString]) -> u8 {
 
 fn run(arguments: &[OsString]) -> anyhow::Result<u8> {
     let [terms, program, rest @ ..] = arguments else { anyhow::bail!("no command was given") };
-    let Terms { mut confinement, limits, mut folders, wants_short_folder, is_dialogue } =
+    let Terms { mut confinement, limits, mut folders, wants_short_folder, is_dialogue, shuns_root } =
         serde_json::from_slice(terms.as_encoded_bytes())?;
+    if shuns_root && nix::unistd::geteuid().is_root() {
+        platform::become_nobody()?;
+    }
     let mut command = Command::new(program);
     command.args(rest);
     if is_dialogue {

@@ -32,24 +32,19 @@ impl Python {
     }
 
     /// Makes the environment a virtual one with these packages. `trial` is code that succeeds only if it works.
-    /// One of the packages may be built from `source`.
     pub async fn install(
         &self,
         environment: &Environment,
         sandbox: &Sandbox,
         packages: &[String],
         trial: &str,
-        source: Option<&Path>,
     ) -> Result<Result<(), String>> {
         let (installation, root) = (environment.lock().await?, &environment.root);
         let caches = [("PIP_CACHE_DIR", "pip"), ("UV_CACHE_DIR", "uv")]
             .map(|(name, folder)| (name, Environment::cache().join(folder)));
         let (toolchain, settings) = ([self.prefix().to_owned()], ["PIP_", "UV_", "REQUESTS_CA"]);
-        let mut base = installation.command(Registry::Python, &toolchain, &settings).variables(caches);
+        let mut base = installation.command(&[Registry::Python], &toolchain, &settings).variables(caches);
         base.cwd.clone_from(&base.scratch);
-        base.writable.extend(source.map(Path::to_owned));
-        // The copy has no git history to take its version from.
-        base.env.extend(source.map(|_| ("SETUPTOOLS_SCM_PRETEND_VERSION".into(), "9999".into())));
         let python = root.join("bin/python");
         let mut ways = Vec::new();
         if let Ok(uv) = which::which("uv") {

@@ -13,7 +13,8 @@ use crate::journal::{Cause, Event, Job, ModuleState, Status, Stop, StopCause};
 use crate::planner::{self, radius, splitter};
 use crate::project::{Project, Spec};
 use crate::util::ModuleId;
-use crate::{auditor, executor, merge};
+use crate::util::error::Exit;
+use crate::{auditor, executor, merge, setup};
 
 /// A plan's modules, as work for the scheduler.
 pub struct Modules {
@@ -42,8 +43,14 @@ impl Work for Modules {
     fn adopt(&self) -> Result<()> {
         let (project, spec) = (&self.project, &self.project.spec);
         planner::write_contracts(spec)?;
-        if let Some(repository) = spec.repository()? {
-            repository.claim(&project.base.branch(spec))?;
+        for path in spec.plan.modules.iter().flat_map(|module| &module.owns) {
+            if let Some(submodule) = project.base.submodule_of(&project.store, path.as_str()) {
+                let cause = format!(
+                    "`{}` in `owns` is in the submodule {submodule}, which is another repository",
+                    path.as_str()
+                );
+                return Err(Exit::BadInput.because(cause, "Make that change with --repo naming the submodule."));
+            }
         }
         let is_adopted = project.journal.view(|state| spec.adoption(state, &project.settings).is_none());
         if !is_adopted || Spec::is_edited_since_run(&spec.dir) {
@@ -60,28 +67,34 @@ impl Work for Modules {
 
     async fn begin(&self) -> Result<()> {
         take_up_hand_edits(&self.project)?;
-        // If the repository's tests cannot run, that is known before anything is paid for.
-        self.gates.baseline().await?.record(&self.project)
+        // What would stop the work at its end is known before any executor is paid.
+        setup::get_ready(&self.gates, &self.pool).await?;
+        merge::messages(
+            &self.project,
+            &Vec::from_iter(self.project.spec.plan.modules.iter().map(|module| (module, false))),
+        )
+        .await
+        .map(drop)
     }
 
     async fn warm_up(&self) -> Result<()> {
         let Self { project, pool, .. } = self;
         let agents = async {
             if !project.journal.view(|state| state.running(|_| true) == 0 && next(state, &self.policy()).is_empty()) {
-                for profile in [executor::profile(&pool.settings, false), auditor::profile(&pool.settings)] {
+                for profile in [executor::profile(project, false), auditor::profile(&pool.settings)] {
                     pool.agent.warm_up(&profile).await;
                 }
             }
             Ok(())
         };
-        tokio::try_join!(agents, project.installed_tools()).map(drop)
+        tokio::try_join!(agents, project.installed_tools(), self.gates.announce_baseline()).map(drop)
     }
 
     async fn carry_out(&self, id: &ModuleId, job: Job) -> Result<Event> {
         let Self { project, pool, .. } = self;
         match job {
             Job::Restore => executor::restore(project, id),
-            Job::Write => executor::write(project, pool, id).await,
+            Job::Write => executor::write(&self.gates, pool, id).await,
             Job::Check => match executor::persons_edits(project, id)? {
                 Some(written) => Ok(written),
                 None => self.gates.check_round(id).await,

@@ -1,5 +1,6 @@
 //! The plan: task.yaml, its dependency graph, the paths that modules own, and the PRD that it implements.
 
+mod commands;
 mod graph;
 mod module;
 mod owns;
@@ -12,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use commands::{Commands, OneOrMany, TestService};
 pub use graph::Graph;
 pub use module::{Item, Module};
 pub use owns::{Pattern, overlaps};
@@ -55,20 +57,12 @@ pub struct TaskHeader {
     pub data_contract: Option<Value>,
     #[serde(default)]
     pub commands: Commands,
+    /// Servers for the tests, which get DATABASE_URL and REDIS_URL.
+    pub services: Option<Vec<TestService>>,
     #[serde(default)]
     pub prediction_baseline: Scope,
     /// Only for people to read.
     owner: Option<Value>,
-}
-
-/// Shell commands that take the place of the languages' own test runners and linters.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Commands {
-    pub test: Option<String>,
-    /// Where `test` leaves its JUnit reports, if not at `$AUTOKNIT_REPORT`.
-    pub report: Option<Pattern>,
-    pub lint: Option<String>,
 }
 
 /// What is not to be built.
@@ -114,10 +108,11 @@ impl Plan {
     }
 
     pub fn read(dir: &TaskDir) -> Result<Self> {
-        if !dir.plan().exists() {
-            return Err(Self::missing(dir));
-        }
-        Self::parse_in(dir, &read_text(&dir.plan(), 16 * MEGABYTE)?).map_err(|error| broken(&error))
+        Self::parse_in(dir, &Self::read_text(dir)?).map_err(|error| broken(&error))
+    }
+
+    pub fn read_text(dir: &TaskDir) -> Result<String> {
+        if dir.plan().exists() { read_text(&dir.plan(), 16 * MEGABYTE) } else { Err(Self::missing(dir)) }
     }
 
     /// A plan that names no repository has the one that `--repo` tied its task to, if any.
@@ -137,7 +132,7 @@ impl Plan {
     }
 
     pub fn packages(&self) -> Vec<String> {
-        let declared = self.modules.iter().flat_map(|module| module.environment.packages.iter().cloned());
+        let declared = self.modules.iter().flat_map(|module| module.environment.all_packages().cloned());
         declared.collect::<BTreeSet<_>>().into_iter().collect()
     }
 

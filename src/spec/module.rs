@@ -50,6 +50,12 @@ pub struct Module {
     pub first_block: Option<Block>,
     pub remaining_estimate: Option<Block>,
     pub max_rounds_override: Option<usize>,
+    /// In an existing repository, the first line of its commit's message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The files that its executor has claimed, which are also in `owns`. It may change them, but not delete them.
+    #[serde(skip)]
+    pub claimed: Vec<String>,
 }
 
 /// What a module needs to have installed.
@@ -60,7 +66,16 @@ pub struct ModuleEnvironment {
     /// From the registry of the module's language. The other name is the Python AutoKnit's.
     #[serde(alias = "python_packages")]
     pub packages: Vec<String>,
+    /// Like `packages`, but not needed at run time.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dev_packages: Vec<String>,
     pub system_tools: Vec<String>,
+}
+
+impl ModuleEnvironment {
+    pub fn all_packages(&self) -> impl Iterator<Item = &String> {
+        self.packages.iter().chain(&self.dev_packages)
+    }
 }
 
 fn with_older_name(schema: &mut schemars::Schema) {
@@ -95,6 +110,8 @@ pub enum Check {
     #[default]
     Auto,
     Manual,
+    /// In an existing repository: it holds already, or is no behaviour, so it needs no test that failed before.
+    Unchanged,
 }
 
 impl Item {
@@ -104,6 +121,10 @@ impl Item {
 
     pub fn is_manual(&self) -> bool {
         self.check == Check::Manual
+    }
+
+    pub fn is_unchanged(&self) -> bool {
+        self.check == Check::Unchanged
     }
 }
 

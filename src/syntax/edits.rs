@@ -1,6 +1,6 @@
 //! Empties function bodies, and finds code that could steer the test runner. Both go by a language's tests.scm.
 
-use super::tree::{ByteRanges, QueryFile, SyntaxTree, captured, line};
+use super::tree::{ByteRanges, QueryFile, SyntaxTree, captured, line, outer_first, with_attributes};
 use super::{Language, Source};
 use crate::util::text::{clip, file_name};
 
@@ -23,6 +23,22 @@ impl dyn Language {
             hollowed += text;
         }
         (!insertions.is_empty()).then(|| hollowed + &source[copied..])
+    }
+
+    /// The source as it was `before`, but with the tests that lie among its code as they are now.
+    pub fn with_present_tests(&self, (path, source): &Source, before: &str) -> String {
+        let test_code = |text: &str| -> Vec<std::ops::Range<usize>> {
+            let syntax = SyntaxTree::parse(self.grammar(path), text);
+            let mut nodes = captured(&syntax.matches(QueryFile::Tests), "test_only");
+            nodes.retain(|node| node.parent() == Some(syntax.root()));
+            nodes.sort_by_key(outer_first);
+            nodes.dedup();
+            nodes.into_iter().map(|node| with_attributes(node)[0].start_byte()..node.end_byte()).collect()
+        };
+        let mut joined = before.to_owned();
+        test_code(before).into_iter().rev().for_each(|range| joined.replace_range(range, ""));
+        joined.extend(test_code(source).into_iter().map(|range| format!("\n{}\n", &source[range])));
+        joined
     }
 
     /// Anything in a file that could change how tests are run or reported.

@@ -59,7 +59,11 @@ impl Languages {
         in_test_folder(path)
             || self.of_file(path).map_or(self.has_other && by_name(), |language| {
                 language.is_for_tests(path)
-                    || self.is_existing && (path.contains("/tests/") || file_name(path).starts_with("test."))
+                    || self.is_existing
+                        && (path.contains("/tests/")
+                            || path.contains("/test/")
+                            || language.may_be_test(path) && !language.is_test(path)
+                            || file_name(path).starts_with("test."))
             })
     }
 

@@ -8,6 +8,7 @@ pub mod python;
 pub mod rust;
 mod suite;
 mod symbols;
+mod test_names;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -19,6 +20,7 @@ pub use imports::{FileTree, Import, ImportTarget, Resolver};
 pub use languages::{DATA_FOLDERS, Languages};
 pub use suite::{ANY, Suite, TestCase, claims};
 pub use symbols::{Outline, Symbol};
+pub use test_names::without_item_ids;
 pub use tree::SyntaxError;
 use tree::{Grammar, Match, SyntaxTree};
 

@@ -150,9 +150,17 @@ impl ImportRules for PythonSyntax {
         Box::new(move |from, import| {
             let dotted = import.source.trim_start_matches('.');
             let top = dotted.split('.').next().unwrap_or_default();
+            let mut roots: Vec<String> = IMPORT_ROOTS.map(String::from).into();
+            roots.extend((!from.starts_with("src/") && !tree.is_existing).then(|| folder(from).to_owned()));
+            if tree.is_existing {
+                // The project may be a folder of a monorepo. A package's own folder is not searched.
+                let above = from.rmatch_indices('/').map(|(end, _)| &from[..end]);
+                let above = above.filter(|place| !tree.paths.contains(format!("{place}/__init__.py").as_str()));
+                roots.splice(..0, above.flat_map(|place| [format!("{place}/src"), place.to_owned()]));
+            }
             let root = match import.source.len() - dotted.len() {
                 0 if standard.contains(top) => return ImportTarget::Outside,
-                0 => IMPORT_ROOTS.into_iter().chain((!from.starts_with("src/")).then_some(folder(from))).find(|root| {
+                0 => roots.iter().map(String::as_str).find(|root| {
                     file(&joined(root, top)).is_some()
                         || tree.under(&joined(root, top)).any(|path| path.ends_with(".py"))
                 }),

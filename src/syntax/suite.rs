@@ -48,6 +48,10 @@ pub struct TestCase {
 }
 
 impl TestCase {
+    pub fn id(&self) -> String {
+        format!("{}::{}", self.file, self.name)
+    }
+
     /// Its name without the part that only says which items it is for.
     pub fn purpose(&self) -> &str {
         Some(claims(self.name.rsplit("::").next().unwrap_or_default()).1)

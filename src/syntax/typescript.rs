@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::tree::{Grammar, SyntaxTree, children, descendants, is_block};
 use super::{FileNaming, FileTree, Import, ImportRules, ImportTarget, Parsing, Resolver};
-use crate::util::text::{folder, joined};
+use crate::util::text::{file_name, folder, joined};
 
 const TYPESCRIPT: [&str; 4] = ["ts", "tsx", "mts", "cts"];
 const JAVASCRIPT: [&str; 4] = ["js", "jsx", "mjs", "cjs"];
@@ -22,6 +22,13 @@ const fn grammar(language: fn() -> tree_sitter::Language) -> Grammar {
 /// TypeScript, and JavaScript read by its grammar.
 pub struct TypeScriptSyntax;
 
+impl TypeScriptSyntax {
+    /// Whether Node has a module of that name.
+    pub fn is_standard(name: &str) -> bool {
+        include_str!("typescript/standard.txt").split_whitespace().any(|standard| standard == name)
+    }
+}
+
 impl FileNaming for TypeScriptSyntax {
     fn names(&self) -> &'static [&'static str] {
         &["typescript", "javascript"]
@@ -37,7 +44,9 @@ impl FileNaming for TypeScriptSyntax {
 
     fn may_be_test(&self, path: &str) -> bool {
         let is_support = ["fixture", "helper", "support", "util", ".d."].iter().any(|word| path.contains(word));
-        split_ending(path).0 == "test" || !is_support && (path.starts_with("test/") || path.contains("__tests__/"))
+        let stem = split_ending(file_name(path)).0;
+        let is_in_folder = folder(path).split('/').any(|name| ["test", "tests", "spec", "__tests__"].contains(&name));
+        stem == "test" || stem.starts_with("test-") || stem.ends_with("-test") || is_in_folder && !is_support
     }
 }
 
@@ -94,10 +103,11 @@ impl ImportRules for TypeScriptSyntax {
             let source = import.source.split('?').next().unwrap_or_default();
             if !source.starts_with('.') {
                 let name = package_of(source);
-                let is_known = source.contains(':')
+                let is_known = tree.is_existing
+                    || source.contains(':')
                     || source.starts_with(['#', '/', '~'])
                     || source.starts_with("@/")
-                    || include_str!("typescript/standard.txt").split_whitespace().any(|standard| standard == name)
+                    || Self::is_standard(name)
                     || tree
                         .dependencies
                         .iter()

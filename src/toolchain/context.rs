@@ -10,9 +10,13 @@ use serde_json::Value;
 use super::InstalledPackage;
 use crate::config;
 use crate::git::Folder;
-use crate::sandbox::{Command, CommandOutput, Sandbox};
+use crate::sandbox::{Command, CommandOutput, Ending, Sandbox};
+use crate::spec::{Commands, TestService};
 use crate::util::error::{Exit, Failure};
 use crate::util::task_dir::TaskDir;
+
+/// Of a test run's output or report.
+const MAX_REPORT_BYTES: u64 = 256 * crate::util::fs::MEGABYTE;
 
 /// Where commands run, and what they are given.
 #[derive(Clone)]
@@ -22,8 +26,12 @@ pub struct CommandContext<'a> {
     pub tree: Arc<Folder>,
     pub scratch: Arc<Folder>,
     pub timeout: Duration,
+    /// The project's own, and the servers that its tests need.
+    pub commands: Commands,
+    pub services: Vec<TestService>,
     packages: Vec<(&'a InstalledPackage, Arc<Folder>)>,
-    template: Command,
+    /// What every command starts from.
+    pub template: Command,
 }
 
 impl<'a> CommandContext<'a> {
@@ -67,7 +75,8 @@ impl<'a> CommandContext<'a> {
             template.env.extend(package.toolchain.installer.activate(tools, &root, &scratch)?);
             packages.push((entry, Arc::new(root)));
         }
-        Ok(Self { sandbox, tree, scratch, timeout, packages, template })
+        let (commands, services) = Default::default();
+        Ok(Self { sandbox, tree, scratch, timeout, commands, services, packages, template })
     }
 
     /// Each package, with a context whose commands start in its root.
@@ -75,7 +84,12 @@ impl<'a> CommandContext<'a> {
         self.packages.iter().map(|(package, root)| (*package, Self { tree: root.clone(), ..self.clone() })).collect()
     }
 
-    pub fn command(&self) -> Command {
+    /// For what may need the project's services.
+    pub fn command(&self) -> Result<Command> {
+        super::services::around(self.command_without_services(), &self.services, self.sandbox)
+    }
+
+    pub fn command_without_services(&self) -> Command {
         Command { cwd: self.tree.path().to_owned(), timeout: self.timeout, ..self.template.clone() }
     }
 
@@ -86,6 +100,14 @@ impl<'a> CommandContext<'a> {
         command.argv.splice(..0, redirect);
         let output = self.sandbox.run(&command).await?;
         Ok((self.read_scratch(&name), output))
+    }
+
+    /// Runs a command, and returns all that it printed, with no colours and with the tree's paths made relative.
+    pub async fn capture_all(&self, mut command: Command) -> Result<(String, Ending)> {
+        command.argv.splice(..0, ["/bin/sh", "-c", r#"exec "$@" 2>&1"#, "sh"].map(Into::into));
+        let (printed, output) = self.capture(command).await?;
+        let printed = console::strip_ansi_codes(&(printed + &output.text)).into_owned();
+        Ok((self.relative(&crate::util::secret::redact(&printed)), output.ending))
     }
 
     /// Runs a tool that prints one JSON value.
@@ -110,7 +132,7 @@ impl<'a> CommandContext<'a> {
 
     /// A file in the scratch folder, or nothing.
     pub(super) fn read_scratch(&self, name: &str) -> String {
-        String::from_utf8_lossy(&self.scratch.read(name).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(&self.scratch.read_up_to(name, MAX_REPORT_BYTES).unwrap_or_default()).into_owned()
     }
 
     /// With the tree's paths made relative.

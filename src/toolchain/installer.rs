@@ -46,9 +46,6 @@ pub struct InstalledTools {
     pub variables: Variables,
     /// The declared dependencies that really are installed.
     pub dependencies: Vec<String>,
-    pub risks: Vec<String>,
-    /// It serves a repository that has its own manifests and settings.
-    pub is_for_existing: bool,
 }
 
 impl InstalledTools {
@@ -66,59 +63,36 @@ impl InstalledTools {
 pub struct InstallRequest<'a> {
     pub sandbox: &'a Sandbox,
     pub dependencies: &'a [String],
-    pub existing: Option<ExistingRepository<'a>>,
     pub time_limit: Duration,
 }
 
 impl InstallRequest<'_> {
     /// The one for these dependencies and these tools.
     pub(super) fn environment(&self, tools: &str) -> Environment {
-        let key = format!("{tools} {:?}{}", self.dependencies, self.existing.map_or("", |existing| existing.key));
+        let key = format!("{tools} {:?}", self.dependencies);
         Environment { root: config::home().join("envs").join(fingerprint(&key)), time_limit: self.time_limit }
     }
 }
 
-/// A throwaway copy of a repository whose own manifests say what to install.
-#[derive(Clone, Copy)]
-pub struct ExistingRepository<'a> {
-    pub folder: &'a Folder,
-    /// Differs when the manifests do.
-    pub key: &'a str,
-}
-
-impl ExistingRepository<'_> {
-    pub(super) fn read(self, path: &str) -> Option<String> {
-        Some(String::from_utf8_lossy(&self.folder.read(path).ok()?).into_owned())
-    }
-
-    /// Those that it has, for a recipe.
-    pub(super) fn files(self, names: &[&'static str]) -> Vec<(&'static str, String)> {
-        names.iter().filter_map(|name| Some((*name, self.read(name)?))).collect()
-    }
-}
-
 impl Toolchain {
-    /// If the dependencies cannot be installed, it installs the tools alone, and says why among their `risks`.
-    pub async fn install(&self, wanted: InstallRequest<'_>) -> Result<InstalledTools> {
-        let (mut risks, is_for_existing) = (Vec::new(), wanted.existing.is_some());
-        if !wanted.dependencies.is_empty() || is_for_existing {
-            let (dependencies, mut time_limit) = (wanted.dependencies.to_vec(), wanted.time_limit);
-            let mut names = dependencies.clone();
-            if is_for_existing {
-                time_limit = time_limit.max(TOOLS_TIME_LIMIT);
-                names.insert(0, "the repository's packages".into());
-            }
-            match self.installer.install(&InstallRequest { time_limit, ..wanted }).await? {
-                Ok(tools) => return Ok(InstalledTools { dependencies, is_for_existing, ..tools }),
-                Err(said) => risks.push(format!("{} could not be installed: {said}", names.join(", "))),
+    /// The inner error is what the package manager said of the dependencies.
+    pub async fn install(&self, wanted: InstallRequest<'_>) -> Result<Result<InstalledTools, String>> {
+        let mut complaint = None;
+        if !wanted.dependencies.is_empty() {
+            match self.installer.install(&wanted).await? {
+                Ok(tools) => return Ok(Ok(InstalledTools { dependencies: wanted.dependencies.to_vec(), ..tools })),
+                Err(said) => {
+                    complaint = Some(format!("{} could not be installed: {said}", wanted.dependencies.join(", ")))
+                }
             }
         }
-        let alone = InstallRequest { dependencies: &[], existing: None, time_limit: TOOLS_TIME_LIMIT, ..wanted };
+        // If the tools alone fail too, the dependencies are not at fault.
+        let alone = InstallRequest { dependencies: &[], time_limit: TOOLS_TIME_LIMIT, ..wanted };
         let tools = self.installer.install(&alone).await?.map_err(|said| {
             let cause = format!("the test tools for {} could not be installed: {said}", self.name());
             Exit::NotReady.because(cause, "Check that its package registry can be reached, and run `autoknit doctor`.")
         })?;
-        Ok(InstalledTools { risks, is_for_existing, ..tools })
+        Ok(complaint.map_or(Ok(tools), Err))
     }
 
     pub fn require_program(&self) -> Result<()> {

@@ -1,16 +1,19 @@
 //! A project's packages, and the tools that lay them out, install, test and lint them. The rest of the program names none.
 
 mod context;
+pub mod existing;
+mod failed_command;
 mod go;
 mod installer;
-mod junit;
 mod layout;
 mod linter;
 mod node;
 mod packages;
 mod program;
 mod python;
+mod reports;
 mod rust;
+mod services;
 mod shell;
 mod test_program;
 mod test_report;
@@ -20,7 +23,8 @@ mod tests;
 mod tool_cache;
 
 pub use context::CommandContext;
-pub use installer::{ExistingRepository, InstallRequest, InstalledTools, Installer};
+pub use failed_command::FailedCommand;
+pub use installer::{InstallRequest, InstalledTools, Installer, Variables};
 pub use layout::Layout;
 pub use linter::{Lint, Linter};
 pub use packages::{Package, Packages};
@@ -28,7 +32,8 @@ pub use test_report::{Outcome, TestResult, TestRun};
 pub use test_runner::{TestRequest, TestRunner};
 pub use tool_cache::{InstalledPackage, ToolCache};
 
-use crate::syntax::Language;
+use crate::git::Files;
+use crate::syntax::{Language, Languages};
 
 /// In the order of testing: a later language's tests may run what an earlier one has built.
 pub const ALL: [&Toolchain; 4] = [&node::TOOLCHAIN, &rust::TOOLCHAIN, &go::TOOLCHAIN, &python::TOOLCHAIN];
@@ -39,6 +44,16 @@ pub fn named(name: &str) -> Option<&'static Toolchain> {
 
 pub fn names() -> Vec<&'static str> {
     ALL.into_iter().flat_map(|toolchain| toolchain.language.names()).copied().collect()
+}
+
+/// The languages whose tests a run can run: those that have any, and the commonest.
+pub fn used_in(files: &Files) -> Vec<&'static Toolchain> {
+    let all = Languages::of_any_repository();
+    let own = |toolchain: &'static Toolchain| files.keys().filter(move |path| toolchain.language.is_code(path));
+    let most = ALL.into_iter().map(|toolchain| own(toolchain).count()).max().unwrap_or(0).max(1);
+    ALL.into_iter()
+        .filter(|&toolchain| own(toolchain).count() == most || own(toolchain).any(|path| all.is_test(path)))
+        .collect()
 }
 
 /// The usual tools of a language, one for each job.

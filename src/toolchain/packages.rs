@@ -41,12 +41,10 @@ pub struct Packages {
     pub languages: Languages,
     pub test_runner: Box<dyn TestRunner>,
     pub linter: Box<dyn Linter>,
-    /// How a person tests the merged repository.
+    /// How a person tests a project that has no command of its own.
     pub test_command: String,
-    /// The programs that the plan expects on PATH.
-    pub(super) system_tools: Vec<String>,
-    /// All the dependencies that the plan names, for a person to read.
-    pub(super) declared: String,
+    /// The plan gives one.
+    pub has_test_command: bool,
     description: String,
     build_outputs: Gitignore,
 }
@@ -61,13 +59,11 @@ impl Packages {
         for toolchain in ALL {
             let modules = || plan.modules.iter().filter(|module| toolchain.language.is_named(&module.language));
             if modules().next().is_some() {
-                let dependencies = modules().flat_map(|module| module.environment.packages.clone());
+                let dependencies = modules().flat_map(|module| module.environment.all_packages().cloned());
                 list.push(at_the_top(toolchain, &slug, dependencies.collect()));
             }
         }
         Self {
-            system_tools: plan.modules.iter().flat_map(|module| module.environment.system_tools.clone()).collect(),
-            declared: plan.packages().join(", "),
             description: one_line(&plan.task.goal.replace(char::is_control, " ")),
             ..Self::new(list, Languages::of(plan), &plan.task.commands)
         }
@@ -86,18 +82,19 @@ impl Packages {
         }
         let usual: Vec<&str> = list.iter().map(|package| package.toolchain.prompts.test_command).collect();
         Self {
-            test_runner: match commands.test.clone() {
-                Some(script) => Box::new(ShellTestRunner { script, report: commands.report.clone() }),
-                None => Box::new(EachPackage),
+            test_runner: if languages.is_existing || !commands.test.is_empty() {
+                Box::new(ShellTestRunner)
+            } else {
+                Box::new(EachPackage)
             },
-            linter: match commands.lint.clone() {
-                Some(script) => Box::new(ShellLinter { script }),
-                None => Box::new(EachPackage),
+            // An existing repository's linters are run with its tests, and compared with what they said before.
+            linter: match commands.lint.is_given() && !languages.is_existing {
+                true => Box::new(ShellLinter { scripts: commands.lint.to_vec() }),
+                false => Box::new(EachPackage),
             },
-            test_command: commands.test.clone().unwrap_or_else(|| usual.join(" && ")),
+            has_test_command: !commands.test.is_empty(),
+            test_command: usual.join(" && "),
             build_outputs: build_outputs.build().expect("the patterns are tested"),
-            system_tools: Vec::new(),
-            declared: String::new(),
             description: String::new(),
             list,
             languages,

@@ -1,51 +1,65 @@
-//! A task's own test and lint commands.
+//! A project's own build, lint and test commands.
+
+use std::collections::HashMap;
 
 use anyhow::Result;
 use async_trait::async_trait;
 
+use super::reports::{self, ResultsFolder, junit};
 use super::test_report::attribute;
-use super::{CommandContext, Lint, Linter, Outcome, TestRequest, TestRun, TestRunner, junit};
+use super::{CommandContext, FailedCommand, Lint, Linter, Outcome, TestRequest, TestResult, TestRun, TestRunner};
+use crate::sandbox::{Command, Ending};
 use crate::spec::Pattern;
 
-/// `task.commands.test`, which reports in JUnit's format.
-pub struct ShellTestRunner {
-    pub script: String,
-    /// Where it leaves its reports, if not at `$AUTOKNIT_REPORT`.
-    pub report: Option<Pattern>,
-}
+/// pytest's exit code when it has found no test.
+const NOTHING_COLLECTED: Ending = Ending::Exited(5);
+
+/// Runs the commands of its context.
+pub struct ShellTestRunner;
 
 #[async_trait]
 impl TestRunner for ShellTestRunner {
     async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun> {
-        if request.files.is_empty() {
-            return Ok(TestRun::default());
-        }
-        let own_report = context.new_name("xml");
-        let pattern = self.report.as_ref();
-        let reports = || pattern.map_or(Ok(Vec::new()), |pattern| context.tree.find(&|path| pattern.matches(path)));
-        // A report that was delivered with the code is no evidence.
-        reports()?.iter().try_for_each(|path| context.tree.remove(path))?;
-        let mut command = context.command().args(["/bin/sh", "-c", &self.script]);
-        command.env.push(("AUTOKNIT_REPORT".into(), context.scratch_path(&own_report).into()));
-        let output = context.sandbox.run(&command).await?;
-
-        let mut texts = vec![context.read_scratch(&own_report)];
-        for path in reports()? {
-            texts.push(String::from_utf8_lossy(&context.tree.read(&path)?).into_owned());
-        }
-        let cases = texts.iter().flat_map(|xml| junit::read(&context.relative(xml)));
-        let results = attribute(cases.collect(), request);
-        let ending = context.summary(&output);
-        let errors = match (results.is_empty(), results.iter().any(|result| result.outcome == Outcome::Failed)) {
-            (true, _) => vec![format!(
-                "the test command wrote no JUnit report with a test in it, to $AUTOKNIT_REPORT or `commands.report`: {ending}"
-            )],
-            (false, false) if !output.succeeded() => {
-                vec![format!("the test command failed, though no test did: {ending}")]
+        let mut run = TestRun::default();
+        // The linters read the files before any test can touch them, but may need what is built.
+        let lint = context.commands.lint.iter().filter(|_| request.is_linted).map(|script| (script, true));
+        for (script, is_lint) in context.commands.build.iter().map(|script| (script, false)).chain(lint) {
+            let (printed, ending) = context.capture_all(context.command_without_services().shell(script)).await?;
+            if ending != Ending::Exited(0) {
+                run.failed_commands
+                    .push(FailedCommand { is_lint, ..FailedCommand::new(script, &ending, &printed, request.tree) });
             }
-            _ => Vec::new(),
-        };
-        Ok(TestRun { results, errors, fault: None })
+        }
+        for script in context.commands.test.iter() {
+            let (results, printed, ending) = run_tests(context, request, script).await?;
+            let has_culprit = results.iter().any(|result| result.outcome == Outcome::Failed);
+            let is_explained = match ending {
+                Ending::Exited(0) => true,
+                Ending::Exited(_) if printed.contains("[build failed]") => false,
+                // A part of the suite cannot meet a demand for coverage.
+                Ending::Exited(_) => {
+                    has_culprit || request.is_partial && !results.is_empty() || ending == NOTHING_COLLECTED
+                }
+                Ending::TimedOut(_) | Ending::Flooded => false,
+            };
+            if !is_explained {
+                run.failed_commands.push(FailedCommand::new(
+                    script,
+                    &ending,
+                    &reports::readable(&printed),
+                    request.tree,
+                ));
+            } else if results.is_empty()
+                && script.contains("AUTOKNIT_REPORT") | !context.commands.report.is_empty()
+                && !request.files.is_empty()
+            {
+                run.errors.push(format!(
+                    "`{script}` wrote no JUnit report with a test in it, to $AUTOKNIT_REPORT or `commands.report`"
+                ));
+            }
+            add_results(&mut run.results, results);
+        }
+        Ok(run)
     }
 
     fn finds_its_own_tests(&self) -> bool {
@@ -53,17 +67,74 @@ impl TestRunner for ShellTestRunner {
     }
 }
 
-/// `task.commands.lint`, which refuses by its exit code.
+/// Also returns what the command printed, and how it ended.
+async fn run_tests(
+    context: &CommandContext<'_>,
+    request: &TestRequest<'_>,
+    script: &str,
+) -> Result<(Vec<TestResult>, String, Ending)> {
+    let patterns: Vec<Pattern> = context.commands.report.iter().map(|text| Pattern::from(text.as_str())).collect();
+    let is_report = |path: &str| patterns.iter().any(|pattern| pattern.matches(path));
+    let reports = || if patterns.is_empty() { Ok(Vec::new()) } else { context.tree.find(&is_report) };
+    // A report that was delivered with the code is no evidence.
+    reports()?.iter().try_for_each(|path| context.tree.remove(path))?;
+    let own_report = context.new_name("xml");
+    let mut command: Command = context.command()?.variables([("AUTOKNIT_REPORT", context.scratch_path(&own_report))]);
+    let mut hooks = None;
+    if script.contains("AUTOKNIT_REPORT") {
+        command = command.shell(script);
+    } else {
+        let manifests =
+            request.tree.iter().filter(|path| path.ends_with("package.json")).flat_map(|path| context.tree.read(path));
+        let scripts = String::from_utf8_lossy(&manifests.flatten().collect::<Vec<u8>>()).into_owned();
+        let scripts = if script.contains("--test") { script } else { &scripts };
+        hooks = Some(ResultsFolder::new(context, request, scripts, &mut command)?);
+        command = command.shell(&reports::with_full_report(script));
+    }
+    let (printed, ending) = context.capture_all(command).await?;
+
+    let mut texts = vec![context.read_scratch(&own_report)];
+    for path in reports()? {
+        texts.push(String::from_utf8_lossy(&context.tree.read(&path)?).into_owned());
+    }
+    let cases: Vec<_> = texts.iter().flat_map(|xml| junit::read(&context.relative(xml))).collect();
+    let results = match hooks {
+        Some(hooks) if cases.is_empty() => hooks.read(context, request, &printed),
+        _ => attribute(cases, request),
+    };
+    Ok((results, printed, ending))
+}
+
+/// A test that several commands run counts once. It has failed if it failed in any, and else passed if it passed in any.
+fn add_results(all: &mut Vec<TestResult>, more: Vec<TestResult>) {
+    let key = |result: &TestResult| (result.file.clone(), result.name.clone(), result.variant.clone());
+    let known: HashMap<_, usize> = all.iter().map(key).zip(0..).collect();
+    let weight = |result: &TestResult| {
+        [Outcome::Skipped, Outcome::Passed, Outcome::Failed].iter().position(|one| *one == result.outcome)
+    };
+    for result in more {
+        match known.get(&key(&result)) {
+            Some(&index) if weight(&result) > weight(&all[index]) => all[index] = result,
+            Some(_) => {}
+            None => all.push(result),
+        }
+    }
+}
+
+/// A new project's `task.commands.lint`, which refuses by its exit code.
 pub struct ShellLinter {
-    pub script: String,
+    pub scripts: Vec<String>,
 }
 
 #[async_trait]
 impl Linter for ShellLinter {
     async fn lint(&self, context: &CommandContext, _: &[&str]) -> Result<Vec<Lint>> {
-        let output = context.sandbox.run(&context.command().args(["/bin/sh", "-c", &self.script])).await?;
-        let text =
-            format!("the lint command failed, with {}:\n{}", output.ending, context.relative(output.text.trim()));
-        Ok(if output.succeeded() { Vec::new() } else { vec![Lint { text, refuses: true }] })
+        let mut lints = Vec::new();
+        for script in &self.scripts {
+            let (printed, ending) = context.capture_all(context.command_without_services().shell(script)).await?;
+            let text = format!("the lint command failed, with {ending}:\n{}", printed.trim());
+            lints.extend((ending != Ending::Exited(0)).then_some(Lint { text, refuses: true }));
+        }
+        Ok(lints)
     }
 }

@@ -86,7 +86,7 @@ impl TestProgram<'_> {
 }
 
 /// Without the frames of a stack that are elsewhere.
-fn in_repository(detail: &str) -> String {
+pub fn in_repository(detail: &str) -> String {
     let is_elsewhere = |line: &&str| line.starts_with('/') && !line.contains(' ');
     detail.lines().filter(|line| !is_elsewhere(line)).collect::<Vec<_>>().join("\n")
 }

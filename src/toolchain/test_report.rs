@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::TestRequest;
+use super::{FailedCommand, TestRequest};
+use crate::journal::TestCounts;
 use crate::syntax::{ANY, Languages, Source, Suite, TestCase, claims};
 use crate::util::text::{file_name, folder, words};
 
@@ -14,6 +15,7 @@ pub struct TestRun {
     pub results: Vec<TestResult>,
     /// Why the code does not build. Some tests may not have run.
     pub errors: Vec<String>,
+    pub failed_commands: Vec<FailedCommand>,
     /// Why the results cannot be believed.
     pub fault: Option<String>,
 }
@@ -22,7 +24,18 @@ impl TestRun {
     pub fn extend(&mut self, other: Self) {
         self.results.extend(other.results);
         self.errors.extend(other.errors);
+        self.failed_commands.extend(other.failed_commands);
         self.fault = self.fault.take().or(other.fault);
+    }
+
+    pub fn counts(&self) -> TestCounts {
+        let count = |outcome| self.results.iter().filter(|result| result.outcome == outcome).count();
+        TestCounts { passed: count(Outcome::Passed), failed: count(Outcome::Failed), skipped: count(Outcome::Skipped) }
+    }
+
+    /// Something has failed that may have kept tests from running.
+    pub fn is_incomplete(&self) -> bool {
+        !self.errors.is_empty() || self.fault.is_some() || self.failed_commands.iter().any(|command| !command.is_lint)
     }
 
     pub(super) fn broken_off(how: &str) -> Self {
@@ -33,7 +46,7 @@ impl TestRun {
     pub fn add_unparsed_tests(&mut self, suite: &mut Suite, languages: &Languages, files: &[Source]) {
         let unparsed: Vec<&Source> =
             files.iter().filter(|(path, _)| !languages.is_code(path) && languages.is_test(path)).collect();
-        for result in &mut self.results {
+        for result in self.results.iter_mut().filter(|_| !unparsed.is_empty()) {
             let is_known = suite.cases.iter().any(|case| case.file == result.file && case.name == result.name);
             let title = result.name.rsplit("::").next().unwrap_or_default();
             let name = title.split(['(', '[']).next().unwrap_or_default().trim();
@@ -63,6 +76,13 @@ pub struct TestResult {
     pub outcome: Outcome,
     pub detail: String,
     pub seconds: f64,
+}
+
+impl TestResult {
+    /// As `TestCase::id`.
+    pub fn id(&self) -> String {
+        format!("{}::{}", self.file, self.name)
+    }
 }
 
 /// How a test ended.
@@ -96,8 +116,9 @@ pub struct ReportedTest {
 /// Gives each reported case to the written test that it is a run of. One that fits none keeps its own name.
 pub(super) fn attribute(reported: Vec<ReportedTest>, request: &TestRequest) -> Vec<TestResult> {
     let mut by_file: HashMap<&str, Vec<&TestCase>> = HashMap::new();
-    request.cases().for_each(|case| by_file.entry(&case.file).or_default().push(case));
-    let all: Vec<&TestCase> = request.cases().collect();
+    request.suite.cases.iter().for_each(|case| by_file.entry(&case.file).or_default().push(case));
+    let all: Vec<&TestCase> = request.suite.cases.iter().collect();
+    let by_name: HashMap<_, _> = all.iter().map(|case| ((case.file.as_str(), case.name.as_str()), *case)).collect();
     let result = |case: ReportedTest| {
         let title = case.name.replace(" > ", "::");
         let candidates = by_file.get(case.file.as_str()).unwrap_or(&all);
@@ -110,7 +131,9 @@ pub(super) fn attribute(reported: Vec<ReportedTest>, request: &TestRequest) -> V
         let is_exact = |test: &TestCase| test.name.replace(" > ", "::") == title;
         let full_title = format!("{} {title}", case.class);
         let fitting = candidates.iter().filter(|test| is_exact(test) || fits(&test.name, &full_title));
-        let test = fitting.max_by_key(|test| (is_in_its_file(test), is_exact(test), test.name.replace(ANY, "").len()));
+        let best =
+            || fitting.max_by_key(|test| (is_in_its_file(test), is_exact(test), test.name.replace(ANY, "").len()));
+        let test = by_name.get(&(case.file.as_str(), title.as_str())).copied().or_else(|| best().copied());
         let test = if title.is_empty() { None } else { test };
         TestResult {
             file: test.map_or(case.file.clone(), |test| test.file.clone()),

@@ -33,6 +33,10 @@ pub struct TestRequest<'a> {
     pub limit_per_test: Duration,
     /// The functions are emptied, so tests may crash or wait for ever.
     pub is_hollow: bool,
+    /// `files` are only some of the tests. A runner that finds its own may then leave the others out.
+    pub is_partial: bool,
+    /// A project's own linters are run too.
+    pub is_linted: bool,
 }
 
 impl TestRequest<'_> {

@@ -65,7 +65,7 @@ pub async fn install(sandbox: &Sandbox) -> Result<PathBuf> {
     let environment = Environment { root: own_copy(), time_limit: Duration::from_secs(1200) };
     let packages = [format!("deepseek-harness-runtime-bin=={PINNED_VERSION}")];
     let trial = "import deepseek_harness_runtime as dsh; dsh.bundled_runtime_path()";
-    Python::find().await?.install(&environment, sandbox, &packages, trial, None).await?.map_err(|said| {
+    Python::find().await?.install(&environment, sandbox, &packages, trial).await?.map_err(|said| {
         Exit::NotReady
             .because(format!("dsh could not be installed: {said}"), "Check that pip can reach PyPI, and try again.")
     })?;

@@ -13,7 +13,7 @@ use crate::agent::AgentRouter;
 use crate::agent::dsh::install;
 use crate::config::Settings;
 use crate::sandbox::Sandbox;
-use crate::spec::DEFAULT_LANGUAGE;
+use crate::spec::{DEFAULT_LANGUAGE, TestService};
 use crate::toolchain::{self, InstallRequest};
 use crate::util::error::explain;
 
@@ -79,15 +79,15 @@ impl Task {
             let required = planned.iter().any(|name| toolchain.language.is_named(name));
             let mut tools = toolchain.installer.version().await;
             if options.fix && required && tools.is_ok() {
-                let request = InstallRequest {
-                    sandbox: &installer,
-                    dependencies: &[],
-                    existing: None,
-                    time_limit: Duration::ZERO,
-                };
+                let request = InstallRequest { sandbox: &installer, dependencies: &[], time_limit: Duration::ZERO };
                 tools = toolchain.install(request).await.and(tools);
             }
             findings.push(Diagnosis { required, ..Diagnosis::of(toolchain.name(), &tools, String::clone) });
+        }
+        for service in TestService::ALL {
+            let required = plan.is_some_and(|plan| plan.task.services.iter().flatten().any(|named| *named == service));
+            let server = Diagnosis::of(service.name(), &service.program(), |path| path.display().to_string());
+            findings.push(Diagnosis { required, ..server });
         }
         if options.live {
             findings.push(Diagnosis::of("live", &routes::call(settings, &router).await, String::clone));

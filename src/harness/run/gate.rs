@@ -23,8 +23,8 @@ impl TeamRun {
         if self.project.spec.packages.iter().next().is_none() {
             return Ok(false);
         }
-        let find_out = async || match self.gates.baseline().await {
-            Ok(baseline) => baseline.record(&self.project).map(|()| true),
+        let find_out = async || match self.gates.announce_baseline().await {
+            Ok(()) => Ok(true),
             Err(error) if explain(&error).exit == Exit::NeedsPerson => self.risk(format!("{error}")).map(|()| false),
             Err(error) => Err(error),
         };
@@ -94,8 +94,8 @@ impl TeamRun {
         };
         match (finding::describe(&failures).join("\n"), has_baseline) {
             (none, _) if none.is_empty() => {
-                if suite.passed > 0 {
-                    scores.push(tested(1.0, &format!("{} passed", count(suite.passed, "test"))));
+                if suite.counts.passed > 0 {
+                    scores.push(tested(1.0, &format!("{} passed", count(suite.counts.passed, "test"))));
                 }
             }
             (failures, true) => return Ok(vec![tested(0.0, &failures)]),

@@ -18,15 +18,15 @@ use tokio::sync::{Mutex, OnceCell};
 
 pub use team_task::TeamTask;
 
+use super::Harness;
 use super::doctor::{self, Severity};
 use super::flow::{Flow, Step};
-use super::{Harness, analysis};
-use crate::agent::AgentPool;
-use crate::config::{Mode, Settings};
 use crate::gates::{Gates, finding};
-use crate::git::{Checkout, Files, Store};
+use crate::git::Snapshot;
+use crate::git::{Checkout, Files, Snapshot, Store};
 use crate::journal::{Event, Job, Journal, Node, Status};
-use crate::project::{Base, Project, Spec, Specialist};
+use crate::project::Destination;
+use crate::project::{Base, Destination, Project, Spec, Specialist};
 use crate::sandbox::Sandbox;
 use crate::scheduler::{Policy, Work};
 use crate::util::error::Exit;
@@ -66,15 +66,24 @@ pub fn project(
     sandbox: Sandbox,
 ) -> Result<Project> {
     let store = Store::open_bare(&dir.store())?;
-    let base = Base::pin_files(&store, &"the working tree".into(), || harness.project_dir.checkout()?.files(&store))?;
+    let base = Base::pin_files(&store, &"the working tree".into(), || {
+        let files = harness.project_dir.checkout()?.files(&store)?;
+        Ok(Snapshot { files, ..Snapshot::default() })
+    })?;
     let (usable, absent): (Vec<_>, Vec<_>) =
-        analysis::languages_to_test(&base.files).into_iter().partition(|language| language.require_program().is_ok());
+        crate::toolchain::used_in(&base.files).into_iter().partition(|language| language.require_program().is_ok());
     if let Some(language) = absent.iter().find(|_| usable.is_empty()) {
         language.require_program()?;
     }
     let names: Vec<&str> = usable.iter().map(|language| language.name()).collect();
     let team = harness.team(&settings)?;
-    Project::open(Arc::new(Spec::of_working_tree(dir, &names)?), settings, journal, sandbox, Some(team))
+    Project::open(
+        Arc::new(Spec::without_a_plan(dir, Destination::WorkingTree, "", &names)?),
+        settings,
+        journal,
+        sandbox,
+        Some(team),
+    )
 }
 
 impl TeamRun {
@@ -175,7 +184,7 @@ impl Work for TeamRun {
     }
 
     async fn begin(&self) -> Result<()> {
-        for language in analysis::languages_to_test(&self.project.base.files) {
+        for language in crate::toolchain::used_in(&self.project.base.files) {
             language.require_program().or_else(|error| self.risk(format!("{error}, so those tests are not run")))?;
         }
         let findings = doctor::examine(&self.harness.project_dir, &self.harness.name).into_iter();

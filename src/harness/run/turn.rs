@@ -161,6 +161,7 @@ impl TeamRun {
                 &project.spec.dir,
                 &project.store,
                 &project.base.files,
+                "",
                 &self.order.task,
                 &project.settings,
             )?;

@@ -86,7 +86,7 @@ pub fn forecast(
         // A test cannot stay as it is if it calls something whose signature is another.
         let resigned = resigned(before, after, module);
         let calls = |source: &str| words(source).any(|word| resigned.contains(word));
-        let tests = after.languages.read_tests(&code).cases.into_iter();
+        let tests = after.read_tests(&code).cases.into_iter();
         may_break.extend(
             tests
                 .filter(|test| test.items.iter().any(|item| reworded.contains(&item)) || calls(&test.source))

@@ -11,6 +11,7 @@ use nix::libc;
 
 use super::supervisor::{Confinement, Network};
 pub use landlock::{guards_abstract_sockets, guards_socket_files};
+pub use namespaces::become_nobody;
 
 /// The part that the supervisor does, before it starts the command.
 pub fn prepare(confinement: &Confinement) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::os::fd::AsRawFd;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use nix::errno::Errno;
 use nix::libc;
 use nix::mount::{MsFlags, mount};
@@ -24,13 +24,9 @@ pub struct OwnFolders {
 pub fn enter(network: Network, rules: &Rules, temporary_mb: u64) -> Result<OwnFolders> {
     let mut kinds = CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC;
     kinds.set(CloneFlags::CLONE_NEWNET, network == Network::Private);
-    let (user, group) = (geteuid(), getegid());
     // Only root can do without a user namespace.
     if unshare(kinds).is_err() {
-        unshare(kinds | CloneFlags::CLONE_NEWUSER)?;
-        std::fs::write("/proc/self/setgroups", "deny")?;
-        std::fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-        std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+        enter_as(kinds, geteuid().as_raw(), getegid().as_raw())?;
     }
     if network == Network::Private {
         raise_loopback()?;
@@ -50,6 +46,20 @@ pub fn enter(network: Network, rules: &Rules, temporary_mb: u64) -> Result<OwnFo
         shared_memory: !would_cover_a_path
             && mount(Some("tmpfs"), "/dev/shm", Some("tmpfs"), flags, Some(size.as_str())).is_ok(),
     })
+}
+
+/// The caller's files stay its own, but it no longer looks like root.
+pub fn become_nobody() -> Result<()> {
+    const NOBODY: u32 = 65534;
+    enter_as(CloneFlags::empty(), NOBODY, NOBODY).context("root cannot start Postgres without a user namespace")
+}
+
+fn enter_as(kinds: CloneFlags, user: u32, group: u32) -> Result<()> {
+    let (real_user, real_group) = (geteuid(), getegid());
+    unshare(kinds | CloneFlags::CLONE_NEWUSER)?;
+    std::fs::write("/proc/self/setgroups", "deny")?;
+    std::fs::write("/proc/self/uid_map", format!("{user} {real_user} 1"))?;
+    Ok(std::fs::write("/proc/self/gid_map", format!("{group} {real_group} 1"))?)
 }
 
 /// The parent stays behind to wait, and ends as its child did.

@@ -15,7 +15,7 @@ use super::Command;
 use crate::config::{Settings, credential_paths, private_paths};
 use crate::util::error::Exit;
 use places::Places;
-pub use registries::{Registry, cargo_home};
+pub use registries::{Registry, cargo_home, pip_has_own_index};
 use toolchains::Finder;
 
 /// As in the kernel.
@@ -81,7 +81,7 @@ impl Machine {
         for path in &command.readable {
             view.show(path);
         }
-        if let Some(registry) = command.registry {
+        for registry in &command.registries {
             for path in registry.paths(&command.env, &self.places).iter().chain(&self.for_installers) {
                 view.show(path);
             }

@@ -19,6 +19,7 @@ pub enum Registry {
     Npm,
     Cargo,
     Go,
+    Maven,
 }
 
 impl Registry {
@@ -45,6 +46,7 @@ impl Registry {
                 ["config.toml", "config", "credentials.toml", "credentials"].map(|name| cargo_home().join(name)).into()
             }
             Self::Go => vec![config.join("go/env"), macos.join("go/env")],
+            Self::Maven => [".m2/settings.xml", ".gradle/init.gradle"].map(|name| home.join(name)).into(),
         }
     }
 
@@ -88,6 +90,14 @@ fn paths_in(value: &str, home: &Path) -> Vec<PathBuf> {
         }
     }
     paths
+}
+
+/// uv does not read pip's settings, and would look for a private package in the public index.
+pub fn pip_has_own_index() -> bool {
+    let files = Registry::Python.settings_files(&user_home()).into_iter().filter(|path| path.ends_with("pip.conf"));
+    let mut texts = files.chain(variable("PIP_CONFIG_FILE").map(PathBuf::from)).flat_map(std::fs::read_to_string);
+    ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_NO_INDEX"].into_iter().any(|name| variable(name).is_some())
+        || texts.any(|text| text.contains("index"))
 }
 
 pub fn cargo_home() -> PathBuf {

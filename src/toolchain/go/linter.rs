@@ -20,7 +20,7 @@ pub struct GoVet<'a> {
 impl Linter for GoVet<'_> {
     async fn lint(&self, context: &CommandContext, files: &[&str]) -> Result<Vec<Lint>> {
         let packages: BTreeSet<String> = files.iter().map(|file| format!("./{}", folder(file))).collect();
-        let command = context.command().args([self.tools.program("go")]).args(["vet"]).args(packages);
+        let command = context.command_without_services().args([self.tools.program("go")]).args(["vet"]).args(packages);
         let output = context.sandbox.run(&command).await?;
         let lint = |text: String| Lint { refuses: !STYLE.iter().any(|words| text.contains(words)), text };
         Ok(errors(&output.text).into_iter().map(lint).collect())

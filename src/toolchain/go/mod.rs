@@ -1,9 +1,9 @@
 //! Go: one module, `go test` and `go vet`.
 
-mod installer;
+pub(super) mod installer;
 mod layout;
 mod linter;
-mod test_runner;
+pub(super) mod test_runner;
 
 use serde_json::Value;
 

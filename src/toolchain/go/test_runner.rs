@@ -20,15 +20,12 @@ pub struct GoTest<'a> {
 #[async_trait]
 impl TestRunner for GoTest<'_> {
     async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun> {
-        let go = context.command().args([self.tools.program("go")]);
+        let go = context.command()?.args([self.tools.program("go")]);
         let build = context.sandbox.run(&go.clone().args(["build", "-o", "/dev/null", "./..."])).await?;
         let mut run = TestRun::default();
         if !build.succeeded() {
             run.errors =
                 Some(errors(&build.text)).filter(|errors| !errors.is_empty()).unwrap_or_else(|| vec![build.summary()]);
-        }
-        // In an existing repository, a package that nothing needs may never have built.
-        if !run.errors.is_empty() && !self.tools.is_for_existing {
             return Ok(run);
         }
         let timeout = format!("-timeout={}ms", request.limit_for_many(context.timeout * 4 / 5).as_millis());
@@ -51,7 +48,7 @@ impl TestRunner for GoTest<'_> {
 }
 
 /// From the events that `go doc test2json` describes.
-fn started(events: &str) -> Vec<StartedTest> {
+pub fn started(events: &str) -> Vec<StartedTest> {
     let mut tests: IndexMap<String, StartedTest> = IndexMap::new();
     for event in json_lines(events).filter(|event| event["Test"].is_string()) {
         let name = text(&event["Test"]);

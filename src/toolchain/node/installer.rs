@@ -7,7 +7,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::git::Folder;
-use crate::sandbox::{Command, Environment, Recipe, Registry};
+use crate::sandbox::{Environment, Recipe, Registry};
 use crate::syntax::typescript::package_of;
 use crate::toolchain::installer::{Variables, env_vars, is_archive, is_plain_package};
 use crate::toolchain::program::Program;
@@ -47,34 +47,17 @@ impl Installer for Npm {
         let (installation, home) = (environment.lock().await?, environment.root.clone());
         let folder = node.parent().unwrap_or(&node).to_owned();
         let roots = vec![node.clone(), folder.parent().unwrap_or(&folder).to_owned()];
-        let step = installation.command(Registry::Npm, &roots, &["NPM_CONFIG_"]).variables(path_past_shims(&folder));
+        let step = installation.command(&[Registry::Npm], &roots, &["NPM_CONFIG_"]).variables(path_past_shims(&folder));
         let certificates = Environment::certificates_for_node(&step.scratch)?;
         let step = step.variables(certificates).variables([("npm_config_cache", Environment::cache().join("npm"))]);
-        let mut files =
-            request.existing.map(|existing| existing.files(&["package.json", "package-lock.json"])).unwrap_or_default();
-        if files.is_empty() {
-            files.push(("package.json", "{}".into()));
-        }
-        let is_lacking = |tool: &&String| {
-            let name = package_of(tool);
-            request.dependencies.iter().all(|package| package_of(package) != name)
-                && !files[0].1.contains(&format!("\"{name}\":"))
-        };
+        let is_lacking =
+            |tool: &&String| request.dependencies.iter().all(|package| package_of(package) != package_of(tool));
         let npm =
-            step.clone().args("npm install --no-audit --no-fund --save --include=optional --include=dev".split(' '));
-        // A repository's own install scripts would look for its source, which is not here.
-        let unscripted = request.existing.map(|_| step.clone().args(["npm", "pkg", "delete", "scripts"]));
-        let way = |option: Option<&str>| -> Vec<Command> {
-            let install = npm.clone().args(option).args(["--"]);
-            let install = install.args(tools.iter().filter(is_lacking)).args(request.dependencies);
-            unscripted.clone().into_iter().chain([install]).collect()
-        };
-        // A repository's peers may conflict. Ignoring them comes last, as it also leaves out those that vitest needs.
-        let lenient = request.existing.map(|_| way(Some("--legacy-peer-deps")));
+            step.clone().args("npm install --no-audit --no-fund --save --include=optional --include=dev --".split(' '));
         let recipe = Recipe {
-            ways: [way(None)].into_iter().chain(lenient).collect(),
+            ways: vec![vec![npm.args(tools.iter().filter(is_lacking)).args(request.dependencies)]],
             trial: step.args([&node]).args(["node_modules/oxlint/bin/oxlint", "--version"]),
-            files,
+            files: vec![("package.json", "{}".into())],
             ..Recipe::default()
         };
         let outcome = installation.ensure(request.sandbox, recipe).await?;

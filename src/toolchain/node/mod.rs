@@ -1,9 +1,9 @@
 //! TypeScript and JavaScript: ES modules, tsc, node:test or vitest, and oxlint. They share a package.json.
 
-mod installer;
+pub(super) mod installer;
 mod layout;
 mod linter;
-mod test_runner;
+pub(super) mod test_runner;
 
 use serde_json::json;
 
@@ -27,7 +27,7 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
 };
 
 fn tool(context: &CommandContext, tools: &InstalledTools, name: &str) -> Command {
-    context.command().args([tools.home.join("node_modules/.bin").join(name)])
+    context.command_without_services().args([tools.home.join("node_modules/.bin").join(name)])
 }
 
 fn vitest_config(setup_files: &[String]) -> String {

@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use super::{tool, vitest_config};
 use crate::syntax::TestCase;
 use crate::syntax::typescript::{LOADING, as_javascript};
+use crate::toolchain::reports::junit;
 use crate::toolchain::test_report::attribute;
-use crate::toolchain::{CommandContext, InstalledTools, Outcome, TestRequest, TestResult, TestRun, TestRunner, junit};
+use crate::toolchain::{CommandContext, InstalledTools, Outcome, TestRequest, TestResult, TestRun, TestRunner};
 
 /// tsc, and then vitest where it is installed, or else node:test.
 pub struct NodeTestRunner<'a> {
@@ -17,15 +18,12 @@ pub struct NodeTestRunner<'a> {
 #[async_trait]
 impl TestRunner for NodeTestRunner<'_> {
     async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun> {
-        let (mut run, is_existing) = (TestRun::default(), self.tools.is_for_existing);
-        // An existing repository's tests run from where they are.
-        let is_compiled = context.tree.has("tsconfig.json") && !is_existing;
-        if is_compiled || context.tree.has("tsconfig.json") && !request.is_hollow {
+        let (mut run, is_compiled) = (TestRun::default(), context.tree.has("tsconfig.json"));
+        if is_compiled {
             // Types are of no interest once bodies are emptied. Otherwise tsc still writes its output, so tests can run.
             let tsc = tool(context, self.tools, "tsc")
                 .args(["--pretty", "false"])
-                .args(request.is_hollow.then_some("--noCheck"))
-                .args(is_existing.then_some("--noEmit"));
+                .args(request.is_hollow.then_some("--noCheck"));
             let output = context.sandbox.run(&tsc).await?;
             if !output.succeeded() {
                 let said = if output.text.trim().is_empty() { output.summary() } else { output.text.trim().to_owned() };
@@ -51,17 +49,19 @@ impl TestRunner for NodeTestRunner<'_> {
             if is_compiled && !is_vitest { format!("dist/{}", as_javascript(path)) } else { (*path).to_owned() }
         };
         let command = if is_vitest {
-            if !is_existing {
-                context.tree.write("vitest.config.js", vitest_config(&setup).as_bytes(), false)?;
-            }
+            context.tree.write("vitest.config.js", vitest_config(&setup).as_bytes(), false)?;
             let output_file = format!("--outputFile={}", context.scratch_path(&report).display());
-            tool(context, self.tools, "vitest").args(["run", "--no-cache", "--reporter=junit", &output_file])
+            context.command()?.args([self.tools.home.join("node_modules/.bin/vitest")]).args([
+                "run",
+                "--no-cache",
+                "--reporter=junit",
+                &output_file,
+            ])
         } else {
             context.scratch.write("reporter.mjs", include_bytes!("reporter.mjs"), false)?;
-            (context.command().args(["node", "--enable-source-maps", "--test"]))
+            (context.command()?.args(["node", "--enable-source-maps", "--test"]))
                 .args([format!("--test-timeout={}", request.limit_for_many(context.timeout * 4 / 5).as_millis())])
                 .args(["--test-reporter".into(), context.scratch_path("reporter.mjs")])
-                .args((is_existing && context.tree.has("node_modules/tsx")).then_some("--import=tsx"))
                 .args(setup.iter().flat_map(|path| ["--test-force-exit", "--import", path]))
         };
         let (lines, output) =
@@ -101,7 +101,7 @@ fn name_the_tests_that_hang(results: &mut [TestResult], request: &TestRequest) {
 }
 
 /// The message, and the frames that are in the repository.
-fn explanation(stack: &str) -> String {
+pub fn explanation(stack: &str) -> String {
     let is_frame = |line: &str| line.starts_with("at ") || line.starts_with('❯');
     let is_foreign =
         |line: &str| line.contains("node:") || line.contains("node_modules") || line.contains("<anonymous>)");

@@ -19,7 +19,7 @@ pub struct Ruff<'a> {
 #[async_trait]
 impl Linter for Ruff<'_> {
     async fn lint(&self, context: &CommandContext, files: &[&str]) -> Result<Vec<Lint>> {
-        let command = (context.command().args([self.tools.program("ruff")]))
+        let command = (context.command_without_services().args([self.tools.program("ruff")]))
             .args("check --isolated --no-cache --ignore-noqa --exit-zero --select=E4,E7,E9,F".split(' '))
             .args([&format!("--target-version={}", target_version(self.tools)), "--output-format=json", "--"])
             .args(files);

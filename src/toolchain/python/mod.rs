@@ -3,7 +3,7 @@
 mod installer;
 mod layout;
 mod linter;
-mod test_runner;
+pub(super) mod test_runner;
 
 use super::{Prompts, Toolchain};
 use crate::syntax::python::PythonSyntax;

@@ -4,8 +4,9 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::sandbox::Ending;
+use crate::toolchain::reports::junit;
 use crate::toolchain::test_report::ReportedTest;
-use crate::toolchain::{CommandContext, InstalledTools, Outcome, TestRequest, TestResult, TestRun, TestRunner, junit};
+use crate::toolchain::{CommandContext, InstalledTools, Outcome, TestRequest, TestResult, TestRun, TestRunner};
 
 /// pytest, with a time limit on each test.
 pub struct Pytest<'a> {
@@ -23,17 +24,13 @@ impl TestRunner for Pytest<'_> {
         context.tree.write(&canary, b"def test_last():\n    assert not __name__\n", false)?;
         context.scratch.write("run_tests.py", include_bytes!("run_tests.py"), false)?;
         // -I keeps the tree off the import path until pytest itself is loaded.
-        let command = (context.command().args([self.tools.program("python")]).args(["-I", "-B"]))
+        let command = (context.command()?.args([self.tools.program("python")]).args(["-I", "-B"]))
             .args([context.scratch_path("run_tests.py")])
             .args([
                 request.limit_per_test.as_secs_f64().to_string(),
                 format!("--junitxml={}", context.scratch_path(&report).display()),
             ])
-            .args(if self.tools.is_for_existing {
-                ["--rootdir=.", "--maxfail=1000000"]
-            } else {
-                ["-c", "pyproject.toml"]
-            })
+            .args(["-c", "pyproject.toml"])
             .args("-q --tb=short --disable-warnings --no-summary".split(' '))
             .args(["-o".into(), format!("cache_dir={}", context.scratch_path("pytest-cache").display())])
             .args("--continue-on-collection-errors -o junit_family=xunit1 -o xfail_strict=true".split(' '))
@@ -75,7 +72,7 @@ fn result(case: ReportedTest, files: &[&str]) -> TestResult {
 }
 
 /// The error, the test's own line and the last frames that are in the repository.
-fn explanation(traceback: &str) -> String {
+pub fn explanation(traceback: &str) -> String {
     let last_exception = traceback.rsplit("another exception occurred:").next().unwrap_or(traceback);
     let (mut frames, mut error) = (Vec::<String>::new(), Vec::new());
     for line in last_exception.lines().filter(|line| line.contains(char::is_alphanumeric)) {

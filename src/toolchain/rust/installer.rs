@@ -1,6 +1,6 @@
 //! Installs a Rust crate.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -8,12 +8,13 @@ use serde_json::json;
 
 use super::{cargo, cargo_toml, clippy};
 use crate::git::Folder;
-use crate::sandbox::{Command, Recipe, Registry, cargo_home};
+use crate::sandbox::{Recipe, Registry, cargo_home};
 use crate::toolchain::installer::{Variables, env_vars, is_plain_package};
 use crate::toolchain::program::Program;
 use crate::toolchain::{InstallRequest, InstalledTools, Installer};
 
 const OLDEST: [u32; 2] = [1, 70];
+pub const REGISTRY_VARIABLES: [&str; 2] = ["CARGO_HTTP_", "CARGO_NET_"];
 
 /// cargo, which also compiles the dependencies once for all checks.
 pub struct Cargo;
@@ -38,53 +39,23 @@ impl Installer for Cargo {
     }
 
     async fn install(&self, request: &InstallRequest) -> Result<Result<InstalledTools, String>> {
-        let (version, root) =
-            (self.version().await?, PathBuf::from(self.program().ask(&["--print", "sysroot"]).await?));
-        let environment = request.environment(&format!("{version} {root:?}"));
+        let (version, tools) = toolchain().await?;
+        let environment = request.environment(&version);
         let (installation, home) = (environment.lock().await?, environment.root.clone());
-        // The user's own, for its registry settings. Only cargo's downloads may write there.
-        let cargo_home = cargo_home();
-        let roots = vec![root.clone(), cargo_home.clone()];
-        let mut variables =
-            env_vars([("CARGO_PROFILE_DEV_DEBUG", "0"), ("CARGO_INCREMENTAL", "0"), ("RUSTC_WRAPPER", "")]);
-        variables.extend([
-            ("CARGO_HOME".into(), cargo_home.clone().into()),
-            ("RUSTUP_TOOLCHAIN".into(), root.clone().into()),
-            ("RUSTC".into(), root.join("bin/rustc").into()),
-        ]);
         let mut step = installation
-            .command(Registry::Cargo, &roots, &["CARGO_HTTP_", "CARGO_NET_"])
-            .variables(variables.clone())
+            .command(&[Registry::Cargo], &tools.roots, &REGISTRY_VARIABLES)
+            .variables(tools.variables.clone())
             .variables([("CARGO_TARGET_DIR", home.join("target"))]);
-        let tools = InstalledTools { home, path: vec![root.join("bin")], roots, ..InstalledTools::default() };
+        let mut tools = InstalledTools { home, ..tools };
 
         let mut recipe = Recipe {
             ways: vec![Vec::new()],
             trial: cargo(&tools, step.clone()).args(["--version"]),
             ..Recipe::default()
         };
-        std::fs::create_dir_all(&cargo_home)?;
-        step.writable.push(cargo_home);
-        if let Some(existing) = request.existing {
-            step.readable.push(existing.folder.path().to_owned());
-            let copy = Command { cwd: tools.home.join("source"), ..step.clone() };
-            let cargo = cargo(&tools, copy.clone());
-            // The repository's own crates are built afresh in each check.
-            let forget = r#""$0" clean --offline $("$0" tree --offline --workspace --depth 0 --prefix none | awk 'NF { print "-p", $1 }')"#;
-            recipe = Recipe {
-                ways: vec![vec![
-                    step.args(["cp", "-R"]).args([existing.folder.path()]).args(["source"]),
-                    cargo.clone().args(["fetch", "--quiet"]),
-                ]],
-                warm_up: vec![
-                    cargo.clone().args(["test", "--no-run", "--offline", "--workspace"]),
-                    clippy(&tools, copy.clone()).args(["--offline", "--workspace"]),
-                    copy.args(["/bin/sh", "-c", forget]).args([tools.program("cargo")]),
-                ],
-                trial: cargo.args(["fetch", "--offline"]),
-                files: Vec::new(),
-            };
-        } else if !request.dependencies.is_empty() {
+        std::fs::create_dir_all(cargo_home())?;
+        step.writable.push(cargo_home());
+        if !request.dependencies.is_empty() {
             let cargo = cargo(&tools, step.clone());
             let add = |package: &String| {
                 let (name, features) = package.split_once('+').unwrap_or((package, ""));
@@ -104,17 +75,34 @@ impl Installer for Cargo {
             };
         }
         let outcome = installation.ensure(request.sandbox, recipe).await?;
-        variables.extend(env_vars([("CARGO_NET_OFFLINE", "true")]));
-        Ok(outcome.map(|()| InstalledTools { variables, ..tools }))
+        tools.variables.extend(env_vars([("CARGO_NET_OFFLINE", "true")]));
+        Ok(outcome.map(|()| tools))
     }
 
     fn activate(&self, tools: &InstalledTools, tree: &Folder, scratch: &Folder) -> Result<Variables> {
-        scratch.mirror("cargo-target", &tools.home.join("target"), usize::MAX)?;
         // It keeps cargo to the versions that are already compiled.
-        let lock = tools.read(if tools.is_for_existing { "source/Cargo.lock" } else { "Cargo.lock" });
+        let lock = tools.read("Cargo.lock");
         if !lock.is_empty() && !tree.has("Cargo.lock") {
             tree.write("Cargo.lock", lock.as_bytes(), false)?;
         }
-        Ok(vec![("CARGO_TARGET_DIR".into(), scratch.path().join("cargo-target").into())])
+        lend_build_cache(&tools.home, scratch)
     }
+}
+
+/// The user's toolchain, and what tells it from others. Its cargo home is the user's own, for its registry settings.
+pub async fn toolchain() -> Result<(String, InstalledTools)> {
+    let (version, root) = (Cargo.version().await?, PathBuf::from(Cargo.program().ask(&["--print", "sysroot"]).await?));
+    let mut variables = env_vars([("CARGO_PROFILE_DEV_DEBUG", "0"), ("CARGO_INCREMENTAL", "0"), ("RUSTC_WRAPPER", "")]);
+    variables.extend([
+        ("CARGO_HOME".into(), cargo_home().into()),
+        ("RUSTUP_TOOLCHAIN".into(), root.clone().into()),
+        ("RUSTC".into(), root.join("bin/rustc").into()),
+    ]);
+    let (path, roots) = (vec![root.join("bin")], vec![root.clone(), cargo_home()]);
+    Ok((format!("{version} {root:?}"), InstalledTools { path, roots, variables, ..InstalledTools::default() }))
+}
+
+pub fn lend_build_cache(home: &Path, scratch: &Folder) -> Result<Variables> {
+    scratch.mirror("cargo-target", &home.join("target"), usize::MAX)?;
+    Ok(vec![("CARGO_TARGET_DIR".into(), scratch.path().join("cargo-target").into())])
 }

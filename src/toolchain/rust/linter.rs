@@ -14,7 +14,8 @@ pub struct Clippy<'a> {
 #[async_trait]
 impl Linter for Clippy<'_> {
     async fn lint(&self, context: &CommandContext, files: &[&str]) -> Result<Vec<Lint>> {
-        let command = clippy(self.tools, context.command()).args(["--workspace", "--message-format=json"]);
+        let command =
+            clippy(self.tools, context.command_without_services()).args(["--workspace", "--message-format=json"]);
         let mut lints = diagnostics(&context.capture(command).await?.0);
         lints.retain(|lint| lint.refuses || files.iter().any(|file| lint.text.starts_with(file)));
         Ok(lints)

@@ -1,9 +1,9 @@
 //! Rust: one crate, cargo and clippy.
 
-mod installer;
+pub(super) mod installer;
 mod layout;
 mod linter;
-mod test_runner;
+pub(super) mod test_runner;
 
 use indexmap::IndexSet;
 use serde_json::Value;

@@ -10,7 +10,7 @@ use crate::git::Folder;
 use crate::sandbox::Command;
 use crate::toolchain::context::{json_lines, text};
 use crate::toolchain::test_program::{SelectedTest, StartedTest, TestProgram};
-use crate::toolchain::{CommandContext, InstalledTools, Outcome, TestRequest, TestResult, TestRun, TestRunner};
+use crate::toolchain::{CommandContext, InstalledTools, Outcome, TestRequest, TestRun, TestRunner};
 use crate::util::text::{folder, joined};
 
 /// The test programs that `cargo test` builds.
@@ -25,9 +25,8 @@ impl TestRunner for CargoTest<'_> {
         let targets = integration.filter_map(|path| {
             path.strip_suffix("/main.rs").or(path.strip_suffix(".rs")).filter(|name| !name.contains('/'))
         });
-        let (build, is_existing) = (cargo(self.tools, context.command()), self.tools.is_for_existing);
+        let build = cargo(self.tools, context.command_without_services());
         let build = match request.files {
-            _ if is_existing => build.args(["test", "--no-run", "--workspace"]),
             [] => build.args(["build"]),
             _ => build
                 .args(["test", "--no-run", "--lib", "--bins", "--examples"])
@@ -49,7 +48,7 @@ impl TestRunner for CargoTest<'_> {
             (format!("CARGO_BIN_EXE_{}", text(&program["target"]["name"])), text(&program["executable"]))
         });
         // The flag lets a stable toolchain's test programs report in JSON.
-        let shell = context.command().variables(commands).variables([("RUSTC_BOOTSTRAP", "1")]);
+        let shell = context.command()?.variables(commands).variables([("RUSTC_BOOTSTRAP", "1")]);
         for program in tests {
             let package = std::path::Path::new(text(&program["manifest_path"])).parent().unwrap_or(context.tree.path());
             let start =
@@ -71,29 +70,12 @@ impl TestRunner for CargoTest<'_> {
             let wanted = all.filter(|test| request.files.contains(&test.file.as_str())).collect();
             run.extend(TestProgram { command: &command, started, errors: |_| Vec::new() }.run(context, wanted).await?);
         }
-        if is_existing && !request.is_hollow {
-            run.results.extend(doc_tests(context, self.tools).await?);
-        }
         Ok(run)
     }
 }
 
-/// They are named by their lines, which move, so they count as one test.
-async fn doc_tests(context: &CommandContext<'_>, tools: &InstalledTools) -> Result<Option<TestResult>> {
-    let command = cargo(tools, context.command()).args(["test", "--doc", "--workspace", "--quiet"]);
-    let output = context.sandbox.run(&command).await?;
-    Ok(output.text.contains("test result:").then(|| TestResult {
-        file: "Cargo.toml".into(),
-        name: "doc-tests".into(),
-        variant: String::new(),
-        outcome: if output.succeeded() { Outcome::Passed } else { Outcome::Failed },
-        detail: context.relative(output.text.split_once("failures:").map_or("", |(_, failures)| failures.trim())),
-        seconds: 0.0,
-    }))
-}
-
 /// The file of the test `a::b::t` is that of its innermost module that has one.
-fn locate(tree: &Folder, root: &str, id: &str) -> SelectedTest {
+pub fn locate(tree: &Folder, root: &str, id: &str) -> SelectedTest {
     let in_file = |(end, _): (usize, &str)| {
         let module = joined(folder(root), &id[..end].replace("::", "/").replace("r#", ""));
         let file = [format!("{module}.rs"), format!("{module}/mod.rs")]
@@ -108,19 +90,19 @@ fn locate(tree: &Folder, root: &str, id: &str) -> SelectedTest {
 fn started(events: &str) -> Vec<StartedTest> {
     let mut tests: IndexMap<String, StartedTest> = IndexMap::new();
     for event in json_lines(events).filter(|event| event["type"] == "test") {
-        let said = format!("{}\n{}", text(&event["stdout"]), text(&event["message"]));
-        let lines = said.lines().filter(|line| !line.trim().is_empty() && !line.contains("RUST_BACKTRACE"));
         let test = StartedTest {
             id: text(&event["name"]).to_owned(),
             outcome: Outcome::named(text(&event["event"]), ["ok", "failed", "ignored"]),
-            detail: lines
-                .map(|line| line.split_once(" panicked at ").map_or(line, |(_, place)| place))
-                .collect::<Vec<_>>()
-                .join("\n"),
+            detail: explanation(&format!("{}\n{}", text(&event["stdout"]), text(&event["message"]))),
             seconds: event["exec_time"].as_f64().unwrap_or_default(),
             variant: String::new(),
         };
         tests.insert(test.id.clone(), test);
     }
     tests.into_values().collect()
+}
+
+pub fn explanation(output: &str) -> String {
+    let lines = output.lines().filter(|line| !line.trim().is_empty() && !line.contains("RUST_BACKTRACE"));
+    lines.map(|line| line.split_once(" panicked at ").map_or(line, |(_, place)| place)).collect::<Vec<_>>().join("\n")
 }

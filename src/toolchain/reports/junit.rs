@@ -1,7 +1,7 @@
 //! Reads JUnit reports.
 
-use super::Outcome;
-use super::test_report::ReportedTest;
+use crate::toolchain::Outcome;
+use crate::toolchain::test_report::ReportedTest;
 
 /// None of a report that does not parse.
 pub fn read(report: &str) -> Vec<ReportedTest> {

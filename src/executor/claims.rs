@@ -1,0 +1,45 @@
+//! An executor in an existing repository may take a file that no module owns.
+
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Result, bail, ensure};
+
+use crate::journal::Event;
+use crate::project::Project;
+use crate::spec::Pattern;
+use crate::toolchain::existing::is_manifest;
+use crate::util::ModuleId;
+use crate::util::text::file_name;
+
+/// With these an executor could loosen the checks that it must pass.
+const SETTINGS: [&str; 9] =
+    ["conftest", "config.", "makefile", "noxfile", "tox.ini", "ruff.toml", "mypy.ini", "biome.json", "clippy.toml"];
+
+pub fn claim(project: &Project, id: &ModuleId, path: &str) -> Result<()> {
+    static CLAIMING: Mutex<()> = Mutex::new(());
+    let _alone = CLAIMING.lock().unwrap_or_else(PoisonError::into_inner);
+    let leaves = project.journal.view(|state| state.leaves());
+    match leaves.iter().find(|leaf| project.module(leaf).owns_path(path)) {
+        Some(owner) if owner != id => bail!("{path} belongs to module {owner}"),
+        Some(_) if project.spec.may_deliver(&project.module(id), path) => return Ok(()),
+        _ => {}
+    }
+    let is_one_file =
+        !path.contains(['*', '?']) && Pattern::from(path).fault().is_none() && file_name(path).contains('.');
+    ensure!(is_one_file, "name one file, by its path from the top of the repository");
+    let name = file_name(path).to_lowercase();
+    let is_setting = SETTINGS.iter().any(|part| {
+        name.contains(part) && name != "config.py" && !path.starts_with("src/") || name.starts_with("conftest")
+    }) || path.split('/').any(|name| name.starts_with('.'));
+    let is_reserved =
+        is_manifest(path) || project.spec.packages.is_reserved(path) || crate::config::steers_autoknit(path);
+    ensure!(
+        !is_setting && !is_reserved,
+        "{path} is one of the project's manifests or settings, which cannot be claimed"
+    );
+    ensure!(!project.base.links.contains_key(path), "{path} is a link; claim the file that it leads to");
+    if let Some(submodule) = project.base.submodule_of(&project.store, path) {
+        bail!("{path} is in the submodule {submodule}, which is another repository");
+    }
+    project.journal.record(Some(id), Event::Claimed { path: path.to_owned() })
+}

@@ -1,0 +1,81 @@
+//! A test that passes without the change does not show the change. This runs a module's tests on the code as it was.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use async_trait::async_trait;
+
+use super::hollow::run_item_tests;
+use super::subjects::on_top;
+use super::tests::{case, passed};
+use super::{Evidence, Finding, Gate, Level, ModuleWork};
+use crate::git::Files;
+use crate::journal::FindingKind;
+use crate::syntax::TestCase;
+use crate::toolchain::{Outcome, TestResult};
+
+/// A test that fails so has only shown that a name is new.
+const ONLY_MISSING: [&str; 4] =
+    ["ImportError", "ModuleNotFoundError", "Cannot find module", "does not provide an export"];
+
+/// In an existing repository, each item has a test that fails on the base commit.
+pub struct TestsFailOnBase;
+
+#[async_trait]
+impl Gate<ModuleWork<'_>> for TestsFailOnBase {
+    fn name(&self) -> &'static str {
+        "base"
+    }
+
+    fn needs_a_clean_slate(&self) -> bool {
+        true
+    }
+
+    async fn check(&self, work: &ModuleWork, evidence: &mut Evidence) -> Result<Vec<Finding>> {
+        let items: BTreeSet<String> = work.items_that_need_tests();
+        if work.project().existing.is_none() || items.is_empty() {
+            return Ok(Vec::new());
+        }
+        let run =
+            run_item_tests(work.project(), old_code_with_new_tests(work)?, &evidence.suite, &evidence.run).await?;
+        let (passed, mut findings) = (passed(&run), Vec::new());
+        for item in items {
+            let tests: Vec<&TestCase> = evidence.suite.cases.iter().filter(|test| test.items.contains(&item)).collect();
+            let is_noticed = |result: &TestResult| {
+                let is_its = tests.iter().any(|test| case(result) == (&test.file, &test.name));
+                is_its
+                    && result.outcome == Outcome::Failed
+                    && !ONLY_MISSING.iter().any(|words| result.detail.contains(words))
+            };
+            if tests.iter().all(|test| passed.contains(&(&*test.file, &*test.name))) {
+                let text = format!(
+                    "{item}: its tests also pass on the code as it was before your change, so they do not show it. Make the change \
+                     that {item} asks for, with a test that fails without it"
+                );
+                findings.push(Finding { item, ..Finding::new(FindingKind::PassesOnBase, text) });
+            } else if run.results.iter().any(is_noticed) {
+                evidence.levels.insert(item, Level::Proven);
+            }
+        }
+        Ok(findings)
+    }
+}
+
+fn old_code_with_new_tests(work: &ModuleWork) -> Result<Files> {
+    let (project, now) = (work.project(), on_top(&work.upstream, &work.own));
+    let (languages, mut tree) = (&project.spec.languages, project.base.files.clone());
+    for (path, blob) in now.iter().filter(|(path, blob)| project.base.files.get(*path) != Some(blob)) {
+        if languages.is_for_tests(path) {
+            tree.insert(path.clone(), *blob);
+        } else if let Some(language) =
+            languages.of_file(path).filter(|_| languages.is_test(path) && tree.contains_key(path))
+        {
+            let mixed = language.with_present_tests(
+                &(path.clone(), project.store.text(*blob)?),
+                &project.base.text(&project.store, path),
+            );
+            tree.insert(path.clone(), blob.with_content(project.store.add(mixed.as_bytes())?));
+        }
+    }
+    Ok(tree)
+}

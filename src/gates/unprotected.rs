@@ -1,0 +1,106 @@
+//! A test or check that cannot pass in the sandbox protects nothing. If the change could reach it, the task is not done.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use indexmap::IndexMap;
+
+use super::baseline::is_named;
+use super::reach::Reach;
+use super::{Evidence, Finding, Gate, WholeRepository};
+use crate::journal::FindingKind;
+use crate::toolchain::{Outcome, TestResult};
+use crate::util::fs::write_json;
+use crate::util::task_dir::TaskDir;
+use crate::util::text::{clip, count};
+
+const FILE: &str = "unprotected.json";
+const MAX_EXPLAINED: usize = 5;
+/// Words of a failure, or of a reason to skip, with the setting that would supply the thing.
+const SIGNS: [(&[&str], &str); 3] = [
+    (&["postgres", "psycopg", "5432", "database_url"], "`services: [postgres]` under `task`"),
+    (&["redis", "6379"], "`services: [redis]` under `task`"),
+    (&["network", "internet", "name resolution", "getaddrinfo", "offline"], "`test_network: true` under `runtime`"),
+];
+
+/// The last gate of an existing repository.
+pub struct NothingUnprotected;
+
+#[async_trait]
+impl Gate<WholeRepository<'_>> for NothingUnprotected {
+    fn name(&self) -> &'static str {
+        "unprotected"
+    }
+
+    fn needs_a_clean_slate(&self) -> bool {
+        true
+    }
+
+    async fn check(&self, delivery: &WholeRepository, _: &mut Evidence) -> Result<Vec<Finding>> {
+        let project = &*delivery.gates.project;
+        let Some(existing) = &project.existing else { return Ok(Vec::new()) };
+        let excused = delivery.gates.suite(delivery.files, delivery.modules).await?.excused;
+        let waived = Vec::from_iter(existing.memory()?.waived);
+        let mut open: IndexMap<String, String> = IndexMap::new();
+        for command in excused
+            .commands
+            .iter()
+            .filter(|command| command.diagnostics.is_empty() && !waived.contains(&command.script))
+        {
+            open.insert(
+                command.script.clone(),
+                format!("it cannot run in the sandbox, so it has checked nothing. {command}"),
+            );
+        }
+        let tests: Vec<&TestResult> =
+            excused.results.iter().filter(|result| !is_named(&result.id(), &waived)).collect();
+        if !tests.is_empty() {
+            let (reach, mut files) = (Reach::of_altered_code(project, delivery.files)?, IndexMap::new());
+            for test in tests {
+                let Some(withheld) = files.entry(&test.file).or_insert_with(|| {
+                    reach.could_reach(&test.file).then(|| project.withheld_from(&test.file, &test.detail))
+                }) else {
+                    continue;
+                };
+                open.extend(explanation(test, withheld).map(|why| (test.id().trim_end_matches("::").to_owned(), why)));
+            }
+        }
+        write_json(&project.spec.dir.internal(FILE), &Vec::from_iter(open.keys()))?;
+        if open.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut texts: Vec<String> =
+            open.iter().take(MAX_EXPLAINED).map(|(name, why)| format!("{name}: {why}")).collect();
+        texts.push(format!(
+            "{} could be broken by this change without anyone seeing it. Supply what is lacking, or run `autoknit waive` in the task directory to do without \
+             them in this repository from now on. Then `autoknit run` finishes for no tokens",
+            count(open.len(), "test or check").replace("test or checks", "tests or checks")
+        ));
+        Ok(texts.into_iter().map(|text| Finding::new(FindingKind::Unprotected, text)).collect())
+    }
+}
+
+/// None for a test that would be skipped on the user's machine too.
+fn explanation(test: &TestResult, withheld: &[String]) -> Option<String> {
+    let said = test.detail.to_lowercase();
+    let by_signs = SIGNS
+        .iter()
+        .filter(|(words, _)| words.iter().any(|word| said.contains(word)))
+        .map(|(_, cure)| (*cure).to_owned());
+    let cures: Vec<String> =
+        withheld.iter().map(|setting| format!("`{setting}` under `runtime`")).chain(by_signs).collect();
+    let advice =
+        if cures.is_empty() { String::new() } else { format!("\nIt may need {}, in task.yaml.", cures.join(" and ")) };
+    let how = match test.outcome {
+        Outcome::Skipped if cures.is_empty() || test.file.ends_with(".rs") => return None,
+        Outcome::Skipped => "is skipped",
+        _ => "fails",
+    };
+    Some(format!("it {how} in the sandbox, as it did before the change.{advice}\n{}", clip(test.detail.trim(), 500)))
+}
+
+/// The tests and checks that the task's last merge was stopped for.
+pub fn last_found(dir: &TaskDir) -> BTreeSet<String> {
+    serde_json::from_slice(&std::fs::read(dir.internal(FILE)).unwrap_or_default()).unwrap_or_default()
+}

@@ -1,0 +1,89 @@
+//! Go modules and workspaces.
+
+use std::path::Path;
+
+use anyhow::Result;
+use async_trait::async_trait;
+
+use super::checkers::{Checks, GO};
+use super::scripts::steps_behind;
+use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, ci, in_folder, shell_word};
+use crate::git::Folder;
+use crate::journal::NewPackage;
+use crate::sandbox::Registry;
+use crate::toolchain::go::installer::{self, REGISTRY_VARIABLES};
+use crate::toolchain::installer::{Variables, env_vars};
+
+pub struct Go;
+
+#[async_trait]
+impl Ecosystem for Go {
+    fn languages(&self) -> &'static [&'static str] {
+        &["go"]
+    }
+
+    fn is_code(&self, path: &str) -> bool {
+        path.ends_with(".go")
+    }
+
+    fn program(&self, _: ProjectFolder) -> &'static str {
+        "go"
+    }
+
+    fn manifests(&self) -> &'static [&'static str] {
+        &["go.mod"]
+    }
+
+    fn locks(&self) -> &'static [&'static str] {
+        &["go.sum", "go.work", "go.work.sum"]
+    }
+
+    /// Even under a go.work, `./...` stops at the next module.
+    fn is_workspace(&self, _: ProjectFolder) -> bool {
+        false
+    }
+
+    fn commands(&self, project: ProjectFolder) -> FoundCommands {
+        let mut checks = Checks::default();
+        [ci::steps(project), steps_behind(project, "make lint")].iter().for_each(|steps| checks.add(GO, steps));
+        let is_installed = |command: &String| command.split(' ').next().is_some_and(|name| which::which(name).is_ok());
+        let (lint, absent): (Vec<_>, Vec<_>) = checks.lint.into_iter().partition(is_installed);
+        FoundCommands {
+            setup: vec!["go mod download".into()],
+            format: vec!["gofmt -w .".into()],
+            lint: ["go vet ./...".to_owned()].into_iter().chain(lint).collect(),
+            test: vec!["go test ./...".into()],
+            not_run: absent.iter().map(|command| format!("`{command}`, which is not installed")).collect(),
+            ..FoundCommands::default()
+        }
+    }
+
+    fn lists(&self, project: ProjectFolder, _: &str, package: &NewPackage) -> bool {
+        project.read("go.mod").split_whitespace().any(|word| word == package.name)
+    }
+
+    fn add_command(&self, _: ProjectFolder, _: &str, package: &NewPackage) -> Result<String, String> {
+        Ok(format!("go get {}", shell_word(&package.name)))
+    }
+
+    async fn tools(&self, request: &ToolRequest) -> Result<SetupTools> {
+        let (version, tools) = installer::toolchain(request.home).await?;
+        let warm_up = |project: &ProjectFolder| in_folder(project.root, "{ go vet ./...; go test -exec true ./...; }");
+        Ok(SetupTools {
+            version,
+            path: tools.path,
+            installations: tools.roots,
+            registry: Some(Registry::Go),
+            settings: &REGISTRY_VARIABLES,
+            variables: tools.variables,
+            online: installer::cache_folders(request.home),
+            offline: env_vars([("GOPROXY", "off")]),
+            warm_up: request.projects.iter().map(warm_up).collect(),
+            ..SetupTools::default()
+        })
+    }
+
+    fn activate(&self, home: &Path, scratch: &Folder) -> Result<Variables> {
+        installer::lend_build_cache(home, scratch)
+    }
+}

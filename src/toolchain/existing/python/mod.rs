@@ -1,0 +1,141 @@
+//! Python projects: uv, Poetry or pip, all into one virtual environment outside the tree.
+
+mod commands;
+mod installing;
+mod site_packages;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+
+use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, shell_word};
+use crate::config;
+use crate::git::Folder;
+use crate::journal::NewPackage;
+use crate::sandbox::{Environment, Registry, venv};
+use crate::toolchain::installer::env_vars;
+use crate::util::error::Exit;
+use crate::util::text::{fingerprint, joined, words};
+
+const MANAGER_TIME_LIMIT: Duration = Duration::from_secs(600);
+
+pub struct Python;
+
+#[async_trait]
+impl Ecosystem for Python {
+    fn languages(&self) -> &'static [&'static str] {
+        &["python"]
+    }
+
+    fn is_code(&self, path: &str) -> bool {
+        path.ends_with(".py")
+    }
+
+    fn program(&self, _: ProjectFolder) -> &'static str {
+        "python3"
+    }
+
+    fn manifests(&self) -> &'static [&'static str] {
+        &["pyproject.toml", "setup.py", "setup.cfg", "manage.py", "requirements.txt"]
+    }
+
+    fn locks(&self) -> &'static [&'static str] {
+        &["uv.lock", "poetry.lock", ".python-version"]
+    }
+
+    fn is_workspace(&self, project: ProjectFolder) -> bool {
+        project.data("pyproject.toml")["tool"]["uv"]["workspace"].is_object()
+    }
+
+    fn commands(&self, project: ProjectFolder) -> FoundCommands {
+        commands::find(project)
+    }
+
+    /// A version that is asked for may be another than the one that is listed.
+    fn lists(&self, project: ProjectFolder, member: &str, package: &NewPackage) -> bool {
+        let name = installing::normalised(&package.name);
+        let listed_in = |path: &str| {
+            installing::normalised(&project.read(path)).split(['"', '\n']).any(|line| words(line).next() == Some(&name))
+        };
+        let place = joined(&joined(project.root, member), "pyproject.toml");
+        installing::runtime_requirements(project.at(""), &place).contains(&name)
+            || package.is_dev
+                && project.paths().filter(|path| super::is_manifest(path) && !path.ends_with(".lock")).any(listed_in)
+    }
+
+    fn add_command(&self, project: ProjectFolder, member: &str, package: &NewPackage) -> Result<String, String> {
+        installing::add_command(project, member, package)
+    }
+
+    async fn tools(&self, request: &ToolRequest) -> Result<SetupTools> {
+        let (python, venv, cache) = (venv::Python::find().await?, request.home.join("venv"), Environment::cache());
+        let names = |program: &str| words(request.scripts).any(|word| word == program);
+        let needs_pip = words(&request.scripts.replace("uv pip", "")).any(|word| word == "pip");
+        let mut tools = SetupTools {
+            version: format!("{python:?} {}", site_packages::version()),
+            path: vec![venv.join("bin")],
+            installations: vec![python.prefix().to_owned()],
+            registry: Some(Registry::Python),
+            settings: &["PIP_", "UV_", "POETRY_", "REQUESTS_CA"],
+            variables: vec![
+                ("VIRTUAL_ENV".into(), venv.clone().into()),
+                ("UV_PROJECT_ENVIRONMENT".into(), venv.clone().into()),
+            ],
+            // Tests cannot write there, and would compile every module each time.
+            online: env_vars([
+                ("UV_COMPILE_BYTECODE", "1"),
+                ("UV_LINK_MODE", "copy"),
+                ("POETRY_KEYRING_ENABLED", "false"),
+            ]),
+            offline: env_vars([("UV_NO_SYNC", "1"), ("UV_OFFLINE", "1"), ("RUFF_OUTPUT_FORMAT", "concise")]),
+            before: vec![format!(
+                "{} -I -m venv {} {}",
+                shell_word(&python.executable.to_string_lossy()),
+                if needs_pip { "" } else { "--without-pip" },
+                shell_word(&venv.to_string_lossy())
+            )],
+            ..SetupTools::default()
+        };
+        let folders = [
+            ("PIP_CACHE_DIR", cache.join("pip")),
+            ("UV_CACHE_DIR", cache.join("uv")),
+            ("POETRY_CACHE_DIR", cache.join("poetry")),
+            ("UV_PYTHON_INSTALL_DIR", request.home.join("pythons")),
+        ];
+        tools.online.extend(folders.map(|(name, folder)| (name.into(), folder.into())));
+        for manager in ["uv", "poetry"].into_iter().filter(|name| names(name) && which::which(name).is_err()) {
+            let root = config::home().join("envs").join(fingerprint(&format!("{python:?} {manager}")));
+            let environment = Environment { root, time_limit: MANAGER_TIME_LIMIT };
+            python
+                .install(&environment, request.sandbox, &[manager.into()], &format!("import {manager}"))
+                .await?
+                .map_err(|said| {
+                    let cure = format!("Install {manager}, or check that its package registry can be reached.");
+                    Exit::NotReady.because(format!("{manager} could not be installed: {said}"), cure)
+                })?;
+            // Its environment also has a python and a pip, which are not the project's.
+            let (program, link) = (environment.root.join("bin").join(manager), request.home.join("bin"));
+            tools.before.push(format!(
+                "ln -s {} {}",
+                shell_word(&program.to_string_lossy()),
+                shell_word(&link.to_string_lossy())
+            ));
+            tools.readable.push(environment.root);
+        }
+        Ok(tools)
+    }
+
+    fn finish(&self, home: &Folder, roots: &[&str]) -> Result<Vec<String>> {
+        site_packages::detach(home, roots)
+    }
+
+    fn undeclared(&self, top: ProjectFolder, home: &Folder, file: &str, import: &str) -> Option<String> {
+        let module = import.split('.').next().filter(|name| !name.is_empty())?;
+        // What is not installed fails the tests anyway, and the standard library is in no distribution.
+        let providers = site_packages::providers(home, module);
+        let declared = installing::runtime_requirements(top, file);
+        let is_declared = |name: &String| declared.contains(&installing::normalised(name));
+        if providers.iter().any(is_declared) { None } else { providers.into_iter().next() }
+    }
+}

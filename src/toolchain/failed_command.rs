@@ -1,0 +1,116 @@
+//! A project's own command that failed, and whether it is worse than it was before a change.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::existing::is_manifest;
+use crate::sandbox::Ending;
+use crate::util::text::{clip, file_name, one_line};
+
+const MAX_OUTPUT_BYTES: usize = 3000;
+
+/// A build or lint command that failed, or a test command that did so with no test to blame.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FailedCommand {
+    pub script: String,
+    pub is_lint: bool,
+    pub is_timed_out: bool,
+    /// How it ended, and what it printed.
+    pub output: String,
+    /// The lines that point to a place in the project. Without any, the command has not judged the code at all.
+    pub diagnostics: Vec<String>,
+}
+
+impl FailedCommand {
+    pub(super) fn new(script: &str, ending: &Ending, printed: &str, tree: &[String]) -> Self {
+        let names: HashSet<&str> = tree
+            .iter()
+            .filter(|path| !is_manifest(path))
+            .map(|path| file_name(path))
+            .filter(|name| name.contains('.'))
+            .collect();
+        let is_diagnostic = |line: &&str| {
+            let mut words = line.split(|c: char| c.is_whitespace() || ":()[]'\"`,".contains(c));
+            // ESLint and its kin name the file once, and then start each line with its place in it.
+            let place = line.trim_start_matches(|c: char| !c.is_alphanumeric()).split(' ').next().unwrap_or_default();
+            let is_place = place
+                .split_once(':')
+                .is_some_and(|(row, column)| [row, column].iter().all(|n| n.parse::<u32>().is_ok()));
+            let is_elsewhere = line.contains("node_modules/") || line.contains("site-packages/");
+            !is_elsewhere && (is_place || words.any(|word| names.contains(file_name(word))))
+        };
+        let is_progress = |line: &&str| {
+            ["Compiling ", "Checking ", "Running "].iter().any(|start| line.trim_start().starts_with(start))
+        };
+        let lines: Vec<&str> = printed.lines().filter(|line| !line.trim().is_empty() && !is_progress(line)).collect();
+        Self {
+            script: script.to_owned(),
+            is_lint: false,
+            is_timed_out: matches!(ending, Ending::TimedOut(_)),
+            output: format!("{ending}:\n{}", clip(&lines.join("\n"), MAX_OUTPUT_BYTES)),
+            diagnostics: lines.iter().copied().filter(is_diagnostic).map(|line| clip(&one_line(line), 300)).collect(),
+        }
+    }
+
+    /// What is new since it failed `before`, if anything is. Lines move, so their numbers do not count.
+    pub fn since(mut self, before: &Self) -> Option<Self> {
+        let identity = |line: &str| line.replace(|c: char| c.is_ascii_digit(), "");
+        let mut old: HashMap<String, isize> = HashMap::new();
+        before.diagnostics.iter().for_each(|line| *old.entry(identity(line)).or_default() += 1);
+        let has_stopped_judging = self.diagnostics.is_empty() && !before.diagnostics.is_empty();
+        if has_stopped_judging || self.is_timed_out && !before.is_timed_out {
+            return Some(self);
+        }
+        let mut now: HashMap<String, isize> = HashMap::new();
+        self.diagnostics.iter().for_each(|line| *now.entry(identity(line)).or_default() += 1);
+        // There is no telling which of several alike is the new one, so all that have moved are shown.
+        let has_grown = |line: &String| now[&identity(line)] > old.get(&identity(line)).copied().unwrap_or(0);
+        self.diagnostics.retain(has_grown);
+        let known: HashSet<&String> = before.diagnostics.iter().collect();
+        let (mut shown, unmoved): (Vec<&str>, Vec<&str>) =
+            (Vec::new(), self.diagnostics.iter().map(String::as_str).collect());
+        shown.extend(self.diagnostics.iter().filter(|line| !known.contains(line)).map(String::as_str));
+        let shown = if shown.is_empty() { unmoved } else { shown };
+        self.output = format!("more complaints than before the change:\n{}", clip(&shown.join("\n"), MAX_OUTPUT_BYTES));
+        (!self.diagnostics.is_empty()).then_some(self)
+    }
+}
+
+impl std::fmt::Display for FailedCommand {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "`{}` failed, with {}", self.script, self.output)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn failed(printed: &str) -> FailedCommand {
+        FailedCommand::new("lint", &Ending::Exited(1), printed, &["src/a.py".into(), "package.json".into()])
+    }
+
+    #[test]
+    fn a_command_is_worse_exactly_when_some_complaint_is_more_frequent() {
+        let mut random = fastrand::Rng::with_seed(15);
+        for _ in 0..300 {
+            let [before, now] = [(); 2].map(|()| [random.usize(1..4), random.usize(..3)]);
+            let mut output = |counts: [usize; 2]| {
+                let kinds =
+                    [vec!["src/a.py:N:1: unused"; counts[0]], vec!["  N:7  error  no-undef"; counts[1]]].concat();
+                let lines: Vec<String> =
+                    kinds.iter().map(|line| line.replace('N', &random.u16(..).to_string())).collect();
+                failed(&format!("{}\nFound {} in {} ms", lines.join("\n"), lines.len(), random.u8(..)))
+            };
+            assert_eq!(output(now).since(&output(before)).is_some(), now[0] > before[0] || now[1] > before[1]);
+        }
+    }
+
+    #[test]
+    fn a_crash_has_judged_nothing_and_is_no_improvement() {
+        let crash = "npm error see package.json\n at /x/node_modules/lint/a.py:3:1\nbash: lint: command not found";
+        assert!(failed(crash).diagnostics.is_empty());
+        assert!(failed(crash).since(&failed("src/a.py:1: unused")).is_some());
+    }
+}
