@@ -1,5 +1,6 @@
 //! What a command's flags set. A task remembers those that decide what it costs and who does the work.
 
+use std::io::ErrorKind;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -101,7 +102,15 @@ impl Flags {
 impl LastingFlags {
     fn load(dir: &TaskDir) -> Result<Self> {
         let path = dir.internal(FILE);
-        let Ok(json) = std::fs::read(&path) else { return Ok(Self::default()) };
+        let json = match std::fs::read(&path) {
+            Ok(json) => json,
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
+            // Going on without it would lift the task's budget.
+            Err(error) => {
+                let cause = format!("{} cannot be read: {error}", path.display());
+                return Err(Exit::NotReady.because(cause, "Make it readable, or delete it and give the flags again."));
+            }
+        };
         let Some(Stored { v: ..=VERSION, flags }) = serde_json::from_slice(&json).ok() else {
             let cause = format!("{} is damaged, or a newer autoknit wrote it", path.display());
             return Err(Exit::BadInput.because(cause, "Upgrade autoknit, or delete it and give the flags again."));
@@ -134,5 +143,24 @@ impl std::fmt::Display for LastingFlags {
         let given: Vec<_> =
             flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag} {}", value?))).collect();
         formatter.write_str(&given.join(" "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::util::error::explain;
+
+    #[test]
+    fn only_a_missing_file_means_that_no_flag_was_given() {
+        let folder = tempfile::tempdir().unwrap();
+        let dir = TaskDir::open(folder.path()).unwrap();
+        assert_eq!(LastingFlags::load(&dir).unwrap(), LastingFlags::default());
+
+        // Not even root can read a folder as a file.
+        std::fs::create_dir_all(dir.internal(FILE)).unwrap();
+        let failure = explain(&LastingFlags::load(&dir).unwrap_err());
+        assert_eq!(failure.exit, Exit::NotReady);
+        assert!(failure.cause.contains("flags.json cannot be read"), "{failure}");
     }
 }
