@@ -25,8 +25,9 @@ pub struct DoctorArgs {
 pub async fn run(args: &DoctorArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let task = engine.open(args.place.open()?, args.file.flags())?;
     let mut findings = task.diagnose(DoctorOptions { fix: args.fix, live: args.live }).await?;
+    findings.push(about_dashboard());
     // The live call stays last, where its outcome is read.
-    findings.insert(findings.len() - usize::from(args.live), about_dashboard());
+    findings.sort_by_key(|finding| finding.item == "live");
     let is_ready = findings.iter().all(|finding| finding.ok || !finding.required);
     output.result(&findings, || {
         findings.iter().map(describe).collect::<String>()

@@ -64,7 +64,7 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
         [
             module.id.to_string(),
             one_line(&module.name),
-            module.state.replace("needs_human", "stuck"),
+            state_in_words(&module.state).to_owned(),
             module.rounds.to_string(),
             snapshot.tokens.of(&module.id).show_billable(),
         ]
@@ -76,13 +76,31 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
     }
     let done = snapshot.modules.iter().filter(|module| module.state == "done").count();
     let tokens = snapshot.tokens.total.show_billable();
-    let status = name(snapshot.status).replace('_', " ").replace("needs human", "needs your answer");
+    let status = status_in_words(snapshot.status);
     text += &format!(
         "\n{}: {status}; {done} of {} done, {tokens} tokens used.\n",
         snapshot.task,
         count(snapshot.modules.len(), "module")
     );
     text + &scores(&snapshot.scores) + &waiting.unwrap_or_else(|| situation(snapshot, dir))
+}
+
+fn state_in_words(state: &str) -> &str {
+    if state == "needs_human" { "stuck" } else { state }
+}
+
+fn status_in_words(status: Status) -> &'static str {
+    match status {
+        Status::NotStarted => "not started",
+        Status::Running => "running",
+        Status::Complete => "complete",
+        Status::NeedsHuman => "needs your answer",
+        Status::NeedsConfirmation => "needs confirmation",
+        Status::IntegrationFailed => "integration failed",
+        Status::Incomplete => "incomplete",
+        Status::Stopped => "stopped",
+        Status::Interrupted => "interrupted",
+    }
 }
 
 /// What waits for a person: stuck modules, and manual items.

@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::agent::{Agent, AgentFault, AgentRouter, Bill, Host, OutputCap, Permit, Profile};
 use crate::config::{ApiKey, DSH, Effort, Preset, Route, Settings};
 use crate::journal::name;
+use crate::util::clock::within;
 use crate::util::error::{Exit, explain};
 use crate::util::text::{clip, one_line, thousands};
 
@@ -76,10 +77,10 @@ async fn call_once(route: Route, router: &AgentRouter) -> Result<String> {
     let (mut host, start, profile) =
         (LiveCall { permit, streamed_bytes: 0, tokens: 0 }, Instant::now(), profile(route));
     let session = format!("doctor-{:x}", fastrand::u64(..));
-    let answer = tokio::time::timeout(LIVE_TIME_LIMIT, router.prompt(&profile, &session, "Say OK.", &mut host)).await;
+    let answer = within(LIVE_TIME_LIMIT, router.prompt(&profile, &session, "Say OK.", &mut host)).await;
     router.release(&session, false);
     let answer = match answer
-        .map_err(|_| AgentFault::Service(format!("no answer in {} s", LIVE_TIME_LIMIT.as_secs())))?
+        .ok_or_else(|| AgentFault::Service(format!("no answer in {} s", LIVE_TIME_LIMIT.as_secs())))?
     {
         Err(error) if error.is::<Rambling>() => return Ok(error.to_string()),
         Err(error) if matches!(error.downcast_ref(), Some(AgentFault::Refused(_))) => {
