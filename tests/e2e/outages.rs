@@ -146,3 +146,20 @@ fn an_edit_while_the_planner_works_is_neither_missed_nor_overwritten() {
     task.run("run").exits(3).says("your edit is kept");
     has(&task.read("task.yaml"), "are made twice");
 }
+
+#[test]
+fn an_error_in_place_of_a_stream_costs_no_tokens() {
+    let error = json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
+    let answer = ([("content-type", "text/event-stream")], format!("event: error\ndata: {error}\n\n"));
+    let service = axum::Router::new().fallback(move |_request: String| std::future::ready(answer.clone()));
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    runtime.spawn(axum::serve(listener, service).into_future());
+
+    let task = Task::new(pair()).unplanned().env("DEEPSEEK_BASE_URL", url);
+    let task = task.settings("runtime: {retry_delay_ms: 400, max_wait_s: 1}");
+    task.run("plan-only").exits(2).says("Overloaded");
+    assert!(!delays(&task).is_empty());
+    assert_eq!((spent(&task), task.events("agent.usage").len()), (0, 0));
+}

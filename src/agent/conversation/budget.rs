@@ -72,3 +72,27 @@ impl BudgetRequest<'_> {
         Ok((free >= least || set_aside == 0).then(|| share.clamp(least, most).min(free)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Role;
+
+    #[test]
+    fn a_request_gets_half_of_what_is_unspent_at_most_unless_it_needs_more_to_be_answered() {
+        let mut settings = Settings::default();
+        (settings.budget.max_tokens, settings.budget.stop_at) = (1_000_000, 1.0);
+        let cap = OutputCap::new(&settings.models.route(Role::Executor), 0);
+        let alone = ModuleId::from("m1");
+        for module in [None, Some(&alone)] {
+            let allowed = |unspent: u64| {
+                let request = BudgetRequest { module, input_tokens: 1000, cap: &cap, output_limit: None };
+                let mut state = State::default();
+                state.tokens.total.billable_tokens = 1_000_000 - request.input_tokens - unspent;
+                request.allowance(&state, &settings, 0).unwrap().unwrap()
+            };
+            assert_eq!([900_000, 200_000, 140_000].map(allowed), [cap.most, 100_000, 70_000]);
+            assert_eq!([100_000, 30_000].map(allowed), [cap.least, 30_000]);
+        }
+    }
+}
