@@ -28,8 +28,12 @@ fn killed_again_and_again_a_run_repeats_no_finished_work() {
     while task.events("module.done").len() < 6 {
         // Longer lives as it goes, so that it gets through the longest job.
         let (mut run, until) = (task.start("run"), journal_lines() + random.usize(2..10) + kills);
+        let mut seen = 0;
         wait_until(|| {
-            journal_lines() >= until || task.events("module.done").len() == 6 || run.try_wait().unwrap().is_some()
+            let lines = journal_lines();
+            // Parsing the journal at every look would take a whole core.
+            let has_grown = std::mem::replace(&mut seen, lines) != lines;
+            lines >= until || has_grown && task.events("module.done").len() == 6 || run.try_wait().unwrap().is_some()
         });
         kill_and_see_nothing_left(&task, run);
         kills += 1;
@@ -52,7 +56,7 @@ fn a_merge_that_is_killed_is_finished_by_the_next() {
         std::fs::remove_dir_all(task.path("merged")).unwrap();
         let merge = task.start("merge");
         while !task.has(sign) {
-            std::thread::yield_now();
+            std::thread::sleep(std::time::Duration::from_micros(100));
         }
         kill_and_see_nothing_left(&task, merge);
         task.run("merge").exits(0);
