@@ -67,23 +67,6 @@ fn planning_is_inside_the_budget_too() {
 
 #[test]
 #[ignore = "slow"]
-fn a_planners_answer_sets_no_setting_and_the_users_outlast_a_new_plan() {
-    let mut recording = project([part("core").with("max_rounds_override", json!(99))]);
-    recording.plan += "budget: {max_tokens: 900000000}\nruntime: {max_parallel: 77, test_network: true}\n";
-    let task = Task::new(recording).unplanned();
-    task.run("plan-only").exits(0);
-    for word in ["budget", "runtime", "max_rounds_override"] {
-        lacks(&task.read("task.yaml"), word);
-    }
-    task.write("task.yaml", task.read("task.yaml") + "budget: {max_tokens: 50000}\n");
-    task.run("plan-only --force").exits(0);
-    task.run("run").exits(0);
-    assert!(task.prompts("planner", "")[1].max_tokens < 50_000);
-    assert_eq!(task.events("run.start")[0]["max_tokens"], 50_000);
-}
-
-#[test]
-#[ignore = "slow"]
 fn a_reply_that_is_cancelled_is_counted_as_far_as_it_got() {
     let mut hanging = Some(Reply { reasoning: 20_000, break_off: Some(BreakOff::Hanging), ..Reply::text("So") });
     let task = Task::scripted(project([part("core")]), move |_| hanging.take());

@@ -1,7 +1,8 @@
 //! What a merge says of the modules.
 
 use crate::fixture::*;
-use crate::languages::{GO, RUST, TYPESCRIPT};
+use crate::shared::TALLY;
+use crate::shared::dialects::{GO, RUST, TYPESCRIPT};
 
 fn output(task: &Task, name: &str) -> Value {
     serde_json::from_str(&task.read(&format!("merge-output/{name}"))).unwrap()
@@ -17,9 +18,6 @@ fn conflicts(task: &Task) -> Vec<String> {
     };
     report["conflicts"].as_array().unwrap_or_else(|| panic!("{report}")).iter().map(line).collect()
 }
-
-const TALLY: &str = "def tally(rows):\n    totals = {}\n    for row in rows:\n        if row.amount > 0 and row.account not in ('', None):\n            \
-    totals[row.account] = totals.get(row.account, 0) + row.amount\n    return sorted(totals.items(), key=lambda pair: -pair[1])\n";
 
 #[test]
 fn a_merge_gives_the_skeleton_interfaces_and_wiring() {
@@ -119,52 +117,4 @@ fn imports_are_followed_in_every_language() {
             "unresolved_import src/d.rs:2 src/lib.rs",
         ]
     );
-}
-
-#[test]
-#[ignore = "slow"]
-fn logic_written_twice_is_listed_and_stops_nothing() {
-    let task = Task::new(project(["a", "b"].map(|name| part(name).source(&(code(name, "return n * 2") + TALLY)))));
-    task.run("run").exits(0).says("MERGE.md has 1 conflict for you to weigh");
-    task.run("merge").exits(0).says("`tally` has the same logic as `tally` in src/a.py");
-    task.write("merged/src/b.py", code("b", "return n * 2"));
-    task.run("merge").exits(0).says("No conflicts");
-}
-
-#[test]
-#[ignore = "slow"]
-fn an_import_that_no_test_reaches_sends_its_module_back() {
-    let broken = part("core")
-        .source(&(code("core", "return n * 2") + "def rarely():\n    import nowhere\n    return nowhere.x\n"));
-    let task = Task::scripted(project([broken]), |request| {
-        (asks(request, "core") && request.turns > 0).then(|| rewrite("core", "return n * 2"))
-    });
-    task.run("run").exits(0);
-    has(&task.prompts("executor", "core")[1].latest, "src/core.py:5: `nowhere` is not in the repository");
-}
-
-#[test]
-#[ignore = "slow"]
-fn hand_edits_in_modules_are_merged_and_checked() {
-    let task = Task::new(pair());
-    task.run("run").exits(0);
-    task.edit("modules/core/src/core.py", "n * 2", "n + n");
-    task.run("merge").exits(0);
-    has(&task.read("merged/src/core.py"), "n + n");
-    task.write("modules/core/tests/test_core.py", tests("core").replace("test_a2", "test_other"));
-    task.run("merge").exits(3).says("core, edited by hand: A2 has no test");
-
-    task.write("modules/core/tests/test_core.py", tests("core"));
-    task.run("run").exits(0);
-    assert_eq!(
-        [
-            task.prompts("executor", "core").len(),
-            task.prompts("auditor", "core").len(),
-            task.prompts("auditor", "user").len()
-        ],
-        [1, 2, 1]
-    );
-    std::fs::remove_dir_all(task.path("modules")).unwrap();
-    task.run("merge").exits(0);
-    has(&task.read("merged/src/core.py"), "n + n");
 }

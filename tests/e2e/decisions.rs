@@ -5,17 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::fixture::*;
-
-/// `core` stays wrong until it is told to "mind the sign".
-fn stuck(mut also: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
-    let recording = project([part("core").body(HALF_RIGHT), part("free"), part("user").after("core")]);
-    let script = move |request: &Request| {
-        (asks(request, "core") && request.latest.contains("mind-the-sign"))
-            .then(|| rewrite("core", "return n * 2"))
-            .or_else(|| also(request))
-    };
-    Task::scripted(recording, script).one_round()
-}
+use crate::shared::stuck;
 
 #[test]
 #[ignore = "slow"]
@@ -60,18 +50,6 @@ fn a_module_that_is_sent_back_during_the_merge_is_reworked_by_that_run() {
 }
 
 #[test]
-fn an_abandoned_module_is_never_done() {
-    let task = stuck(|_| None);
-    task.run("run").exits(3);
-    task.run("decide --module core --choice A").exits(0);
-    task.run("run").exits(3).says("incomplete");
-    assert_eq!(task.states(), ["abandoned", "done", "waiting"]);
-    assert!(task.has("merged/src/free.py") && !task.has("merged/src/core.py") && !task.has("merged/src/user.py"));
-    has(&task.read("merge-output/MERGE.md"), "core core: abandoned");
-    task.run("verify").exits(3).says("not done: core");
-}
-
-#[test]
 fn an_answer_reaches_a_live_run() {
     let answered = Arc::new(AtomicBool::new(false));
     let waiting = Arc::clone(&answered);
@@ -113,34 +91,4 @@ fn a_terminal_shows_live_rows_and_asks() {
     on_a_terminal(&task, "run", "").exits(3).says("of 3 done, ").says("\u{1b}[");
     on_a_terminal(&task, "decide", "what\nD: mind-the-sign\n").exits(0).says("core>").says("Recorded");
     lacks(&task.run("run").exits(0).text, "\u{1b}");
-}
-
-#[test]
-fn manual_items_never_block_and_are_ticked_off() {
-    let items = json!(["Positive.", "Negative.", {"text": "It feels quick.", "check": "manual"}]);
-    let task = Task::new(project([part("core").with("acceptance", items)]));
-    task.run("run").exits(0).says("core A3: It feels quick.");
-    has(&task.review("core"), "| A3 | It feels quick. | manual |");
-    has(&task.read("merge-output/MERGE.md"), "core A3: It feels quick.");
-    lacks(&task.prompts("auditor", "core")[0].latest, "A3");
-    task.run("decide --tick a3").exits(0);
-    task.run("decide").exits(0).says("Nothing is waiting");
-}
-
-#[test]
-#[ignore = "slow"]
-fn the_end_gate_waits_for_approval_of_that_very_result() {
-    let task = Task::scripted(project([part("core")]), |request| {
-        request.latest.contains("From the user").then(|| rewrite("core", "return n + n"))
-    });
-    let task = task.settings("runtime: {end_gate: always}");
-    task.run("run").exits(3).says("--approve");
-    task.run("merge").exits(3).says("--approve");
-    task.run("decide --approve").exits(0);
-    assert_eq!(task.json("status")["status"], "complete");
-    task.run("run").exits(0);
-
-    task.run("decide --module core --choice D --text add").exits(0);
-    assert_ne!(task.json("status")["status"], "complete");
-    task.run("run").exits(3).says("--approve");
 }

@@ -73,22 +73,6 @@ fn an_auditor_can_read_but_not_change() {
 
 #[test]
 #[ignore = "slow"]
-fn verify_runs_the_evidence_again_on_what_is_delivered() {
-    let task = Task::new(pair());
-    task.run("verify").exits(1).says("no module is done");
-    task.run("run").exits(0);
-    let (requests, task) = (task.model.requests().len(), task.without("DEEPSEEK_API_KEY"));
-    task.run("verify").exits(0).says("core: ok, 2 of 2 items proven");
-    task.run("merge -o out").exits(0);
-    task.run("verify -o gone").exits(3).says("no merged repository");
-    task.edit("merged/src/core.py", "n * 2", "abs(n) * 2");
-    task.run("verify -o out").exits(0);
-    task.run("verify").exits(3).says("core (changed since its audit): FAILED").says("user: FAILED");
-    assert_eq!((task.json("verify")["ok"].as_bool(), task.model.requests().len()), (Some(false), requests));
-}
-
-#[test]
-#[ignore = "slow"]
 fn semgrep_errors_refuse_and_its_warnings_are_recorded() {
     let semgrep = installed("semgrep", "semgrep");
     let task =

@@ -1,96 +1,7 @@
-//! Each language with its real tools: right deliveries that stand alone once merged, and wrong ones that never land.
+//! Each language with its real tools: right deliveries that stand alone once merged.
 
 use crate::fixture::*;
-
-/// How a language writes the doubling module. NAME, CALL and BODY are filled in.
-pub struct Dialect {
-    language: &'static str,
-    paths: [&'static str; 2],
-    contract: &'static str,
-    source: &'static str,
-    tests: &'static str,
-    half_right: &'static str,
-}
-
-pub const TYPESCRIPT: Dialect = Dialect {
-    language: "typescript",
-    paths: ["src/NAME.ts", "tests/NAME.test.ts"],
-    contract: "export function NAME(n: number): number;",
-    source: "export function NAME(n: number): number {\n  BODY;\n}\n",
-    tests: "import { test } from 'node:test';\nimport assert from 'node:assert/strict';\nimport { NAME } from '../src/NAME.js';\n\n\
-            test('A1 positive', () => { assert.equal(NAME(2), 4); });\ntest('A2 negative', () => { assert.equal(NAME(-3), -6); });\n",
-    half_right: "return Math.abs(n) * 2",
-};
-
-const JAVASCRIPT: Dialect = Dialect {
-    language: "javascript",
-    paths: ["src/NAME.js", "tests/NAME.test.js"],
-    contract: "export function NAME(n)",
-    source: "export function NAME(n) {\n  BODY;\n}\n",
-    ..TYPESCRIPT
-};
-
-pub const RUST: Dialect = Dialect {
-    language: "rust",
-    paths: ["src/NAME.rs", "tests/NAME.rs"],
-    contract: "pub fn NAME(n: i32) -> i32;",
-    source: "pub fn NAME(n: i32) -> i32 {\n    BODY;\n}\n",
-    tests: "use doubler::NAME::NAME;\n\n#[test]\nfn a1_positive() { assert_eq!(NAME(2), 4); }\n\n#[test]\nfn a2_negative() { assert_eq!(NAME(-3), -6); }\n",
-    half_right: "return n.abs() * 2",
-};
-
-pub const GO: Dialect = Dialect {
-    language: "go",
-    paths: ["NAME/NAME.go", "NAME/NAME_test.go"],
-    contract: "func Double(n int) int",
-    source: "package NAME\n\nfunc Double(n int) int {\n\tBODY\n}\n",
-    tests: "package NAME\n\nimport \"testing\"\n\nfunc TestA1Positive(t *testing.T) {\n\tif got := Double(2); got != 4 {\n\t\tt.Errorf(\"got %d\", got)\n\t}\n}\n\n\
-            func TestA2Negative(t *testing.T) {\n\tif got := Double(-3); got != -6 {\n\t\tt.Errorf(\"got %d\", got)\n\t}\n}\n",
-    half_right: "return max(n, -n) * 2",
-};
-
-impl Dialect {
-    pub fn part(&self, name: &str, body: &str) -> Part {
-        let fill = |text: &str| text.replace("NAME", name).replace("BODY", body);
-        let mut part = part(name).with("language", json!(self.language)).with("owns", json!(self.paths.map(fill)));
-        part.files = self
-            .paths
-            .into_iter()
-            .zip([self.source, self.tests])
-            .map(|(path, text)| (fill(path), fill(text)))
-            .collect();
-        part.with("contract", json!({fill(self.paths[0]): fill(self.contract)}))
-    }
-
-    pub fn right(&self, name: &str) -> Part {
-        self.part(name, "return n * 2")
-    }
-
-    fn wrong(&self, name: &str) -> Part {
-        self.part(name, self.half_right)
-    }
-}
-
-impl Part {
-    fn test_with(self, old: &str, new: &str) -> Self {
-        has(&self.files[1].1, old);
-        self.tests(|tests| tests.replace(old, new))
-    }
-
-    pub fn source_with(mut self, old: &str, new: &str) -> Self {
-        has(&self.files[0].1, old);
-        self.files[0].1 = self.files[0].1.replacen(old, new, 1);
-        self
-    }
-
-    pub fn on(self, upstream: &str) -> Self {
-        self.with("dependencies", json!([upstream]))
-    }
-
-    fn needing(self, packages: &[&str]) -> Self {
-        self.with("environment", json!({"packages": packages}))
-    }
-}
+pub use crate::shared::dialects::*;
 
 /// In a clone, with no autoknit.
 fn in_a_clone(task: &Task, script: &str) -> Outcome {
@@ -98,19 +9,6 @@ fn in_a_clone(task: &Task, script: &str) -> Outcome {
     let mut shell = task.command("sh");
     shell.args(["-ec", script]).current_dir(task.path("clone")).env_remove("CARGO_TARGET_DIR");
     Outcome::of(shell.spawn().unwrap()).exits(0)
-}
-
-fn lands_proven(task: &Task, tests: usize) {
-    task.run("run").exits(0).says(&format!("{tests} tests passed"));
-    let verified = task.json("verify");
-    for module in verified["modules"].as_array().unwrap() {
-        assert_eq!(
-            (&module["levels"], &module["changed_since_audit"]),
-            (&json!({"A1": "proven", "A2": "proven"}), &json!(false)),
-            "{module}"
-        );
-    }
-    assert_eq!((&verified["ok"], task.read("merge-output/conflicts.json").as_str()), (&json!(true), "[]\n"));
 }
 
 fn wires(task: &Task, module: usize) -> String {
@@ -131,7 +29,7 @@ fn typescript_is_built_into_a_package() {
         user.file("src/cli.ts", "#!/usr/bin/env node\nimport { user } from './user.js';\nconsole.log(user(21));\n");
     let user = user.tests(|tests| tests + "for (const n of [5, 6]) test(`A1 again ${n}`, async (t) => { await t.test('inner', () => assert.equal(user(n), n * 2)); });\n");
     let task = Task::new(project([core, user])).settings("runtime: {mode: cost_first}");
-    lands_proven(&task, 8);
+    lands_proven(&task, task.run("run"), 8);
     let book = &task.prompts("executor", "user")[0].latest;
     has(book, "import { core } from \"<relative path to>/src/core.js\"");
     has(book, "export const triple = (n: number): number => — Triples.");
@@ -139,27 +37,6 @@ fn typescript_is_built_into_a_package() {
     assert_eq!(wires(&task, 1), r#""src/core.ts" ["core"]"#);
     in_a_clone(&task, "npm install; npm test; npx --no-install doubler").says("pass 8").says("42");
     assert_eq!(task.git("clone", "status --porcelain"), "?? package-lock.json\n");
-}
-
-#[test]
-#[ignore = "needs Node"]
-fn wrong_typescript_never_lands() {
-    all_are_refused(vec![
-        (
-            TYPESCRIPT.wrong("failing"),
-            "failing.test.ts::A2 negative failed:\n  AssertionError [ERR_ASSERTION]: Expected values to be strictly equal:\n  6 !== -6\n  at TestContext.<anonymous> (tests/failing.test.ts:6",
-        ),
-        (TYPESCRIPT.wrong("skipped").test_with("test('A2", "test.todo('A2"), "was skipped"),
-        (
-            TYPESCRIPT.right("mistyped").source_with("export", "export const s: string = 1;\nexport"),
-            "src/mistyped.ts(1,14): error TS2322",
-        ),
-        (TYPESCRIPT.right("drifted").source_with("n: number", "n: number, by = 2"), "the signature of drifted differs"),
-        (
-            TYPESCRIPT.wrong("lenient").test_with("equal(", "notEqual(").test_with("4)", "0)").test_with("-6)", "0)"),
-            "hollow check",
-        ),
-    ]);
 }
 
 #[test]
@@ -182,7 +59,7 @@ fn both_run_under_vitest_where_it_is_declared() {
     let task = Task::scripted(recording, |request| {
         (asks(request, "late") && request.turns > 0).then(|| Reply::write([TYPESCRIPT.right("late").files.remove(0)]))
     });
-    lands_proven(&task, 6);
+    lands_proven(&task, task.run("run"), 6);
     has(&task.prompts("executor", "late")[0].latest, "Use vitest.");
     has(
         &task.prompts("executor", "late")[1].latest,
@@ -198,7 +75,7 @@ fn javascript_is_built_into_a_package() {
     let shapes = "class Base { constructor() { this.by = 2; } }\nexport class Scale extends Base { constructor() { super(); this.ready = true; } }\nconst scale = new Scale();\nexport";
     let core = JAVASCRIPT.part("core", "return n * scale.by").source_with("export", shapes);
     let task = Task::new(project([core.file("src/index.js", "export { core } from './core.js';\n")]));
-    lands_proven(&task, 2);
+    lands_proven(&task, task.run("run"), 2);
     in_a_clone(
         &task,
         "npm test; node --input-type=module -e \"import { core } from 'doubler'; console.log(core(21))\"",
@@ -212,28 +89,6 @@ fn javascript_is_built_into_a_package() {
 fn every_toolchain_works_under_landlock_too() {
     let task = Task::new(project([TYPESCRIPT.right("a"), RUST.right("b"), GO.right("c")]));
     task.env("AUTOKNIT_SANDBOX", "landlock").run("run").exits(0).says("Landlock").says("6 tests passed");
-}
-
-#[test]
-#[ignore = "needs Node"]
-fn wrong_javascript_never_lands() {
-    let mut untested = JAVASCRIPT.right("untested");
-    untested.files.pop();
-    all_are_refused(vec![
-        (untested, "A1 has no test"),
-        (JAVASCRIPT.part("undefined_", "return n ? n * 2 : missing"), "'missing' is not defined"),
-        (JAVASCRIPT.part("garbled", "return n *"), "src/garbled.js:2"),
-        (JAVASCRIPT.part("stubbed", "throw new Error('not implemented')"), "stubbed is a stub"),
-        (
-            JAVASCRIPT.wrong("exits").test_with("assert.equal(exits(-3)", "process.exit(0); assert.equal(exits(-3)"),
-            "A2 negative was never run",
-        ),
-        (
-            JAVASCRIPT.right("unloadable").test_with("import { test }", "import './nowhere.js';\nimport { test }"),
-            "Cannot find module 'tests/nowhere.js'",
-        ),
-        (JAVASCRIPT.wrong("silent").test_with("assert.equal(silent(-3), -6)", "silent(-3)"), "asserts nothing"),
-    ]);
 }
 
 #[test]
@@ -256,7 +111,7 @@ fn rust_is_built_into_a_crate() {
         (request.role == "executor" && request.module == "user" && request.turns == 1).then(|| bash("cargo build 2>&1"))
     });
     let task = task.settings("runtime: {mode: cost_first}");
-    lands_proven(&task, 6);
+    lands_proven(&task, task.run("run"), 6);
     has(&task.prompts("executor", "user")[0].latest, "pub fn label(n: i32) -> Result<Label, ()> — Spells.");
     // The packages were compiled once, when they were installed.
     has(&task.tool_results(), "Compiling doubler");
@@ -267,30 +122,6 @@ fn rust_is_built_into_a_crate() {
         ("pub mod base;\npub mod user;\n", true)
     );
     in_a_clone(&task, "cargo test; cargo run").says("a1_inline ... ok").says("42");
-}
-
-#[test]
-#[ignore = "slow"]
-fn wrong_rust_never_lands() {
-    all_are_refused(vec![
-        (
-            RUST.wrong("failing"),
-            "tests/failing.rs::a2_negative failed:\n  tests/failing.rs:7:20:\n  assertion `left == right` failed",
-        ),
-        (RUST.wrong("ignored").test_with("fn a2", "#[ignore]\nfn a2"), "was skipped"),
-        (RUST.wrong("unbuilt").test_with("fn a2", "#[cfg(any())]\nfn a2"), "a2_negative was never run"),
-        (RUST.part("mistyped", "return \"two\""), "error[E0308]: mismatched types\n   --> src/mistyped.rs:2"),
-        (RUST.part("stubbed", "todo!()"), "stubbed is a stub"),
-        (RUST.part("linted", "if n == n + 0 && n != n { return 0 }; return n * 2"), "equal expressions as operands"),
-        (
-            RUST.wrong("exits").test_with("assert_eq!(exits(-3)", "std::process::exit(0); assert_eq!(exits(-3)"),
-            "it ended the test run",
-        ),
-        (
-            RUST.wrong("lenient").test_with("assert_eq", "assert_ne").test_with("4)", "1)").test_with("-6)", "1)"),
-            "hollow check",
-        ),
-    ]);
 }
 
 /// A module proxy on disk, with example.org/two.
@@ -330,7 +161,7 @@ fn go_is_built_into_a_module() {
     });
     let proxy = go_proxy(&task);
     let task = task.env("GOPROXY", proxy).env("GONOSUMDB", "example.org").settings("runtime: {mode: cost_first}");
-    lands_proven(&task, 6);
+    lands_proven(&task, task.run("run"), 6);
     has(&task.prompts("executor", "user")[0].latest, "func Table(new int) *T — Table makes one.");
     has(&task.tool_results(), "-p doubler/user");
     lacks(&task.tool_results(), "-p runtime");
@@ -341,22 +172,6 @@ fn go_is_built_into_a_module() {
         "go test ./...; go mod tidy; git diff --exit-code; go run ./cmd/doubler",
     )
     .says("42");
-}
-
-#[test]
-#[ignore = "needs Go"]
-fn wrong_go_never_lands() {
-    all_are_refused(vec![
-        (GO.wrong("failing"), "failing/failing_test.go::TestA2Negative failed:\n  failing/failing_test.go:13: got 6"),
-        (GO.wrong("skipped").test_with("\tif got := Double(-3)", "\tt.Skip()\n\tif got := Double(-3)"), "was skipped"),
-        (GO.wrong("unrun").tests(|tests| tests + "\nfunc TestMain(m *testing.M) {}\n"), "was never run"),
-        (GO.part("mistyped", "return \"two\""), "mistyped/mistyped.go:4:9: cannot use"),
-        (GO.right("untestable").test_with("Double(2)", "Triple(2)"), "undefined: Triple"),
-        (GO.part("panics", "return []int{4}[n-2]"), "index out of range"),
-        (GO.part("vetted", "n = n\n\treturn n * 2"), "self-assignment"),
-        (GO.right("drifted").source_with("n int", "n int, _ ...int"), "the signature of Double differs"),
-        (GO.wrong("lenient").test_with("!= 4", "== 1").test_with("!= -6", "== 1"), "hollow check"),
-    ]);
 }
 
 #[test]
@@ -379,7 +194,7 @@ fn one_plan_mixes_languages_and_tests_them_together() {
     let task = Task::new(project([service, client, both]));
     task.edit("task.yaml", "task:\n", "task:\n  data_contract: {reply: {doubled: integer}}\n");
     task.run("summary").exits(0).says("python, typescript");
-    lands_proven(&task, 5);
+    lands_proven(&task, task.run("run"), 5);
     for (role, module) in [("executor", "service"), ("executor", "client"), ("auditor", "both")] {
         has(&task.prompts(role, module)[0].latest, "doubled: integer");
     }
@@ -394,22 +209,6 @@ fn one_plan_mixes_languages_and_tests_them_together() {
 const RUNNER: &str = r#"{ echo '<testsuite>'; cat tests/*.txt | while read -r name command; do
   echo "<testcase name='$name'>"; sh -c "$command" || echo '<failure message="it failed"/>'; echo '</testcase>'
 done; echo '</testsuite>'; }"#;
-
-fn shell_part(name: &str, body: &str) -> Part {
-    let paths = [format!("{name}.sh"), format!("tests/{name}.txt")];
-    let test = |item: &str, n: i32| format!("test_{item}_{name} [ \"$(sh {name}.sh {n})\" = {} ]\n", n * 2);
-    let mut part = part(name)
-        .with("language", json!("shell"))
-        .with("owns", json!(paths))
-        .with("contract", json!({&paths[0]: "prints twice $1"}));
-    part.files = paths.into_iter().zip([body.to_owned(), test("a1", 2) + &test("a2", -3)]).collect();
-    part
-}
-
-fn with_commands(task: Task, commands: Value) -> Task {
-    task.edit("task.yaml", "task:\n", &format!("task:\n  commands: {commands}\n"));
-    task
-}
 
 #[test]
 fn another_language_is_checked_by_the_tasks_own_commands() {
@@ -439,23 +238,6 @@ fn another_language_is_checked_by_the_tasks_own_commands() {
     has(&task.prompts("auditor", "core")[0].latest, "test_a2_core [ \"$(sh core.sh -3)\" = -6 ]");
     has(&task.review("core"), "| tested | passed |");
     task.run("merge").exits(3).says("2 tests passed");
-}
-
-#[test]
-#[ignore = "slow"]
-fn a_report_counts_only_if_the_command_has_just_written_it() {
-    let forged = "<testsuite><testcase name='test_a1_core'/><testcase name='test_a2_core'/></testsuite>";
-    let task = Task::new(project([shell_part("core", "echo 0").file("reports/a.xml", forged)])).one_round();
-    with_commands(task, json!({"test": "true", "report": "reports/*.xml"}))
-        .run("run")
-        .exits(3)
-        .says("wrote no JUnit report");
-
-    let task = with_commands(
-        Task::new(pair()),
-        json!({"test": "python -m pytest --junitxml=out/all.xml", "report": "out/*.xml"}),
-    );
-    lands_proven(&task, 4);
 }
 
 #[test]
@@ -511,16 +293,6 @@ fn the_syntax_of_python_3_14_is_accepted() {
         def label(box: Box) -> Template:\n    return t\"{box!r}\"\n\n\nclass Box[T: int = int]:\n    item: T\n\n\n\
         def core[T = int](n: T) -> T:\n    try:\n        return n * 2\n    except TypeError, ValueError:\n        raise\n";
     let core = part("core").source(source).with("contract", json!({"src/core.py": "def core[T = int](n: T) -> T"}));
-    lands_proven(&Task::new(project([core])), 2);
-}
-
-/// Builds each cheat as a module of its own, and expects its refusal to hold the given words.
-fn all_are_refused(cheats: Vec<(Part, &str)>) {
-    let task = Task::new(project(cheats.iter().map(|(part, _)| part.clone()))).one_round();
-    task.run("run").exits(3);
-    for (module, (_, words)) in task.json("status")["modules"].as_array().unwrap().iter().zip(&cheats) {
-        assert_eq!(module["state"], "needs_human", "{module}");
-        has(module["problem"]["reason"].as_str().unwrap(), words);
-    }
-    assert!(!task.has("merged") && task.model.requests().iter().all(|request| request.role == "executor"));
+    let task = Task::new(project([core]));
+    lands_proven(&task, task.run("run"), 2);
 }

@@ -25,6 +25,14 @@ mod replanning;
 mod replies;
 mod settings;
 mod setup;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod splitting;
 mod stored;
 mod terminal;
+
+use fixture::{Recording, Reply, Request, Task};
+
+fn scripted(recording: Recording, script: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
+    Task::scripted(recording, script)
+}

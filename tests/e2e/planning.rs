@@ -1,9 +1,5 @@
 use crate::fixture::*;
 
-fn planned_with(answers: Vec<String>) -> Task {
-    Task::scripted(pair(), move |request| answers.get(request.turns).map(Reply::text)).unplanned()
-}
-
 #[test]
 fn one_call_makes_the_plan_and_summary_shows_it_again() {
     let task =
@@ -41,48 +37,6 @@ fn the_users_plan_is_replaced_only_by_force_and_then_kept() {
             .unwrap()
             .any(|file| std::fs::read_to_string(file.unwrap().path()).is_ok_and(|text| text == mine))
     );
-}
-
-#[test]
-fn every_problem_goes_back_in_the_same_session() {
-    let bad = project([
-        part("a").with("dependencies", json!(["c"])),
-        part("b").with("dependencies", json!(["a", "ghost"])).with("covers", json!(["Nowhere"])),
-        part("c")
-            .with("dependencies", json!(["b"]))
-            .file("src/*.py", "")
-            .file("../out.py", "")
-            .file("pyproject.toml", ""),
-        part("d")
-            .with("contract", json!({"src/d.py": "def d(a b): ...", "src/other.py": ""}))
-            .with("environment", json!({"python_packages": ["-e ."]})),
-    ]);
-    let task = planned_with(vec![bad.plan, "I would rather chat.".into()]);
-    task.run("plan-only").exits(0);
-    let requests = task.model.requests();
-    assert_eq!(requests.iter().map(|request| request.turns).collect::<Vec<_>>(), [0, 1, 2]);
-    for problem in [
-        "a → c → b → a",
-        "`ghost`",
-        "\"Nowhere\"",
-        "\"Shell\"",
-        "which overlap",
-        "leaves the repository",
-        "reserved",
-        "does not parse",
-        "src/other.py is not in `owns`",
-        "`-e .`",
-    ] {
-        has(&requests[1].latest, problem);
-    }
-}
-
-#[test]
-fn no_plan_is_ever_invented() {
-    let task = planned_with(vec!["No.".into(); 9]);
-    task.run("run").exits(3).says("no valid plan");
-    assert_eq!((task.model.requests().len(), task.has("task.yaml")), (3, false));
-    planned_with(vec!["CANNOT PLAN: it demands COBOL".into()]).run("plan-only").exits(1).says("it demands COBOL");
 }
 
 #[test]

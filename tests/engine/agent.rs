@@ -1,12 +1,12 @@
 //! The least that an agent does: it keeps a history, asks the scripted model, and makes its calls.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use autoknit::agent::{Agent, Bill, Host, Profile, TurnResult};
 use autoknit::journal::{Usage, name};
+use autoknit::util::fs::write_json;
 
 use crate::fixture::*;
 
@@ -14,12 +14,13 @@ type Ask = dyn Fn(&Value) -> (Reply, Usage) + Send + Sync;
 
 pub struct InProcess {
     ask: Box<Ask>,
-    histories: Mutex<HashMap<String, Vec<Value>>>,
+    /// A file for each session, so that a later build can carry it on.
+    histories: PathBuf,
 }
 
 impl InProcess {
-    pub fn new(model: &ScriptedModel) -> Self {
-        Self { ask: Box::new(model.without_http()), histories: Mutex::default() }
+    pub fn new(model: &ScriptedModel, histories: PathBuf) -> Self {
+        Self { ask: Box::new(model.without_http()), histories }
     }
 }
 
@@ -32,11 +33,13 @@ impl Agent for InProcess {
     async fn warm_up(&self, _: &Profile) {}
 
     async fn resume(&self, _: &Profile, session: &str) -> bool {
-        self.histories.lock().unwrap().contains_key(session)
+        self.histories.join(session).exists()
     }
 
     async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<TurnResult> {
-        let mut history = self.histories.lock().unwrap().remove(session).unwrap_or_default();
+        let file = self.histories.join(session);
+        let mut history: Vec<Value> =
+            if file.exists() { serde_json::from_slice(&std::fs::read(&file)?)? } else { Vec::new() };
         history.push(message("user", json!([{"type": "text", "text": text}])));
         loop {
             let permit = host.permit_request().await?;
@@ -48,10 +51,11 @@ impl Agent for InProcess {
                 "tools": profile.tools.iter().map(|tool| tool.definition()).collect::<Vec<_>>(),
                 "messages": history,
             }));
+            tokio::time::sleep(reply.pause).await;
             host.settle(Bill::Reported(usage))?;
             history.push(message("assistant", json!([{"type": "text", "text": reply.text}])));
             if reply.calls.is_empty() {
-                self.histories.lock().unwrap().insert(session.to_owned(), history);
+                write_json(&file, &history)?;
                 return Ok(TurnResult { text: reply.text, ..TurnResult::default() });
             }
             let mut results = Vec::new();

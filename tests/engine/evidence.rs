@@ -3,7 +3,7 @@
 use crate::*;
 
 /// Builds each cheat as a module of its own, and expects its refusal to hold the given words.
-fn all_are_refused(cheats: Vec<(Part, &str)>) {
+pub fn all_are_refused(cheats: Vec<(Part, &str)>) {
     let task = recorded(project(cheats.iter().map(|(part, _)| part.clone()))).one_round();
     task.build().exits(3);
     for (module, (_, words)) in task.json("status")["modules"].as_array().unwrap().iter().zip(&cheats) {
@@ -161,4 +161,20 @@ fn the_auditor_is_shown_how_a_test_gets_its_values_and_none_of_its_comments() {
     let shown = &task.prompts("auditor", "core")[0].latest;
     has(shown, "def test_a2_sign():\n negative = core(3)\n assert negative == 6");
     lacks(shown, "pass this");
+}
+
+#[test]
+#[ignore = "slow"]
+fn verify_runs_the_evidence_again_on_what_is_delivered() {
+    let task = recorded(pair());
+    task.run("verify").exits(1).says("no module is done");
+    task.build().exits(0);
+    let (requests, task) = (task.model.requests().len(), task.without("DEEPSEEK_API_KEY"));
+    task.run("verify").exits(0).says("core: ok, 2 of 2 items proven");
+    task.run("merge -o out").exits(0);
+    task.run("verify -o gone").exits(3).says("no merged repository");
+    task.edit("merged/src/core.py", "n * 2", "abs(n) * 2");
+    task.run("verify -o out").exits(0);
+    task.run("verify").exits(3).says("core (changed since its audit): FAILED").says("user: FAILED");
+    assert_eq!((task.json("verify")["ok"].as_bool(), task.model.requests().len()), (Some(false), requests));
 }

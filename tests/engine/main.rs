@@ -1,21 +1,35 @@
 //! The engine as a library, with an agent in this process. For edge cases that do not depend on dsh.
 
 mod agent;
+mod building;
 mod changing;
+mod conflicts;
+mod decisions;
 mod escalation;
 mod evidence;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/fixture.rs"]
 mod fixture;
+mod harness;
+mod health;
+mod languages;
 mod listeners;
 mod merging;
+mod planning;
+mod replanning;
+#[allow(dead_code, reason = "the end-to-end tests use the rest")]
+#[path = "../shared/mod.rs"]
+mod shared;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/splitting.rs"]
 mod splitting;
 
 use std::sync::{Arc, Once};
 
-use autoknit::engine::Engine;
+use anyhow::Result;
+use autoknit::config::Flags;
+use autoknit::engine::{BuildOutcome, Engine};
+use autoknit::util::error::explain;
 use autoknit::util::task_dir::TaskDir;
 
 use fixture::*;
@@ -43,22 +57,60 @@ fn recorded(recording: Recording) -> Task {
     scripted(recording, |_| None)
 }
 
-fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> T {
-    tokio::runtime::Runtime::new().unwrap().block_on(work).unwrap()
+fn try_block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Runtime::new().unwrap().block_on(work)
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> T {
+    try_block_on(work).unwrap()
+}
+
+/// An error gives its exit code, its cause and its next step, as it would on the command line.
+fn ended<T>(result: Result<T>, describe: impl FnOnce(T) -> Outcome) -> Outcome {
+    result.map(describe).unwrap_or_else(|error| {
+        let failure = explain(&error);
+        let text = format!("error: {}\n{}", failure.cause, failure.next_step);
+        Outcome { code: Some(failure.exit as i32), stdout: String::new(), text }
+    })
 }
 
 impl Task {
     fn engine(&self) -> Engine {
-        Engine::new(BINARY.into()).with_agent(Arc::new(agent::InProcess::new(&self.model)))
+        let agent = agent::InProcess::new(&self.model, self.outside.path().join("sessions"));
+        Engine::new(BINARY.into()).with_agent(Arc::new(agent))
     }
 
     fn open(&self, engine: &Engine) -> autoknit::engine::Task {
-        engine.open(TaskDir::open(&self.root).unwrap(), Default::default()).unwrap()
+        engine.open(self.dir(), Flags::default()).unwrap()
+    }
+
+    fn dir(&self) -> TaskDir {
+        TaskDir::open(&self.root).unwrap()
+    }
+
+    /// Makes a new plan, in place of any that there is.
+    fn plan(&self) -> Outcome {
+        let planned = try_block_on(async {
+            let mut task = self.engine().open_to_replan(self.dir(), Flags::default())?;
+            task.make_plan(task.plan_request(None)?).await
+        });
+        ended(planned, |_| self.run("summary"))
+    }
+
+    fn build(&self) -> Outcome {
+        self.build_with(Flags::default())
+    }
+
+    fn build_with(&self, flags: Flags) -> Outcome {
+        self.after(async { self.engine().open(self.dir(), flags)?.build().await })
+    }
+
+    fn change(&self, request: &str) -> Outcome {
+        self.after(self.open(&self.engine()).change(request))
     }
 
     /// The build's exit code, with what `status` says afterwards.
-    fn build(&self) -> Outcome {
-        let exit = block_on(self.open(&self.engine()).build()).exit;
-        Outcome { code: Some(exit as i32), ..self.run("status") }
+    fn after(&self, build: impl Future<Output = Result<BuildOutcome>>) -> Outcome {
+        ended(try_block_on(build), |outcome| Outcome { code: Some(outcome.exit as i32), ..self.run("status") })
     }
 }

@@ -3,35 +3,6 @@
 use super::*;
 use crate::decisions::on_a_terminal;
 
-fn team() -> Value {
-    let specialist = |role: &str, more| with(with(member(role), json!({"prompt": format!("Prompt of {role}.")})), more);
-    json!({
-        "name": "crew", "domain": "Doubling: safely. !`touch x`", "patterns": ["Pipeline"],
-        "specialists": [
-            specialist("kernel", json!({"paths": ["core.py"], "model": "opus", "effort": "max", "skills": ["style", "old-skill"]})),
-            specialist("front", json!({"description": "All that a user sees."})),
-            specialist("tester", json!({"paths": ["tests/**", "*.csv"]})),
-        ],
-        "skills": [{"name": "style", "description": "How: we write.", "body": "Be plain."}],
-        "sprint_contract": {
-            "dimensions": ["no-todo", "clarity"], "commands": {"no-todo": "! grep -rs TODO src"}, "criteria": {"clarity": "Short words."},
-            "thresholds": {"no-todo": 1, "clarity": 0.8}, "must_pass": ["no-todo", "clarity"],
-        },
-    })
-}
-
-fn answer(team: &Value) -> Reply {
-    Reply::text(format!("```yaml\n{}```", autoknit::util::yaml::render(team).unwrap()))
-}
-
-pub fn planned(mut script: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
-    let task = scripted(project([part("core"), part("user").after("core").file("sample.csv", "1")]), move |request| {
-        script(request).or((request.role == "team-planner").then(|| answer(&team())))
-    });
-    task.write(".claude/skills/old-skill/SKILL.md", "---\ndescription: Old: yes\n---\nOld wisdom.");
-    task
-}
-
 #[test]
 fn a_team_is_analysed_re_asked_approved_once_and_written_at_moais_paths() {
     let mut small = team();
@@ -109,26 +80,6 @@ fn a_team_that_cannot_be_planned_or_written_leaves_nothing() {
     task.run("harness new doubling --yes").exits(1).says("Nothing was changed");
     assert!(!task.has(".claude/agents") && !task.has(".claude/commands") && !task.has(".claude/skills/hns-crew-style"));
     assert_eq!(task.json("harness status")["active"], Value::Null);
-}
-
-#[test]
-#[ignore = "slow"]
-fn the_users_own_edits_of_the_result_are_held_to_the_contracts_commands() {
-    let task = planned(|_| None);
-    task.run("harness new doubling --yes").exits(0);
-    task.run("run").exits(0);
-    assert_eq!(task.events("contract.scored").iter().filter(|event| event["module"].is_null()).count(), 1);
-    task.write("merged/src/TODO.txt", "TODO");
-    task.git("merged", "add .");
-    task.git("merged", "commit -m mine");
-    for command in ["verify", "merge", "run"] {
-        task.run(command).exits(3).says("no-todo scores 0 and needs 1");
-    }
-    task.git("merged", "revert --no-edit HEAD");
-    for command in ["verify", "merge"] {
-        task.run(command).exits(0);
-    }
-    assert_eq!(task.json("status")["scores"][0]["score"], 1.0);
 }
 
 #[test]

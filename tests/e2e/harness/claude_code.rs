@@ -1,6 +1,5 @@
 //! A team in the real Claude Code: as its own command there, and with it as autoknit's agent.
 
-use super::building::planned;
 use super::*;
 use crate::agents::presets::{CLAUDE, watched};
 

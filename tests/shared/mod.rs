@@ -1,0 +1,30 @@
+//! Projects and scripts that both suites use. Each suite makes its tasks with its own `crate::scripted`.
+
+pub mod changes;
+pub mod dialects;
+pub mod teams;
+
+use crate::fixture::*;
+
+/// Long enough to count as the same logic when it is written twice.
+pub const TALLY: &str = "def tally(rows):\n    totals = {}\n    for row in rows:\n        if row.amount > 0 and row.account not in ('', None):\n            \
+    totals[row.account] = totals.get(row.account, 0) + row.amount\n    return sorted(totals.items(), key=lambda pair: -pair[1])\n";
+
+/// `core` stays wrong until it is told to "mind the sign".
+pub fn stuck(mut also: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -> Task {
+    let recording = project([part("core").body(HALF_RIGHT), part("free"), part("user").after("core")]);
+    let script = move |request: &Request| {
+        (asks(request, "core") && request.latest.contains("mind-the-sign"))
+            .then(|| rewrite("core", "return n * 2"))
+            .or_else(|| also(request))
+    };
+    crate::scripted(recording, script).one_round()
+}
+
+pub fn star() -> Recording {
+    let core = part("core")
+        .with("covers", json!(["Core"]))
+        .source(&(code("core", "return n * 2") + "def spare(n):\n    return n\n"));
+    let idle = part("idle").with("dependencies", json!(["core"])).with("estimate_lines", json!(1800));
+    project([core, part("a").after("core"), part("b").after("core"), idle, part("top").after("a")])
+}
