@@ -1,7 +1,6 @@
 //! Work in a repository that was there before.
 
 use crate::fixture::*;
-use crate::languages::{GO, RUST};
 
 const OLD_TESTS: &str = "import pytest\nfrom calc.core import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n\n\n\
     def test_broken():\n    assert add(1, 1) == 3\n\n\n@pytest.mark.skip\ndef test_later():\n    pass\n";
@@ -67,7 +66,7 @@ fn the_result_is_a_branch_and_the_checkout_is_untouched_until_it_is_asked_for() 
 
     task.run("plan-only --repo ../repo").exits(0).says("without the uncommitted changes in 2 files");
     let planner = &task.prompts("planner", "")[0];
-    assert_eq!(planner.tools, ["read", "search"]);
+    assert_eq!(planner.tools, ["bash", "read", "search"]);
     has(
         &planner.latest,
         "calc/core.py\n imports calc/util.py\n tested in tests/test_core.py tests/test_other.py\n 4: def add(a, b)",
@@ -83,7 +82,7 @@ fn the_result_is_a_branch_and_the_checkout_is_untouched_until_it_is_asked_for() 
         task.git("../repo", "diff --name-status main autoknit/doubler"),
         "M\tcalc/core.py\nD\tcalc/old.py\nM\ttests/test_core.py\n"
     );
-    assert_eq!(task.git("../repo", "log --format=%s autoknit/doubler"), "Build double (double)\nfirst\n");
+    assert_eq!(task.git("../repo", "log --format=%s autoknit/doubler"), "provide double\nfirst\n");
     task.run("verify").exits(0);
     has(&task.run("health --impact same").exits(0).stdout, "tests/test_other.py");
 
@@ -94,67 +93,6 @@ fn the_result_is_a_branch_and_the_checkout_is_untouched_until_it_is_asked_for() 
     task.run("merge --into main").exits(0);
     has(&task.read("../repo/calc/core.py"), "def double");
     assert_eq!(task.git("../repo", "status --porcelain"), "M  calc/util.py\n?? notes.txt\n");
-}
-
-#[test]
-#[ignore = "slow"]
-fn what_passed_before_must_go_on_passing_as_it_is() {
-    let (core, tests) = (format!("{CORE}{DOUBLE}"), format!("{OLD_TESTS}{NEW_TEST}"));
-    let without_add = tests.replace("def test_add():\n    assert add(1, 2) == 3", "");
-    for (part, refusal) in [
-        (doubling(&core.replace("same(a) + b", "int(a) + b"), &tests), "tests/test_other.py::test_strings failed"),
-        (
-            doubling(&core, &tests.replace("add(1, 2) == 3", "add(1, 2)")),
-            "test_add passed before and was not to be changed",
-        ),
-        (doubling(&core, &without_add), "test_add passed before and no longer runs"),
-        (doubling(&core, &without_add).with("may_break", json!(["test_add"])), ""),
-        // It would fail if all of the file were emptied, but says nothing of what was added.
-        (doubling(&core, &tests.replace("double(-2)", "add(-2, -2)")), "hollow check"),
-        (doubling(CORE, OLD_TESTS), "no code was delivered"),
-    ] {
-        let outcome = calculator(Task::new(project([part]))).one_round().run("run --repo ../repo");
-        lacks(&outcome.exits(if refusal.is_empty() { 0 } else { 3 }).says(refusal).text, "test_broken failed");
-    }
-}
-
-#[test]
-#[ignore = "slow"]
-fn a_branch_that_has_moved_on_is_tested_with_the_result_first() {
-    let task = calculator(Task::new(project([right()])));
-    task.run("run --repo ../repo").exits(0);
-    task.write(
-        "../repo/tests/test_mine.py",
-        "import calc.core\n\n\ndef test_small():\n    assert not hasattr(calc.core, 'double')\n",
-    );
-    ["add .", "commit -m mine"].iter().for_each(|command| _ = task.git("../repo", command));
-    task.run("merge --into main").exits(3).says("test_small failed");
-    task.edit("../repo/tests/test_mine.py", "double", "triple");
-    ["commit -am better", "switch -c other"].iter().for_each(|command| _ = task.git("../repo", command));
-    task.run("merge --into main").exits(0);
-    has(&task.git("../repo", "show main:calc/core.py main:tests/test_mine.py"), "def double");
-    assert_eq!(task.read("../repo/calc/core.py"), CORE);
-}
-
-#[test]
-#[ignore = "slow"]
-fn a_renamed_module_keeps_its_edits_and_a_branch_in_a_rebase_is_not_moved() {
-    let task = calculator(Task::scripted(project([right()]), |request| match request.role.as_str() {
-        "auditor" => Some(pass_all(request)),
-        _ => (request.module == "renamed").then(|| Reply::text("Nothing to change.")),
-    }));
-    task.run("run --repo ../repo").exits(0);
-    task.edit("task.yaml", "id: double", "id: renamed");
-    task.run("run").exits(0);
-    has(&task.git("../repo", "show autoknit/doubler:calc/core.py"), "def double");
-
-    let rebase = task
-        .command("git")
-        .args("-c user.name=u -c user.email=u@localhost rebase --root --exec false".split(' '))
-        .current_dir(task.path("../repo"))
-        .spawn();
-    Outcome::of(rebase.unwrap()).exits(1);
-    task.run("merge --into main").exits(3).says("rebase is under way");
 }
 
 #[test]
@@ -173,19 +111,32 @@ fn a_sentence_is_enough_from_inside_the_repository() {
 }
 
 #[test]
-fn what_stands_in_the_way_is_found_before_anything_is_paid_for() {
-    let task = calculator(Task::new(project([right()])));
-    task.run("run --repo ..").exits(1).says("is not the top of a git repository");
-    task.git("../repo", "branch autoknit/doubler");
-    task.run("run --repo ../repo").exits(1).says("already has a branch autoknit/doubler");
-    assert!(task.model.requests().is_empty());
+fn a_folder_of_a_repository_can_be_named_and_the_empty_current_folder_stays_empty() {
+    let task = calculator(Task::new(project([right()]))).own_home();
+    task.run("run --repo ..").exits(1).says("is not a git repository");
+    std::fs::create_dir(task.path("../empty")).unwrap();
+    let mut change = task.command(BINARY);
+    change.args(["change", "add double", "--repo", "../repo/calc", "--plan-only"]).current_dir(task.path("../empty"));
+    Outcome::of(change.spawn().unwrap()).exits(0).says(".autoknit/tasks/");
+    has(&task.prompts("planner", "")[0].latest, "in its folder calc.");
+    assert_eq!(task.path("../empty").read_dir().unwrap().count(), 0);
+}
 
-    let task = with_repository(
-        Task::new(project([right()])),
-        &[("tests/test_core.py", "import nowhere\n\n\ndef test_x():\n    assert nowhere\n")],
-    );
-    task.run("run --repo ../repo").exits(3).says("own tests do not run here").says("nowhere");
-    assert!(task.model.requests().is_empty());
+#[test]
+#[ignore = "slow"]
+fn the_setup_agent_and_the_executors_further_tools_work_through_dsh() {
+    let script = |request: &Request| match (request.role.as_str(), request.turns) {
+        ("setup", 0) => Some(bash("ls")),
+        ("setup", _) => Some(Reply::text("```yaml\ncommands: {setup: uv pip install pytest ruff six}\n```")),
+        ("executor", 1) => Some(Reply::call("claim", json!({"file_path": "calc/extra.py"}))),
+        _ => None,
+    };
+    let task = Task::scripted(project([right()]), script);
+    task.write("../repo/conftest.py", "import six\n");
+    let said = calculator(task).run("run --repo ../repo").exits(0).says("asking the setup agent");
+    said.says("setup: uv pip install pytest ruff six")
+        .says("before the change: 2 tests passed, 1 failed, 1 skipped")
+        .says("also changes calc/extra.py");
 }
 
 #[test]
@@ -200,33 +151,4 @@ fn the_map_keeps_to_its_budget_and_puts_first_what_the_request_is_about() {
     let prompt = &task.prompts("planner", "")[0].latest;
     let map = prompt.split("## Map").nth(1).unwrap().split("<prd>").next().unwrap();
     assert!(map.len() < 1300 && map.find("run_shell").unwrap() < map.find("thing0").unwrap(), "{map}");
-}
-
-#[test]
-#[ignore = "needs Go"]
-fn a_crate_and_a_go_module_keep_their_own_manifests() {
-    let lib = "/// ```\n/// assert_eq!(doubler::one(), 1);\n/// ```\npub fn one() -> i32 { 1 }\n";
-    let rust = [("Cargo.toml", "[package]\nname = \"doubler\"\n[workspace]\n"), ("src/lib.rs", lib)];
-    let go = [
-        ("go.mod", "module example.org/doubler\n\ngo 1.22\n"),
-        (
-            "old/old_test.go",
-            "package old\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) { t.Fail() }\n\nfunc TestFine(t *testing.T) {}\n",
-        ),
-    ];
-    // With no edition in its manifest, the crate is of the oldest.
-    let with_lib = |lib: &str| {
-        RUST.right("twice")
-            .tests(|tests| format!("extern crate doubler;\n{tests}"))
-            .file("src/lib.rs", &format!("{lib}pub mod twice;\n"))
-    };
-    for (part, files, code, words) in [
-        (with_lib(lib), &rust, 0, "where 3 tests passed"),
-        (with_lib(&lib.replace("{ 1 }", "{ 2 }")), &rust, 3, "doc-tests failed"),
-        (GO.right("twice"), &go, 0, "old/old_test.go::TestOld"),
-    ] {
-        let task = with_repository(Task::new(project([part])), files).one_round();
-        task.run("run --repo ../repo").exits(code).says(words);
-        assert!(code != 0 || !task.git("../repo", "diff --name-only main autoknit/doubler").contains(files[0].0));
-    }
 }

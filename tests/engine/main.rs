@@ -7,6 +7,7 @@ mod conflicts;
 mod decisions;
 mod escalation;
 mod evidence;
+mod existing;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/fixture.rs"]
 mod fixture;
