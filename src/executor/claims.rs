@@ -7,13 +7,24 @@ use anyhow::{Result, bail, ensure};
 use crate::journal::Event;
 use crate::project::Project;
 use crate::spec::Pattern;
-use crate::toolchain::existing::is_manifest;
+use crate::toolchain::existing::{ProjectFolder, is_manifest};
 use crate::util::ModuleId;
 use crate::util::text::file_name;
 
 /// With these an executor could loosen the checks that it must pass.
-const SETTINGS: [&str; 9] =
-    ["conftest", "config.", "makefile", "noxfile", "tox.ini", "ruff.toml", "mypy.ini", "biome.json", "clippy.toml"];
+const SETTINGS: [&str; 11] = [
+    "conftest.py",
+    ".config.",
+    "sconfig.",
+    "makefile",
+    "noxfile.py",
+    "tox.ini",
+    "pytest.ini",
+    "ruff.toml",
+    "mypy.ini",
+    "biome.json",
+    "clippy.toml",
+];
 
 pub fn claim(project: &Project, id: &ModuleId, path: &str) -> Result<()> {
     static CLAIMING: Mutex<()> = Mutex::new(());
@@ -28,9 +39,8 @@ pub fn claim(project: &Project, id: &ModuleId, path: &str) -> Result<()> {
         !path.contains(['*', '?']) && Pattern::from(path).fault().is_none() && file_name(path).contains('.');
     ensure!(is_one_file, "name one file, by its path from the top of the repository");
     let name = file_name(path).to_lowercase();
-    let is_setting = SETTINGS.iter().any(|part| {
-        name.contains(part) && name != "config.py" && !path.starts_with("src/") || name.starts_with("conftest")
-    }) || path.split('/').any(|name| name.starts_with('.'));
+    let is_setting =
+        SETTINGS.iter().any(|part| name.contains(part)) || path.split('/').any(|name| name.starts_with('.'));
     let is_reserved =
         is_manifest(path) || project.spec.packages.is_reserved(path) || crate::config::steers_autoknit(path);
     ensure!(
@@ -41,5 +51,8 @@ pub fn claim(project: &Project, id: &ModuleId, path: &str) -> Result<()> {
     if let Some(submodule) = project.base.submodule_of(&project.store, path) {
         bail!("{path} is in the submodule {submodule}, which is another repository");
     }
+    let (top, language) = (ProjectFolder::top(&project.store, &project.base.files), &project.module(id).language);
+    let is_checked = project.existing.as_ref().is_some_and(|existing| existing.covers(top, language, path));
+    ensure!(is_checked, "{path} is in another of the repository's projects, which this task does not test");
     project.journal.record(Some(id), Event::Claimed { path: path.to_owned() })
 }

@@ -52,7 +52,9 @@ fn with_ordinary_names(project: &Project, path: &str, text: String, trees: &[&Fi
         return Ok(text);
     }
     let (old, now) = (tests(&project.base.text(&project.store, path)), tests(&text));
-    let is_new = |test: &&TestCase| !test.items.is_empty() && old.iter().all(|known| known.name != test.name);
+    // A stored snapshot is found by its test's name.
+    let may_change = |test: &TestCase| !test.items.is_empty() && !test.source.to_lowercase().contains("snapshot");
+    let is_new = |test: &&TestCase| may_change(test) && old.iter().all(|known| known.name != test.name);
     let new: Vec<&TestCase> = now.iter().filter(is_new).collect();
     if new.is_empty() {
         return Ok(text);

@@ -80,6 +80,8 @@ pub async fn write(gates: &Gates, pool: &AgentPool, id: &ModuleId) -> Result<Eve
     {
         return Ok(Event::Blocked(Cause::Environment.because(format!("the executor wrote nothing. {why}"))));
     }
+    let undeleted = project.base.lost_claims(&project.module(id), &after.own).into_keys();
+    after.dropped.extend(undeleted.map(|path| format!("the deletion of {path} (a claimed file stays)")));
     let mut beside = workspace.base.clone();
     beside.retain(|path, _| !project.spec.may_deliver(&module, path));
     let finished = finishing::finished(gates, &project.module(id), &beside, after.own.clone()).await?;

@@ -9,9 +9,8 @@ use serde_json::Value;
 
 use crate::agent::{Toolbox, tools};
 use crate::git::{Files, Folder};
-use crate::project::Project;
+use crate::project::{Audience, Project};
 use crate::spec::Pattern;
-use crate::toolchain::existing::Audience;
 use crate::util::ModuleId;
 use crate::util::text::file_name;
 

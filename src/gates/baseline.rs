@@ -1,7 +1,7 @@
 //! How the repository's checks fared before the task. What failed then is no module's fault, and what passed
 //! must go on passing.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -105,6 +105,10 @@ impl Gates {
                 listed(scripts)
             ))?;
         }
+        if existing.user.is_some() && existing.history(&project.base).is_none() {
+            project
+                .warn("git could not copy the repository's history, so builds and tests have none to read".into())?;
+        }
         let not_run = existing.detected.not_run.iter().filter(|_| existing.user.is_some());
         not_run.into_iter().try_for_each(|what| project.warn(format!("not run: {what}")))
     }
@@ -120,7 +124,7 @@ pub struct Baseline {
     pub counts: TestCounts,
     pub duration: Duration,
     /// By `file::name`: the fingerprint of each test's source, the variants that passed and that did not, and why.
-    written: BTreeMap<String, String>,
+    written: BTreeMap<String, BTreeSet<String>>,
     passed: BTreeMap<String, BTreeSet<String>>,
     not_passed: BTreeMap<String, BTreeSet<String>>,
     failed: BTreeMap<String, String>,
@@ -157,7 +161,9 @@ impl Baseline {
         let (start, tests) = (Instant::now(), test_code(project, &project.base.files)?);
         let scope = Scope { extra_time: project.test_time_limit() * (FIRST_RUN_MODULES - 1), ..Scope::default() };
         let (suite, run) = TestCopy::new(project, &project.base.files)?.run_all(&tests, &[], &scope).await?;
-        let written = suite.cases.iter().map(|case| (case.id(), source_of(case))).collect();
+        // Two tests may have one name, each for another system.
+        let mut written: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        suite.cases.iter().for_each(|case| _ = written.entry(case.id()).or_default().insert(source_of(case)));
         let (fault, counts) = (why_it_shows_nothing(&suite, &run), run.counts());
         let mut baseline = Self {
             key,
@@ -186,6 +192,17 @@ impl Baseline {
         !self.written.is_empty()
     }
 
+    /// The failed tests of which `later` has no result at all.
+    pub fn left_out_of(&self, later: &Self) -> Vec<&String> {
+        let ran: HashSet<&str> = later
+            .passed
+            .keys()
+            .chain(later.not_passed.keys())
+            .flat_map(|test| [test.as_str(), test.split("::").next().unwrap_or(test)])
+            .collect();
+        self.failed.keys().filter(|test| !ran.contains(test.as_str())).collect()
+    }
+
     /// What a better set-up might mend.
     pub fn troubles(&self) -> Vec<String> {
         let commands =
@@ -208,7 +225,7 @@ impl Baseline {
             let test = case.id();
             let Some(before) = self.written.get(&test) else { return true };
             let (is_changed, is_pinned) =
-                (*before != source_of(case), self.passed.contains_key(&test) && !is_named(&test, &may_break));
+                (!before.contains(&source_of(case)), self.passed.contains_key(&test) && !is_named(&test, &may_break));
             if is_changed && is_pinned {
                 apart.harm.push(Finding::of_earlier_test(FindingKind::EarlierTestChanged, &case.file, &case.name));
             }
@@ -226,31 +243,41 @@ impl Baseline {
         }
         if !run.is_incomplete() {
             let gone = self
-                .gone(run)
+                .gone(run, scope)
                 .filter(|(file, name)| scope.includes(file) && !is_named(&format!("{file}::{name}"), &may_break));
             apart
                 .harm
                 .extend(gone.map(|(file, name)| Finding::of_earlier_test(FindingKind::EarlierTestRemoved, file, name)));
         }
-        let new: HashSet<String> = suite.cases.iter().map(TestCase::id).collect();
+        let changed: HashMap<String, &TestCase> = suite.cases.iter().map(|case| (case.id(), case)).collect();
         let is_as_before = |result: &mut TestResult| {
-            let test = result.id();
-            let passed_before = self.passed.get(&test).is_some_and(|variants| variants.contains(&result.variant));
-            result.outcome != Outcome::Passed
-                && !passed_before
-                && !new.contains(&test)
-                && self.not_passed.contains_key(&test)
+            let (test, passed_before) = (result.id(), self.has_passed(result));
+            let Some(variants) = self.not_passed.get(&test) else { return false };
+            match result.outcome {
+                Outcome::Passed => false,
+                Outcome::Failed => {
+                    !passed_before
+                        && !changed.contains_key(&test)
+                        && self.failed.contains_key(test.trim_end_matches("::"))
+                }
+                Outcome::Skipped => {
+                    (variants.contains(&result.variant) || !passed_before)
+                        && changed.get(&test).is_none_or(|case| case.items.is_empty())
+                }
+            }
         };
         apart.results = run.results.extract_if(.., is_as_before).collect();
+        let excused: HashSet<String> = apart.results.iter().map(TestResult::id).collect();
+        suite.cases.retain(|case| !excused.contains(&case.id()) || !case.items.is_empty());
         apart
     }
 
     /// The file and name of each test that passed before and has no result now, although its file has loaded.
     /// The names of doc-tests and generated tests follow the code, so they count only if all their like have gone.
-    fn gone<'a>(&'a self, run: &TestRun) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+    fn gone<'a>(&'a self, run: &TestRun, scope: &Scope) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
         let ran: HashSet<String> = run.results.iter().map(TestResult::id).collect();
         let unwritten = run.results.iter().filter(|result| !self.written.contains_key(&result.id()));
-        let has_unwritten = unwritten.count() > 0;
+        let has_unwritten = scope.only.is_some() || unwritten.count() > 0;
         let is_gone = move |test: &&String| {
             let is_loaded = test.split_once("::").is_none_or(|(file, _)| !ran.contains(&format!("{file}::")));
             !ran.contains(*test) && is_loaded && (self.written.contains_key(*test) || !has_unwritten)

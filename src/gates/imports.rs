@@ -23,7 +23,7 @@ impl Gate<ModuleWork<'_>> for ImportsDeclared {
         let (project, mut findings) = (work.project(), Vec::new());
         let Some(existing) = &project.existing else { return Ok(findings) };
         let (prepared, languages) = (project.prepared(existing).await?, &project.spec.languages);
-        let manifests = project.complete(project.base.files.clone())?;
+        let manifests = project.complete(super::subjects::on_top(&work.upstream, &work.own))?;
         let is_shipped =
             |path: &str| languages.is_source(path) && !path.split('/').any(|name| NOT_SHIPPED.contains(&name));
         for file in project.sources(&work.own, is_shipped)? {

@@ -1,18 +1,20 @@
 //! A test that passes without the change does not show the change. This runs a module's tests on the code as it was.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use async_trait::async_trait;
 
 use super::hollow::run_item_tests;
+use super::reach::additions;
 use super::subjects::on_top;
 use super::tests::{case, passed};
 use super::{Evidence, Finding, Gate, Level, ModuleWork};
 use crate::git::Files;
 use crate::journal::FindingKind;
 use crate::syntax::TestCase;
-use crate::toolchain::{Outcome, TestResult};
+use crate::toolchain::{Outcome, TestResult, TestRun};
+use crate::util::text::words;
 
 /// A test that fails so has only shown that a name is new.
 const ONLY_MISSING: [&str; 4] =
@@ -36,11 +38,27 @@ impl Gate<ModuleWork<'_>> for TestsFailOnBase {
         if work.project().existing.is_none() || items.is_empty() {
             return Ok(Vec::new());
         }
-        let run =
-            run_item_tests(work.project(), old_code_with_new_tests(work)?, &evidence.suite, &evidence.run).await?;
-        let (passed, mut findings) = (passed(&run), Vec::new());
-        for item in items {
-            let tests: Vec<&TestCase> = evidence.suite.cases.iter().filter(|test| test.items.contains(&item)).collect();
+        let (project, suite) = (work.project(), &evidence.suite);
+        let tests_of =
+            |item: &String| -> Vec<&TestCase> { suite.cases.iter().filter(|test| test.items.contains(item)).collect() };
+        let mut tree = old_code_with_new_tests(work)?;
+        let run = run_item_tests(project, tree.clone(), suite, &evidence.run).await?;
+        // One test that imports a new name keeps its whole file from loading. The others get a run with that name there.
+        let new_names = add_new_declarations(work, &mut tree)?;
+        let is_untried = |test: &&TestCase| {
+            run.results.iter().all(|result| case(result) != (&test.file, &test.name))
+                && words(&test.source).all(|word| !new_names.contains(word))
+        };
+        let untried: BTreeSet<&String> = items.iter().filter(|item| tests_of(item).iter().all(is_untried)).collect();
+        let second = if untried.is_empty() {
+            TestRun::default()
+        } else {
+            run_item_tests(project, tree, suite, &evidence.run).await?
+        };
+        let mut findings = Vec::new();
+        for item in items.iter().cloned() {
+            let (tests, run) = (tests_of(&item), if untried.contains(&item) { &second } else { &run });
+            let passed = passed(run);
             let is_noticed = |result: &TestResult| {
                 let is_its = tests.iter().any(|test| case(result) == (&test.file, &test.name));
                 is_its
@@ -78,4 +96,28 @@ fn old_code_with_new_tests(work: &ModuleWork) -> Result<Files> {
         }
     }
     Ok(tree)
+}
+
+/// Adds to the old code what is only new, and returns its names. What the change has altered stays as it was.
+fn add_new_declarations(work: &ModuleWork, tree: &mut Files) -> Result<HashSet<String>> {
+    let (project, mut names) = (work.project(), HashSet::new());
+    let now = on_top(&work.upstream, &work.own);
+    for file in project
+        .sources(&now, |path| project.spec.languages.is_source(path) && project.base.files.get(path) != now.get(path))?
+    {
+        let (symbols, imports) = additions(project, &file);
+        names.extend(symbols.iter().map(|symbol| symbol.own_name().to_owned()));
+        let declarations = symbols.into_iter().filter(|symbol| !symbol.is_member()).map(|symbol| symbol.source);
+        let text = match tree.contains_key(&file.0) {
+            true => [project.store.text_at(tree, &file.0)]
+                .into_iter()
+                .chain(imports)
+                .chain(declarations)
+                .collect::<Vec<_>>()
+                .join("\n"),
+            false => file.1,
+        };
+        tree.insert(file.0.clone(), now[&file.0].with_content(project.store.add(text.as_bytes())?));
+    }
+    Ok(names)
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::git::{Files, changed_paths};
 use crate::project::{Index, Project};
+use crate::syntax::{Source, Symbol};
 use crate::util::text::{file_name, folder, terms};
 
 const PROSE: [&str; 4] = [".md", ".rst", ".adoc", ".mdx"];
@@ -32,6 +33,8 @@ pub struct Reach<'a> {
     importers: HashSet<String>,
     /// Those that are known to import any of the repository's own code.
     linked: HashSet<String>,
+    /// The new source files that no file imports, where imports tell.
+    unimported: Vec<String>,
 }
 
 impl<'a> Reach<'a> {
@@ -44,6 +47,9 @@ impl<'a> Reach<'a> {
     pub fn of_altered_code(project: &'a Project, files: &Files) -> Result<Self> {
         let mut changed = changed_paths(&project.base.files, files);
         changed.retain(|path| !PROSE.iter().any(|ending| path.ends_with(ending)) && !only_adds(project, files, path));
+        let unimported = Self::new(project, files, BTreeSet::new())?.unimported;
+        // A new file that nothing imports is found by its place, as a migration is.
+        changed.extend(unimported);
         Self::new(project, files, changed)
     }
 
@@ -58,16 +64,19 @@ impl<'a> Reach<'a> {
         }
         let linked =
             index.links.iter().filter(|link| index.languages.is_source(link.origin)).map(|link| link.file.to_owned());
-        Ok(Self { project, importers, linked: linked.collect(), changed })
+        let is_new = |path: &&String| {
+            !project.base.files.contains_key(*path) && index.languages.is_source(path) && is_imported(project, path)
+        };
+        let unimported =
+            files.keys().filter(is_new).filter(|path| !direct.contains_key(path.as_str())).cloned().collect();
+        Ok(Self { project, importers, linked: linked.collect(), unimported, changed })
     }
 
     /// Whether imports tell all. They do not for data, nor in languages whose files share a package or crate.
     pub fn is_traceable(&self) -> bool {
-        let languages = &self.project.spec.languages;
-        let is_imported = |path: &String| {
-            languages.of_file(path).is_some_and(|language| !language.is_named("rust") && !language.is_named("go"))
-        };
-        self.changed.iter().all(|path| is_imported(path) || PROSE.iter().any(|ending| path.ends_with(ending)))
+        self.changed
+            .iter()
+            .all(|path| is_imported(self.project, path) || PROSE.iter().any(|ending| path.ends_with(ending)))
     }
 
     /// By its imports, or those of a conftest.py above it.
@@ -89,6 +98,23 @@ impl<'a> Reach<'a> {
     }
 }
 
+/// Whether other files can use this one only by importing it.
+fn is_imported(project: &Project, path: &str) -> bool {
+    project.spec.languages.of_file(path).is_some_and(|language| !language.is_named("rust") && !language.is_named("go"))
+}
+
+fn is_import(line: &str) -> bool {
+    ["import ", "from ", "use ", "pub use ", "pub mod ", "mod "].iter().any(|start| line.starts_with(start))
+}
+
+/// A file's new declarations and import lines.
+pub fn additions(project: &Project, file: &Source) -> (Vec<Symbol>, Vec<String>) {
+    let (languages, before) = (&project.spec.languages, (file.0.clone(), project.base.text(&project.store, &file.0)));
+    let (old, mut new) = (languages.outline(&before).symbols, languages.outline(file).symbols);
+    new.retain(|symbol| old.iter().all(|known| known.name != symbol.name));
+    (new, file.1.lines().filter(|line| is_import(line) && !before.1.contains(line)).map(String::from).collect())
+}
+
 /// Whether a file of code is new, or has only gained whole declarations and imports.
 fn only_adds(project: &Project, files: &Files, path: &str) -> bool {
     let (languages, before) = (&project.spec.languages, project.base.text(&project.store, path));
@@ -97,20 +123,18 @@ fn only_adds(project: &Project, files: &Files, path: &str) -> bool {
     }
     let mut now = (path.to_owned(), project.store.text_at(files, path));
     if languages.is_test(path) && languages.is_for_tests(path) || !project.base.files.contains_key(path) {
-        return file_name(path) != "conftest.py";
+        let mut lines = now.1.lines();
+        return file_name(path) != "conftest.py"
+            && before.lines().all(|old| lines.any(|line| line == old || is_import(old) && is_import(line)));
     }
-    let (old, new) = (languages.outline(&(path.to_owned(), before.clone())), languages.outline(&now));
-    for symbol in new
-        .symbols
-        .iter()
-        .filter(|symbol| !symbol.is_member() && old.symbols.iter().all(|known| known.name != symbol.name))
-    {
+    let (symbols, imports) = additions(project, &now);
+    for symbol in symbols.iter().filter(|symbol| !symbol.is_member()) {
         now.1 = now.1.replacen(&symbol.source, "", 1);
     }
-    let is_new_import = |line: &&str| {
-        ["import ", "from ", "use ", "pub mod ", "mod "].iter().any(|start| line.starts_with(start))
-            && !before.contains(*line)
-    };
     let is_written = |line: &&str| !line.trim().is_empty();
-    now.1.lines().filter(is_written).filter(|line| !is_new_import(line)).eq(before.lines().filter(is_written))
+    now.1
+        .lines()
+        .filter(is_written)
+        .filter(|line| !imports.iter().any(|import| import == line))
+        .eq(before.lines().filter(is_written))
 }

@@ -8,9 +8,8 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::git::{Files, Folder};
-use crate::project::Project;
+use crate::project::{Audience, Project};
 use crate::syntax::{Source, Suite};
-use crate::toolchain::existing::Audience;
 use crate::toolchain::{CommandContext, TestRequest, TestRun};
 
 /// Which of a tree's tests are run, and for how long.
@@ -48,7 +47,7 @@ impl<'a> TestCopy<'a> {
     }
 
     pub async fn command_context(&self) -> Result<CommandContext<'_>> {
-        self.project.command_context([&self.tree, &self.scratch], Audience::Gates).await
+        self.project.command_context([&self.tree, &self.scratch], Audience::Gates(&self.files)).await
     }
 
     /// Without the variables and files that are only for tests.

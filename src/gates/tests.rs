@@ -192,6 +192,8 @@ impl Gates {
                 project.warn(format!("{} failed and then passed on the same code, so it is flaky", result.id()))?;
                 result.outcome = Outcome::Passed;
             }
+            // The failed test may have hidden another reason for its command's exit code.
+            run.failed_commands = again.failed_commands;
         }
         let (counts, mut excused) = (run.counts(), baseline.set_apart(project, scope, &mut suite, &mut run));
         let findings = [faults(&suite, &run), std::mem::take(&mut excused.harm)].concat();

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use super::baseline::is_named;
 use super::reach::Reach;
 use super::{Evidence, Finding, Gate, WholeRepository};
+use crate::git::changed_paths;
 use crate::journal::FindingKind;
 use crate::toolchain::{Outcome, TestResult};
 use crate::util::fs::write_json;
@@ -16,6 +17,7 @@ use crate::util::task_dir::TaskDir;
 use crate::util::text::{clip, count};
 
 const FILE: &str = "unprotected.json";
+const COMPILED: [&str; 6] = [".c", ".cc", ".cpp", ".h", ".pyx", ".rs"];
 const MAX_EXPLAINED: usize = 5;
 /// Words of a failure, or of a reason to skip, with the setting that would supply the thing.
 const SIGNS: [(&[&str], &str); 3] = [
@@ -51,6 +53,17 @@ impl Gate<WholeRepository<'_>> for NothingUnprotected {
             open.insert(
                 command.script.clone(),
                 format!("it cannot run in the sandbox, so it has checked nothing. {command}"),
+            );
+        }
+        if project.commands().build.is_empty() && project.prepared(existing).await?.has_compiled_code() {
+            let is_compiled =
+                |path: &String| COMPILED.iter().any(|ending| path.ends_with(ending)) && !waived.contains(path);
+            let why = "the tests ran with what was compiled before the change. Give the command that compiles it as `task.commands.build`";
+            open.extend(
+                changed_paths(&project.base.files, delivery.files)
+                    .into_iter()
+                    .filter(is_compiled)
+                    .map(|path| (path, why.into())),
             );
         }
         let tests: Vec<&TestResult> =

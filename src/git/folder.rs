@@ -69,6 +69,12 @@ impl Folder {
         write().with_context(|| format!("cannot write {path}"))
     }
 
+    pub fn make_old(&self, path: &str) -> Result<()> {
+        // The start of 1981: zip files cannot hold an earlier time.
+        let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(347_155_200);
+        Ok(self.dir.open(path)?.into_std().set_modified(long_ago)?)
+    }
+
     /// Removes a file, and the folders that this leaves empty.
     pub fn remove(&self, path: impl AsRef<Path>) -> Result<()> {
         self.dir.remove_file(&path)?;

@@ -164,6 +164,12 @@ fn accept(dir: &TaskDir, request: &PlanRequest, text: &str) -> Result<String, St
     {
         return Err(invalid("`commands` is only for other languages; leave it out.".into()));
     }
+    if let Some((key, _)) = plan.task.commands.named().into_iter().find(|(_, list)| list.is_given() && list.is_empty())
+    {
+        return Err(invalid(format!(
+            "only the user may do without the repository's `{key}` commands; leave the key out."
+        )));
+    }
     Spec::new(dir, plan, Prd::parse(request.prd.text.clone())).map_err(|problems| invalid(bullets(&problems)))?;
     if ours.iter().all(|(_, value)| value.is_none()) {
         return Ok(format!("{}\n", text.trim_end()));

@@ -7,14 +7,13 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Spec;
-use super::instructions::inside;
 use super::worktree_rules::IgnoreRules;
 use crate::git::{Branch, Files, Snapshot, Store, UserRepository};
 use crate::journal::{ModuleState, State};
 use crate::spec::Module;
 use crate::util::CommitId;
 use crate::util::error::Exit;
-use crate::util::text::{folder, slug};
+use crate::util::text::{folder, resolved, slug};
 
 /// A copy of the user's commit, whose message is that commit's id.
 const BASE: &str = "refs/autoknit/base";
@@ -40,6 +39,8 @@ pub struct Base {
     /// Those that stay inside the repository. No module can change one.
     pub links: BTreeMap<String, String>,
     pub(super) ignore_rules: IgnoreRules,
+    /// Its task is from a release whose plans listed packages that were only for the checks, and never went into a manifest.
+    pub(super) keeps_its_manifests: bool,
 }
 
 impl Base {
@@ -48,8 +49,8 @@ impl Base {
             Destination::Folder => {
                 let mut files = spec.generated_files(store, &Files::new(), &[], &[])?;
                 files.retain(|path, _| spec.packages.is_reserved(path));
-                let (commit, links, ignore_rules) = Default::default();
-                Ok(Self { commit, files, links, ignore_rules })
+                let (commit, links, ignore_rules, keeps_its_manifests) = Default::default();
+                Ok(Self { commit, files, links, ignore_rules, keeps_its_manifests })
             }
             Destination::Branch(path) => Self::pin(&UserRepository::open(path)?, store),
             Destination::WorkingTree => {
@@ -79,7 +80,7 @@ impl Base {
             Some(copy) => copy,
             None => {
                 let Snapshot { files, links } = read()?;
-                let links = links.into_iter().filter(|(path, target)| inside(folder(path), target).is_some());
+                let links = links.into_iter().filter(|(path, target)| resolved(folder(path), target).is_some());
                 pin(
                     LINKS,
                     &links.map(|(path, target)| Ok((path, store.add(target.as_bytes())?))).collect::<Result<_>>()?,
@@ -92,6 +93,7 @@ impl Base {
             links.into_iter().flatten().map(|(path, target)| Ok((path, store.text(target)?))).collect::<Result<_>>()?;
         Ok(Self {
             commit: store.message(&copy)?.trim().into(),
+            keeps_its_manifests: store.target(LINKS).is_none(),
             ignore_rules: IgnoreRules::of(store, &files),
             files,
             links,

@@ -1,5 +1,6 @@
 //! An existing repository's commands and installation, as a task uses them.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use std::time::Duration;
@@ -10,7 +11,7 @@ use tokio::sync::Mutex;
 use super::memory::{RepositoryMemory, Setup};
 use super::{Base, Project, Spec};
 use crate::config;
-use crate::git::{History, Store, UserRepository};
+use crate::git::{Files, History, Store, UserRepository};
 use crate::journal::NewPackage;
 use crate::spec::{Commands, Module, OneOrMany, TestService};
 use crate::toolchain::existing::{self, Detected, PreparedRepository, ProjectFolder, ProjectRoot, SetupRequest};
@@ -30,9 +31,10 @@ pub struct ExistingRepository {
     /// What the setup agent has found, now or for an earlier task.
     found: RwLock<Setup>,
     history: OnceLock<Option<History>>,
-    /// The installation in use, after what it was made from.
-    prepared: RwLock<Option<(String, Arc<PreparedRepository>)>>,
-    installing: Mutex<()>,
+    /// Each installation, by what it was made from. Locked while one is made.
+    installations: Mutex<HashMap<String, Arc<PreparedRepository>>>,
+    /// The one for the base's own manifests.
+    latest: RwLock<Option<Arc<PreparedRepository>>>,
 }
 
 impl ExistingRepository {
@@ -60,8 +62,8 @@ impl ExistingRepository {
         if hooks.iter().any(|(name, _)| *name == "pre-commit") {
             commands.lint = [&commands.lint[..], &[PRE_COMMIT_HOOK.into()]].concat().into();
         }
-        let (history, prepared, installing) = Default::default();
-        Ok(Self { user, detected, hooks, roots, found: RwLock::new(found), history, prepared, installing })
+        let (history, installations, latest) = Default::default();
+        Ok(Self { user, detected, hooks, roots, found: RwLock::new(found), history, installations, latest })
     }
 
     pub fn found(&self) -> Setup {
@@ -88,11 +90,19 @@ impl ExistingRepository {
 
     /// None until it is installed.
     pub fn latest(&self) -> Option<Arc<PreparedRepository>> {
-        self.prepared.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(|(_, prepared)| Arc::clone(prepared))
+        self.latest.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Whether a file is in one of the projects that are set up and checked.
+    pub fn covers(&self, top: ProjectFolder, language: &str, path: &str) -> bool {
+        existing::find_roots(top, &[(language, path)])
+            .0
+            .iter()
+            .all(|root| self.roots.iter().any(|own| own.to_string() == root.to_string()))
     }
 
     /// None where git cannot copy it, as from a partial clone.
-    pub(super) fn history(&self, base: &Base) -> Option<&History> {
+    pub fn history(&self, base: &Base) -> Option<&History> {
         let copy = || {
             let user = self.user.as_ref()?;
             let cache: PathBuf = RepositoryMemory::path(&user.root).with_extension("git");
@@ -132,7 +142,7 @@ impl Project {
             lists
                 .into_iter()
                 .flat_map(|(names, is_dev)| names.iter().map(move |name| (name, is_dev)))
-                .map(|(name, is_dev)| new_package(module, name, is_dev))
+                .map(|(name, is_dev)| new_package(module, name, is_dev || self.base.keeps_its_manifests))
                 .collect::<Vec<_>>()
         };
         let planned = self.spec.plan.modules.iter().flat_map(of_module);
@@ -141,8 +151,27 @@ impl Project {
 
     /// Installed once for each list of packages and set-up. Its `fault` says if that failed.
     pub async fn prepared(&self, existing: &ExistingRepository) -> Result<Arc<PreparedRepository>> {
-        let _alone = existing.installing.lock().await;
-        self.prepare(existing, &self.new_packages(), true).await
+        let prepared = self.prepare(existing, &self.base.files, &self.new_packages()).await?;
+        *existing.latest.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::clone(&prepared));
+        Ok(prepared)
+    }
+
+    /// The same for a tree in which a module or a person may have changed a manifest. None if nobody has.
+    pub(super) async fn prepared_anew(
+        &self,
+        existing: &ExistingRepository,
+        tree: &Files,
+    ) -> Result<Option<Arc<PreparedRepository>>> {
+        let (usual, mut files) = (self.complete(self.base.files.clone())?, self.base.files.clone());
+        let is_edited = |(path, blob): &(&String, &_)| {
+            existing::is_manifest(path) && [&usual, &self.base.files].iter().all(|known| known.get(*path) != Some(blob))
+        };
+        files.extend(tree.iter().filter(is_edited).map(|(path, blob)| (path.clone(), *blob)));
+        if files == self.base.files {
+            Ok(None)
+        } else {
+            self.prepare(existing, &files, &self.new_packages()).await.map(Some)
+        }
     }
 
     /// Records the package if it can be installed. The inner error is what the package manager said.
@@ -152,32 +181,30 @@ impl Project {
         let Some(existing) = self.existing.as_ref().filter(|_| is_plain) else {
             return Ok(Err(format!("`{name}` is not a package's name with an optional version")));
         };
-        let (_alone, package) = (existing.installing.lock().await, new_package(module, name, is_dev));
-        match &self.prepare(existing, &[self.new_packages(), vec![package.clone()]].concat(), false).await?.fault {
-            Some(said) => Ok(Err(said.clone())),
-            None => self.journal.record(Some(&module.id), crate::journal::Event::PackageAdded(package)).map(Ok),
+        let package = new_package(module, name, is_dev);
+        let packages = [self.new_packages(), vec![package.clone()]].concat();
+        if let Some(said) = &self.prepare(existing, &self.base.files, &packages).await?.fault {
+            return Ok(Err(said.clone()));
         }
+        self.journal.record(Some(&module.id), crate::journal::Event::PackageAdded(package))?;
+        self.prepared(existing).await.map(|_| Ok(()))
     }
 
     async fn prepare(
         &self,
         existing: &ExistingRepository,
+        files: &Files,
         packages: &[NewPackage],
-        keeps_failure: bool,
     ) -> Result<Arc<PreparedRepository>> {
-        let commands = self.commands();
-        let source = fingerprint(&format!("{commands:?} {packages:?}"));
-        let known = existing.prepared.read().unwrap_or_else(PoisonError::into_inner).clone();
-        if let Some((_, prepared)) = known.filter(|(made_from, _)| *made_from == source) {
-            return Ok(prepared);
+        let (commands, variables) = (self.commands(), self.test_variables());
+        let edits: Vec<_> = files.iter().filter(|(path, blob)| self.base.files.get(*path) != Some(blob)).collect();
+        let source = fingerprint(&format!("{commands:?} {packages:?} {edits:?}"));
+        let mut installations = existing.installations.lock().await;
+        if !installations.contains_key(&source) {
+            let request = SetupRequest { files, ..self.setup_request(existing, &commands, packages, &variables) };
+            installations.insert(source.clone(), Arc::new(PreparedRepository::get(&request).await?));
         }
-        let variables = self.test_variables();
-        let prepared =
-            Arc::new(PreparedRepository::get(&self.setup_request(existing, &commands, packages, &variables)).await?);
-        if keeps_failure || prepared.fault.is_none() {
-            *existing.prepared.write().unwrap_or_else(PoisonError::into_inner) = Some((source, Arc::clone(&prepared)));
-        }
-        Ok(prepared)
+        Ok(Arc::clone(&installations[&source]))
     }
 
     pub fn setup_request<'a>(

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Base;
 use crate::git::Store;
-use crate::util::text::{clip, file_name, folder, joined};
+use crate::util::text::{clip, file_name, folder, resolved};
 
 /// These apply to the folder that they are in.
 const FOR_AGENTS: [&str; 2] = ["agents.md", "claude.md"];
@@ -39,7 +39,7 @@ impl Base {
             let text = self.text(store, &real);
             // A line such as `@docs/style.md` stands for that file.
             let imported = text.lines().filter_map(|line| line.trim().strip_prefix('@')).take(MAX_LINKS);
-            wanted.extend(imported.filter_map(|name| Some((inside(folder(&real), name)?, limit))));
+            wanted.extend(imported.filter_map(|name| Some((resolved(folder(&real), name)?, limit))));
             shown.push([path, clip(&text, limit)]);
         }
         shown
@@ -47,17 +47,7 @@ impl Base {
 
     /// The file of the repository that a path leads to.
     pub fn behind_links(&self, path: &str) -> Option<String> {
-        let way = std::iter::successors(Some(path.to_owned()), |path| inside(folder(path), self.links.get(path)?));
+        let way = std::iter::successors(Some(path.to_owned()), |path| resolved(folder(path), self.links.get(path)?));
         way.take(MAX_LINKS).find(|path| self.files.contains_key(path))
     }
-}
-
-/// None if it leaves the repository.
-pub(super) fn inside(place: &str, relative: &str) -> Option<String> {
-    let step = |path: String, name: &str| match name {
-        "" | "." => Some(path),
-        ".." => (!path.is_empty()).then(|| folder(&path).to_owned()),
-        _ => Some(joined(&path, name)),
-    };
-    if relative.starts_with('/') { None } else { relative.split('/').try_fold(place.to_owned(), step) }
 }

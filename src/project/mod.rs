@@ -37,7 +37,6 @@ use crate::journal::{Event, Journal, ModuleState};
 use crate::sandbox::Sandbox;
 use crate::spec::{Module, OneOrMany};
 use crate::syntax::Source;
-use crate::toolchain::existing::Audience;
 use crate::toolchain::{CommandContext, InstalledPackage, ToolCache};
 use crate::util::task_dir::anchor::{self, Anchor};
 use crate::util::{CommitId, ModuleId};
@@ -45,6 +44,15 @@ use revision::EarlierSpecs;
 
 /// Of an AGENTS.md.
 pub const MAX_INSTRUCTION_BYTES: usize = 32_000;
+
+/// Who a copy of the tree is for.
+#[derive(Clone, Copy)]
+pub enum Audience<'a> {
+    /// The program's own checks, in a throwaway copy of these files.
+    Gates(&'a Files),
+    /// An agent's commands. They get none of the user's variables or files, and are lent only what git ignores.
+    Agent,
+}
 
 /// A task that is open for work.
 pub struct Project {
@@ -136,7 +144,10 @@ impl Project {
         for (path, text) in
             self.existing.as_ref().and_then(ExistingRepository::latest).iter().flat_map(|prepared| prepared.manifests())
         {
-            generated.insert(path.clone(), self.store.add(text.as_bytes())?);
+            let is_edited = files.get(path).is_some_and(|blob| self.base.files.get(path) != Some(blob));
+            if !is_edited && !self.base.keeps_its_manifests {
+                generated.insert(path.clone(), self.store.add(text.as_bytes())?);
+            }
         }
         Ok(generated)
     }
@@ -175,14 +186,18 @@ impl Project {
         Duration::from_secs(self.settings.runtime.test_timeout_s.get())
     }
 
-    pub async fn command_context(&self, [tree, scratch]: [&Path; 2], audience: Audience) -> Result<CommandContext<'_>> {
-        let installed = self.installed_tools().await?;
+    pub async fn command_context(
+        &self,
+        [tree, scratch]: [&Path; 2],
+        audience: Audience<'_>,
+    ) -> Result<CommandContext<'_>> {
+        let (installed, is_for_gates) = (self.installed_tools().await?, matches!(audience, Audience::Gates(_)));
         anchor::require_in_place()?;
         let history = self.existing.as_ref().and_then(|existing| existing.history(&self.base));
         history.map(|history| history.lend(&crate::git::Folder::create(tree)?)).transpose()?;
         let mut context = CommandContext::new(&self.sandbox, installed, [tree, scratch], &self.settings.runtime)?;
         (context.commands, context.services) = (self.commands(), self.services());
-        if audience == Audience::Gates {
+        if is_for_gates {
             context.template.env.extend(self.test_variables());
             self.test_files()?.iter().try_for_each(|(path, content)| context.tree.write(path, content, false))?;
         }
@@ -192,17 +207,20 @@ impl Project {
             return Ok(context);
         };
         self.base.links.iter().try_for_each(|(path, target)| context.tree.link(path, target))?;
-        for (name, script) in existing.hooks.iter().filter(|_| audience == Audience::Gates) {
+        for (name, script) in existing.hooks.iter().filter(|_| is_for_gates) {
             context.tree.write(&format!(".git/hooks/{name}"), script, true)?;
         }
         let is_by_product = |path: &str| {
             let mut way = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
             self.base.ignores(path) || way.any(|part| self.spec.packages.is_build_output(part))
         };
-        let prepared = self.prepared(existing).await?;
-        crate::util::blocking(|| {
-            prepared.lend(&mut context, &|path| audience == Audience::Gates || is_by_product(path))
-        })?;
+        let anew = match audience {
+            Audience::Gates(files) => self.prepared_anew(existing, files).await?,
+            Audience::Agent => None,
+        };
+        context.setup_fault = anew.as_ref().and_then(|prepared| prepared.fault.clone());
+        let prepared = anew.unwrap_or(self.prepared(existing).await?);
+        crate::util::blocking(|| prepared.lend(&mut context, &|path| is_for_gates || is_by_product(path)))?;
         Ok(context)
     }
 }

@@ -105,11 +105,16 @@ async fn ask_agent(
         }
         let now = Baseline::take(project).await?;
         troubles = now.troubles();
+        let (chosen, left_out) = (project.commands(), before.left_out_of(&now));
         if now.counts.passed < before.counts.passed {
             troubles.insert(
                 0,
                 format!("only {} tests pass now, and {} did before", now.counts.passed, before.counts.passed),
             );
+        } else if chosen.lint.len() + chosen.build.len() < commands.lint.len() + commands.build.len() {
+            troubles.insert(0, "a `lint` or `build` command is left out, which only the user may allow".into());
+        } else if let (None, Some(test)) = (&before.fault, left_out.first()) {
+            troubles.insert(0, format!("{test} is left out, which only the user may allow"));
         } else if now.fault.is_none() && (before.fault.is_some() || troubles.len() < before.troubles().len()) {
             existing.remember_found()?;
             return announce(project, existing).map(Ok);

@@ -46,6 +46,8 @@ fn free_identifier(source: &str, name: &str, rest: &str, taken: &HashSet<&str>) 
         |candidate: &String| !taken.contains(candidate.as_str()) && words(source).all(|word| word != candidate);
     let is_bare = rest.contains('_') && rest.starts_with(char::is_alphabetic);
     let plain = match name {
+        // Go runs no test whose name goes on in lower case.
+        _ if name.starts_with("Test") && rest.starts_with(char::is_lowercase) => format!("Test_{rest}"),
         _ if name.starts_with("Test") => format!("Test{rest}"),
         _ if name.starts_with("test") && !name.starts_with("test_") => format!("test{rest}"),
         // One word alone may be a keyword, or hide the function that is tested.
@@ -86,8 +88,8 @@ mod tests {
             ),
             (
                 "a_test.go",
-                "package a\nfunc TestA1Old(t *testing.T) {}\nfunc TestA2New(t *testing.T) {}",
-                &["TestOld2", "TestNew"],
+                "package a\nfunc TestA1Old(t *testing.T) {}\nfunc TestA2_new(t *testing.T) {}",
+                &["TestOld2", "Test_new"],
             ),
             (
                 "a.test.js",

@@ -29,6 +29,8 @@ pub struct CommandContext<'a> {
     /// The project's own, and the servers that its tests need.
     pub commands: Commands,
     pub services: Vec<TestService>,
+    /// What the package manager said, if this tree's manifests cannot be installed.
+    pub setup_fault: Option<String>,
     packages: Vec<(&'a InstalledPackage, Arc<Folder>)>,
     /// What every command starts from.
     pub template: Command,
@@ -75,8 +77,8 @@ impl<'a> CommandContext<'a> {
             template.env.extend(package.toolchain.installer.activate(tools, &root, &scratch)?);
             packages.push((entry, Arc::new(root)));
         }
-        let (commands, services) = Default::default();
-        Ok(Self { sandbox, tree, scratch, timeout, commands, services, packages, template })
+        let (commands, services, setup_fault) = Default::default();
+        Ok(Self { sandbox, tree, scratch, timeout, commands, services, setup_fault, packages, template })
     }
 
     /// Each package, with a context whose commands start in its root.

@@ -9,6 +9,9 @@ use crate::sandbox::Ending;
 use crate::util::text::{clip, file_name, one_line};
 
 const MAX_OUTPUT_BYTES: usize = 3000;
+/// A line with one of these is from a tool that has crashed, or is about other code than the project's.
+const CRASH_SIGNS: [&str; 6] =
+    ["node_modules/", "site-packages/", "File \"", ": in <module>", "while loading conftest", " imported from "];
 
 /// A build or lint command that failed, or a test command that did so with no test to blame.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -28,7 +31,9 @@ impl FailedCommand {
             .iter()
             .filter(|path| !is_manifest(path))
             .map(|path| file_name(path))
-            .filter(|name| name.contains('.'))
+            .filter(|name| {
+                name.find('.') > Some(0) && ![".config.", ".ini", ".cfg"].iter().any(|part| name.contains(part))
+            })
             .collect();
         let is_diagnostic = |line: &&str| {
             let mut words = line.split(|c: char| c.is_whitespace() || ":()[]'\"`,".contains(c));
@@ -37,7 +42,8 @@ impl FailedCommand {
             let is_place = place
                 .split_once(':')
                 .is_some_and(|(row, column)| [row, column].iter().all(|n| n.parse::<u32>().is_ok()));
-            let is_elsewhere = line.contains("node_modules/") || line.contains("site-packages/");
+            let is_elsewhere =
+                CRASH_SIGNS.iter().any(|sign| line.contains(sign)) || line.trim_start().starts_with("at ");
             !is_elsewhere && (is_place || words.any(|word| names.contains(file_name(word))))
         };
         let is_progress = |line: &&str| {
@@ -68,10 +74,10 @@ impl FailedCommand {
         let has_grown = |line: &String| now[&identity(line)] > old.get(&identity(line)).copied().unwrap_or(0);
         self.diagnostics.retain(has_grown);
         let known: HashSet<&String> = before.diagnostics.iter().collect();
-        let (mut shown, unmoved): (Vec<&str>, Vec<&str>) =
-            (Vec::new(), self.diagnostics.iter().map(String::as_str).collect());
-        shown.extend(self.diagnostics.iter().filter(|line| !known.contains(line)).map(String::as_str));
-        let shown = if shown.is_empty() { unmoved } else { shown };
+        let mut shown: Vec<String> = self.diagnostics.iter().filter(|line| !known.contains(line)).cloned().collect();
+        if shown.is_empty() {
+            shown.clone_from(&self.diagnostics);
+        }
         self.output = format!("more complaints than before the change:\n{}", clip(&shown.join("\n"), MAX_OUTPUT_BYTES));
         (!self.diagnostics.is_empty()).then_some(self)
     }

@@ -83,7 +83,7 @@ impl Packages {
         let usual: Vec<&str> = list.iter().map(|package| package.toolchain.prompts.test_command).collect();
         Self {
             test_runner: if languages.is_existing || !commands.test.is_empty() {
-                Box::new(ShellTestRunner)
+                Box::new(ShellTestRunner { is_for_existing: languages.is_existing })
             } else {
                 Box::new(EachPackage)
             },

@@ -14,13 +14,22 @@ use crate::spec::Pattern;
 /// pytest's exit code when it has found no test.
 const NOTHING_COLLECTED: Ending = Ending::Exited(5);
 
+/// How go and vitest say that more is wrong than the tests that failed.
+const OTHER_FAULTS: [&str; 3] = ["[build failed]", "[setup failed]", "Unhandled Errors"];
+
 /// Runs the commands of its context.
-pub struct ShellTestRunner;
+pub struct ShellTestRunner {
+    pub is_for_existing: bool,
+}
 
 #[async_trait]
 impl TestRunner for ShellTestRunner {
     async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun> {
-        let mut run = TestRun::default();
+        let mut run = TestRun { errors: Vec::from_iter(context.setup_fault.clone()), ..TestRun::default() };
+        // A new project's command may need another module's files, until this one has tests.
+        if run.is_incomplete() || request.files.is_empty() && !self.is_for_existing {
+            return Ok(run);
+        }
         // The linters read the files before any test can touch them, but may need what is built.
         let lint = context.commands.lint.iter().filter(|_| request.is_linted).map(|script| (script, true));
         for (script, is_lint) in context.commands.build.iter().map(|script| (script, false)).chain(lint) {
@@ -35,7 +44,7 @@ impl TestRunner for ShellTestRunner {
             let has_culprit = results.iter().any(|result| result.outcome == Outcome::Failed);
             let is_explained = match ending {
                 Ending::Exited(0) => true,
-                Ending::Exited(_) if printed.contains("[build failed]") => false,
+                Ending::Exited(_) if OTHER_FAULTS.iter().any(|words| printed.contains(words)) => false,
                 // A part of the suite cannot meet a demand for coverage.
                 Ending::Exited(_) => {
                     has_culprit || request.is_partial && !results.is_empty() || ending == NOTHING_COLLECTED
@@ -43,12 +52,12 @@ impl TestRunner for ShellTestRunner {
                 Ending::TimedOut(_) | Ending::Flooded => false,
             };
             if !is_explained {
-                run.failed_commands.push(FailedCommand::new(
-                    script,
-                    &ending,
-                    &reports::readable(&printed),
-                    request.tree,
-                ));
+                let mut failed = FailedCommand::new(script, &ending, &reports::readable(&printed), request.tree);
+                // A runner also names files in its progress and its table of coverage.
+                failed
+                    .diagnostics
+                    .retain(|line| line.split(':').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())));
+                run.failed_commands.push(failed);
             } else if results.is_empty()
                 && script.contains("AUTOKNIT_REPORT") | !context.commands.report.is_empty()
                 && !request.files.is_empty()

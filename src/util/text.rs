@@ -27,6 +27,16 @@ pub fn joined(folder: &str, name: &str) -> String {
     if folder.is_empty() || name.is_empty() { format!("{folder}{name}") } else { format!("{folder}/{name}") }
 }
 
+/// A relative path, from the top of the repository. None if it leaves the repository.
+pub fn resolved(place: &str, relative: &str) -> Option<String> {
+    let step = |path: String, name: &str| match name {
+        "" | "." => Some(path),
+        ".." => (!path.is_empty()).then(|| folder(&path).to_owned()),
+        _ => Some(joined(&path, name)),
+    };
+    if relative.starts_with('/') { None } else { relative.split('/').try_fold(place.to_owned(), step) }
+}
+
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

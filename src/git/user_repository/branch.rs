@@ -88,7 +88,8 @@ impl UserRepository {
         base: &Files,
         changes: &[PlannedCommit],
     ) -> Result<Vec<String>> {
-        let entries = self.entries(commit)?;
+        // The checkout's own attributes may be another branch's, or outside its sparse paths.
+        let (entries, git) = (self.entries(commit)?, self.git.clone().variable("GIT_ATTR_SOURCE", commit.as_str()));
         let known: HashMap<&str, _> = entries.iter().map(|entry| (entry.path.as_str(), entry)).collect();
         let submodule_of = |path: &str| {
             let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
@@ -106,7 +107,7 @@ impl UserRepository {
             }
             for (path, blob) in &change.files {
                 if base.get(path) != Some(blob) {
-                    let id = self.git.feed(&["hash-object", "-w", "--stdin", "--path", path], &source.read(*blob)?)?;
+                    let id = git.feed(&["hash-object", "-w", "--stdin", "--path", path], &source.read(*blob)?)?;
                     lines += &format!("{:o} {id}\t{path}\0", u32::from(blob.mode()));
                 } else if let Some(entry) = known.get(path.as_str()) {
                     lines += &format!("{} {}\t{path}\0", entry.mode, entry.id);

@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::UserRepository;
 use crate::git::Folder;
 use crate::git::program::Git;
-use crate::util::CommitId;
 use crate::util::text::quoted;
+use crate::util::{CommitId, blocking};
 
 /// One commit's ancestors and tags. It has none of the user's other branches, stashes, remotes or settings.
 pub struct History {
@@ -35,6 +35,8 @@ impl UserRepository {
     /// `cache` is a folder for this repository alone, so only new commits are copied.
     pub fn history(&self, commit: &CommitId, cache: &Path) -> Result<History> {
         std::fs::create_dir_all(cache)?;
+        let lock = std::fs::File::create(cache.join("autoknit.lock"))?;
+        blocking(|| lock.lock())?;
         let git = Git::at(cache).variable("GIT_DIR", cache).setting("gc.auto=0").setting("maintenance.auto=false");
         let format = if commit.len() > 40 { "--object-format=sha256" } else { "--object-format=sha1" };
         if !cache.join("objects").exists() {
@@ -45,7 +47,8 @@ impl UserRepository {
 
         let scratch = tempfile::tempdir()?;
         git.clone().with_index(&scratch.path().join("index")).run(&["read-tree", commit])?;
-        let tags = git.run(&["for-each-ref", "--merged", commit, "--format=%(objectname) %(refname)", "refs/tags"])?;
+        let tags =
+            self.git.run(&["for-each-ref", "--merged", commit, "--format=%(objectname) %(refname)", "refs/tags"])?;
         let settings = match commit.len() {
             40 => "[core]\nrepositoryformatversion = 0\n",
             _ => "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n",

@@ -57,6 +57,7 @@ impl Registry {
         let mut named = Vec::new();
         for (name, value) in variables {
             let name = name.to_string_lossy().to_uppercase();
+            protect_logins(&format!("{name}={}", value.to_string_lossy()));
             if !NOT_SETTINGS.iter().any(|start| name.starts_with(start)) {
                 let is_settings_file = name.ends_with("CONFIG_FILE") || name.ends_with("CONFIG");
                 let list = if is_settings_file { &mut files } else { &mut named };
@@ -71,8 +72,22 @@ impl Registry {
         named.retain(|path| path.canonicalize().is_ok_and(|real| !places.is_personal(&real)));
         // git, which fetches some packages, fails on settings that it can find but not read.
         files.extend([".netrc", ".gitconfig", ".config/git/config"].map(|name| home.join(name)));
+        files.iter().flat_map(std::fs::read_to_string).for_each(|text| protect_logins(&text));
         files.extend(named);
         files
+    }
+}
+
+/// What an installer prints may be shown to a model, so the passwords and tokens in its settings are kept out of that.
+fn protect_logins(settings: &str) {
+    for line in settings.lines() {
+        let words: Vec<&str> =
+            line.split([' ', '\t', '=', '"', '\'', '<', '>']).filter(|word| !word.is_empty()).collect();
+        let is_key =
+            |word: &str| ["password", "token", "_auth"].iter().any(|ending| word.to_lowercase().ends_with(ending));
+        words.windows(2).filter(|pair| is_key(pair[0])).for_each(|pair| secret::protect(pair[1]));
+        let logins = words.iter().filter_map(|word| Some(word.split_once("://")?.1.rsplit_once('@')?.0));
+        logins.for_each(|login| secret::protect(login.rsplit(':').next().unwrap_or(login)));
     }
 }
 

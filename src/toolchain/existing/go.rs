@@ -39,7 +39,7 @@ impl Ecosystem for Go {
     }
 
     /// Even under a go.work, `./...` stops at the next module.
-    fn is_workspace(&self, _: ProjectFolder) -> bool {
+    fn has_member(&self, _: ProjectFolder, _: &str) -> bool {
         false
     }
 
@@ -62,8 +62,17 @@ impl Ecosystem for Go {
         project.read("go.mod").split_whitespace().any(|word| word == package.name)
     }
 
-    fn add_command(&self, _: ProjectFolder, _: &str, package: &NewPackage) -> Result<String, String> {
-        Ok(format!("go get {}", shell_word(&package.name)))
+    fn add_command(&self, project: ProjectFolder, _: &str, package: &NewPackage) -> Result<String, String> {
+        if project.has("vendor/modules.txt") {
+            return Err("the project keeps its packages in vendor/".into());
+        }
+        // No code imports it yet, so Go takes it for another package's dependency.
+        let path = shell_word(package.name.split('@').next().unwrap_or_default());
+        let direct = r#"index(path, $1 == "require" ? $2 : $1) == 1 { sub(/ \/\/ indirect/, "") } 1"#;
+        Ok(format!(
+            "go get {} && awk -v path={path} '{direct}' go.mod >go.new && mv go.new go.mod",
+            shell_word(&package.name)
+        ))
     }
 
     async fn tools(&self, request: &ToolRequest) -> Result<SetupTools> {

@@ -36,7 +36,7 @@ impl Ecosystem for Jvm {
         &["libs.versions.toml", "gradle.properties"]
     }
 
-    fn is_workspace(&self, _: ProjectFolder) -> bool {
+    fn has_member(&self, _: ProjectFolder, _: &str) -> bool {
         true
     }
 

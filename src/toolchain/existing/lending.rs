@@ -13,15 +13,6 @@ use crate::util::text::file_name;
 /// Smaller files are copied, so that a build can write over them.
 const MAX_COPIED_BYTES: usize = 1024 * 1024;
 
-/// Who a copy is for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Audience {
-    /// The program's own checks, in a throwaway copy.
-    Gates,
-    /// An agent's commands. What it leaves in its folder is kept, so it is lent only what git ignores.
-    Agent,
-}
-
 impl PreparedRepository {
     /// `is_lent` says which of the files that the set-up has made.
     pub fn lend(&self, context: &mut CommandContext, is_lent: &dyn Fn(&str) -> bool) -> Result<()> {
@@ -30,6 +21,8 @@ impl PreparedRepository {
             match source.read(path) {
                 Ok(content) if content.len() <= MAX_COPIED_BYTES && source.link_target(path).is_none() => {
                     tree.write(path, &content, source.is_executable(path))?;
+                    // It was made from the code before the change, so no build may take it to be up to date.
+                    tree.make_old(path)?;
                 }
                 _ => lend_entry(&source, tree, path)?,
             }

@@ -23,7 +23,6 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 pub use folder::ProjectFolder;
-pub use lending::Audience;
 pub use prepared::{PreparedRepository, SetupRequest};
 pub use roots::{ProjectRoot, find_roots};
 
@@ -48,8 +47,8 @@ trait Ecosystem: Sync {
     fn manifests(&self) -> &'static [&'static str];
     /// The names of the other files that say what is installed.
     fn locks(&self) -> &'static [&'static str];
-    /// Whether this project also installs and tests the projects below it.
-    fn is_workspace(&self, project: ProjectFolder) -> bool;
+    /// Whether the project also installs and tests the one in this folder of it.
+    fn has_member(&self, project: ProjectFolder, folder: &str) -> bool;
     /// To be run in the project's folder.
     fn commands(&self, project: ProjectFolder) -> FoundCommands;
     /// Whether `member`, which is the project or a folder of it, depends on the package already.
@@ -88,9 +87,8 @@ struct SetupTools {
     path: Vec<PathBuf>,
     /// Where its programs are installed.
     installations: Vec<PathBuf>,
-    /// Folders of autoknit's that commands may read, and those outside them that the set-up may write.
+    /// Other folders of autoknit's that commands may read.
     readable: Vec<PathBuf>,
-    writable: Vec<PathBuf>,
     registry: Option<Registry>,
     /// The starts of the names of the user's variables that the set-up gets.
     settings: &'static [&'static str],
@@ -138,7 +136,7 @@ pub fn detect(top: ProjectFolder, roots: &[ProjectRoot]) -> Detected {
         all.report.extend(found.report.iter().map(|pattern| joined(&root.path, pattern)));
         all.not_run.extend(found.not_run);
     }
-    all.not_run.extend(pre_commit::hooks(top).unknown);
+    all.not_run.extend(pre_commit::not_run(top, &all.lint));
     let FoundCommands { setup, format, build, lint, test, report, not_run } = all;
     let [setup, format, build, lint, test, report] = [setup, format, build, lint, test, report].map(Into::into);
     Detected { commands: Commands { setup, format, build, lint, test, report }, services: ci::services(top), not_run }
@@ -156,7 +154,9 @@ fn shell_word(text: &str) -> String {
 pub fn is_manifest(path: &str) -> bool {
     let name = file_name(path);
     let is_listed = |ecosystem: &&dyn Ecosystem| [ecosystem.manifests(), ecosystem.locks()].concat().contains(&name);
-    ALL.iter().any(is_listed) || path.contains("requirements") && path.ends_with(".txt")
+    ALL.iter().any(is_listed)
+        || ["requirements", "constraints"].iter().any(|word| path.contains(word))
+            && (path.ends_with(".txt") || path.ends_with(".in"))
 }
 
 /// Whether the commands of a project in this language can be worked out.

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 
 use super::checkers::{Checks, NODE, checker_in};
 use super::folder::entries;
+use super::roots::{is_among, with_manifests};
 use super::scripts::steps_of;
 use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, ci, in_folder, shell_word};
 use crate::git::Folder;
@@ -87,11 +88,12 @@ impl Manager {
         }
     }
 
-    fn test_members(&self) -> &'static str {
+    /// Runs a script in each member of the workspace that has it.
+    fn in_members(&self, script: &str) -> String {
         match self.name {
-            "pnpm" => "pnpm --recursive test",
-            "yarn" if self.is_berry() => "yarn workspaces foreach --all run test",
-            _ => "npm test --workspaces --if-present",
+            "pnpm" => format!("pnpm --recursive run {script}"),
+            "yarn" if self.is_berry() => format!("yarn workspaces foreach --all --topological run {script}"),
+            _ => format!("npm run {script} --workspaces --if-present"),
         }
     }
 }
@@ -127,25 +129,43 @@ impl Ecosystem for Node {
             "yarn.lock",
             ".npmrc",
             ".yarnrc.yml",
+            ".yarnrc",
+            ".pnpmfile.cjs",
         ]
     }
 
-    fn is_workspace(&self, project: ProjectFolder) -> bool {
-        project.data("pnpm-workspace.yaml")["packages"].is_array()
-            || !project.data("package.json")["workspaces"].is_null()
+    fn has_member(&self, project: ProjectFolder, folder: &str) -> bool {
+        let listed = &project.data("package.json")["workspaces"];
+        [listed, &listed["packages"], &project.data("pnpm-workspace.yaml")["packages"]]
+            .iter()
+            .any(|globs| is_among(folder, globs))
     }
 
     fn commands(&self, project: ProjectFolder) -> FoundCommands {
         let (manifest, manager) = (project.data("package.json"), manager(project));
         let has_script =
             |name: &str| manifest["scripts"][name].as_str().is_some_and(|text| !text.contains("no test specified"));
-        let script =
-            |name: &str| if has_script(name) { steps_of(project, &format!("npm run {name}")) } else { Vec::new() };
+        let members: Vec<_> = with_manifests(project, self)
+            .into_iter()
+            .filter(|folder| !folder.is_empty() && self.has_member(project, folder))
+            .collect();
+        let script = |name: &str| {
+            if has_script(name) {
+                return steps_of(project, &format!("npm run {name}"));
+            }
+            let has_it = |member: &&str| project.data(&joined(member, "package.json"))["scripts"][name].is_string();
+            Vec::from_iter(members.iter().any(has_it).then(|| manager.in_members(name)))
+        };
         let has_package =
             |name: &str| !manifest["devDependencies"][name].is_null() || !manifest["dependencies"][name].is_null();
         let is_check = |step: &String| checker_in(NODE, step).is_some();
 
-        let (mut test, linting, build) = (script("test"), LINT_SCRIPTS.map(script).concat(), script("build"));
+        let (mut test, linting, mut build) = (script("test"), LINT_SCRIPTS.map(script).concat(), script("build"));
+        if build.is_empty() && has_script("prepare") {
+            // What the installation has built is from the code before the change.
+            build
+                .extend(script("prepare").into_iter().filter(|step| !step.contains("husky") && !step.contains("hook")));
+        }
         let mut checks = Checks::default();
         checks.add(NODE, &[test.clone(), linting.clone(), ci::steps(project)].concat());
         checks.add(NODE, &["check", "format", "fmt"].map(script).concat());
@@ -157,7 +177,7 @@ impl Ecosystem for Node {
         if test.is_empty() {
             let runner =
                 RUNNERS.iter().find(|(name, _)| has_package(name)).map_or("node --test", |(_, command)| command);
-            test.push(if self.is_workspace(project) { manager.test_members() } else { runner }.into());
+            test.push(runner.into());
         }
         // Plug'n'Play keeps no node_modules, so only yarn finds the programs.
         let is_pnp = manager.is_berry() && !project.read(".yarnrc.yml").contains("node-modules");

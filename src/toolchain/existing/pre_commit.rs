@@ -24,12 +24,12 @@ pub struct Hooks {
     pub steps: Vec<String>,
     /// For each checker, the packages that its hook would install.
     pub packages: Vec<(&'static str, Vec<String>)>,
-    pub unknown: Vec<String>,
+    /// Each hook's id, with its checker if that is known.
+    ids: Vec<(String, Option<&'static str>)>,
 }
 
 pub fn hooks(project: ProjectFolder) -> Hooks {
-    let (settings, mut hooks, mut unknown) =
-        (project.at("").data(".pre-commit-config.yaml"), Hooks::default(), Vec::new());
+    let (settings, mut hooks) = (project.at("").data(".pre-commit-config.yaml"), Hooks::default());
     for source in items(&settings["repos"]) {
         let version = text(&source["rev"]).trim_start_matches('v');
         let pin = if version.contains('.') { format!("=={version}") } else { String::new() };
@@ -40,10 +40,9 @@ pub fn hooks(project: ProjectFolder) -> Hooks {
             let arguments: Vec<String> = texts(&hook["args"]).into_iter().map(shell_argument).collect();
             let files = if hook["pass_filenames"] == false { "" } else { "." };
             let steps = steps_behind(project, &format!("{command} {} {files}", arguments.join(" ")));
-            let Some((checker, _)) = steps.iter().find_map(|step| checker_in(PYTHON, step)) else {
-                unknown.push(id);
-                continue;
-            };
+            let checker = steps.iter().find_map(|step| checker_in(PYTHON, step)).map(|(checker, _)| checker);
+            hooks.ids.push((id.to_owned(), checker));
+            let Some(checker) = checker else { continue };
             let more = texts(&hook["additional_dependencies"]).into_iter().map(String::from);
             hooks
                 .packages
@@ -51,8 +50,16 @@ pub fn hooks(project: ProjectFolder) -> Hooks {
             hooks.steps.extend(steps);
         }
     }
-    hooks.unknown.extend((!unknown.is_empty()).then(|| format!("the pre-commit hooks {}", unknown.join(", "))));
     hooks
+}
+
+/// Names the hooks that none of the `lint` commands stands for.
+pub fn not_run(top: ProjectFolder, lint: &[String]) -> Option<String> {
+    let is_run = |name: &str| lint.iter().any(|command| command.contains(name));
+    let ids = hooks(top).ids.into_iter().filter(|(id, checker)| !is_run(checker.unwrap_or(id))).map(|(id, _)| id);
+    Some(ids.collect::<Vec<_>>().join(", "))
+        .filter(|ids| !ids.is_empty())
+        .map(|ids| format!("the pre-commit hooks {ids}"))
 }
 
 fn shell_argument(word: &str) -> String {

@@ -54,6 +54,7 @@ pub struct PreparedRepository {
     pub(super) roots: Vec<ProjectRoot>,
     pub(super) tools: Vec<(&'static dyn Ecosystem, SetupTools)>,
     pub(super) installed: Installed,
+    history: Option<PathBuf>,
 }
 
 /// What the set-up has done to its copy.
@@ -106,12 +107,14 @@ impl PreparedRepository {
         let scripts = format!("pip uv pnpm yarn {}", request.commands.lines().join("\n"));
         let mut prepared = Self::empty(request, home.to_owned(), &scripts).await?;
         let _ = prepared.install(request, installation, add_commands(request)).await?;
-        prepared.shell(request, installation)
+        // A model reads all that it prints, so it has none of the user's logins.
+        prepared.equipped(installation.command(&[], &[], &[]))
     }
 
     async fn empty(request: &SetupRequest<'_>, home: PathBuf, scripts: &str) -> Result<Self> {
         let (tools, roots) = (tools(request, &home, scripts).await?, request.roots.to_vec());
-        Ok(Self { home, fault: None, roots, tools, installed: Installed::default() })
+        let history = request.history.map(|history| history.objects.clone());
+        Ok(Self { home, fault: None, roots, tools, installed: Installed::default(), history })
     }
 
     async fn install(
@@ -157,16 +160,15 @@ impl PreparedRepository {
         let all = || self.tools.iter().map(|(_, tools)| tools);
         let registries: Vec<_> = all().filter_map(|tools| tools.registry).collect();
         let settings: Vec<&str> = all().flat_map(|tools| tools.settings).copied().collect();
-        let mut command = installation.command(&registries, &[], &settings);
-        all().flat_map(|tools| &tools.writable).try_for_each(std::fs::create_dir_all)?;
-        command.writable.extend(all().flat_map(|tools| tools.writable.clone()));
+        Ok(self.equipped(installation.command(&registries, &[], &settings))?.variables(request.variables.clone()))
+    }
+
+    fn equipped(&self, mut command: Command) -> Result<Command> {
+        let all = || self.tools.iter().map(|(_, tools)| tools);
         command.cwd = self.home.join(TREE);
         self.equip_with_tools(&mut command, &self.home.join(TREE))?;
         let folders = [("XDG_CACHE_HOME", Environment::cache()), ("XDG_STATE_HOME", self.home.join("state"))];
-        Ok(command
-            .variables(folders)
-            .variables(all().flat_map(|tools| tools.online.clone()))
-            .variables(request.variables.clone()))
+        Ok(command.variables(folders).variables(all().flat_map(|tools| tools.online.clone())))
     }
 
     /// What the set-up and all later commands share.
@@ -186,7 +188,9 @@ impl PreparedRepository {
         command.env.extend([("PATH".into(), std::env::join_paths(path)?), (OsString::from("CI"), "true".into())]);
         command.env.extend(all().flat_map(|tools| tools.variables.clone()));
         command.installations.extend(all().flat_map(|tools| tools.installations.clone()));
-        command.readable.extend(all().flat_map(|tools| tools.readable.clone()).chain([self.home.clone()]));
+        command.readable.extend(
+            all().flat_map(|tools| tools.readable.clone()).chain([self.home.clone()]).chain(self.history.clone()),
+        );
         Ok(())
     }
 
@@ -217,6 +221,11 @@ impl PreparedRepository {
         &self.installed.manifests
     }
 
+    /// Whether the set-up has compiled some of the repository's code to a library.
+    pub fn has_compiled_code(&self) -> bool {
+        self.installed.files.iter().any(|path| [".so", ".node", ".dylib"].iter().any(|ending| path.ends_with(ending)))
+    }
+
     /// The package that an import needs, if the manifests in `top` lack it.
     pub fn undeclared(&self, top: ProjectFolder, file: &str, import: &str) -> Option<String> {
         let (ecosystem, _) = self.tools.iter().find(|(ecosystem, _)| ecosystem.is_code(file))?;
@@ -238,9 +247,10 @@ async fn tools(
     for ecosystem in ALL {
         let projects: Vec<ProjectFolder> = roots_of(request, ecosystem).map(|root| top.at(root)).collect();
         if !projects.is_empty() {
-            let mut tools = ecosystem.tools(&ToolRequest { projects, home, scripts, sandbox: request.sandbox }).await?;
-            tools.readable.extend(request.history.map(|history| history.objects.clone()));
-            all.push((ecosystem, tools));
+            all.push((
+                ecosystem,
+                ecosystem.tools(&ToolRequest { projects, home, scripts, sandbox: request.sandbox }).await?,
+            ));
         }
     }
     Ok(all)
@@ -260,9 +270,13 @@ fn is_shared(request: &SetupRequest) -> bool {
 /// Another commit with the same manifests has the same installation.
 fn key(request: &SetupRequest, tools: &[(&dyn Ecosystem, SetupTools)], additions: &[Result<String, String>]) -> String {
     let setup = request.commands.setup.join("\n");
-    let is_input = |path: &&String| is_manifest(path) || setup.contains(path.as_str()) || path.ends_with(".patch");
+    let is_input = |path: &&String| {
+        is_manifest(path)
+            || setup.contains(path.as_str())
+            || [".patch", ".tgz", ".whl"].iter().any(|ending| path.ends_with(ending))
+    };
     let inputs: Vec<_> = request.files.iter().filter(|(path, _)| is_input(path)).collect();
-    let identity = if is_shared(request) { Path::new("") } else { request.identity };
+    let identity = if is_shared(request) { None } else { Some((request.identity, request.history.is_some())) };
     let tools: Vec<_> = tools.iter().map(|(_, tools)| (&tools.version, &tools.before, &tools.warm_up)).collect();
     fingerprint(&format!("{identity:?} {setup} {additions:?} {inputs:?} {tools:?}"))
 }

@@ -1,8 +1,12 @@
 //! Which projects of a repository a task concerns.
 
+use serde_json::Value;
+
+use super::folder::texts;
 use super::{ALL, Ecosystem, ProjectFolder};
+use crate::spec::Pattern;
 use crate::syntax::Languages;
-use crate::util::text::{file_name, folder};
+use crate::util::text::{file_name, folder, joined, resolved};
 
 /// Manifests in these are samples, and no projects.
 const NOT_PROJECTS: [&str; 7] = ["fixtures", "testdata", "node_modules", "vendor", "test", "tests", "__tests__"];
@@ -48,13 +52,11 @@ pub fn find_roots(top: ProjectFolder, work: &[(&str, &str)]) -> (Vec<ProjectRoot
                 }
             }
         }
-        let ways: Vec<String> =
-            chosen.iter().filter(|root| !root.is_empty()).map(|root| format!("../{}", file_name(root))).collect();
-        let is_dependant = |root: &&str| {
-            let mut manifests = ecosystem.manifests().iter().map(|name| top.at(root).read(name));
-            manifests.any(|text| ways.iter().any(|way| text.contains(way)))
-        };
-        chosen.extend(projects.iter().copied().filter(is_dependant));
+        while let Some(dependant) =
+            projects.iter().find(|root| !chosen.contains(root) && uses_any(top.at(root), ecosystem, &chosen))
+        {
+            chosen.push(dependant);
+        }
         chosen.sort_unstable();
         chosen.dedup();
         roots.extend(chosen.into_iter().map(|path| ProjectRoot { path: path.to_owned(), ecosystem }));
@@ -75,14 +77,31 @@ pub(super) fn with_manifests<'a>(top: ProjectFolder<'a>, ecosystem: &dyn Ecosyst
 
 /// Those that are no member of a workspace.
 fn projects<'a>(top: ProjectFolder<'a>, ecosystem: &dyn Ecosystem) -> Vec<&'a str> {
-    let (mut projects, mut workspaces) = (Vec::new(), Vec::new());
+    let mut projects = Vec::new();
     for root in with_manifests(top, ecosystem) {
-        if enclosing(&workspaces, root).is_none() {
+        let outer = enclosing(&projects, root);
+        if !outer.is_some_and(|outer| ecosystem.has_member(top.at(outer), root[outer.len()..].trim_start_matches('/')))
+        {
             projects.push(root);
-            workspaces.extend(ecosystem.is_workspace(top.at(root)).then_some(root));
         }
     }
     projects
+}
+
+/// Whether a workspace's list of globs takes in a folder.
+pub(super) fn is_among(folder: &str, globs: &Value) -> bool {
+    let matches = |glob: &str| Pattern::from(joined(glob.trim_end_matches('/'), "a.b")).matches(&joined(folder, "a.b"));
+    let (left_out, taken): (Vec<&str>, Vec<&str>) = texts(globs).into_iter().partition(|glob| glob.starts_with('!'));
+    taken.into_iter().any(matches) && !left_out.into_iter().any(|glob| matches(&glob[1..]))
+}
+
+/// Whether a project's manifests lead to one of `others` by a relative path, or a go.work joins them.
+fn uses_any(project: ProjectFolder, ecosystem: &dyn Ecosystem, others: &[&str]) -> bool {
+    let manifests: String = ecosystem.manifests().iter().map(|name| project.read(name)).collect();
+    let mut ways = manifests.split(['"', '\'', ':', ' ', '\n', '[']).filter(|word| word.starts_with(".."));
+    let is_joined =
+        !others.is_empty() && project.has("go.mod") && ecosystem.is_code("a.go") && project.at("").has("go.work");
+    is_joined || ways.any(|way| resolved(project.root, way).is_some_and(|place| others.contains(&place.as_str())))
 }
 
 /// The innermost of the folders that holds the path.

@@ -7,12 +7,12 @@ use async_trait::async_trait;
 
 use super::checkers::{Checks, RUST};
 use super::folder::entries;
-use super::roots::with_manifests;
+use super::roots::{is_among, with_manifests};
 use super::scripts::steps_behind;
 use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, ci, in_folder, shell_word};
 use crate::git::Folder;
 use crate::journal::NewPackage;
-use crate::sandbox::{Registry, cargo_home};
+use crate::sandbox::{Environment, Registry, cargo_home};
 use crate::toolchain::installer::{Variables, env_vars};
 use crate::toolchain::rust::installer::{self, REGISTRY_VARIABLES};
 use crate::util::text::joined;
@@ -45,8 +45,11 @@ impl Ecosystem for Cargo {
         &["Cargo.lock"]
     }
 
-    fn is_workspace(&self, project: ProjectFolder) -> bool {
-        project.data("Cargo.toml")["workspace"].is_object()
+    /// A crate that the project depends on by its path is a member too.
+    fn has_member(&self, project: ProjectFolder, folder: &str) -> bool {
+        let (workspace, inner) =
+            (&project.data("Cargo.toml")["workspace"], project.data(&joined(folder, "Cargo.toml")));
+        workspace.is_object() && inner["workspace"].is_null() && !is_among(folder, &workspace["exclude"])
     }
 
     fn commands(&self, project: ProjectFolder) -> FoundCommands {
@@ -92,7 +95,12 @@ impl Ecosystem for Cargo {
     }
 
     async fn tools(&self, request: &ToolRequest) -> Result<SetupTools> {
-        let (version, tools) = installer::toolchain().await?;
+        let (version, mut tools) = installer::toolchain().await?;
+        // A set-up runs the repository's code, so it may not write to the user's own cargo home.
+        let downloads = Environment::cache().join("cargo");
+        tools.variables.push(("CARGO_HOME".into(), downloads.clone().into()));
+        let settings =
+            ["config.toml", "credentials.toml"].map(|name| shell_word(&cargo_home().join(name).to_string_lossy()));
         let mut warm_up = Vec::new();
         for project in &request.projects {
             let builds = tests(*project).into_iter().map(|test| format!("{test} --no-run"));
@@ -105,7 +113,12 @@ impl Ecosystem for Cargo {
             version,
             path: tools.path,
             installations: tools.roots,
-            writable: vec![cargo_home()],
+            readable: vec![downloads.clone()],
+            before: vec![format!(
+                "mkdir -p {0} && ln -sf {1} {0}",
+                shell_word(&downloads.to_string_lossy()),
+                settings.join(" ")
+            )],
             registry: Some(Registry::Cargo),
             settings: &REGISTRY_VARIABLES,
             variables: tools.variables,

@@ -19,7 +19,36 @@ pub fn steps_of(project: ProjectFolder, script: &str) -> Vec<String> {
 
 /// The same through Makefiles and shell scripts too. That loses their logic, so it only tells which tools are used.
 pub fn steps_behind(project: ProjectFolder, script: &str) -> Vec<String> {
-    expand(project, script, true, MAX_DEPTH).into_iter().filter(|step| is_simple(step)).collect()
+    expand(project, &without_placeholders(script), true, MAX_DEPTH).into_iter().filter(|step| is_simple(step)).collect()
+}
+
+/// A workflow's `${{ matrix.x }}` is left out with its option, and a list of all tracked files becomes `.`.
+fn without_placeholders(script: &str) -> String {
+    let mut script = script.to_owned();
+    for (start, end, put) in [("${{", "}}", "{}"), ("$(git ls-files", ")", ".")] {
+        while let Some((before, after)) =
+            script.split_once(start).and_then(|(before, rest)| Some((before, rest.split_once(end)?.1)))
+        {
+            script = format!("{before}{put}{after}");
+        }
+    }
+    script
+        .lines()
+        .map(|line| if line.contains("{}") { without_unknowns(line) } else { line.to_owned() } + "\n")
+        .collect()
+}
+
+/// Without the words in braces, and the options that they are the values of.
+pub fn without_unknowns(line: &str) -> String {
+    let mut words: Vec<&str> = Vec::new();
+    for word in line.split_whitespace() {
+        if !word.contains(['{', '}']) {
+            words.push(word);
+        } else if !word.starts_with('-') {
+            words.pop_if(|option| option.starts_with('-') && !option.contains('='));
+        }
+    }
+    words.join(" ")
 }
 
 /// It is one program with its arguments.

@@ -80,8 +80,8 @@ fn a_monorepo_sets_up_the_changed_project_and_its_dependants() {
     let files = [
         ("libs/core/Cargo.toml", ""),
         ("libs/core/tests/fixtures/x/Cargo.toml", "[features]\na = []"),
-        ("my app/Cargo.toml", "[dependencies]\ncore.path = '../core'\nserde.optional = true"),
-        ("other/Cargo.toml", ""),
+        ("my app/Cargo.toml", "[dependencies]\ncore.path = '../libs/core'\nserde.optional = true"),
+        ("other/Cargo.toml", "[dependencies]\ncore.path = '../core'"),
         ("web/package.json", "{}"),
     ];
     let mut lines = commands(&files, "rust", "libs/core/tests/fixtures/x/a.rs");

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::ProjectFolder;
 use super::folder::{entries, items, texts};
-use super::scripts::steps_behind;
+use super::scripts::{steps_behind, without_unknowns};
 
 /// What one environment installs and runs.
 pub struct ToxEnvironment {
@@ -70,13 +70,5 @@ fn without_substitutions(line: &str) -> String {
     if let Some((before, rest)) = line.split_once("{posargs:") {
         line = before.to_owned() + &rest.replacen('}', "", 1);
     }
-    let mut words: Vec<&str> = Vec::new();
-    for word in line.split_whitespace() {
-        if !word.contains(['{', '}']) {
-            words.push(word);
-        } else if !word.starts_with('-') {
-            words.pop_if(|option| option.starts_with("--") && !option.contains('='));
-        }
-    }
-    words.join(" ")
+    without_unknowns(&line)
 }

@@ -1,6 +1,6 @@
 //! Reads what `cargo test` prints. Its JSON is not stable, and a test program may have a harness of its own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::toolchain::rust::test_runner::{explanation, locate};
 use crate::toolchain::{CommandContext, Outcome, TestRequest, TestResult};
@@ -9,7 +9,8 @@ use crate::util::text::{clip, file_name};
 pub fn read(printed: &str, context: &CommandContext, request: &TestRequest) -> Vec<TestResult> {
     let lines: Vec<&str> = printed.lines().collect();
     let is_heading = |line: &str| line.starts_with("     Running ") || line.starts_with("   Doc-tests ");
-    let mut results = Vec::new();
+    let (mut results, cases) = (Vec::new(), request.suite.cases.iter());
+    let written: HashSet<(&str, &str)> = cases.map(|case| (case.file.as_str(), case.name.as_str())).collect();
     for section in lines.chunk_by(|_, next| !is_heading(next)).filter(|section| is_heading(section[0])) {
         let (root, first, details) = (root_of(section[0], context, request), results.len(), details(section));
         for (id, outcome) in section.iter().filter_map(|line| result_in(line)) {
@@ -21,7 +22,21 @@ pub fn read(printed: &str, context: &CommandContext, request: &TestRequest) -> V
                 _ => Some(locate(&context.tree, &root, id)).map(|test| (test.file, test.name)).unwrap_or_default(),
             };
             let detail = explanation(details.get(id).map_or("", String::as_str));
-            results.push(TestResult { file, name, variant: String::new(), outcome, detail, seconds: 0.0 });
+            // A macro such as rstest makes a module of cases from one written test.
+            let is_written = |name: &str| written.contains(&(file.as_str(), name));
+            let own = name
+                .rmatch_indices("::")
+                .map(|(end, _)| end)
+                .find(|end| !is_written(&name) && is_written(&name[..*end]));
+            let (name, variant) = name.split_at(own.unwrap_or(name.len()));
+            results.push(TestResult {
+                name: name.into(),
+                variant: variant.into(),
+                file,
+                outcome,
+                detail,
+                seconds: 0.0,
+            });
         }
         let has_failed = section.iter().any(|line| line.starts_with("error: test failed"));
         if has_failed && results[first..].iter().all(|result| result.outcome != Outcome::Failed) {

@@ -85,6 +85,8 @@ pub fn with_full_report(script: &str) -> String {
     let with = |script: String, start: &str, option: &str| {
         if script.contains(option) { script } else { script.replace(start, &format!("{start} {option}")) }
     };
+    // A script's own options are joined to ours, and do not take their place.
+    let script = script.replace("NODE_OPTIONS=", "NODE_OPTIONS=\"$NODE_OPTIONS \"");
     let script = script.split(' ').map(|word| if word == "go" { "\0go" } else { word }).collect::<Vec<_>>().join(" ");
     with(with(script, "\0go test", "-json").replace('\0', ""), "cargo test", "--no-fail-fast")
 }

@@ -32,6 +32,15 @@ fn an_item_needs_a_test_that_fails_on_the_base_unless_it_is_unchanged() {
     let task = change_of(&[CALC], writing(&[("calc/core.py", &rewritten), ("tests/test_neg.py", test)]));
     task.build().exits(3).says("A1: its tests also pass on the code as it was");
 
+    // The new name that the first test imports does not excuse the second.
+    let both = format!(
+        "{}\n\ndef test_a2_neg():\n    assert neg(1) == -1\n",
+        DOUBLE_TEST.replace("import double", "import double, neg")
+    );
+    let part = writing(&[("calc/core.py", &DOUBLE.replace("-a", "0 - a")), ("tests/test_both.py", &both)]);
+    let task = change_of(&[CALC], part.with("acceptance", json!(["It doubles.", "neg takes text."])));
+    lacks(&task.build().exits(3).says("A2: its tests also pass").text, "A1: its");
+
     let unchanged = json!([{"text": "neg subtracts.", "check": "unchanged"}]);
     let task = change_of(&[CALC], writing(&[("calc/core.py", &rewritten)]).with("acceptance", unchanged));
     task.build().exits(0).says("1 test passed, 0 failed, 0 skipped");
@@ -78,6 +87,12 @@ fn a_skipped_test_counts_only_if_it_waits_for_something_that_was_withheld() {
     task.build().exits(3).says("it is skipped in the sandbox").says("`test_env: [CARGO_MANIFEST_DIR]`");
     let task = task.settings("runtime: {executor_max_rounds: 1, test_env: [CARGO_MANIFEST_DIR]}");
     task.build().exits(3).says("test_neg failed");
+}
+
+#[test]
+fn a_test_that_was_expected_to_fail_may_not_turn_the_suite_red() {
+    let test = "import pytest\nfrom calc import core\n\n\n@pytest.mark.xfail(strict=True)\ndef test_later():\n    assert core.double(1)\n";
+    change_of(&[CALC, &[("tests/test_later.py", test)]], doubling()).build().exits(3).says("test_later failed");
 }
 
 #[test]

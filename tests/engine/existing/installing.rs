@@ -8,7 +8,7 @@ const PROJECT: &str = "[project]\nname = 'calc'\nversion = '1'\nrequires-python 
 #[ignore = "slow"]
 fn a_project_in_a_monorepo_gets_a_real_build_and_its_extension_is_built_again() {
     let manifest = "[build-system]\nrequires = ['setuptools', 'setuptools-scm']\n[project]\nname = 'calc'\ndynamic = ['version']\n\
-                    [tool.setuptools_scm]\nroot = '../..'\nversion_file = 'services/calc/code/calc/_version.py'\n";
+                    [tool.setuptools_scm]\nroot = '../..'\nversion_file = 'code/calc/_version.py'\n";
     let build = "from setuptools import Extension, setup\n\nsetup(package_dir={'': 'code'}, packages=['calc'], ext_modules=[Extension('calc.fast', ['fast.c'])])\n";
     let extension = |factor: u8| {
         format!(
@@ -57,7 +57,9 @@ fn a_package_goes_into_the_manifest_and_lock_of_uv_and_poetry() {
 #[ignore = "needs Node"]
 fn a_workspaces_packages_are_those_of_the_tree_under_test() {
     let test = |title: &str, call: &str| {
-        format!("require('node:test')('{title}', () => require('node:assert').equal(require('@x/core').{call}, 6));\n")
+        format!(
+            "const test = require('node:test'), assert = require('node:assert');\ntest('{title}', () => assert.equal(require('@x/core').{call}, 6));\n"
+        )
     };
     let (old, new) = (test("adds", "add(3, 3)"), test("A1 doubles", "double(3)"));
     let core = "exports.add = (a, b) => a + b;\n";
@@ -81,4 +83,14 @@ fn a_workspaces_packages_are_those_of_the_tree_under_test() {
         task.build().exits(0).says("2 tests passed");
         has(&task.delivered("packages/core/package.json"), "is-number");
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_manifest_that_a_module_edits_is_what_gets_installed() {
+    let files = [("requirements.txt", "six\n"), ("calc/__init__.py", "import six\n")];
+    change_of(&[CALC, &files], doubling().file("requirements.txt", "idna\n"))
+        .build()
+        .exits(3)
+        .says("No module named 'six'");
 }

@@ -42,6 +42,16 @@ fn no_executor_is_paid_while_the_tests_do_not_run_and_the_users_commands_come_fi
 }
 
 #[test]
+fn the_agent_may_not_leave_out_what_does_not_run() {
+    let answer = Reply::text("```yaml\ncommands: {test: python -m pytest tests/test_core.py}\n```");
+    let script = move |request: &Request| (request.role == "setup").then(|| answer.clone());
+    let test = "from calc.core import neg\n\n\ndef test_neg():\n    import six\n    assert neg(1) == -1\n";
+    let task = scripted(project([careless()]), script).in_repository(&[CALC, &[("tests/test_neg.py", test)]]);
+    task.build().exits(3).says("test_neg: it fails in the sandbox");
+    has(&task.prompts("setup", "")[2].latest, "test_neg is left out");
+}
+
+#[test]
 fn a_linter_that_cannot_run_has_checked_nothing() {
     let task = change_of(&[CALC], doubling()).with_header("commands: {lint: no-such-linter}");
     task.build().exits(3).says("no-such-linter: it cannot run in the sandbox");

@@ -9,7 +9,7 @@ use crate::toolchain::existing::{FoundCommands, ProjectFolder, ci, pre_commit, t
 
 /// For a project without a linter: undefined names, and other things that cannot be meant.
 const REAL_ERRORS_ONLY: &str = "ruff check --isolated --select F82,F50,F52,F63,F70,E9 .";
-const MAX_TEST_COMMANDS: usize = 2;
+const MAX_TEST_COMMANDS: usize = 4;
 
 pub fn find(project: ProjectFolder) -> FoundCommands {
     let (tox, hooks) = (tox::environments(project), pre_commit::hooks(project));
@@ -78,7 +78,7 @@ fn as_test(step: &str) -> Option<String> {
     if let Some(at) = words.iter().position(|word| *word == "-n") {
         words.drain(at..words.len().min(at + 2));
     }
-    words.retain(|word| !["-x", "-f", "--failfast", "-v", "-vv"].contains(word) && !word.starts_with("--junitxml="));
+    words.retain(|word| !["-x", "-f", "--failfast"].contains(word) && !word.starts_with("--junitxml="));
     is_test.then(|| words.join(" "))
 }
 

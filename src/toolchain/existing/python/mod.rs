@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 
+use super::roots::is_among;
 use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, shell_word};
 use crate::config;
 use crate::git::Folder;
@@ -44,8 +45,9 @@ impl Ecosystem for Python {
         &["uv.lock", "poetry.lock", ".python-version"]
     }
 
-    fn is_workspace(&self, project: ProjectFolder) -> bool {
-        project.data("pyproject.toml")["tool"]["uv"]["workspace"].is_object()
+    fn has_member(&self, project: ProjectFolder, folder: &str) -> bool {
+        let workspace = &project.data("pyproject.toml")["tool"]["uv"]["workspace"];
+        is_among(folder, &workspace["members"]) && !is_among(folder, &workspace["exclude"])
     }
 
     fn commands(&self, project: ProjectFolder) -> FoundCommands {
