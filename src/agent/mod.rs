@@ -22,6 +22,7 @@ pub use tools::Tool;
 use crate::config::{Effort, Route};
 pub use crate::journal::Cut;
 use crate::journal::Usage;
+use crate::util::error::Exit;
 
 /// What a session is started with. Sessions with one profile share their prompts' opening, and so the provider's cache.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -118,5 +119,16 @@ pub struct Call {
 impl TurnResult {
     pub fn cut_short(cut: Cut) -> Self {
         Self { cut: Some(cut), ..Self::default() }
+    }
+}
+
+/// Where there is no module to hold an agent's fault or the end of the budget against, it ends the command.
+pub fn outside_a_module(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref::<Halt>() {
+        Some(halt) => Exit::NeedsPerson.because(halt.to_string(), halt.next_step()),
+        None if error.is::<AgentFault>() => {
+            Exit::NotReady.because(error.to_string(), "Check the service and `autoknit doctor`, then try again.")
+        }
+        None => error,
     }
 }

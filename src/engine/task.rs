@@ -7,13 +7,12 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Engine, Progress};
-use crate::agent::{Agent, AgentFault, AgentPool, AgentRouter, Halt};
+use crate::agent::{Agent, AgentPool, AgentRouter, outside_a_module};
 use crate::config::{Flags, Role, Settings};
 use crate::health::{Health, Impact};
 use crate::journal::Journal;
 use crate::project::Spec;
 use crate::spec::Plan;
-use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
 
 /// A task directory with all that its use cases share.
@@ -126,15 +125,8 @@ impl Task {
         Ok(Arc::clone(self.pool.insert(Arc::new(pool))))
     }
 
-    /// Outside a run there is no module to hold a fault against, so it ends the command.
     pub(super) async fn planning<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.engine.publish(Progress::Planning(&self.settings.models.route(Role::Planner)));
-        self.engine.unless_interrupted(work).await.map_err(|error| match error.downcast_ref::<Halt>() {
-            Some(halt) => Exit::NeedsPerson.because(halt.to_string(), halt.next_step()),
-            None if error.is::<AgentFault>() => {
-                Exit::NotReady.because(error.to_string(), "Check the service and `autoknit doctor`, then try again.")
-            }
-            None => error,
-        })
+        self.engine.unless_interrupted(work).await.map_err(outside_a_module)
     }
 }

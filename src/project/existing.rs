@@ -48,7 +48,10 @@ impl ExistingRepository {
         let (roots, absent) = existing::find_roots(top, &work.collect::<Vec<_>>());
         let mut detected = existing::detect(top, &roots);
         detected.not_run.extend(absent);
-        detected.services.retain(|service| service.program().is_ok());
+        let absent = detected.services.extract_if(.., |service| service.program().is_err());
+        detected.not_run.extend(
+            absent.map(|service| format!("the {} server that CI starts, which is not installed", service.name())),
+        );
         let hook = |name| Some((name, user.as_ref()?.hook(name)?));
         let hooks: Vec<_> = ["pre-commit", "commit-msg"].into_iter().filter_map(hook).collect();
         let (mut found, commands) = (Setup::default(), &mut detected.commands);
@@ -196,7 +199,10 @@ impl Project {
         files: &Files,
         packages: &[NewPackage],
     ) -> Result<Arc<PreparedRepository>> {
-        let (commands, variables) = (self.commands(), self.test_variables());
+        // A set-up has the network, so one that a model has written gets none of the user's variables.
+        let is_the_agents =
+            existing.found().commands.setup.is_given() && !self.spec.plan.task.commands.setup.is_given();
+        let (commands, variables) = (self.commands(), if is_the_agents { Vec::new() } else { self.test_variables() });
         let edits: Vec<_> = files.iter().filter(|(path, blob)| self.base.files.get(*path) != Some(blob)).collect();
         let source = fingerprint(&format!("{commands:?} {packages:?} {edits:?}"));
         let mut installations = existing.installations.lock().await;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::{Policy, Work, next};
-use crate::agent::AgentPool;
+use crate::agent::{AgentPool, outside_a_module};
 use crate::auditor::review::{write_digest, write_review};
 use crate::gates::Gates;
 use crate::journal::{Cause, Event, Job, ModuleState, Status, Stop, StopCause};
@@ -68,7 +68,7 @@ impl Work for Modules {
     async fn begin(&self) -> Result<()> {
         take_up_hand_edits(&self.project)?;
         // What would stop the work at its end is known before any executor is paid.
-        setup::get_ready(&self.gates, &self.pool).await?;
+        setup::get_ready(&self.gates, &self.pool).await.map_err(outside_a_module)?;
         merge::messages(
             &self.project,
             &Vec::from_iter(self.project.spec.plan.modules.iter().map(|module| (module, false))),

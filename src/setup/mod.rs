@@ -10,6 +10,7 @@ use crate::gates::{Baseline, Gates};
 use crate::journal::Event;
 use crate::project::{ExistingRepository, Project, Setup};
 use crate::sandbox::{Command, Environment, Sandbox};
+use crate::spec::Commands;
 use crate::toolchain::existing::PreparedRepository;
 use crate::util::text::{clip, fenced_block, labelled_lines};
 use crate::util::{template, yaml};
@@ -111,8 +112,10 @@ async fn ask_agent(
                 0,
                 format!("only {} tests pass now, and {} did before", now.counts.passed, before.counts.passed),
             );
-        } else if chosen.lint.len() + chosen.build.len() < commands.lint.len() + commands.build.len() {
-            troubles.insert(0, "a `lint` or `build` command is left out, which only the user may allow".into());
+        } else if let Some(command) =
+            commands.lint.iter().chain(commands.build.iter()).find(|command| !is_kept(command, &chosen))
+        {
+            troubles.insert(0, format!("`{command}` is left out, which only the user may allow"));
         } else if let (None, Some(test)) = (&before.fault, left_out.first()) {
             troubles.insert(0, format!("{test} is left out, which only the user may allow"));
         } else if now.fault.is_none() && (before.fault.is_some() || troubles.len() < before.troubles().len()) {
@@ -122,6 +125,12 @@ async fn ask_agent(
     }
     existing.set_found(earlier);
     Ok(Err(troubles.swap_remove(0)))
+}
+
+/// Whether a command's program is still run, with whatever arguments.
+fn is_kept(command: &str, chosen: &Commands) -> bool {
+    let program = command.rsplit("&&").next().and_then(|last| last.split_whitespace().next()).unwrap_or_default();
+    chosen.lint.iter().chain(chosen.build.iter()).any(|kept| kept.contains(program))
 }
 
 /// The inner error is the agent's reason for giving up.

@@ -107,10 +107,11 @@ fn next(run: &WatchedRun, snapshot: &Snapshot) -> Next {
             let (path, tests) = (run.dir.root().join(&merge.path), count(merge.tests_passed, "test"));
             let remarks =
                 (merge.remarks > 0).then(|| format!(" The report has {} to weigh.", count(merge.remarks, "conflict")));
-            let verdict = format!("with {tests} passing.{}", remarks.unwrap_or_default());
+            let remarks = remarks.unwrap_or_default();
+            let verdict = format!("with {tests} passing.{remarks}");
             match &merge.branch {
                 Some(branch) => (
-                    format!("The result is the branch {branch}, {verdict} Take it:"),
+                    format!("The result is the branch {branch}, where {}.{remarks} Take it:", merge.tests()),
                     command("merge", " --into BRANCH"),
                 ),
                 None if path.exists() => (format!("The result is {}, {verdict}", path.display()), None),

@@ -40,7 +40,13 @@ impl UserRepository {
         let git = self.without_decrypting(Git::at(copy.path())).with_index(&scratch.path().join("index"));
         let git = git.variable("GIT_DIR", &self.git_dir).variable("GIT_WORK_TREE", copy.path());
         git.run(&["read-tree", commit])?;
-        git.variable("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1").run(&["checkout-index", "--all", "--force"])?;
+        let output =
+            git.variable("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1").output(&["checkout-index", "--all", "--force"], b"")?;
+        // A sparse checkout of a partial clone does without some files, and so can its tests.
+        let said = String::from_utf8_lossy(&output.stderr);
+        if !output.status.success() && !said.lines().all(|line| line.contains("unable to read sha1 file")) {
+            return Err(self.refuse(&format!("git cannot check out {commit}"), &[said.trim()], "Repair the clone"));
+        }
 
         for entry in entries {
             let path = joined(place, &entry.path);

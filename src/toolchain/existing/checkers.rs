@@ -14,6 +14,7 @@ pub const PYTHON: &[&str] = &[
     "pylint",
     "codespell",
     "mypy",
+    "stubtest",
     "pyright",
     "basedpyright",
     "ty check",
@@ -30,6 +31,7 @@ pub const NODE: &[&str] = &[
     "biome check",
     "biome ci",
     "biome lint",
+    "biome format",
     "tsc",
     "vue-tsc",
     "tsd",
@@ -43,9 +45,11 @@ pub const GO: &[&str] = &["golangci-lint run", "staticcheck"];
 const FORMATTERS: [(&str, &str); 6] =
     [("ruff format", ""), ("black", ""), ("isort", ""), ("cargo fmt", ""), ("oxfmt", ""), ("prettier", "--write")];
 const CHECKING: [&str; 6] = ["--check", "--check-only", "--diff", "--list-different", "-c", "-l"];
-const FIXING: [&str; 6] = ["--fix", "--write", "-w", "--unsafe-fixes", "--exit-non-zero-on-fix", "--show-fixes"];
+const FIXING: [&str; 7] =
+    ["--fix", "--unsafe", "--write", "-w", "--unsafe-fixes", "--exit-non-zero-on-fix", "--show-fixes"];
 /// Linters that also lay code out, with the command for that.
-const ALSO_FORMATTING: [(&str, &str); 6] = [
+const ALSO_FORMATTING: [(&str, &str); 7] = [
+    ("biome format", "biome format --write ."),
     ("ruff check", "ruff check --quiet --fix-only --fixable I ."),
     ("biome check", "biome format --write ."),
     ("biome ci", "biome format --write ."),
@@ -53,6 +57,9 @@ const ALSO_FORMATTING: [(&str, &str); 6] = [
     ("standard", "standard --fix"),
     ("semistandard", "semistandard --fix"),
 ];
+
+/// Of one checker, such as mypy for each Python.
+const MAX_FORMS: usize = 3;
 
 /// The checks that a project runs, and the formatters that go with them.
 #[derive(Default)]
@@ -81,6 +88,9 @@ impl Checks {
                     // For the others, these letters set the line length or name a file.
                     let checking = if name == "prettier" { &CHECKING[..] } else { &CHECKING[..4] };
                     let is_check = arguments.iter().any(|word| checking.contains(word));
+                    if arguments.contains(&"--debug-check") {
+                        continue;
+                    }
                     let format = line(&[&[write], &without(&[checking, &FIXING].concat())]);
                     (Some(format), is_check.then(|| line(&[&without(&FIXING)])))
                 }
@@ -94,7 +104,9 @@ impl Checks {
             if !used.contains(name) {
                 self.format.extend(format);
             }
-            if let Some(lint) = lint.filter(|_| !refusing.contains(name)) {
+            if let Some(lint) = lint.filter(|_| {
+                !refusing.contains(name) && self.lint.iter().filter(|known| known.starts_with(name)).count() < MAX_FORMS
+            }) {
                 self.lint.insert(lint);
                 self.refusing.insert(name);
             }

@@ -13,6 +13,7 @@ mod python;
 mod roots;
 mod rust;
 mod scripts;
+mod task_runners;
 #[cfg(test)]
 mod tests;
 mod tox;

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 
 use super::checkers::{Checks, NODE, checker_in};
 use super::folder::entries;
+use super::prepared::TREE;
 use super::roots::{is_among, with_manifests};
 use super::scripts::steps_of;
 use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, ci, in_folder, shell_word};
@@ -262,6 +263,15 @@ impl Ecosystem for Node {
         Ok(tools)
     }
 
+    /// vitest's type check writes a cache among its own files, which tests may only read.
+    fn finish(&self, home: &Folder, roots: &[&str]) -> Result<Vec<String>> {
+        let folders = roots.iter().map(|root| joined(&joined(TREE, root), "node_modules/vitest/dist"));
+        folders
+            .filter(|folder| home.is_folder(folder))
+            .try_for_each(|folder| home.link(&format!("{folder}/tsconfig.tmp.tsbuildinfo"), "/dev/null"))?;
+        Ok(Vec::new())
+    }
+
     fn undeclared(&self, top: ProjectFolder, home: &Folder, file: &str, import: &str) -> Option<String> {
         let name = package_of(import);
         let folders: Vec<&str> = file.match_indices('/').map(|(end, _)| &file[..end]).chain([""]).collect();
@@ -272,8 +282,7 @@ impl Ecosystem for Node {
                 || lists.any(|(_, list)| !list[name].is_null() || !list[format!("@types/{name}")].is_null())
         };
         // Another package has brought it along. What is not installed at all fails the checks anyway, or is an alias.
-        let is_installed =
-            |folder: &&str| home.has(&joined(&joined(super::prepared::TREE, folder), &format!("node_modules/{name}")));
+        let is_installed = |folder: &&str| home.has(&joined(&joined(TREE, folder), &format!("node_modules/{name}")));
         let is_package = !import.starts_with('.') && !TypeScriptSyntax::is_standard(name);
         (is_package && folders.iter().any(is_installed) && !folders.iter().any(lists_it)).then(|| name.to_owned())
     }

@@ -101,7 +101,11 @@ fn uses_any(project: ProjectFolder, ecosystem: &dyn Ecosystem, others: &[&str]) 
     let mut ways = manifests.split(['"', '\'', ':', ' ', '\n', '[']).filter(|word| word.starts_with(".."));
     let is_joined =
         !others.is_empty() && project.has("go.mod") && ecosystem.is_code("a.go") && project.at("").has("go.work");
-    is_joined || ways.any(|way| resolved(project.root, way).is_some_and(|place| others.contains(&place.as_str())))
+    // One inside the project that it uses is a sample or a fuzzer, with no tests to protect.
+    let is_used = |place: String| {
+        others.contains(&place.as_str()) && (project.has("go.mod") || enclosing(&[&place], project.root).is_none())
+    };
+    is_joined || ways.any(|way| resolved(project.root, way).is_some_and(is_used))
 }
 
 /// The innermost of the folders that holds the path.

@@ -54,8 +54,11 @@ impl Ecosystem for Cargo {
 
     fn commands(&self, project: ProjectFolder) -> FoundCommands {
         let mut checks = Checks::default();
-        for steps in [ci::steps(project), steps_behind(project, "make lint check fmt"), vec!["cargo fmt --all".into()]]
-        {
+        for steps in [
+            ci::steps(project),
+            steps_behind(project, "make lint check fmt\njust lint clippy check"),
+            vec!["cargo fmt --all".into()],
+        ] {
             checks.add(RUST, &steps.iter().map(|step| step.replace(" +stable", "")).collect::<Vec<_>>());
         }
         let workflows = ci::text(project);

@@ -1,9 +1,8 @@
 //! Takes scripts apart into the simple commands that they run: package scripts, Makefile targets and shell scripts.
 
-use std::collections::HashMap;
-
 use super::ProjectFolder;
 use super::folder::entries;
+use super::task_runners::script_behind;
 
 const MAX_DEPTH: usize = 5;
 const MAX_STEPS: usize = 100;
@@ -22,10 +21,10 @@ pub fn steps_behind(project: ProjectFolder, script: &str) -> Vec<String> {
     expand(project, &without_placeholders(script), true, MAX_DEPTH).into_iter().filter(|step| is_simple(step)).collect()
 }
 
-/// A workflow's `${{ matrix.x }}` is left out with its option, and a list of all tracked files becomes `.`.
+/// A workflow's `${{ matrix.x }}` is left out with its option, a list of all tracked files becomes `.`, and no log is kept.
 fn without_placeholders(script: &str) -> String {
-    let mut script = script.to_owned();
-    for (start, end, put) in [("${{", "}}", "{}"), ("$(git ls-files", ")", ".")] {
+    let mut script = script.replace(" 2>&1", "");
+    for (start, end, put) in [("${{", "}}", "{}"), ("{{", "}}", "{}"), ("$(git ls-files", ")", ".")] {
         while let Some((before, after)) =
             script.split_once(start).and_then(|(before, rest)| Some((before, rest.split_once(end)?.1)))
         {
@@ -34,6 +33,7 @@ fn without_placeholders(script: &str) -> String {
     }
     script
         .lines()
+        .map(|line| line.split(" | tee ").next().unwrap_or(line))
         .map(|line| if line.contains("{}") { without_unknowns(line) } else { line.to_owned() } + "\n")
         .collect()
 }
@@ -66,8 +66,9 @@ fn expand(project: ProjectFolder, script: &str, opens_files: bool, depth: usize)
         }
         for step in line.split("&&").map(|part| without_starter(project, part)).filter(|step| !step.is_empty()) {
             let words: Vec<&str> = step.split(' ').collect();
-            let called =
-                package_scripts(project, &words).or_else(|| file_script(project, &words).filter(|_| opens_files));
+            let called = package_scripts(project, &words).or_else(|| {
+                script_behind(project, &words).map(|script| without_placeholders(&script)).filter(|_| opens_files)
+            });
             match called {
                 Some(script) if depth > 0 && steps.len() < MAX_STEPS => {
                     steps.extend(expand(project, &script, opens_files, depth - 1));
@@ -130,54 +131,9 @@ fn package_scripts(project: ProjectFolder, words: &[&str]) -> Option<String> {
             lines.extend(script(&format!("post{name}")));
         }
     }
-    // Only the package manager sets its own variables.
-    Some(lines.join("\n")).filter(|text| !text.is_empty() && !text.contains("npm_"))
-}
-
-fn file_script(project: ProjectFolder, words: &[&str]) -> Option<String> {
-    match words {
-        ["make", targets @ ..] => {
-            let makefile = with_variables(&project.read("Makefile"));
-            Some(targets.iter().map(|target| recipe(&makefile, target)).collect())
-        }
-        ["sh" | "bash", path] | [path] => {
-            let text = project.read(path.trim_start_matches("./"));
-            text.lines()
-                .next()
-                .is_some_and(|first| first.starts_with("#!") && first.contains("sh"))
-                .then(|| with_variables(&text))
-        }
-        _ => None,
-    }
-}
-
-/// A target's prerequisites, and then its own lines.
-fn recipe(makefile: &str, target: &str) -> String {
-    let mut lines = makefile.lines().skip_while(|line| line.split_once(':').is_none_or(|(name, _)| name != target));
-    let Some((_, prerequisites)) = lines.next().and_then(|line| line.split('#').next()?.split_once(':')) else {
-        return String::new();
-    };
-    let own = lines.map_while(|line| line.strip_prefix('\t')).filter(|line| !line.starts_with('-'));
-    format!("make {prerequisites}\n") + &own.flat_map(|line| [line.trim_start_matches('@'), "\n"]).collect::<String>()
-}
-
-/// With each variable replaced by the last plain value that the file gives it.
-fn with_variables(text: &str) -> String {
-    let (mut text, mut values) = (text.replace("\\\n", " "), HashMap::new());
-    for (name, value) in text.lines().filter_map(|line| line.trim().trim_start_matches("export ").split_once('=')) {
-        let (name, value) = (name.trim_end_matches([' ', '\t', ':', '?']), value.trim().trim_matches(['"', '\'']));
-        // A path into someone's own environment means nothing here.
-        let value = if value.contains("venv") { value.rsplit('/').next().unwrap_or_default() } else { value };
-        if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !name.is_empty() && !value.contains('$') {
-            values.insert(name.to_owned(), value.to_owned());
-        }
-    }
-    let mut values = Vec::from_iter(values);
-    values.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
-    for (name, value) in values {
-        for form in [format!("$({name})"), format!("${{{name}}}"), format!("${name}")] {
-            text = text.replace(&form, &value);
-        }
-    }
-    text
+    let settings = entries(&manifest["config"])
+        .filter_map(|(key, value)| Some((format!("$npm_package_config_{key}"), value.as_str()?)));
+    // Only the package manager sets its other variables.
+    Some(settings.fold(lines.join("\n"), |text, (name, value)| text.replace(&name, value)))
+        .filter(|text| !text.is_empty() && !text.contains("npm_"))
 }

@@ -143,3 +143,12 @@ fn no_file_makes_detection_panic() {
         assert!(commands(&files, language, path).iter().any(|line| line.starts_with("test: ")));
     }
 }
+
+#[test]
+fn just_and_poe_are_looked_into() {
+    let tasks = "[tool.poe.tasks]\ntypes = 'mypy a'\nlint.sequence = [{cmd = 'black --check .'}, 'types']\n";
+    let recipes = "flags := ''\n[group('x')]\ntest *more: && lint\n    @pytest {{ flags }} a | tee log\n";
+    let mut lines = commands(&[("pyproject.toml", tasks), ("justfile", recipes)], "python", "a/x.py");
+    lines.retain(|line| !line.starts_with("setup"));
+    assert_eq!(lines, ["format: black .", "lint: black --check .", "lint: mypy a", "test: pytest a"]);
+}

@@ -42,14 +42,14 @@ pub fn environments(project: ProjectFolder) -> Vec<ToxEnvironment> {
 }
 
 /// Each section's keys, each with its lines.
-fn sections(ini: &str) -> Value {
+pub fn sections(ini: &str) -> Value {
     let (mut sections, mut section, mut key) = (Value::Object(Map::new()), "", "");
     let ini = ini.replace("\\\n", " ");
     for line in ini.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
         let mut value = line.split(" #").next().unwrap_or_default().trim();
         if let Some(name) = line.strip_prefix('[') {
             (section, key, value) = (name.trim_end().trim_end_matches(']'), "", "");
-        } else if let Some((name, first)) = value.split_once('=').filter(|_| !line.starts_with([' ', '\t'])) {
+        } else if let Some((name, first)) = value.split_once(['=', ':']).filter(|_| !line.starts_with([' ', '\t'])) {
             (key, value) = (name.trim(), first.trim());
         }
         if !value.is_empty() {

@@ -38,7 +38,8 @@ class Report:
         return self.selected is None or file in self.selected
 
     def add(self, test: tuple[str, str, str], outcome: str, detail: str = "", seconds: float = 0) -> None:
-        line = dict(zip(("file", "name", "variant"), test), outcome=outcome, detail=detail[-8000:], seconds=seconds)
+        file, name, variant = test
+        line = dict(file=file, name=name, variant=variant, outcome=outcome, detail=detail[-8000:], seconds=seconds)
         self.write(self.file, (self.dumps(line) + "\n").encode())
 
     def start(self, test: tuple[str, str, str], give_up: Callable[[str], object]) -> None:

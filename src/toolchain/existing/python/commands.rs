@@ -20,7 +20,10 @@ pub fn find(project: ProjectFolder) -> FoundCommands {
     let sources = [
         ci::steps(project),
         tox.iter().flat_map(|environment| environment.steps.clone()).collect(),
-        steps_behind(project, "make test lint check typecheck mypy format"),
+        steps_behind(
+            project,
+            "make test lint check typecheck mypy format\njust test lint check\npoe test\npoe lint\npoe mypy",
+        ),
     ];
     let mut checks = Checks::default();
     sources.iter().for_each(|steps| checks.add(PYTHON, steps));
@@ -36,7 +39,14 @@ pub fn find(project: ProjectFolder) -> FoundCommands {
     let tests = sources.iter().map(|steps| steps.iter().filter_map(|step| as_test(step)).collect::<IndexSet<_>>());
     let test = tests.into_iter().find(|tests| !tests.is_empty()).unwrap_or_else(|| [usual_test(project)].into());
     let test: Vec<String> = test.into_iter().take(MAX_TEST_COMMANDS).collect();
-    needs.tools.extend(checks.used.iter().filter_map(|name| name.split(' ').next()).map(String::from));
+    needs.tools.extend(
+        checks
+            .used
+            .iter()
+            .filter_map(|name| name.split(' ').next())
+            .map(|name| if name == "stubtest" { "mypy" } else { name })
+            .map(String::from),
+    );
     for (sign, tool) in [("pytest", "pytest"), ("--cov", "pytest-cov")] {
         needs.tools.extend(test.iter().any(|command| command.contains(sign)).then(|| tool.to_owned()));
     }
@@ -106,7 +116,9 @@ fn by_settings(project: ProjectFolder, known: &Checks) -> Vec<String> {
     let has = |tool: &str| manifest["tool"][tool].is_object() || ini.contains(&format!("[{tool}]"));
     let has_ruff = has("ruff") || project.has("ruff.toml") || project.has(".ruff.toml");
     let mypy = &manifest["tool"]["mypy"];
-    let knows_its_files = !mypy["files"].is_null() || !mypy["packages"].is_null() || ini.contains("\nfiles");
+    let knows_its_files = !mypy["files"].is_null()
+        || !mypy["packages"].is_null()
+        || ["files", "packages"].iter().any(|key| tox::sections(&ini)["mypy"][key].is_array());
     let has_src = project.paths().any(|path| path.starts_with("src/"));
     let steps = [
         (has_ruff, "ruff check ."),

@@ -109,7 +109,7 @@ pub fn setup(project: ProjectFolder, needs: &Needs) -> Vec<String> {
         Some(path) => format!("-r {}", shell_word(path.trim())),
         None => shell_word(line),
     };
-    let packages: Vec<String> = needs.packages.iter().chain(&needs.tools).map(as_arguments).collect();
+    let packages: Vec<String> = needs.packages.union(&needs.tools).map(as_arguments).collect();
     steps.extend((!packages.is_empty()).then(|| format!("{} {}", pip(), packages.join(" "))));
     steps
 }
