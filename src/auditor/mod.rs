@@ -82,7 +82,10 @@ pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
 /// All that the module has changed in an existing repository.
 fn diff(project: &Project, module: &Module, own: &Files) -> Result<String> {
     let before = project.base.share(&project.spec, module);
-    let patch = project.store.patch(&before, own, &changed_paths(&before, own), false)?;
+    let mut paths = changed_paths(&before, own);
+    // Tests are shown apart, with what was changed or removed.
+    paths.retain(|path| !project.spec.languages.is_for_tests(path) || !project.spec.languages.is_test(path));
+    let patch = project.store.patch(&before, own, &paths, false)?;
     Ok(clip(&String::from_utf8_lossy(&patch), MAX_DIFF_BYTES))
 }
 

@@ -1,30 +1,65 @@
 //! The parts of a long file that a small change needs. The executor can read the rest.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use crate::syntax::Symbol;
+use crate::util::text::{clip, file_name, words};
 
 /// A longer file of an existing repository is not quoted whole.
-pub const MAX_WHOLE_BYTES: usize = 12_000;
-const HEAD_LINES: usize = 40;
+const MAX_WHOLE_BYTES: usize = 16_000;
+const HEAD_LINES: usize = 50;
 const TAIL_LINES: usize = 20;
+/// Above a declaration, for its comment, and on both sides of any other mention.
+const CONTEXT_LINES: usize = 6;
 const MAX_DECLARATION_LINES: usize = 120;
 const MAX_NAMES_PER_GAP: usize = 150;
 
-/// Its first and last lines, and the declarations whose names are `mentioned`. Each gap lists what it declares.
-pub fn excerpt(text: &str, symbols: &[Symbol], mentioned: &HashSet<&str>) -> String {
+/// The words of a task that are names in code: those in backticks, and those that no sentence would have.
+pub fn names_in(task: &str) -> HashSet<&str> {
+    let is_code = |word: &&str| {
+        word.contains('_') || word.chars().skip(1).any(char::is_uppercase) && word.contains(char::is_lowercase)
+    };
+    let called = task.split('(').filter_map(|before| words(before).last().filter(|word| before.ends_with(word)));
+    task.split('`').skip(1).step_by(2).flat_map(words).chain(words(task).filter(is_code)).chain(called).collect()
+}
+
+/// Its first and last lines, the declarations of the `names`, and their other mentions. Each gap lists what it declares.
+pub fn excerpt(path: &str, text: String, symbols: &[Symbol], names: &HashSet<&str>) -> String {
+    let is_changelog =
+        ["change", "history", "news"].iter().any(|start| file_name(path).to_lowercase().starts_with(start))
+            && symbols.is_empty();
     let lines: Vec<&str> = text.lines().collect();
-    let mut is_shown: Vec<bool> =
-        (0..lines.len()).map(|index| index < HEAD_LINES || index + TAIL_LINES >= lines.len()).collect();
-    let mut room = MAX_WHOLE_BYTES;
-    for symbol in symbols
-        .iter()
-        .filter(|symbol| mentioned.contains(symbol.own_name()) && (1..=lines.len()).contains(&symbol.line))
-    {
+    if text.len() <= MAX_WHOLE_BYTES && !is_changelog || lines.len() <= HEAD_LINES + TAIL_LINES {
+        return clip(&text, MAX_WHOLE_BYTES);
+    }
+    let around = |line: usize, end: usize| line.saturating_sub(CONTEXT_LINES + 1)..end.min(lines.len());
+    let declarations = symbols.iter().filter(|symbol| names.contains(symbol.own_name())).map(|symbol| {
         let next =
             symbols.iter().map(|other| other.line).filter(|line| *line > symbol.line).min().unwrap_or(usize::MAX);
-        let range = symbol.line - 1..(next - 1).min(symbol.line + MAX_DECLARATION_LINES).min(lines.len());
-        if let Some(left) = room.checked_sub(lines[range.clone()].iter().map(|line| line.len()).sum()) {
+        around(symbol.line, (next - 1).min(symbol.line + MAX_DECLARATION_LINES))
+    });
+    // The rarest names say most about where the change goes.
+    let lines_with = |name: &&str| -> Vec<usize> {
+        (1..)
+            .zip(&lines)
+            .filter(|(_, line)| line.contains(name) && words(line).any(|word| word == *name))
+            .map(|(number, _)| number)
+            .collect()
+    };
+    let mut mentions: Vec<Vec<usize>> = names.iter().filter(|_| !is_changelog).map(lines_with).collect();
+    mentions.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    let mentions = mentions
+        .into_iter()
+        .take_while(|found| found.len() <= CONTEXT_LINES)
+        .flatten()
+        .map(|line| around(line, line + CONTEXT_LINES));
+
+    let ends: [Range<usize>; 2] = [0..HEAD_LINES, lines.len() - TAIL_LINES..lines.len()];
+    let (mut is_shown, mut room) = (vec![false; lines.len()], MAX_WHOLE_BYTES);
+    for range in ends.into_iter().chain(declarations).chain(mentions).filter(|range| !range.is_empty()) {
+        let size = range.clone().filter(|index| !is_shown[*index]).map(|index| lines[index].len()).sum();
+        if let Some(left) = room.checked_sub(size) {
             is_shown[range].fill(true);
             room = left;
         }
@@ -33,15 +68,16 @@ pub fn excerpt(text: &str, symbols: &[Symbol], mentioned: &HashSet<&str>) -> Str
     let part = |run: &[(usize, bool)]| {
         let (first, last) = (run[0].0, run[run.len() - 1].0);
         if run[0].1 {
-            return lines[first - 1..last]
-                .iter()
-                .map(|line| crate::util::text::clip(line, 500))
-                .collect::<Vec<_>>()
-                .join("\n");
+            return lines[first - 1..last].join("\n");
         }
-        let inside = symbols.iter().filter(|symbol| (first..=last).contains(&symbol.line) && !symbol.is_member());
-        let names: Vec<String> =
-            inside.take(MAX_NAMES_PER_GAP).map(|symbol| format!("{}:{}", symbol.name, symbol.line)).collect();
+        let is_listed =
+            |symbol: &&Symbol| (first..=last).contains(&symbol.line) && (symbol.is_function || !symbol.is_member());
+        let names: Vec<String> = symbols
+            .iter()
+            .filter(is_listed)
+            .take(MAX_NAMES_PER_GAP)
+            .map(|symbol| format!("{}:{}", symbol.name, symbol.line))
+            .collect();
         format!(
             "[lines {first}-{last} are not shown{}{}]",
             if names.is_empty() { "" } else { "; they declare " },

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::json;
 
-use super::excerpt::{MAX_WHOLE_BYTES, excerpt};
+use super::excerpt::{excerpt, names_in};
 use crate::git::Files;
 use crate::journal::ModuleState;
 use crate::project::digest::Digest;
@@ -38,16 +39,17 @@ pub fn task_book(
         spec.prd.quote(&module.covers)
     ]);
     let about = about.to_string().replace("\\n", " ");
-    let mentioned: HashSet<&str> = words(&about).collect();
+    let names = names_in(&about);
     // A successor would read these first of all, so they come with the task book, up to `room` bytes.
     let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
         let is_wanted = spec.languages.is_code(&path)
             || (spec.packages.test_runner.finds_its_own_tests() || project.existing.is_some()) && !text.contains('\0');
         let size = count(text.lines().count(), "line");
-        let text = if project.existing.is_some() && text.len() > MAX_WHOLE_BYTES {
-            excerpt(&text, &spec.languages.outline(&(path.clone(), text.clone())).symbols, &mentioned)
-        } else {
-            text
+        let text = match project.existing {
+            Some(_) if is_wanted => {
+                excerpt(&path, text.clone(), &spec.languages.outline(&(path.clone(), text)).symbols, &names)
+            }
+            _ => text,
         };
         let left = if is_wanted { room.checked_sub(text.len()) } else { None };
         room = left.unwrap_or(room);
@@ -60,7 +62,8 @@ pub fn task_book(
         include_str!("task_book.md"),
         json!({
             "rules": rules(project, module)?,
-            "risks": project.journal.view(|state| state.risks.clone()),
+            // Those of an existing repository are for its owner to act on.
+            "risks": if project.existing.is_none() { project.journal.view(|state| state.risks.clone()) } else { Vec::new() },
             "task": spec.plan.task,
             "data": spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
             "common_requirements": spec.common_requirements,
@@ -128,7 +131,7 @@ fn pinned(project: &Project, state: &ModuleState) -> Result<Option<Vec<String>>>
         tests.iter().any(|(path, text)| name.starts_with(path) || !name.contains('/') && text.contains(last))
     };
     let named = project.tests_that_may_break().into_iter().filter(is_its_own);
-    Ok((state.pinned.is_some() || project.existing.is_some()).then(|| named.collect()))
+    Ok((state.pinned.is_some() || project.existing.is_some()).then(|| Vec::from_iter(named.collect::<IndexSet<_>>())))
 }
 
 /// A digest of the existing files that the plan names for it, and then of those that its own files import.
@@ -166,6 +169,7 @@ pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Res
         include_str!("follow_up.md"),
         json!({
             "interrupted": interrupted,
+            "has_upstream": !module.dependencies.is_empty(),
             "is_rewritten": project.existing.is_some() || !project.commands().format.is_empty(),
             "remainder": remainder.map(|block| &block.scope),
             "undone": refusal.map(|_| &state.review.undone),

@@ -107,7 +107,11 @@ pub fn check(languages: &Languages, module: &Module, own: &Files, code: &[Source
     let mut owed = HashMap::new();
     for (path, outline) in &files {
         let Some(contract) = module.contract.get(*path) else { continue };
-        for wanted in languages.contract(path, contract).symbols {
+        for mut wanted in languages.contract(path, contract).symbols {
+            // In an existing repository a contract shows only a type's new members, each of which is checked by itself.
+            if languages.is_existing && wanted.is_type {
+                wanted.facets.retain(|(key, _)| key == "kind" || key == "type");
+            }
             let Some((file, symbol)) = all.resolve(path, &wanted.name, &outline.imports) else {
                 if let Some(error) = &outline.error {
                     breaches.push(breach(path, BreachKind::Syntax(error.clone())));

@@ -76,7 +76,11 @@ fn test_changes(project: &Project, state: &ModuleState, commit: &CommitId) -> Re
             .iter()
             .filter(|old| is_own || module.acceptance.iter().any(|item| old.items.contains(&item.id)))
         {
-            let same_test = now.cases.iter().filter(|new| new.name == old.name).max_by_key(|new| new.file == old.file);
+            let same_test = now
+                .cases
+                .iter()
+                .filter(|new| new.name == old.name)
+                .max_by_key(|new| (new.file == old.file, is_same(new, old)));
             changes.extend(match same_test {
                 None => Some(format!(
                     "{} was removed or renamed; it had:\n{}",

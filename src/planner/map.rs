@@ -92,8 +92,10 @@ fn file<'a>(
         list("imports", imports.take(6).copied().collect()),
         list("tested in", tests.take(3).copied().collect())
     );
-    let mut symbols: Vec<_> = index.outlines[path].symbols.iter().filter(|symbol| symbol.is_public).collect();
-    symbols.sort_by_key(|symbol| (!terms(symbol.own_name()).any(|term| asked.contains(&term)), symbol.is_member()));
+    let is_asked_for = |symbol: &crate::syntax::Symbol| terms(symbol.own_name()).any(|term| asked.contains(&term));
+    let mut symbols: Vec<_> =
+        index.outlines[path].symbols.iter().filter(|symbol| symbol.is_public || is_asked_for(symbol)).collect();
+    symbols.sort_by_key(|symbol| (!is_asked_for(symbol), symbol.is_member()));
     let (all, mut size) = (symbols.len(), entry.len());
     let line = |symbol: &crate::syntax::Symbol| {
         format!("{}{}: {}\n", if symbol.is_member() { "  " } else { " " }, symbol.line, clip(&symbol.signature, 160))

@@ -55,7 +55,8 @@ impl RepositoryFacts<'_> {
         let mut values = describe(dir, self.store, self.files, &place, request, settings)?;
         values["instructions"] = json!(self.base.instructions(self.store, &[&format!("{place}/")]));
         values["subjects"] = self.user.subjects(&self.base.commit).into_iter().take(SHOWN_SUBJECTS).collect();
-        values["test"] = json!(*self.project.map(Project::commands).unwrap_or_default().test);
+        let commands = self.project.map(Project::commands).unwrap_or_default();
+        (values["test"], values["lint"]) = (json!(*commands.test), json!(*commands.lint));
         (values["names"], values["folder"], values["can_run"]) =
             (json!(toolchain::names()), json!(place), json!(self.project.is_some()));
         template::render(include_str!("repository.md"), values)

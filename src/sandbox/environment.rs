@@ -139,7 +139,7 @@ impl Installation<'_> {
     /// Fills build caches, offline. The steps may fail.
     pub async fn warm_up(&self, sandbox: &Sandbox, steps: Vec<Command>) -> Result<()> {
         for step in steps {
-            let (writable, timeout) = (vec![self.environment.root.clone()], WARM_UP_TIME_LIMIT);
+            let (writable, timeout) = (vec![self.environment.root.clone(), Environment::cache()], WARM_UP_TIME_LIMIT);
             sandbox.run(&Command { writable, timeout, network: false, registries: Vec::new(), ..step }).await?;
         }
         Ok(())

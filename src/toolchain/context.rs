@@ -51,7 +51,8 @@ impl<'a> CommandContext<'a> {
         // The system's own folder may hold the tools of several languages, and must not hide an environment's.
         path.sort_by_key(|folder| !folder.starts_with(config::home()));
         path.extend(std::env::split_paths(&user_path).filter(|folder| folder.is_absolute()));
-        let mut readable: Vec<PathBuf> = all.clone().map(|tools| tools.home.clone()).collect();
+        let mut readable: Vec<PathBuf> =
+            all.clone().flat_map(|tools| tools.caches.iter().chain([&tools.home])).cloned().collect();
         if tree.join(".git").is_file() {
             // A worktree's history.
             readable.extend(TaskDir::open(sandbox.task_root()).map(|dir| dir.store()));

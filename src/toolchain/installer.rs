@@ -43,6 +43,8 @@ pub struct InstalledTools {
     pub path: Vec<PathBuf>,
     /// Where its programs and their downloads are installed.
     pub roots: Vec<PathBuf>,
+    /// Shared folders that its commands may read.
+    pub caches: Vec<PathBuf>,
     pub variables: Variables,
     /// The declared dependencies that really are installed.
     pub dependencies: Vec<String>,

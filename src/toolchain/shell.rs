@@ -30,14 +30,20 @@ impl TestRunner for ShellTestRunner {
         if run.is_incomplete() || request.files.is_empty() && !self.is_for_existing {
             return Ok(run);
         }
-        // The linters read the files before any test can touch them, but may need what is built.
-        let lint = context.commands.lint.iter().filter(|_| request.is_linted).map(|script| (script, true));
-        for (script, is_lint) in context.commands.build.iter().map(|script| (script, false)).chain(lint) {
-            let (printed, ending) = context.capture_all(context.command_without_services().shell(script)).await?;
-            if ending != Ending::Exited(0) {
-                run.failed_commands
-                    .push(FailedCommand { is_lint, ..FailedCommand::new(script, &ending, &printed, request.tree) });
+        // The linters read the files before any build or test can touch them. One that fails may need what is built.
+        let mut lints = Vec::new();
+        for script in context.commands.lint.iter().filter(|_| request.is_linted) {
+            lints.extend(failure_of(context, request, script).await?);
+        }
+        for script in context.commands.build.iter() {
+            run.failed_commands.extend(failure_of(context, request, script).await?);
+        }
+        for mut failed in lints {
+            if !context.commands.build.is_empty() {
+                let Some(again) = failure_of(context, request, &failed.script).await? else { continue };
+                failed = std::cmp::min_by_key(failed, again, |one| (one.diagnostics.is_empty(), one.diagnostics.len()));
             }
+            run.failed_commands.push(FailedCommand { is_lint: true, ..failed });
         }
         for script in context.commands.test.iter() {
             let (results, printed, ending) = run_tests(context, request, script).await?;
@@ -74,6 +80,15 @@ impl TestRunner for ShellTestRunner {
     fn finds_its_own_tests(&self) -> bool {
         true
     }
+}
+
+async fn failure_of(
+    context: &CommandContext<'_>,
+    request: &TestRequest<'_>,
+    script: &str,
+) -> Result<Option<FailedCommand>> {
+    let (printed, ending) = context.capture_all(context.command_without_services().shell(script)).await?;
+    Ok((ending != Ending::Exited(0)).then(|| FailedCommand::new(script, &ending, &printed, request.tree)))
 }
 
 /// Also returns what the command printed, and how it ended.

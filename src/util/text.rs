@@ -6,7 +6,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 /// Keeps both ends of a text that is longer than `limit` bytes.
 pub fn clip(text: &str, limit: usize) -> String {
-    if text.len() <= limit {
+    // The mark would be longer than a smaller cut.
+    if text.len() <= limit.saturating_add(20) {
         return text.to_owned();
     }
     let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));

@@ -82,6 +82,7 @@ impl Ecosystem for Go {
             version,
             path: tools.path,
             installations: tools.roots,
+            readable: tools.caches,
             registry: Some(Registry::Go),
             settings: &REGISTRY_VARIABLES,
             variables: tools.variables,
@@ -92,7 +93,7 @@ impl Ecosystem for Go {
         })
     }
 
-    fn activate(&self, home: &Path, scratch: &Folder) -> Result<Variables> {
-        installer::lend_build_cache(home, scratch)
+    fn activate(&self, _: &Path, scratch: &Folder) -> Result<Variables> {
+        installer::lend_build_cache(scratch)
     }
 }

@@ -19,11 +19,13 @@ use crate::spec::Commands;
 use crate::syntax::Source;
 use crate::toolchain::installer::Variables;
 use crate::util::blocking;
-use crate::util::text::{file_name, fingerprint, joined};
+use crate::util::text::{clip, file_name, fingerprint, joined};
 
 /// The copy's place in the cached folder.
 pub(super) const TREE: &str = "repository";
 const RECORD: &str = "installed.json";
+const CERTIFICATE_SETTINGS: [&str; 5] =
+    ["PIP_CERT", "REQUESTS_CA", "UV_NATIVE_TLS", "NPM_CONFIG_CAFILE", "CARGO_HTTP_CAINFO"];
 /// What tools leave behind that no later command needs.
 const CACHES: [&str; 5] = ["__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", ".gradle"];
 
@@ -108,7 +110,7 @@ impl PreparedRepository {
         let mut prepared = Self::empty(request, home.to_owned(), &scripts).await?;
         let _ = prepared.install(request, installation, add_commands(request)).await?;
         // A model reads all that it prints, so it has none of the user's logins.
-        prepared.equipped(installation.command(&[], &[], &[]))
+        prepared.equipped(installation.command(&[], &[], &CERTIFICATE_SETTINGS))
     }
 
     async fn empty(request: &SetupRequest<'_>, home: PathBuf, scripts: &str) -> Result<Self> {
@@ -136,17 +138,20 @@ impl PreparedRepository {
         let run = async |scripts: &[String]| {
             for script in scripts {
                 if let Err(said) = installation.run(request.sandbox, vec![shell.clone().shell(script)]).await? {
-                    return anyhow::Ok(Err(format!("`{script}` failed, with {said}")));
+                    return anyhow::Ok(Err(format!("`{}` failed, with {said}", clip(script, 300))));
                 }
             }
             Ok(Ok(()))
         };
+        let before: Vec<String> = self.tools.iter().flat_map(|(_, tools)| tools.before.clone()).collect();
+        if let Err(said) = run(&before).await? {
+            return Ok(Err(said));
+        }
         let additions = match additions.into_iter().collect::<Result<Vec<_>, _>>() {
             Ok(additions) => additions,
             Err(why) => return Ok(Err(why)),
         };
-        let before: Vec<String> = self.tools.iter().flat_map(|(_, tools)| tools.before.clone()).collect();
-        if let Err(said) = run(&[&before[..], &additions].concat()).await? {
+        if let Err(said) = run(&additions).await? {
             return Ok(Err(said));
         }
         if !additions.is_empty() {

@@ -152,3 +152,9 @@ fn just_and_poe_are_looked_into() {
     lines.retain(|line| !line.starts_with("setup"));
     assert_eq!(lines, ["format: black .", "lint: black --check .", "lint: mypy a", "test: pytest a"]);
 }
+
+#[test]
+fn the_requirements_of_the_docs_make_no_project() {
+    let files = [("setup.py", ""), ("docs/requirements.txt", "")];
+    assert_eq!(commands(&files, "python", "docs/conf.py"), commands(&files, "python", "a.py"));
+}

@@ -6,7 +6,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::git::Folder;
-use crate::sandbox::{Recipe, Registry};
+use crate::sandbox::{Environment, Recipe, Registry};
 use crate::toolchain::installer::{Variables, env_vars, is_plain_package};
 use crate::toolchain::program::Program;
 use crate::toolchain::{InstallRequest, InstalledTools, Installer};
@@ -68,8 +68,8 @@ impl Installer for GoModules {
         Ok(outcome.map(|()| tools))
     }
 
-    fn activate(&self, tools: &InstalledTools, _: &Folder, scratch: &Folder) -> Result<Variables> {
-        lend_build_cache(&tools.home, scratch)
+    fn activate(&self, _: &InstalledTools, _: &Folder, scratch: &Folder) -> Result<Variables> {
+        lend_build_cache(scratch)
     }
 }
 
@@ -82,15 +82,23 @@ pub async fn toolchain(home: &Path) -> Result<(String, InstalledTools)> {
     // Whether C can be linked is part of what the build cache is keyed by.
     variables.push(("CGO_ENABLED".into(), go.ask(&["env", "CGO_ENABLED"]).await?.into()));
     let (home, path, roots) = (home.to_owned(), vec![root.join("bin")], vec![root.clone()]);
-    Ok((format!("{version} {root:?}"), InstalledTools { home, path, roots, variables, ..InstalledTools::default() }))
+    Ok((
+        format!("{version} {root:?}"),
+        InstalledTools { home, path, roots, variables, caches: vec![build_cache()], ..InstalledTools::default() },
+    ))
 }
 
 pub fn cache_folders(home: &Path) -> Variables {
-    vec![("GOCACHE".into(), home.join("cache").into()), ("GOPATH".into(), home.join("path").into())]
+    vec![("GOCACHE".into(), build_cache().into()), ("GOPATH".into(), home.join("path").into())]
 }
 
-pub fn lend_build_cache(home: &Path, scratch: &Folder) -> Result<Variables> {
-    scratch.mirror("go-cache", &home.join("cache"), usize::MAX)?;
+/// All environments share it, so the standard library is compiled once.
+fn build_cache() -> PathBuf {
+    Environment::cache().join("go")
+}
+
+pub fn lend_build_cache(scratch: &Folder) -> Result<Variables> {
+    scratch.mirror("go-cache", &build_cache(), usize::MAX)?;
     // Go would drop the links to entries that are a few days old.
     scratch.write("go-cache/trim.txt", (crate::journal::now_ms() / 1000).to_string().as_bytes(), false)?;
     Ok(vec![("GOCACHE".into(), scratch.path().join("go-cache").into())])

@@ -28,7 +28,9 @@ function selection(runner) {
   const all = JSON.parse(fs.readFileSync(list, "utf8"));
   const own = all.map((file) => path.relative(process.cwd(), file)).filter((file) => !file.startsWith(".."));
   if (own.length === 0) process.exit(0);
-  return ["--passWithNoTests", ...(runner === "jest" ? own.map((file) => file.replace(/[^\w/-]/g, ".")) : own)];
+  // vitest refuses to be told twice.
+  const options = process.argv.includes("--passWithNoTests") ? [] : ["--passWithNoTests"];
+  return [...options, ...(runner === "jest" ? own.map((file) => file.replace(/[^\w/-]/g, ".")) : own)];
 }
 
 const runner = process.env.AUTOKNIT_RESULTS && runnerOfThisProcess();

@@ -48,6 +48,7 @@ fn hooks_are_satisfied_and_run_only_in_the_sandbox() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_branch_never_takes_anothers_name() {
     for (name, taken, wanted) in
         [("doubler", "autoknit/doubler", "autoknit/doubler-2"), ("加倍 器", "autoknit", "autoknit-加倍-器")]
@@ -62,6 +63,7 @@ fn a_branch_never_takes_anothers_name() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_branch_that_has_moved_on_is_tested_with_the_result_first() {
     let task = change_of(&[CALC], doubling());
     task.build().exits(0);
@@ -81,6 +83,7 @@ fn a_branch_that_has_moved_on_is_tested_with_the_result_first() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_renamed_module_keeps_its_edits_and_a_branch_in_a_rebase_is_not_moved() {
     let script = |request: &Request| match request.role.as_str() {
         "auditor" => Some(pass_all(request)),

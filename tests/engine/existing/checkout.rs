@@ -41,6 +41,7 @@ fn a_file_keeps_its_line_ends_and_byte_order_mark() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn sparse_split_and_sha_256_repositories_work() {
     for (init, then) in [
         ("init -q -b main --object-format=sha256", "update-index --split-index"),

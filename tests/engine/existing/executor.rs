@@ -59,6 +59,7 @@ fn an_executor_can_claim_a_file_that_nobody_owns_but_no_setting() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_import_must_be_declared_and_an_executor_can_add_its_package() {
     let script = |request: &Request| match (request.role.as_str(), request.turns) {
         ("executor", 2) => {

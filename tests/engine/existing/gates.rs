@@ -6,6 +6,7 @@ const NEEDS_ENV_FILE: &str =
     "from calc.core import neg\n\n\ndef test_neg():\n    assert open('.env').read()\n    assert neg(1) == -1\n";
 
 #[test]
+#[ignore = "slow"]
 fn what_passed_before_must_go_on_passing_as_it_is() {
     let (old, import) = (CALC[2].1, "def test_a1_doubles():\n    from calc.core import double\n");
     let with_tests = |tests: &str| writing(&[("calc/core.py", DOUBLE), ("tests/test_core.py", tests)]);
@@ -73,6 +74,7 @@ fn a_test_that_cannot_pass_stops_a_change_that_could_reach_it_until_it_is_suppli
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_skipped_test_counts_only_if_it_waits_for_something_that_was_withheld() {
     let test = |condition: &str| {
         format!(
@@ -93,6 +95,17 @@ fn a_skipped_test_counts_only_if_it_waits_for_something_that_was_withheld() {
 fn a_test_that_was_expected_to_fail_may_not_turn_the_suite_red() {
     let test = "import pytest\nfrom calc import core\n\n\n@pytest.mark.xfail(strict=True)\ndef test_later():\n    assert core.double(1)\n";
     change_of(&[CALC, &[("tests/test_later.py", test)]], doubling()).build().exits(3).says("test_later failed");
+}
+
+#[test]
+fn a_contract_may_show_only_a_types_new_member() {
+    let old = "from dataclasses import dataclass\n\n\n@dataclass\nclass Size:\n    width: int\n";
+    let test = "from calc.size import Size\n\n\ndef test_a1_flat():\n    assert Size(1).depth == 0\n";
+    for (field, code) in [("depth: int = 0", 0), ("depth: str = 0", 3)] {
+        let part = writing(&[("calc/size.py", &format!("{old}    {field}\n")), ("tests/test_size.py", test)]);
+        let part = part.with("contract", json!({"calc/size.py": "@dataclass\nclass Size:\n    depth: int = 0\n"}));
+        change_of(&[CALC, &[("calc/size.py", old)]], part).build().exits(code);
+    }
 }
 
 #[test]

@@ -54,6 +54,18 @@ fn a_package_goes_into_the_manifest_and_lock_of_uv_and_poetry() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_package_goes_into_setup_py() {
+    let build = |listed: &str| {
+        format!("from setuptools import setup\n\nsetup(name='calc', packages=['calc'], install_requires=[{listed}])\n")
+    };
+    let part = doubling().source(&format!("import six\n{DOUBLE}")).with("environment", json!({"packages": ["six>=1"]}));
+    let task = change_of(&[CALC, &[("setup.py", &build("'idna'"))]], part);
+    task.build().exits(0);
+    assert_eq!(task.delivered("setup.py"), build("'six>=1', 'idna'"));
+}
+
+#[test]
 #[ignore = "needs Node"]
 fn a_workspaces_packages_are_those_of_the_tree_under_test() {
     let test = |title: &str, call: &str| {

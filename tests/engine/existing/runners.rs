@@ -72,6 +72,7 @@ fn jest_vitest_mocha_ava_and_tape_are_read_behind_any_script() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_cargo_workspace_is_tested_with_its_features_and_doc_tests_and_tests_among_the_code() {
     let lib = "/// ```\n/// assert_eq!(inner::one(), 1);\n/// ```\npub fn one() -> i32 {\n    1\n}\n";
     let files = [

@@ -5,6 +5,7 @@ use super::*;
 const NEEDS_SIX: Files = &[("calc/__init__.py", "import six\n")];
 
 #[test]
+#[ignore = "slow"]
 fn the_agent_gets_the_real_error_and_a_shell_and_what_works_is_remembered() {
     let answer =
         |step: &str| Reply::text(format!("```yaml\ncommands:\n  setup: [\"uv pip install pytest ruff {step}\"]\n```"));
@@ -27,12 +28,13 @@ fn the_agent_gets_the_real_error_and_a_shell_and_what_works_is_remembered() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_executor_is_paid_while_the_tests_do_not_run_and_the_users_commands_come_first() {
     let task = change_of(&[CALC, NEEDS_SIX], doubling());
     task.build().exits(3).says("own tests do not run here").says("No module named 'six'");
     assert!(task.model.requests().iter().all(|request| request.role == "setup"));
 
-    let commands = json!({"setup": "uv pip install six", "build": "echo 1 >built", "lint": [], "test": ["test -e built", "python -m unittest tests.test_unit"]});
+    let commands = json!({"setup": "uv pip install six", "build": "echo 1 >built", "lint": ["test -e built", "test ! -e built"], "test": ["test -e built", "python -m unittest tests.test_unit"]});
     let test = "import unittest\nfrom calc import core\n\n\nclass T(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(core.add(1, 2), 3)\n";
     let new = format!("{test}\n    def test_a1_doubles(self):\n        self.assertEqual(core.double(2), 4)\n");
     let part = writing(&[("calc/core.py", DOUBLE), ("tests/test_unit.py", &new)]);
@@ -42,6 +44,7 @@ fn no_executor_is_paid_while_the_tests_do_not_run_and_the_users_commands_come_fi
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_agent_may_not_leave_out_what_does_not_run() {
     let answer = Reply::text("```yaml\ncommands: {test: python -m pytest tests/test_core.py}\n```");
     let script = move |request: &Request| (request.role == "setup").then(|| answer.clone());

@@ -154,6 +154,7 @@ pub fn add_command(project: ProjectFolder, member: &str, package: &NewPackage) -
     let is_static =
         manifest["project"].is_object() && !texts(&manifest["project"]["dynamic"]).contains(&"dependencies");
     let lists_them = is_static && (manifest["project"]["dependencies"].is_array() && !package.is_dev || file.is_none());
+    let reads_a_file = project.read("setup.py").contains("requirements.txt");
     let place = if member.is_empty() { String::new() } else { format!(" --project {}", shell_word(member)) };
     match (manager(project), file) {
         (Manager::Uv, _) => Ok(format!("uv add --no-sync{place}{group} {name}")),
@@ -161,11 +162,20 @@ pub fn add_command(project: ProjectFolder, member: &str, package: &NewPackage) -
             Ok(format!("poetry add --lock{} {name}", if package.is_dev { " --group dev" } else { "" }))
         }
         (Manager::Pip, _) if lists_them => Ok(format!("uv add --frozen{group} {name}")),
+        (Manager::Pip, _)
+            if !package.is_dev
+                && (project.read("setup.py") + &project.read("setup.cfg")).contains("install_requires")
+                && !reads_a_file =>
+        {
+            Ok(format!("python -I -c {} {name}", shell_word(include_str!("add_requirement.py"))))
+        }
         (Manager::Pip, Some(file)) => {
             let gap =
                 if project.read(file).lines().count() == project.read(file).matches('\n').count() { "" } else { r"\n" };
             Ok(format!(r"printf '{gap}%s\n' {name} >> {}", shell_word(file)))
         }
+        // The project keeps no list of what its tests need.
+        (Manager::Pip, None) if package.is_dev => Ok(format!("{} {name}", pip())),
         (Manager::Pip, None) => {
             Err("the project has no pyproject.toml or requirements.txt that lists its packages".into())
         }

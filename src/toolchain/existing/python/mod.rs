@@ -47,7 +47,13 @@ impl Ecosystem for Python {
 
     fn has_member(&self, project: ProjectFolder, folder: &str) -> bool {
         let workspace = &project.data("pyproject.toml")["tool"]["uv"]["workspace"];
-        is_among(folder, &workspace["members"]) && !is_among(folder, &workspace["exclude"])
+        // Such as docs/, with a requirements.txt for building them.
+        let has_tests = project
+            .paths()
+            .any(|path| path.starts_with(&format!("{folder}/")) && path.contains("test") && path.ends_with(".py"));
+        let is_project = has_tests
+            || ["pyproject.toml", "setup.py", "manage.py"].iter().any(|name| project.has(&joined(folder, name)));
+        !is_project || is_among(folder, &workspace["members"]) && !is_among(folder, &workspace["exclude"])
     }
 
     fn commands(&self, project: ProjectFolder) -> FoundCommands {
