@@ -68,7 +68,11 @@ pub fn describe(summary: &Summary) -> String {
     if !summary.packages.is_empty() {
         text += &format!("Packages to be installed: {}\n", summary.packages.join(", "));
     }
-    text.extend(summary.commands.lines().iter().map(|line| format!("Command for {line}\n")));
+    for (key, commands) in summary.commands.named() {
+        text.extend(
+            commands.iter().map(|command| format!("{}{} command: {command}\n", key[..1].to_uppercase(), &key[1..])),
+        );
+    }
     if let Some(settings) = &summary.settings {
         text += &format!("Settings in task.yaml: {settings}\n");
     }

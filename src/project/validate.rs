@@ -122,11 +122,10 @@ fn for_its_language(module: &Module, packages: &Packages) -> Vec<String> {
     let (languages, dependencies) = (&packages.languages, Vec::from_iter(module.environment.all_packages()));
     let Some(toolchain) = toolchain::named(&module.language) else {
         let (name, known) = (&module.language, toolchain::names().join(", "));
+        let has_runner =
+            packages.has_test_command || (languages.is_existing && toolchain::existing::is_known_language(name));
         let problems = [
-            (
-                !packages.has_test_command && !(languages.is_existing && toolchain::existing::is_known_language(name)),
-                format!("the language `{name}` needs task.commands.test, since it is not one of {known}"),
-            ),
+            (!has_runner, format!("the language `{name}` needs task.commands.test, since it is not one of {known}")),
             (!dependencies.is_empty(), format!("autoknit cannot install packages for `{name}`")),
         ];
         return problems.into_iter().filter_map(|(is_wrong, problem)| is_wrong.then_some(problem)).collect();

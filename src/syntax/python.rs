@@ -40,7 +40,11 @@ impl FileNaming for PythonSyntax {
     }
 
     fn may_be_test(&self, path: &str) -> bool {
-        self.is_test(file_name(path)) && path.contains("/tests/") || file_name(path) == "tests.py"
+        let name = file_name(path);
+        self.is_test(name)
+            || ["test.py", "tests.py"].contains(&name)
+            || name.starts_with("tests_")
+            || name.ends_with("_tests.py")
     }
 
     fn is_for_tests(&self, path: &str) -> bool {

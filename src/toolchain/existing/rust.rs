@@ -128,7 +128,6 @@ impl Ecosystem for Cargo {
             online: vec![("CARGO_TARGET_DIR".into(), request.home.join("target").into())],
             offline: env_vars([("CARGO_NET_OFFLINE", "true")]),
             warm_up,
-            ..SetupTools::default()
         })
     }
 

@@ -34,12 +34,11 @@ fn no_executor_is_paid_while_the_tests_do_not_run_and_the_users_commands_come_fi
     task.build().exits(3).says("own tests do not run here").says("No module named 'six'");
     assert!(task.model.requests().iter().all(|request| request.role == "setup"));
 
-    let commands = json!({"setup": "uv pip install six", "build": "echo 1 >built", "lint": ["test -e built", "test ! -e built"], "test": ["test -e built", "python -m unittest tests.test_unit"]});
+    let commands = json!({"setup": "uv pip install six", "build": "echo 1 >built", "lint": ["test -e built", "test ! -e built"], "test": ["test -e built", "python -m unittest test"]});
     let test = "import unittest\nfrom calc import core\n\n\nclass T(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(core.add(1, 2), 3)\n";
     let new = format!("{test}\n    def test_a1_doubles(self):\n        self.assertEqual(core.double(2), 4)\n");
-    let part = writing(&[("calc/core.py", DOUBLE), ("tests/test_unit.py", &new)]);
-    let task = change_of(&[CALC, NEEDS_SIX, &[("tests/test_unit.py", test)]], part)
-        .with_header(&format!("commands: {commands}"));
+    let part = writing(&[("calc/core.py", DOUBLE), ("test.py", &new)]);
+    let task = change_of(&[CALC, NEEDS_SIX, &[("test.py", test)]], part).with_header(&format!("commands: {commands}"));
     task.build().exits(0).says("2 tests passed");
 }
 
