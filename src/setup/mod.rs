@@ -135,9 +135,9 @@ fn is_kept(command: &str, chosen: &Commands) -> bool {
 
 /// The inner error is the agent's reason for giving up.
 fn read_answer(answer: &str) -> Result<Result<Setup, String>, String> {
-    match labelled_lines(answer, "CANNOT:").next() {
-        Some(why) if !answer.contains("```") => Ok(Err(why.to_owned())),
-        _ => yaml::parse(&fenced_block(answer, "commands")).map(Ok),
+    match (yaml::parse(&fenced_block(answer, "commands")), labelled_lines(answer, "CANNOT:").next()) {
+        (Err(_), Some(why)) => Ok(Err(why.to_owned())),
+        (setup, _) => setup.map(Ok),
     }
 }
 

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::ProjectFolder;
 use super::folder::{entries, items, texts};
 use super::scripts::steps_behind;
+use super::{ProjectFolder, ProjectRoot};
 use crate::spec::TestService;
+use crate::util::text::clip;
 
 /// Actions that only run a checker.
 const ACTIONS: [(&str, &str); 4] = [
@@ -14,6 +15,12 @@ const ACTIONS: [(&str, &str); 4] = [
     ("psf/black", "black --check ."),
     ("golangci/golangci-lint-action", "golangci-lint run"),
 ];
+
+/// What prepares the machine or reports on a run, what is looked into elsewhere, and what running the tests includes.
+const NOT_CHECKS: &str = "echo printf cat ls pwd env which cp mv rm ln mkdir chmod touch sed tar sleep export set source . exit if then \
+    else elif fi for do done sudo apt apt-get brew choco curl wget git gh docker pip pip3 pipx uv poetry pdm conda venv virtualenv \
+    corepack nvm npm pnpm yarn rustup coverage nyc c8 codecov coveralls tox pre-commit cargo:build cargo:check cargo:fetch cargo:install \
+    cargo:update cargo:generate-lockfile cargo:llvm-cov cargo:tarpaulin go:build go:get go:install go:env go:version go:tool";
 
 /// The simple commands that are run in the project's folder.
 pub fn steps(project: ProjectFolder) -> Vec<String> {
@@ -43,6 +50,35 @@ pub fn steps(project: ProjectFolder) -> Vec<String> {
         }
     }
     steps
+}
+
+/// Names the steps whose program is not in `commands`.
+pub fn not_run(top: ProjectFolder, roots: &[ProjectRoot], commands: &str) -> Option<String> {
+    let words: Vec<&str> = commands.split([' ', '`', '\'']).collect();
+    let mut seen: Vec<String> = NOT_CHECKS.split(' ').map(String::from).collect();
+    let mut others = Vec::new();
+    for step in roots.iter().flat_map(|root| steps(top.at(&root.path))) {
+        let Some(program) = program_of(&step).filter(|program| !seen.contains(program)) else { continue };
+        if !program.split(':').all(|part| words.contains(&part)) {
+            others.push(format!("`{}`", clip(&step, 80)));
+        }
+        seen.push(program);
+    }
+    (!others.is_empty()).then(|| format!("the CI steps {}", others.join(", ")))
+}
+
+/// As `mypy`, or `cargo:doc` for a subcommand.
+fn program_of(step: &str) -> Option<String> {
+    let unquoted: String = step.split(['"', '\'']).step_by(2).collect();
+    let words = Vec::from_iter(unquoted.split(' ').filter(|word| !word.starts_with(['-', '+']) && !word.contains('=')));
+    let is_name = |word: &str| word.starts_with(|c: char| c.is_ascii_lowercase() || c == '.');
+    match words[..] {
+        _ if step.contains("--version") || step.contains(" = ") => None,
+        [tool @ ("cargo" | "go"), subcommand, ..] => Some(format!("{tool}:{subcommand}")),
+        ["python" | "python3" | "node" | "bash" | "sh", ref rest @ ..] => rest.first().map(|name| (*name).to_owned()),
+        [program, ..] if is_name(program) => Some(program.to_owned()),
+        _ => None,
+    }
 }
 
 pub fn services(top: ProjectFolder) -> Vec<TestService> {

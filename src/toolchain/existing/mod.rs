@@ -137,6 +137,8 @@ pub fn detect(top: ProjectFolder, roots: &[ProjectRoot]) -> Detected {
         all.report.extend(found.report.iter().map(|pattern| joined(&root.path, pattern)));
         all.not_run.extend(found.not_run);
     }
+    let named = [&all.setup, &all.format, &all.build, &all.lint, &all.test, &all.not_run].map(|list| list.join(" "));
+    all.not_run.extend(ci::not_run(top, roots, &named.join(" ")));
     all.not_run.extend(pre_commit::not_run(top, &all.lint));
     let FoundCommands { setup, format, build, lint, test, report, not_run } = all;
     let [setup, format, build, lint, test, report] = [setup, format, build, lint, test, report].map(Into::into);

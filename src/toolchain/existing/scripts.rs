@@ -136,4 +136,18 @@ fn package_scripts(project: ProjectFolder, words: &[&str]) -> Option<String> {
     // Only the package manager sets its other variables.
     Some(settings.fold(lines.join("\n"), |text, (name, value)| text.replace(&name, value)))
         .filter(|text| !text.is_empty() && !text.contains("npm_"))
+        .map(|text| with_patterns_quoted(&text))
+}
+
+/// A package script runs by `sh`, which leaves `src/*.{js,ts}` to the program. `bash` would make two patterns of it.
+fn with_patterns_quoted(script: &str) -> String {
+    let (mut result, mut quotes) = (String::new(), 0);
+    for piece in script.split_inclusive(char::is_whitespace) {
+        let (word, space) = piece.split_at(piece.trim_end().len());
+        let is_bare = quotes % 2 == 0 && !word.contains(['"', '\'', '$', '\\', ';']);
+        let is_pattern = is_bare && word.contains('*') && word.contains('{');
+        result += &if is_pattern { format!("'{word}'{space}") } else { piece.to_owned() };
+        quotes += word.matches(['"', '\'']).count();
+    }
+    result
 }

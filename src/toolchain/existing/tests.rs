@@ -76,6 +76,23 @@ fn a_test_script_is_taken_apart_into_its_checks_and_its_tests() {
 }
 
 #[test]
+fn ci_steps_that_are_not_run_are_named_and_chores_are_not() {
+    let workflow = "on: [push]\njobs:\n  test:\n    steps:\n      - run: |\n          sudo apt-get install gettext\n          \
+                    cargo +nightly test\n          cargo build\n          cargo deny check\n          FLAGS='-D x' typos src\n";
+    let lines = commands(&[("Cargo.toml", ""), (".github/workflows/ci.yml", workflow)], "rust", "src/");
+    assert_eq!(lines.last().unwrap(), "the CI steps `cargo deny check`, `FLAGS='-D x' typos src`");
+}
+
+#[test]
+fn a_pattern_with_braces_reaches_the_program_whole() {
+    let manifest = r#"{"config": {"files": "src/**/*.{ts,js}"},
+        "scripts": {"lint": "eslint $npm_package_config_files && prettier -c \"a *.{md,yml}\""}}"#;
+    let mut lines = commands(&[("package.json", manifest)], "typescript", "src/");
+    lines.retain(|line| line.starts_with("lint"));
+    assert_eq!(lines, ["lint: eslint 'src/**/*.{ts,js}'", "lint: prettier -c \"a *.{md,yml}\""]);
+}
+
+#[test]
 fn a_monorepo_sets_up_the_changed_project_and_its_dependants() {
     let files = [
         ("libs/core/Cargo.toml", ""),
