@@ -76,6 +76,15 @@ fn a_test_script_is_taken_apart_into_its_checks_and_its_tests() {
 }
 
 #[test]
+fn tests_get_the_plain_variables_that_tox_sets() {
+    let ini = "[testenv]\nsetenv =\n  THREADS = 1\n  PYTHONPATH = src\n  TMP = {envtmpdir}\n  py27: OLD = 1\ncommands = pytest\n";
+    let toml = "[tool.tox.env_run_base]\nset_env = {THREADS = '1', X = 'a; b'}\ncommands = [['pytest']]\n";
+    for files in [[("setup.py", ""), ("tox.ini", ini)], [("setup.py", ""), ("pyproject.toml", toml)]] {
+        assert_eq!(commands(&files, "python", "a.py").last().unwrap(), "test: THREADS=1 pytest");
+    }
+}
+
+#[test]
 fn ci_steps_that_are_not_run_are_named_and_chores_are_not() {
     let workflow = "on: [push]\njobs:\n  test:\n    steps:\n      - run: |\n          sudo apt-get install gettext\n          \
                     cargo +nightly test\n          cargo build\n          cargo deny check\n          FLAGS='-D x' typos src\n";

@@ -14,6 +14,8 @@ pub struct ToxEnvironment {
     /// The names of extras and dependency groups.
     pub groups: Vec<String>,
     pub steps: Vec<String>,
+    /// As `NAME=value`.
+    pub variables: Vec<String>,
 }
 
 pub fn environments(project: ProjectFolder) -> Vec<ToxEnvironment> {
@@ -36,9 +38,27 @@ pub fn environments(project: ProjectFolder) -> Vec<ToxEnvironment> {
             packages: plain("deps").filter(|line| !line.is_empty()).collect(),
             groups: plain("extras").chain(plain("dependency_groups")).collect(),
             steps: plain("commands").chain(lines).flat_map(|line| steps_behind(project, &line)).collect(),
+            variables: variables(settings),
         }
     };
     from_toml.chain(from_ini).map(environment).collect()
+}
+
+/// Those with a plain value. Search paths and pytest's own settings are autoknit's to give.
+fn variables(settings: &Value) -> Vec<String> {
+    let is_plain = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
+    let mut pairs = Vec::new();
+    for given in [&settings["setenv"], &settings["set_env"]] {
+        pairs.extend(entries(given).filter_map(|(name, value)| Some((name, value.as_str()?))));
+        pairs.extend(items(given).filter_map(|line| line.as_str()?.split_once('=')));
+    }
+    pairs
+        .into_iter()
+        .map(|(name, value)| (name.trim(), value.trim()))
+        .filter(|(name, value)| is_plain(name) && is_plain(value))
+        .filter(|(name, _)| !name.ends_with("PATH") && !name.starts_with("PYTEST_"))
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect()
 }
 
 /// Each section's keys, each with its lines.

@@ -36,7 +36,12 @@ pub fn find(project: ProjectFolder) -> FoundCommands {
         checks.used.insert("ruff check");
     }
 
-    let tests = sources.iter().map(|steps| steps.iter().filter_map(|step| as_test(step)).collect::<IndexSet<_>>());
+    let [in_ci, _, in_task_runners] = sources;
+    let in_tox = tox.iter().flat_map(|environment| {
+        environment.steps.iter().map(|step| [&environment.variables[..], std::slice::from_ref(step)].concat().join(" "))
+    });
+    let tests = [in_ci, in_tox.collect(), in_task_runners]
+        .map(|steps| steps.iter().filter_map(|step| as_test(step)).collect::<IndexSet<_>>());
     let test = tests.into_iter().find(|tests| !tests.is_empty()).unwrap_or_else(|| [usual_test(project)].into());
     let test: Vec<String> = test.into_iter().take(MAX_TEST_COMMANDS).collect();
     needs.tools.extend(
