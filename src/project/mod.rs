@@ -146,7 +146,9 @@ impl Project {
         {
             let is_edited = files.get(path).is_some_and(|blob| self.base.files.get(path) != Some(blob));
             if !is_edited && !self.base.keeps_its_manifests {
-                generated.insert(path.clone(), self.store.add(text.as_bytes())?);
+                let content = self.store.add(text.as_bytes())?;
+                let before = self.base.files.get(path);
+                generated.insert(path.clone(), before.map_or(content, |before| before.with_content(content)));
             }
         }
         Ok(generated)

@@ -31,7 +31,8 @@ fn doctor_gives_a_cure_for_each_failure() {
     let task = Task::new(pair()).own_home();
     let items: Vec<Value> =
         task.json("doctor").as_array().unwrap().iter().map(|finding| finding["item"].clone()).collect();
-    assert_eq!(items, ["dsh", "credentials", "model", "sandbox", "python", "go", "rust", "typescript", "dashboard"]);
+    let expected = "dsh credentials model sandbox python go rust typescript postgres redis dashboard";
+    assert_eq!(items, Vec::from_iter(expected.split(' ')));
     // Another test's doctor may hold the port for a moment.
     let pause = |_| std::thread::sleep(std::time::Duration::from_millis(50));
     let _busy = (0..20).find_map(|_| std::net::TcpListener::bind("127.0.0.1:8765").map_err(pause).ok());

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::roots::{enclosing, with_manifests};
@@ -289,22 +290,34 @@ fn key(request: &SetupRequest, tools: &[(&dyn Ecosystem, SetupTools)], additions
 /// For each package that its manifest lacks. The error says why there is none.
 fn add_commands(request: &SetupRequest) -> Vec<Result<String, String>> {
     let top = ProjectFolder::top(request.store, request.files);
-    let command = |package: &NewPackage| {
+    let mut commands = IndexMap::new();
+    for package in request.packages {
         let refuse = |why: String| format!("{} cannot be added: {why}. Add it yourself, and commit that", package.name);
         let ecosystem = ALL.into_iter().find(|ecosystem| ecosystem.languages().contains(&package.language.as_str()));
-        let ecosystem =
-            ecosystem.ok_or_else(|| refuse(format!("no package manager is known for {}", package.language)))?;
+        let Some(ecosystem) = ecosystem else {
+            return vec![Err(refuse(format!("no package manager is known for {}", package.language)))];
+        };
         let roots: Vec<&str> = roots_of(request, ecosystem).collect();
         let root = enclosing(&roots, &package.near).or(roots.first().copied()).unwrap_or_default();
-        let member =
-            enclosing(&with_manifests(top, ecosystem), &package.near).and_then(|member| member.strip_prefix(root));
+        let members = with_manifests(top, ecosystem);
+        let member = enclosing(&members, &package.near).and_then(|member| member.strip_prefix(root));
         let member = member.unwrap_or_default().trim_start_matches('/');
-        if ecosystem.lists(top.at(root), member, package) {
-            return Ok(None);
+        // The plan and several executors may ask for one package. The last version that is named counts.
+        let name = without_version(&package.name);
+        let key = (ecosystem.languages(), joined(root, member), name, package.is_dev);
+        let is_repeated = commands.contains_key(&key) && name == package.name;
+        if !is_repeated && !ecosystem.lists(top.at(root), member, package) {
+            let command = ecosystem.add_command(top.at(root), member, package);
+            commands.insert(key, command.map(|command| in_folder(root, &command)).map_err(refuse));
         }
-        Ok(Some(in_folder(root, &ecosystem.add_command(top.at(root), member, package).map_err(refuse)?)))
-    };
-    request.packages.iter().filter_map(|package| command(package).transpose()).collect()
+    }
+    commands.into_values().collect()
+}
+
+/// The `@` of a scope is part of the name.
+fn without_version(package: &str) -> &str {
+    let end = package.char_indices().skip(1).find(|(_, c)| "<>=!~@ ".contains(*c));
+    end.map_or(package, |(end, _)| &package[..end])
 }
 
 /// A lock that the repository does not keep is not forced on it, but Go cannot do without its sums.

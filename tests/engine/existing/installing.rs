@@ -1,5 +1,7 @@
 //! Each project is installed by its own tool, and tested as it is after the change.
 
+use std::os::unix::fs::PermissionsExt;
+
 use super::*;
 
 const PROJECT: &str = "[project]\nname = 'calc'\nversion = '1'\nrequires-python = '>=3.10'\ndependencies = []\n";
@@ -55,14 +57,23 @@ fn a_package_goes_into_the_manifest_and_lock_of_uv_and_poetry() {
 
 #[test]
 #[ignore = "slow"]
-fn a_package_goes_into_setup_py() {
+fn a_package_goes_into_setup_py_once_and_the_file_stays_executable() {
     let build = |listed: &str| {
         format!("from setuptools import setup\n\nsetup(name='calc', packages=['calc'], install_requires=[{listed}])\n")
     };
     let part = doubling().source(&format!("import six\n{DOUBLE}")).with("environment", json!({"packages": ["six>=1"]}));
-    let task = change_of(&[CALC, &[("setup.py", &build("'idna'"))]], part);
+    let recording = project([part]);
+    let mut reply = Reply::write(&recording.files);
+    reply.calls.push(("add_package".into(), json!({"name": "six"})));
+    let script = move |request: &Request| (request.role == "executor" && request.turns == 0).then(|| reply.clone());
+    let task = scripted(recording, script).in_repository(&[CALC]);
+    task.write("../repo/setup.py", build("'idna'"));
+    std::fs::set_permissions(task.path("../repo/setup.py"), PermissionsExt::from_mode(0o755)).unwrap();
+    let task = task.committed();
     task.build().exits(0);
     assert_eq!(task.delivered("setup.py"), build("'six>=1', 'idna'"));
+    has(&task.tool_results(), "added to the manifest");
+    has(&task.repo("ls-tree autoknit/doubler setup.py"), "100755");
 }
 
 #[test]
