@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod auditor;
+pub mod browser;
 pub mod cli;
 pub mod config;
 pub mod dashboard;

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use crate::journal::Event;
 use crate::project::Project;
 use crate::spec::Pattern;
-use crate::toolchain::existing::{ProjectFolder, is_manifest};
+use crate::toolchain::ecosystems::{ProjectFolder, is_manifest};
 use crate::util::ModuleId;
 use crate::util::text::file_name;
 

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 
 use super::{Evidence, Finding, Gate, ModuleWork};
 use crate::journal::FindingKind;
-use crate::toolchain::existing::ProjectFolder;
+use crate::toolchain::ecosystems::ProjectFolder;
 
 /// Code in these is for the project's developers, who have its development packages.
 const NOT_SHIPPED: [&str; 8] = ["docs", "doc", "scripts", "tools", "examples", "benchmarks", "bench", "noxfile.py"];

@@ -3,6 +3,7 @@
 pub mod amend;
 mod exploring;
 pub mod map;
+mod new_project;
 pub mod radius;
 pub mod splitter;
 mod summary;
@@ -53,7 +54,6 @@ pub async fn plan(
     pool: &AgentPool,
     sandbox: Option<Sandbox>,
 ) -> Result<()> {
-    let languages: Vec<&str> = toolchain::ALL.iter().rev().map(|toolchain| toolchain.prompts.planning.trim()).collect();
     let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.store())).transpose()?;
     let (mut profile, mut repository, mut project) = (profile(&pool.settings), None, None);
     let mut toolbox: Box<dyn Toolbox> = Box::new(NoTools);
@@ -77,7 +77,8 @@ pub async fn plan(
             copy: None,
         });
     }
-    let values = json!({"languages": languages, "repository": repository, "prd": request.prd.text.trim_end()});
+    let values =
+        json!({"surroundings": repository.map_or_else(new_project::prompt, Ok)?, "prd": request.prd.text.trim_end()});
     let read = |answer: &str| match declined(answer) {
         Some(why) => Ok(Err(why)),
         None => accept(dir, request, &with_settings(&fenced_block(answer, "modules"), users_settings)?).map(Ok),
@@ -157,12 +158,8 @@ fn accept(dir: &TaskDir, request: &PlanRequest, text: &str) -> Result<String, St
         ("repo", plan.task.repo.clone()),
         ("source_prd", (!is_named_rightly).then(|| source.to_string_lossy().into_owned())),
     ];
-    // The checks are at their strongest with the program's own runners.
-    if request.repo.is_none()
-        && plan.task.commands != Default::default()
-        && plan.modules.iter().all(|module| toolchain::named(&module.language).is_some())
-    {
-        return Err(invalid("`commands` is only for other languages; leave it out.".into()));
+    if let (None, Some(fault)) = (&request.repo, new_project::fault(&plan)) {
+        return Err(invalid(fault));
     }
     if let Some((key, _)) = plan.task.commands.named().into_iter().find(|(_, list)| list.is_given() && list.is_empty())
     {

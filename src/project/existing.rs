@@ -14,7 +14,7 @@ use crate::config;
 use crate::git::{Files, History, Store, UserRepository};
 use crate::journal::NewPackage;
 use crate::spec::{Commands, Module, OneOrMany, TestService};
-use crate::toolchain::existing::{self, Detected, PreparedRepository, ProjectFolder, ProjectRoot, SetupRequest};
+use crate::toolchain::ecosystems::{self, Detected, PreparedRepository, ProjectFolder, ProjectRoot, SetupRequest};
 use crate::toolchain::{self, Variables};
 use crate::util::text::fingerprint;
 
@@ -45,8 +45,8 @@ impl ExistingRepository {
             .modules
             .iter()
             .flat_map(|module| module.owns.iter().map(|path| (module.language.as_str(), path.as_str())));
-        let (roots, absent) = existing::find_roots(top, &work.collect::<Vec<_>>());
-        let mut detected = existing::detect(top, &roots);
+        let (roots, absent) = ecosystems::find_roots(top, &work.collect::<Vec<_>>());
+        let mut detected = ecosystems::detect(top, &roots);
         detected.not_run.extend(absent);
         let absent = detected.services.extract_if(.., |service| service.program().is_err());
         detected.not_run.extend(
@@ -98,7 +98,7 @@ impl ExistingRepository {
 
     /// Whether a file is in one of the projects that are set up and checked.
     pub fn covers(&self, top: ProjectFolder, language: &str, path: &str) -> bool {
-        existing::find_roots(top, &[(language, path)])
+        ecosystems::find_roots(top, &[(language, path)])
             .0
             .iter()
             .all(|root| self.roots.iter().any(|own| own.to_string() == root.to_string()))
@@ -167,7 +167,8 @@ impl Project {
     ) -> Result<Option<Arc<PreparedRepository>>> {
         let (usual, mut files) = (self.complete(self.base.files.clone())?, self.base.files.clone());
         let is_edited = |(path, blob): &(&String, &_)| {
-            existing::is_manifest(path) && [&usual, &self.base.files].iter().all(|known| known.get(*path) != Some(blob))
+            ecosystems::is_manifest(path)
+                && [&usual, &self.base.files].iter().all(|known| known.get(*path) != Some(blob))
         };
         files.extend(tree.iter().filter(is_edited).map(|(path, blob)| (path.clone(), *blob)));
         if files == self.base.files {

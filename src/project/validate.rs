@@ -123,7 +123,7 @@ fn for_its_language(module: &Module, packages: &Packages) -> Vec<String> {
     let Some(toolchain) = toolchain::named(&module.language) else {
         let (name, known) = (&module.language, toolchain::names().join(", "));
         let has_runner =
-            packages.has_test_command || (languages.is_existing && toolchain::existing::is_known_language(name));
+            packages.has_test_command || (languages.is_existing && toolchain::ecosystems::is_known_language(name));
         let problems = [
             (!has_runner, format!("the language `{name}` needs task.commands.test, since it is not one of {known}")),
             (!dependencies.is_empty(), format!("autoknit cannot install packages for `{name}`")),

@@ -11,7 +11,7 @@ use crate::journal::Event;
 use crate::project::{ExistingRepository, Project, Setup};
 use crate::sandbox::{Command, Environment, Sandbox};
 use crate::spec::Commands;
-use crate::toolchain::existing::PreparedRepository;
+use crate::toolchain::ecosystems::PreparedRepository;
 use crate::util::text::{clip, fenced_block, labelled_lines};
 use crate::util::{template, yaml};
 

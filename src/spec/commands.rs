@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Shell commands, run at the top of the repository. In an existing one, those that are left out are worked out.
+/// Shell commands, run at the top of the repository. Those that are left out are worked out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Commands {
-    /// Installs an existing repository's packages. Only this has the network.
+    /// Installs the project's packages. Only this has the network.
     pub setup: OneOrMany,
     /// Rewrites files. Only what it does to the changed ones is kept.
     pub format: OneOrMany,
@@ -17,12 +17,25 @@ pub struct Commands {
     pub test: OneOrMany,
     /// Where `test` leaves its JUnit reports, if not at `$AUTOKNIT_REPORT`.
     pub report: OneOrMany,
+    /// Starts a server. Of several commands, the last is the server and the others prepare for it.
+    pub start: OneOrMany,
+    /// A URL on this machine that answers once the server is up.
+    pub ready: OneOrMany,
 }
 
 impl Commands {
-    pub fn named(&self) -> [(&'static str, &OneOrMany); 6] {
-        let Self { setup, format, build, lint, test, report } = self;
-        [("setup", setup), ("format", format), ("build", build), ("lint", lint), ("test", test), ("report", report)]
+    pub fn named(&self) -> [(&'static str, &OneOrMany); 8] {
+        let Self { setup, format, build, lint, test, report, start, ready } = self;
+        [
+            ("setup", setup),
+            ("format", format),
+            ("build", build),
+            ("lint", lint),
+            ("test", test),
+            ("report", report),
+            ("start", start),
+            ("ready", ready),
+        ]
     }
 
     /// Each key that is given takes the place of the one `under` it.
@@ -35,6 +48,8 @@ impl Commands {
             lint: pick(|commands| &commands.lint),
             test: pick(|commands| &commands.test),
             report: pick(|commands| &commands.report),
+            start: pick(|commands| &commands.start),
+            ready: pick(|commands| &commands.ready),
         }
     }
 

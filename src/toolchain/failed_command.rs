@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::existing::is_manifest;
+use super::ecosystems::is_manifest;
 use crate::sandbox::Ending;
 use crate::util::text::{clip, file_name, one_line};
 

@@ -1,7 +1,7 @@
 //! A project's packages, and the tools that lay them out, install, test and lint them. The rest of the program names none.
 
 mod context;
-pub mod existing;
+pub mod ecosystems;
 mod failed_command;
 mod go;
 mod installer;

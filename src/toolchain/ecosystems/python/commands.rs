@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 
 use super::installing::{self, Needs};
-use crate::toolchain::existing::checkers::{Checks, PYTHON, checker_in};
-use crate::toolchain::existing::scripts::steps_behind;
-use crate::toolchain::existing::{FoundCommands, ProjectFolder, ci, pre_commit, tox};
+use crate::toolchain::ecosystems::checkers::{Checks, PYTHON, checker_in};
+use crate::toolchain::ecosystems::scripts::steps_behind;
+use crate::toolchain::ecosystems::{FoundCommands, ProjectFolder, ci, pre_commit, tox};
 
 /// For a project without a linter: undefined names, and other things that cannot be meant.
 const REAL_ERRORS_ONLY: &str = "ruff check --isolated --select F82,F50,F52,F63,F70,E9 .";

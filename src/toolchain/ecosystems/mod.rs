@@ -142,7 +142,11 @@ pub fn detect(top: ProjectFolder, roots: &[ProjectRoot]) -> Detected {
     all.not_run.extend(pre_commit::not_run(top, &all.lint));
     let FoundCommands { setup, format, build, lint, test, report, not_run } = all;
     let [setup, format, build, lint, test, report] = [setup, format, build, lint, test, report].map(Into::into);
-    Detected { commands: Commands { setup, format, build, lint, test, report }, services: ci::services(top), not_run }
+    Detected {
+        commands: Commands { setup, format, build, lint, test, report, ..Commands::default() },
+        services: ci::services(top),
+        not_run,
+    }
 }
 
 fn in_folder(folder: &str, command: &str) -> String {

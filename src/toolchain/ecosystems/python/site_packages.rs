@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::git::Folder;
-use crate::toolchain::existing::prepared::TREE;
+use crate::toolchain::ecosystems::prepared::TREE;
 use crate::util::text::{fingerprint, folder, joined};
 
 const HOOKS: [(&str, &str); 4] = [

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::journal::NewPackage;
 use crate::sandbox::pip_has_own_index;
-use crate::toolchain::existing::folder::{entries, texts};
-use crate::toolchain::existing::{ProjectFolder, ci, shell_word};
+use crate::toolchain::ecosystems::folder::{entries, texts};
+use crate::toolchain::ecosystems::{ProjectFolder, ci, shell_word};
 use crate::util::text::{folder, joined, words};
 
 /// The usual names of the extras, groups and requirements files that tests and linters need.
