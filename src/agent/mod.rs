@@ -5,6 +5,7 @@ mod conversation;
 pub mod dsh;
 mod fault;
 mod home;
+mod message;
 mod router;
 mod stderr_tail;
 pub mod tools;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 pub use conversation::{AgentPool, Conversation, Halt, NoTools, OutputCap, Start, Toolbox};
 pub use fault::{AgentFault, Outage};
+pub use message::{Message, Picture};
 pub use router::AgentRouter;
 pub use tools::Tool;
 
@@ -42,7 +44,13 @@ pub trait Agent: Send + Sync {
     async fn resume(&self, profile: &Profile, session: &str) -> bool;
 
     /// Runs one turn. An unknown id starts a session. Dropping the future ends the turn.
-    async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<TurnResult>;
+    async fn prompt(
+        &self,
+        profile: &Profile,
+        session: &str,
+        prompt: &Message,
+        host: &mut dyn Host,
+    ) -> Result<TurnResult>;
 
     /// Nobody is about to prompt the session. It may be resumed later, if it `is_kept`.
     fn release(&self, _session: &str, _is_kept: bool) {}
@@ -69,7 +77,7 @@ pub trait Host: Send {
     /// After a request has failed. Returns when it should be sent again.
     async fn recover(&mut self, fault: AgentFault) -> Result<()>;
 
-    async fn call_tool(&mut self, name: &str, input: &Value) -> Result<String>;
+    async fn call_tool(&mut self, name: &str, input: &Value) -> Result<Message>;
 
     /// The agent has turned a call away by itself, as it does one to a tool that does not exist.
     fn note_rejected_call(&mut self, _call: &Call) -> Result<()> {

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 
 use super::acp::{self, Acp};
 use super::dsh::{Dsh, install, proxy};
-use super::{Agent, Host, Profile, TurnResult};
+use super::{Agent, Host, Message, Profile, TurnResult};
 use crate::config::{ApiKey, DSH, Route, Settings};
 use crate::util::task_dir::TaskDir;
 use crate::util::task_dir::anchor::Anchor;
@@ -90,8 +90,14 @@ impl Agent for AgentRouter {
         agent.resume(profile, session).await
     }
 
-    async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<TurnResult> {
-        self.agent(&profile.route)?.prompt(profile, session, text, host).await
+    async fn prompt(
+        &self,
+        profile: &Profile,
+        session: &str,
+        prompt: &Message,
+        host: &mut dyn Host,
+    ) -> Result<TurnResult> {
+        self.agent(&profile.route)?.prompt(profile, session, prompt, host).await
     }
 
     fn release(&self, session: &str, is_kept: bool) {

@@ -69,6 +69,8 @@ struct ModelChoice {
     context_tokens: Option<NonZeroU64>,
     /// The most output that dsh asks for in one request.
     max_output_tokens: Option<NonZeroU64>,
+    /// Whether the model is sent pictures. By default only those that are known to see are.
+    vision: Option<bool>,
 }
 
 /// How much a model reasons before it answers.
@@ -109,7 +111,7 @@ impl Models {
         if executor.is_deepseek() {
             executor.effort = Effort::Max;
             if executor.model == "deepseek-v4-pro" {
-                executor.model = FLASH.into();
+                (executor.model, executor.vision) = (FLASH.into(), None);
             }
         }
         self.stronger.over(executor)
@@ -189,7 +191,11 @@ impl NameOrTable {
         if choice.base_url.is_some() && choice.base_url != route.base_url {
             route.api_key_env = None;
         }
+        if choice.model.as_ref().is_some_and(|model| *model != route.model) {
+            route.vision = None;
+        }
         Route {
+            vision: choice.vision.or(route.vision),
             model: choice.model.clone().unwrap_or(route.model),
             base_url: choice.base_url.clone().or(route.base_url),
             api_key_env: choice.api_key_env.clone().or(route.api_key_env),
@@ -221,5 +227,28 @@ impl<'de> Deserialize<'de> for NameOrTable {
             }
         }
         deserializer.deserialize_any(Visitor).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_sees_if_it_is_known_to_or_said_to() {
+        let routes = |yaml: &str| {
+            crate::util::yaml::parse::<Models>(&format!("{{planner: {yaml}, split: small}}")).unwrap().routes()
+        };
+        let ollama = "{provider: ollama, model: llava, vision: true}";
+        for (choice, expected) in [
+            ("{}", true),
+            ("{vision: false}", false),
+            ("deepseek-v4-pro", false),
+            ("{provider: ollama, model: deepseek-flash}", false),
+            (ollama, true),
+        ] {
+            assert_eq!(routes(choice)[0].1.can_see(), expected, "{choice}");
+        }
+        assert!(!routes(ollama)[3].1.can_see(), "the splitter has another model");
     }
 }

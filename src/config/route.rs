@@ -25,6 +25,7 @@ pub struct Route {
     pub effort: Effort,
     pub context_tokens: Option<u64>,
     pub max_output_tokens: Option<u64>,
+    pub vision: Option<bool>,
 }
 
 impl Route {
@@ -39,6 +40,7 @@ impl Route {
             effort,
             context_tokens: None,
             max_output_tokens: None,
+            vision: None,
         };
         if route.is_deepseek() {
             route.model = FLASH.into();
@@ -118,6 +120,16 @@ impl Route {
 
     pub fn output_limit(&self) -> Option<u64> {
         self.max_output_tokens.or(self.context_window().map(|window| window.div_ceil(4)))
+    }
+
+    /// Whether it is sent pictures. A service refuses the whole request if its model cannot see.
+    pub fn can_see(&self) -> bool {
+        self.vision.unwrap_or(match self.preset() {
+            Some(Preset::DshAcp) => self.model == FLASH,
+            // A gateway may lead to anyone's model.
+            Some(Preset::Claude | Preset::Codex | Preset::Gemini) => self.base_url.is_none(),
+            _ => false,
+        })
     }
 
     /// Who answers, in a word or two.

@@ -45,6 +45,8 @@ pub struct Request {
     /// What follows the model's last message: tool results, or the user's text.
     pub latest: String,
     pub answers_tools: bool,
+    /// How many the whole conversation holds.
+    pub pictures: usize,
     /// The model's messages so far.
     pub turns: usize,
     pub body_bytes: usize,

@@ -35,6 +35,14 @@ fn text(content: &Value) -> String {
     }
 }
 
+fn is_picture(block: &Value) -> bool {
+    block["type"] == "image" || block["type"] == "image_url"
+}
+
+fn count_pictures(content: &Value) -> usize {
+    list(content).map(|block| usize::from(is_picture(block)) + count_pictures(&block["content"])).sum()
+}
+
 pub fn arguments(input: &Value) -> String {
     input.as_str().map_or_else(|| input.to_string(), String::from)
 }
@@ -71,9 +79,10 @@ pub fn read(path: &str, headers: &HeaderMap, body: &Value) -> Request {
         if turns > 0 && message["role"] == "system" {
             continue;
         }
-        let is_text = |block: &Value| block["type"] == "text";
-        answers_tools =
-            message["role"] == "tool" || list(&message["content"]).last().is_some_and(|block| !is_text(block));
+        let last = list(&message["content"]).filter(|block| !is_picture(block)).last();
+        // Chat completions have no pictures in a tool's result, so a message of the user's follows it with them.
+        let adds_pictures = answers_tools && !latest.is_empty() && count_pictures(&message["content"]) > 0;
+        answers_tools = message["role"] == "tool" || last.is_some_and(|block| block["type"] != "text") || adds_pictures;
         if turns == 0 {
             assignment = said
                 .lines()
@@ -110,6 +119,7 @@ pub fn read(path: &str, headers: &HeaderMap, body: &Value) -> Request {
         prompt,
         latest,
         answers_tools,
+        pictures: count_pictures(&body["messages"]),
         turns,
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use autoknit::agent::{Agent, Bill, Host, Profile, TurnResult};
+use autoknit::agent::{Agent, Bill, Host, Message, Profile, TurnResult};
 use autoknit::journal::{Usage, name};
 use autoknit::util::fs::write_json;
 
@@ -36,11 +36,17 @@ impl Agent for InProcess {
         self.histories.join(session).exists()
     }
 
-    async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<TurnResult> {
+    async fn prompt(
+        &self,
+        profile: &Profile,
+        session: &str,
+        prompt: &Message,
+        host: &mut dyn Host,
+    ) -> Result<TurnResult> {
         let file = self.histories.join(session);
         let mut history: Vec<Value> =
             if file.exists() { serde_json::from_slice(&std::fs::read(&file)?)? } else { Vec::new() };
-        history.push(message("user", json!([{"type": "text", "text": text}])));
+        history.push(message("user", json!([{"type": "text", "text": prompt.text}])));
         loop {
             let permit = host.permit_request().await?;
             let (reply, usage) = (self.ask)(&json!({
@@ -60,7 +66,7 @@ impl Agent for InProcess {
             }
             let mut results = Vec::new();
             for (tool, input) in &reply.calls {
-                results.push(json!({"type": "tool_result", "content": host.call_tool(tool, input).await?}));
+                results.push(json!({"type": "tool_result", "content": host.call_tool(tool, input).await?.text}));
             }
             history.push(message("user", results.into()));
         }

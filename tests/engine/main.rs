@@ -16,6 +16,7 @@ mod health;
 mod languages;
 mod listeners;
 mod merging;
+mod pictures;
 mod planning;
 mod replanning;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]

@@ -24,7 +24,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use super::session::Incoming;
-use crate::agent::Tool;
+use crate::agent::{Message, Picture, Tool};
 use crate::util::secret::redact;
 
 pub const SERVER: &str = "autoknit";
@@ -101,7 +101,11 @@ impl ServerHandler for ToolServer {
             None => drop(reply),
         }
         Ok(match result.await {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(redact(&text))]),
+            Ok(Message { text, pictures }) => {
+                let images =
+                    pictures.into_iter().map(|Picture { data, mime_type }| ContentBlock::image(data, mime_type));
+                CallToolResult::success([ContentBlock::text(redact(&text))].into_iter().chain(images).collect())
+            }
             Err(_) => CallToolResult::error(vec![ContentBlock::text("there is no such tool, or the turn is over")]),
         }
         .into())

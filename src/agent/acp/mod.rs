@@ -19,7 +19,7 @@ use tokio::sync::OnceCell;
 
 pub use launch::locate;
 
-use super::{Agent, AgentFault, Host, Profile, TurnResult};
+use super::{Agent, AgentFault, Host, Message, Profile, TurnResult};
 use crate::config::Settings;
 use crate::sandbox::Sandbox;
 use session::Session;
@@ -75,7 +75,7 @@ impl Agent for Acp {
         held.map(|held| held.is_idle = false).is_some()
     }
 
-    async fn prompt(&self, profile: &Profile, id: &str, text: &str, host: &mut dyn Host) -> Result<TurnResult> {
+    async fn prompt(&self, profile: &Profile, id: &str, prompt: &Message, host: &mut dyn Host) -> Result<TurnResult> {
         let known = self.sessions().get(id).map(|held| Arc::clone(&held.session));
         let session = match known {
             Some(session) => session,
@@ -86,7 +86,7 @@ impl Agent for Acp {
                 session
             }
         };
-        let answer = turn::run(&mut *session.lock().await, text, host).await;
+        let answer = turn::run(&mut *session.lock().await, prompt, host).await;
         if answer.as_ref().is_err_and(|error| matches!(error.downcast_ref(), Some(AgentFault::Crashed(_)))) {
             self.sessions().shift_remove(id);
         }

@@ -22,7 +22,7 @@ use super::launch::{self, Launch};
 use super::mcp;
 use crate::agent::home::AgentHome;
 use crate::agent::stderr_tail::StderrTail;
-use crate::agent::{AgentFault, Outage, Profile, Tool};
+use crate::agent::{AgentFault, Message, Outage, Profile, Tool};
 use crate::config::Settings;
 use crate::journal::now_ms;
 use crate::sandbox::Sandbox;
@@ -39,7 +39,7 @@ const LAST_BREATH: Duration = Duration::from_millis(200);
 pub enum Incoming {
     Update(Box<SessionUpdate>),
     Permission(Box<RequestPermissionRequest>, Responder<RequestPermissionResponse>),
-    Call { tool: Tool, input: Value, reply: oneshot::Sender<String> },
+    Call { tool: Tool, input: Value, reply: oneshot::Sender<Message> },
     TurnEnded(Result<PromptResponse, Error>),
 }
 
@@ -53,6 +53,8 @@ pub struct Session {
     pub sender: UnboundedSender<Incoming>,
     /// The agent has yet to end its last turn.
     pub is_busy: bool,
+    /// In a prompt.
+    pub takes_pictures: bool,
     name: String,
     stderr_tail: StderrTail,
     _serving: JoinSet<()>,
@@ -91,6 +93,7 @@ impl Session {
             inbox,
             sender,
             is_busy: false,
+            takes_pictures: false,
             name,
             stderr_tail,
             _serving: serving,
@@ -108,8 +111,9 @@ impl Session {
     }
 
     /// The agent is offered no files and no terminal.
-    async fn greet(&self, servers: Vec<McpServer>) -> Result<SessionId, Error> {
-        self.connection.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
+    async fn greet(&mut self, servers: Vec<McpServer>) -> Result<SessionId, Error> {
+        let hello = self.connection.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
+        self.takes_pictures = hello.agent_capabilities.prompt_capabilities.image;
         let request = NewSessionRequest::new(&self.launch.command.cwd).mcp_servers(servers);
         let request = request.meta(self.launch.meta.as_object().cloned());
         Ok(self.connection.send_request(request).block_task().await?.session_id)

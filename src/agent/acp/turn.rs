@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::{
-    self, CancelNotification, ContentBlock, ContentChunk, MessageId, PermissionOptionKind, PromptRequest,
+    self, CancelNotification, ContentBlock, ContentChunk, ImageContent, MessageId, PermissionOptionKind, PromptRequest,
     RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
     SessionUpdate, StopReason, TextContent, ToolCallId,
 };
@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::mcp::SERVER;
 use super::session::{Incoming, Session};
-use crate::agent::{AgentFault, Bill, Cut, Host, Outage, Tool, TurnResult};
+use crate::agent::{AgentFault, Bill, Cut, Host, Message, Outage, Picture, Tool, TurnResult};
 use crate::journal::Usage;
 use crate::util::clock::within;
 use crate::util::secret::redact;
@@ -36,13 +36,17 @@ struct AcpTurn<'a> {
     steps: usize,
 }
 
-pub async fn run(session: &mut Session, text: &str, host: &mut dyn Host) -> Result<TurnResult> {
+pub async fn run(session: &mut Session, prompt: &Message, host: &mut dyn Host) -> Result<TurnResult> {
     let unstoppable = || AgentFault::Crashed("it went on after its turn was cancelled, and was stopped".into());
     within(CANCEL_LIMIT, settle(session)).await.ok_or_else(unstoppable)?;
     host.permit_turn(session.launch.reports_usage).await?;
 
-    let text = std::mem::take(&mut session.launch.preamble) + text;
-    let prompt = PromptRequest::new(session.id.clone(), vec![ContentBlock::Text(TextContent::new(redact(&text)))]);
+    let Message { text, pictures } =
+        if session.takes_pictures { prompt.clone() } else { prompt.clone().without_pictures() };
+    let text = ContentBlock::Text(TextContent::new(redact(&(std::mem::take(&mut session.launch.preamble) + &text))));
+    let image = |Picture { data, mime_type }| ContentBlock::Image(ImageContent::new(data, mime_type));
+    let prompt =
+        PromptRequest::new(session.id.clone(), [text].into_iter().chain(pictures.into_iter().map(image)).collect());
     let (ending, sender) = (session.connection.send_request(prompt).block_task(), session.sender.clone());
     tokio::spawn(async move { _ = sender.send(Incoming::TurnEnded(ending.await)) });
     session.is_busy = true;

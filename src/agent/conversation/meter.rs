@@ -12,7 +12,7 @@ use super::budget::{BudgetRequest, Halt, Limit};
 use super::output_cap::is_about_the_cap;
 use super::repetition::LoopState;
 use super::{Conversation, Toolbox};
-use crate::agent::{AgentFault, Bill, Call, Cut, Host, Permit};
+use crate::agent::{AgentFault, Bill, Call, Cut, Host, Message, Permit};
 use crate::config::Budget;
 use crate::journal::{Event, Usage};
 use crate::util::error::{Exit, explain};
@@ -60,12 +60,12 @@ impl<'a, 'c> Meter<'a, 'c> {
         conversation: &'a mut Conversation<'c>,
         toolbox: &'a mut dyn Toolbox,
         clock: watch::Sender<Clock>,
-        prompt: &str,
+        prompt: &Message,
     ) -> Self {
         // The provider may have none of it cached.
         let profile = &conversation.profile;
         let tools: usize = profile.tools.iter().map(|tool| tool.definition().to_string().len()).sum();
-        let unsent_bytes = profile.system_prompt.len() + tools + prompt.len();
+        let unsent_bytes = profile.system_prompt.len() + tools + prompt.weight_in_bytes();
         Self { conversation, toolbox, clock, unsent_bytes, steps: 0, request: None, time_before: Duration::ZERO }
     }
 
@@ -206,7 +206,7 @@ impl Host for Meter<'_, '_> {
         }
     }
 
-    async fn call_tool(&mut self, name: &str, input: &Value) -> Result<String> {
+    async fn call_tool(&mut self, name: &str, input: &Value) -> Result<Message> {
         let mut result = match self.toolbox.call(name, input).await {
             Ok(result) => result,
             Err(error) if is_the_machines_fault(&error) => return Err(error),
@@ -218,7 +218,8 @@ impl Host for Meter<'_, '_> {
             LoopState::Stuck => return Err(EndOfTurn(Cut::Repetition).into()),
         }
         self.conversation.bad_calls = 0;
-        self.unsent_bytes += result.len();
+        let result = self.conversation.message(result, self.toolbox.take_pictures());
+        self.unsent_bytes += result.weight_in_bytes();
         Ok(result)
     }
 

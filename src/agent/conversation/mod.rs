@@ -18,7 +18,7 @@ pub use budget::Halt;
 pub use output_cap::OutputCap;
 pub use pool::AgentPool;
 
-use super::{AgentFault, Call, Cut, Outage, Profile, TurnResult};
+use super::{AgentFault, Call, Cut, Message, Outage, Picture, Profile, TurnResult};
 use crate::config::Role;
 use crate::journal::{Event, ModuleState, now_ms};
 use crate::util::ModuleId;
@@ -41,6 +41,11 @@ const TICK: Duration = Duration::from_millis(200);
 pub trait Toolbox: Send {
     /// An error goes to the model, unless it is the machine's fault.
     async fn call(&mut self, name: &str, input: &Value) -> Result<String>;
+
+    /// The pictures that go with the result of the call just made.
+    fn take_pictures(&mut self) -> Vec<Picture> {
+        Vec::new()
+    }
 }
 
 /// The toolbox of a role that only answers.
@@ -73,6 +78,10 @@ pub struct Conversation<'a> {
     session: String,
     start: Start,
     restarts: usize,
+    /// A session that takes over needs them again.
+    pictures: Vec<Picture>,
+    /// How many of them this session has been sent.
+    pictures_sent: usize,
     cap: OutputCap,
     /// A lower cap, tried after a refusal. It holds for the route only once a request has passed with it.
     limit_on_trial: Option<u64>,
@@ -124,6 +133,8 @@ impl<'a> Conversation<'a> {
             session: String::new(),
             start: Start::New,
             restarts: 0,
+            pictures: Vec::new(),
+            pictures_sent: 0,
             backoff: Backoff::default(),
             repetition: Repetition::default(),
             bad_calls: 0,
@@ -131,6 +142,17 @@ impl<'a> Conversation<'a> {
             is_unmetered: false,
             last_text: String::new(),
         }
+    }
+
+    /// They go with the next prompt.
+    pub fn attach(&mut self, pictures: impl IntoIterator<Item = Picture>) {
+        self.pictures.extend(pictures);
+    }
+
+    /// A service that has refused two sessions may have done so for their pictures.
+    fn message(&self, text: String, pictures: Vec<Picture>) -> Message {
+        let message = Message { text, pictures };
+        if self.profile.route.can_see() && self.start != Start::Bare { message } else { message.without_pictures() }
     }
 
     /// Has the model work with its tools. `prompt` is asked again whenever a new session has to take over.
@@ -240,10 +262,12 @@ impl<'a> Conversation<'a> {
                 clock.send_modify(|clock| clock.used += if clock.is_stopped { Duration::ZERO } else { TICK });
             }
         };
-        let mut meter = Meter::new(self, toolbox, clock.clone(), text);
+        let prompt = self.message(text.to_owned(), self.pictures[self.pictures_sent..].to_vec());
+        self.pictures_sent = self.pictures.len();
+        let mut meter = Meter::new(self, toolbox, clock.clone(), &prompt);
         let outcome = tokio::select! {
             biased;
-            outcome = pool.agent.prompt(&profile, &session, text, &mut meter) => outcome,
+            outcome = pool.agent.prompt(&profile, &session, &prompt, &mut meter) => outcome,
             () = time_is_up => Err(EndOfTurn(Cut::TurnLimit).into()),
         };
         drop(meter);
@@ -267,7 +291,7 @@ impl<'a> Conversation<'a> {
             fault => return Err(fault.into()),
         }
         self.pool.agent.release(&self.session, false);
-        self.limit_on_trial = None;
+        (self.limit_on_trial, self.pictures_sent) = (None, 0);
         self.start = if self.restarts == MAX_RESTARTS { Start::Bare } else { Start::New };
         self.open_session()
     }

@@ -1,6 +1,7 @@
 // A dsh plugin that hands autoknit every tool call, the permission for every model request, and what became of it.
 // It shares the SDK's stdio: both sides ignore the notifications that they do not know.
 import { AsyncLocalStorage } from "node:async_hooks";
+import { Buffer } from "node:buffer";
 import { readFileSync, writeFileSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
@@ -15,7 +16,8 @@ import { Reply } from "./reply.mjs";
  * @typedef {{ sessionId: string, signal: AbortSignal, purpose?: string, maxTokens: number }} Request
  * @typedef {{ maxTokens: number, reasoningEffort?: string }} Permit
  * @typedef {{ status?: number, retryAfterMs?: number, cause?: string }} Exchange
- * @typedef {{ tools: { register(tool: object): void }, on(event: string, hook: Function, options?: object): void }} Context
+ * @typedef {{ type: "text", text: string } | { type: "image", mimeType: string, data: string }} Block
+ * @typedef {{ tools: { register(tool: object): void }, get(service: string): any, on(event: string, hook: Function, options?: object): void }} Context
  */
 
 export const name = "autoknit-bridge";
@@ -141,6 +143,17 @@ async function* meter(request, send) {
 }
 
 /**
+ * A session holds only a reference to a picture.
+ * @param {Context} context
+ * @param {Block} block
+ */
+async function stored(context, block) {
+  if (block.type === "text") return block;
+  const picture = { data: Buffer.from(block.data, "base64"), mediaType: block.mimeType };
+  return { type: "image", attachment: await context.get("attachments").saveImage(picture) };
+}
+
+/**
  * @param {Context} context
  * @param {{ tools: Tool[] }} config
  */
@@ -150,10 +163,13 @@ export function apply(context, { tools }) {
       ...tool,
       output: {
         schema: { type: "string" },
-        render: (/** @type {object} */ _input, /** @type {string} */ text) => [{ type: "text", text }],
+        render: (/** @type {object} */ _input, /** @type {string} */ blocks) => JSON.parse(blocks),
       },
-      execute: (/** @type {object} */ input, /** @type {Call} */ call) =>
-        ask(call, "autoknit.tool", { name: tool.name, input }),
+      execute: async (/** @type {object} */ input, /** @type {Call} */ call) => {
+        /** @type {Block[]} */
+        const blocks = await ask(call, "autoknit.tool", { name: tool.name, input });
+        return JSON.stringify(await Promise.all(blocks.map((block) => stored(context, block))));
+      },
     });
   }
 

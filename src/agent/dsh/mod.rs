@@ -19,7 +19,7 @@ use serde_json::json;
 use tokio::sync::Mutex;
 
 use super::home::AgentHome;
-use super::{Agent, Host, Profile, TurnResult};
+use super::{Agent, Host, Message, Profile, TurnResult};
 use crate::config::private_folder;
 use crate::sandbox::Environment;
 use crate::util::error::Exit;
@@ -29,12 +29,14 @@ use crate::util::text::fingerprint;
 use connection::Connection;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
+/// The folders of its home that a later run needs: the session logs, and the pictures that those name.
+const RECORDS: [&str; 2] = ["sessions", "attachments"];
 
 /// The DeepSeek Harness as an agent, with a process for each profile.
 pub struct Dsh {
     program: PathBuf,
     key: String,
-    sessions: PathBuf,
+    records: PathBuf,
     processes: Mutex<HashMap<Profile, Slot>>,
     /// dsh loads plugins from its home, so that is neither the user's nor in a task directory, which may be a stranger's.
     home: AgentHome,
@@ -46,11 +48,11 @@ type Slot = Arc<Mutex<Option<Arc<Connection>>>>;
 impl Dsh {
     /// `records` is where the session logs are kept.
     pub fn new(program: PathBuf, key: String, records: &Path) -> Result<Self> {
-        let (home, sessions) = (AgentHome::create()?, records.join("sessions"));
-        symlink(&sessions, home.path().join("sessions"))?;
+        let home = AgentHome::create()?;
+        RECORDS.iter().try_for_each(|name| symlink(records.join(name), home.path().join(name)))?;
         // The provider may keep its cache by this id, which dsh would make anew for each home.
         symlink(private_folder()?.join("dsh-user-id"), home.path().join(".anonymous-user-id"))?;
-        Ok(Self { program, key, sessions, processes: Mutex::default(), home })
+        Ok(Self { program, key, records: records.to_owned(), processes: Mutex::default(), home })
     }
 
     /// Starts dsh and has it accept the route. No request reaches the model.
@@ -83,7 +85,7 @@ impl Dsh {
 
     fn command(&self, profile: &Profile) -> Result<tokio::process::Command> {
         anchor::require_in_place()?;
-        std::fs::create_dir_all(&self.sessions)?;
+        RECORDS.iter().try_for_each(|name| std::fs::create_dir_all(self.records.join(name)))?;
         let home = self.home.path();
         let bridge = home.join("bridge.mjs");
         write_atomic(&bridge, include_str!("bridge.mjs"))?;
@@ -116,9 +118,15 @@ impl Agent for Dsh {
         connection.holds(session) || connection.request("session/resume", json!({"sessionId": session})).await.is_ok()
     }
 
-    async fn prompt(&self, profile: &Profile, session: &str, text: &str, host: &mut dyn Host) -> Result<TurnResult> {
+    async fn prompt(
+        &self,
+        profile: &Profile,
+        session: &str,
+        prompt: &Message,
+        host: &mut dyn Host,
+    ) -> Result<TurnResult> {
         let connection = self.connect(profile).await?;
         connection.hold(session);
-        turn::DshTurn::run(&connection, &profile.route, session, text, host).await
+        turn::DshTurn::run(&connection, &profile.route, session, prompt, host).await
     }
 }

@@ -25,7 +25,7 @@ pub fn patch(profile: &Profile, bridge: &Path) -> Value {
 
     let tools: Vec<Value> = profile.tools.iter().map(|tool| tool.definition()).collect();
     let changes = [
-        json!({"id": "llm-deepseek", "config": {"streamIdleTimeoutMs": IDLE_LIMIT_MS}}),
+        json!({"id": "llm-deepseek", "config": deepseek(&profile.route)}),
         json!({"insert": [
             {"id": "autoknit-checkpoint", "name": "@deepseek-ai/dsh-session-checkpoint-policy"},
             {"id": "autoknit-meter", "name": "@deepseek-ai/dsh-token-meter"},
@@ -33,7 +33,18 @@ pub fn patch(profile: &Profile, bridge: &Path) -> Value {
             {"id": "autoknit-bridge", "name": bridge.to_string_lossy(), "config": {"tools": tools}},
         ]}),
     ];
-    disabled.chain(changes).chain(other_service(&profile.route)).collect()
+    let pictures = json!({"insert": [{"id": "autoknit-pictures", "name": "@deepseek-ai/dsh-attachment-local"}]});
+    let pictures = profile.route.can_see().then_some(pictures);
+    disabled.chain(changes).chain(pictures).chain(other_service(&profile.route)).collect()
+}
+
+fn deepseek(route: &Route) -> Value {
+    let mut config = json!({"streamIdleTimeoutMs": IDLE_LIMIT_MS});
+    // dsh keeps pictures from a model unless its catalogue says that it can see.
+    if route.is_deepseek() && route.vision == Some(true) {
+        config["models"] = json!([{"id": route.model, "inputModalities": ["text", "image"]}]);
+    }
+    config
 }
 
 /// dsh's defaults are made for DeepSeek's million tokens. In a small window they compact far too early, or never.
@@ -53,6 +64,9 @@ fn other_service(route: &Route) -> Option<Value> {
         "models": [{"id": route.model, "contextWindow": window, "maxTokens": route.output_limit()}],
         "streamIdleTimeoutMs": IDLE_LIMIT_MS,
     });
+    if route.can_see() {
+        provider["models"][0]["input"] = json!(["text", "image"]);
+    }
     // Local servers ignore the newer name, and would then write without end.
     if service.usual_url.is_some() {
         provider["compat"] = json!({"maxTokensField": "max_tokens"});

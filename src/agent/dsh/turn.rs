@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::connection::Connection;
 use super::reply::ReplyReport;
-use crate::agent::{AgentFault, Call, Host, TurnResult};
+use crate::agent::{AgentFault, Call, Host, Message, TurnResult};
 use crate::config::Route;
 use crate::util::text::clip;
 
@@ -32,7 +32,7 @@ impl<'a> DshTurn<'a> {
         connection: &'a Connection,
         route: &'a Route,
         session: &'a str,
-        text: &str,
+        prompt: &Message,
         host: &mut dyn Host,
     ) -> Result<TurnResult> {
         let mut turn = Self {
@@ -48,7 +48,7 @@ impl<'a> DshTurn<'a> {
             is_over: false,
         };
         let mut messages = connection.subscribe(session);
-        let prompt = json!({"sessionId": session, "contentBlocks": [{"type": "text", "text": text}]});
+        let prompt = json!({"sessionId": session, "contentBlocks": blocks(prompt)});
         connection.request("session/prompt", prompt).await.map_err(AgentFault::Crashed)?;
         let mut refusal = None;
         while !turn.is_over {
@@ -82,7 +82,7 @@ impl<'a> DshTurn<'a> {
             ("autoknit.tool", _) if !self.was_cancelled => {
                 let name = params["name"].as_str().unwrap_or_default();
                 self.unmade.retain(|call| call.name != name);
-                reply(host.call_tool(name, &params["input"]).await?.into());
+                reply(blocks(&host.call_tool(name, &params["input"]).await?));
             }
             ("session.status", _) => self.is_over = params["status"] == "idle" && !self.ending.is_null(),
             // The end of an earlier turn, which was dropped.
@@ -138,4 +138,9 @@ impl Drop for DshTurn<'_> {
             self.cancel();
         }
     }
+}
+
+fn blocks(message: &Message) -> Value {
+    let pictures = message.pictures.iter().map(|picture| json!(picture));
+    [json!({"type": "text", "text": message.text})].into_iter().chain(pictures).collect()
 }

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::agent::{Agent, AgentFault, AgentRouter, Bill, Host, OutputCap, Permit, Profile};
+use crate::agent::{Agent, AgentFault, AgentRouter, Bill, Host, Message, OutputCap, Permit, Profile};
 use crate::config::{ApiKey, DSH, Effort, Preset, Route, Settings};
 use crate::journal::name;
 use crate::util::clock::within;
@@ -77,7 +77,7 @@ async fn call_once(route: Route, router: &AgentRouter) -> Result<String> {
     let (mut host, start, profile) =
         (LiveCall { permit, streamed_bytes: 0, tokens: 0 }, Instant::now(), profile(route));
     let session = format!("doctor-{:x}", fastrand::u64(..));
-    let answer = within(LIVE_TIME_LIMIT, router.prompt(&profile, &session, "Say OK.", &mut host)).await;
+    let answer = within(LIVE_TIME_LIMIT, router.prompt(&profile, &session, &Message::text("Say OK."), &mut host)).await;
     router.release(&session, false);
     let answer = match answer
         .ok_or_else(|| AgentFault::Service(format!("no answer in {} s", LIVE_TIME_LIMIT.as_secs())))?
@@ -180,8 +180,8 @@ impl Host for LiveCall {
         Err(fault.into())
     }
 
-    async fn call_tool(&mut self, _: &str, _: &Value) -> Result<String> {
-        self.permit_step().map(|()| String::new())
+    async fn call_tool(&mut self, _: &str, _: &Value) -> Result<Message> {
+        self.permit_step().map(|()| Message::default())
     }
 }
 
