@@ -28,6 +28,8 @@ impl Tool {
     pub const EXPLORING: &[Self] = &[Self::Read, Self::Search, Self::Bash];
     /// For an existing repository.
     pub const CHANGING: &[Self] = &[Self::Write, Self::Edit, Self::Read, Self::Bash, Self::Claim, Self::AddPackage];
+    /// For a new project.
+    pub const BUILDING: &[Self] = &[Self::Write, Self::Edit, Self::Read, Self::Bash, Self::AddPackage];
     pub const WRITING: &[Self] = &[Self::Write, Self::Edit, Self::Read, Self::Bash];
 
     pub fn name(self) -> &'static str {

@@ -5,7 +5,7 @@ pub mod review;
 pub mod sprint;
 mod verdict;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -16,10 +16,11 @@ use crate::agent::{AgentPool, Profile, Tool};
 use crate::config::{Role, Settings};
 use crate::gates::{Evidence, Level};
 use crate::git::{Files, changed_paths};
-use crate::journal::Event;
+use crate::journal::{Event, ModuleState};
 use crate::project::Project;
 use crate::spec::{Item, Module};
 use crate::syntax::TestCase;
+use crate::toolchain::ecosystems::is_setting;
 use crate::util::ModuleId;
 use crate::util::text::clip;
 use crate::util::{template, yaml};
@@ -51,16 +52,16 @@ pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let judged = if is_whole { all } else { open };
     let items: Vec<&str> = judged.iter().map(|item| item.id.as_str()).collect();
     let own = project.files_of(state.commit.as_slice())?;
-    let has_untested =
-        project.existing.is_some() && (judged.iter().any(|item| item.is_unchanged()) || !module.claimed.is_empty());
+    let has_untested = judged.iter().any(|item| item.is_unchanged()) || !module.claimed.is_empty();
     let prompt = template::render(
         include_str!("prompt.md"),
         json!({
             "module": *module,
             "files": own.keys().take(100).collect::<Vec<_>>(),
             "guidance": state.guidance.texts,
-            "groups": groups(&judged, is_whole, &evidence, project.existing.is_some()),
+            "groups": groups(&judged, is_whole, &evidence),
             "diff": has_untested.then(|| diff(project, &module, &own)).transpose()?,
+            "settings": changed_settings(project, &state, &own, has_untested)?,
             "claimed": module.claimed,
             "is_whole": is_whole,
             "data": project.spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
@@ -79,18 +80,29 @@ pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     })
 }
 
-/// All that the module has changed in an existing repository.
+/// What a skeleton's module has done to its settings since they last passed. The first time, `diff` may show it.
+fn changed_settings(project: &Project, state: &ModuleState, own: &Files, has_diff: bool) -> Result<String> {
+    let before = project.files_of(state.landed.as_slice())?;
+    let mut paths = changed_paths(&before, own);
+    paths.retain(|path| project.spec.has_a_skeleton() && is_setting(path) && !(has_diff && before.is_empty()));
+    if paths.is_empty() { Ok(String::new()) } else { patch(project, &before, own, &paths) }
+}
+
+/// All that the module has changed of what was there before the task.
 fn diff(project: &Project, module: &Module, own: &Files) -> Result<String> {
     let before = project.base.share(&project.spec, module);
     let mut paths = changed_paths(&before, own);
     // Tests are shown apart, with what was changed or removed.
     paths.retain(|path| !project.spec.languages.is_for_tests(path) || !project.spec.languages.is_test(path));
-    let patch = project.store.patch(&before, own, &paths, false)?;
-    Ok(clip(&String::from_utf8_lossy(&patch), MAX_DIFF_BYTES))
+    patch(project, &before, own, &paths)
+}
+
+fn patch(project: &Project, before: &Files, now: &Files, paths: &BTreeSet<String>) -> Result<String> {
+    Ok(clip(&String::from_utf8_lossy(&project.store.patch(before, now, paths, false)?), MAX_DIFF_BYTES))
 }
 
 /// Each item with its tests' code, then the tests that claim no item. No test is spelt out twice.
-fn groups(items: &[&Item], is_whole: bool, evidence: &Evidence, is_existing: bool) -> Vec<Value> {
+fn groups(items: &[&Item], is_whole: bool, evidence: &Evidence) -> Vec<Value> {
     let cases = &evidence.suite.cases;
     let has_one_file = cases.iter().all(|case| case.file == cases[0].file);
     let mut shown = HashSet::new();
@@ -107,7 +119,7 @@ fn groups(items: &[&Item], is_whole: bool, evidence: &Evidence, is_existing: boo
     };
     let mut groups = Vec::new();
     for item in items {
-        let by_diff = item.is_unchanged() && is_existing;
+        let by_diff = item.is_unchanged();
         let survived = !by_diff && evidence.levels.get(&item.id) != Some(&Level::Proven);
         groups.push(json!({"heading": format!("{}. {}", item.id, item.text), "survived": survived, "by_diff": by_diff, "lines": lines(&|case| case.items.contains(&item.id))}));
     }

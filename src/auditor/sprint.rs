@@ -106,7 +106,7 @@ pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &Modul
         steps: Vec::new(),
         changed: changed_paths(&before, &own),
         before: &before,
-        files: &project.complete(project.upstream_files(id)?.into_iter().chain(own).collect())?,
+        files: &project.complete(project.upstream_files(id)?.into_iter().chain(own).collect()).await?,
     };
     let mut scores = team_commands::score(project, subject.files, &team.contract).await?;
     // A command may need the whole program. Unless it names a file of this module's, the merged result decides.

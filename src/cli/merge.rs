@@ -60,7 +60,11 @@ pub async fn run(args: &MergeArgs, engine: &Engine, output: Output) -> Result<Ex
         true if report.branch.is_some() => {
             format!("{}.\n{}", report.tests(), super::status::removed_tests(&report.tests_removed))
         }
-        true => format!("{} passed.\n", count(report.tests_passed, "test")),
+        true => format!(
+            "{} passed.\n{}",
+            count(report.tests_passed, "test"),
+            super::status::clone_trial(&report.trial, &args.place.dir)
+        ),
         false => format!("It fails its checks:\n{}", indented(&bullets(&report.findings))),
     };
     let gate = if status == Status::NeedsConfirmation { "Accept it with `autoknit decide --approve`.\n" } else { "" };

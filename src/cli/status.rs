@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::options::TaskDirArg;
 use super::output::{Output, indented, table, title};
 use crate::engine;
-use crate::journal::{Cause, Merge, Score, Situation, Snapshot, Status, StopCause, name};
+use crate::journal::{Cause, CloneTrial, Merge, Score, Situation, Snapshot, Status, StopCause, name};
 use crate::project::Spec;
 use crate::util::clock::time_of_day;
 use crate::util::error::Exit;
@@ -159,7 +159,8 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
             let remarks = (merge.remarks > 0)
                 .then(|| format!("\n{notes} has {} for you to weigh.", count(merge.remarks, "conflict")));
             format!(
-                "The repository is in {}/, where {} passed.{}",
+                "{}The repository is in {}/, where {} passed.{}",
+                clone_trial(&merge.trial, dir),
                 merged(&merge.path),
                 count(merge.tests_passed, "test"),
                 remarks.unwrap_or_default()
@@ -190,6 +191,21 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
         Situation::LeftOut => "Abandoned modules, and those that depend on them, are left out.".into(),
         Situation::NotStarted | Situation::Unfinished => format!("Carry on with `{run}`."),
     }
+}
+
+/// What the last gate has done, and what it could not.
+pub fn clone_trial(trial: &CloneTrial, dir: &Path) -> String {
+    let screenshots: Vec<String> = trial
+        .screenshots
+        .iter()
+        .map(|path| dir.join(path).display().to_string().trim_start_matches("./").into())
+        .collect();
+    let lists =
+        [("Done in a fresh clone", &trial.checked), ("Not checked", &trial.unchecked), ("Screenshots", &screenshots)];
+    let shown = |(title, list): &(&str, &Vec<String>)| {
+        (!list.is_empty()).then(|| format!("{title}:\n{}", indented(&bullets(list))))
+    };
+    lists.iter().filter_map(shown).collect()
 }
 
 /// A line for the user, if there are any.

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -13,7 +13,7 @@ use crate::util::text::{bullets, count};
 
 /// Run all the checks again on the merged repository as it is now. Calls no model
 ///
-/// For each module: its contract, its linter, its tests, and that those tests fail without its code. Then the whole suite, and the commands of the team's sprint contract. Exits 3 if anything fails.
+/// For each module: its contract, its linter, its tests, and that those tests fail without its code. Then the whole suite, the commands of the team's sprint contract, and for a new project a trial from a fresh clone. Exits 3 if anything fails.
 #[derive(clap::Args)]
 pub struct VerifyArgs {
     #[command(flatten)]
@@ -28,12 +28,13 @@ pub struct VerifyArgs {
 pub async fn run(args: &VerifyArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let task = engine.open(args.place.open()?, args.file.flags())?;
     let path = args.out.clone().unwrap_or_else(|| task.dir.merged());
+    let dir = args.place.dir.clone();
     let verification = engine.unless_interrupted(task.verify(&path)).await?;
-    output.result(&verification, || format!("{}\n{}", path.display(), describe(&verification)))?;
+    output.result(&verification, || format!("{}\n{}", path.display(), describe(&verification, &dir)))?;
     Ok(if verification.ok { Exit::Done } else { Exit::NeedsPerson })
 }
 
-fn describe(verification: &Verification) -> String {
+fn describe(verification: &Verification, dir: &Path) -> String {
     let outcome = |findings: &[String], good: String| match findings.is_empty() {
         true => format!("ok, {good}\n"),
         false => format!("FAILED\n{}", indented(&bullets(findings))),
@@ -51,5 +52,6 @@ fn describe(verification: &Verification) -> String {
     }
     text.extend(verification.missing.iter().map(|missing| format!("not done: {missing}\n")));
     text += &format!("whole program: {}", outcome(&verification.findings, counts.to_string()));
+    text += &super::status::clone_trial(&verification.trial, dir);
     text + if verification.ok { "Verified." } else { "Not verified." }
 }

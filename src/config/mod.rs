@@ -75,6 +75,8 @@ pub struct Runtime {
     pub max_parallel: NonZeroUsize,
     pub mode: Mode,
     pub end_gate: EndGate,
+    /// The last gate: a new project is set up, tested, installed and started from a fresh clone.
+    pub fresh_clone: bool,
     /// Rounds for a module, the first draft included.
     pub executor_max_rounds: usize,
     /// Repairs by one executor.
@@ -132,6 +134,7 @@ impl Default for Runtime {
             max_parallel: count(8),
             mode: Mode::SpeedFirst,
             end_gate: EndGate::Auto,
+            fresh_clone: true,
             executor_max_rounds: 5,
             retry_before_switch: 2,
             max_executor_switches: 1,

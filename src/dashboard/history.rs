@@ -182,7 +182,11 @@ impl History {
                 false
             }
             Event::ReplyCut { .. } | Event::HistoryRefused { .. } => false,
-            Event::JobHalted | Event::Restored { .. } | Event::FinalBlock | Event::Aggregated => false,
+            Event::JobHalted
+            | Event::Restored { .. }
+            | Event::Formatted { .. }
+            | Event::FinalBlock
+            | Event::Aggregated => false,
             _ => true,
         };
         if is_notable {

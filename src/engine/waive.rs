@@ -20,7 +20,7 @@ impl Task {
             )
         })?;
         let named = if names.is_empty() && !undo {
-            unprotected::last_found(&self.dir)
+            unprotected::last_found(&self.dir)?
         } else {
             names.iter().cloned().collect()
         };

@@ -7,24 +7,9 @@ use anyhow::{Result, bail, ensure};
 use crate::journal::Event;
 use crate::project::Project;
 use crate::spec::Pattern;
-use crate::toolchain::ecosystems::{ProjectFolder, is_manifest};
+use crate::toolchain::ecosystems::{ProjectFolder, is_setting};
 use crate::util::ModuleId;
 use crate::util::text::file_name;
-
-/// With these an executor could loosen the checks that it must pass.
-const SETTINGS: [&str; 11] = [
-    "conftest.py",
-    ".config.",
-    "sconfig.",
-    "makefile",
-    "noxfile.py",
-    "tox.ini",
-    "pytest.ini",
-    "ruff.toml",
-    "mypy.ini",
-    "biome.json",
-    "clippy.toml",
-];
 
 pub fn claim(project: &Project, id: &ModuleId, path: &str) -> Result<()> {
     static CLAIMING: Mutex<()> = Mutex::new(());
@@ -38,15 +23,9 @@ pub fn claim(project: &Project, id: &ModuleId, path: &str) -> Result<()> {
     let is_one_file =
         !path.contains(['*', '?']) && Pattern::from(path).fault().is_none() && file_name(path).contains('.');
     ensure!(is_one_file, "name one file, by its path from the top of the repository");
-    let name = file_name(path).to_lowercase();
-    let is_setting =
-        SETTINGS.iter().any(|part| name.contains(part)) || path.split('/').any(|name| name.starts_with('.'));
     let is_reserved =
-        is_manifest(path) || project.spec.packages.is_reserved(path) || crate::config::steers_autoknit(path);
-    ensure!(
-        !is_setting && !is_reserved,
-        "{path} is one of the project's manifests or settings, which cannot be claimed"
-    );
+        is_setting(path) || project.spec.packages.is_reserved(path) || crate::config::steers_autoknit(path);
+    ensure!(!is_reserved, "{path} is one of the project's manifests or settings, which cannot be claimed");
     ensure!(!project.base.links.contains_key(path), "{path} is a link; claim the file that it leads to");
     if let Some(submodule) = project.base.submodule_of(&project.store, path) {
         bail!("{path} is in the submodule {submodule}, which is another repository");

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::gates::Gates;
 use crate::git::Files;
 use crate::project::Project;
 use crate::spec::Module;
@@ -13,13 +12,12 @@ use crate::util::text::{folder, words};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
-/// The module's files with the repository's line ends, ordinary test names and its formatter's layout.
-pub async fn finished(gates: &Gates, module: &Module, beside: &Files, mut own: Files) -> Result<Files> {
-    let project = &*gates.project;
+/// The module's files with the repository's line ends and ordinary test names.
+pub fn finished(project: &Project, module: &Module, beside: &Files, mut own: Files) -> Result<Files> {
     own.extend(project.base.lost_claims(module, &own));
     let changed: Vec<String> =
         own.keys().filter(|path| project.base.files.get(*path) != own.get(*path)).cloned().collect();
-    for path in changed.iter().filter(|_| project.existing.is_some()) {
+    for path in changed.iter().filter(|_| project.spec.is_a_change()) {
         let Ok(text) = String::from_utf8(project.store.read(own[path])?) else { continue };
         let before =
             project.base.files.get(path).map(|blob| project.store.read(*blob)).transpose()?.unwrap_or_default();
@@ -27,9 +25,6 @@ pub async fn finished(gates: &Gates, module: &Module, beside: &Files, mut own: F
             with_ordinary_names(project, path, saved_like(&String::from_utf8_lossy(&before), text), &[beside, &own])?;
         own.insert(path.clone(), own[path].with_content(project.store.add(text.as_bytes())?));
     }
-    let mut tree = beside.clone();
-    tree.extend(own.clone());
-    own.extend(gates.formatted(&tree, &Vec::from_iter(&changed)).await?);
     Ok(own)
 }
 

@@ -4,6 +4,8 @@ mod claims;
 mod excerpt;
 mod finishing;
 mod prompts;
+mod rules;
+mod settings_fault;
 mod toolbox;
 
 use std::sync::Mutex;
@@ -25,24 +27,24 @@ use crate::util::{ModuleId, blocking};
 use toolbox::ExecutorTools;
 
 pub fn profile(project: &Project, upgraded: bool) -> Profile {
-    let (settings, is_new) = (&project.settings, project.existing.is_none());
+    let (settings, is_new) = (&project.settings, !project.spec.is_a_change());
     Profile {
         route: if upgraded { settings.models.stronger_route() } else { settings.models.route(Role::Executor) },
         system_prompt: if is_new { include_str!("system.md") } else { include_str!("existing_system.md") },
-        tools: if is_new { Tool::WRITING } else { Tool::CHANGING },
+        tools: if is_new { Tool::BUILDING } else { Tool::CHANGING },
     }
 }
 
-pub async fn write(gates: &Gates, pool: &AgentPool, id: &ModuleId) -> Result<Event> {
-    let project = &*gates.project;
+pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result<Event> {
     let module = project.module(id);
     let specialist = project.specialist_for(&module);
     specialist.map_or(Ok(()), |specialist| project.assign(id, specialist))?;
     let state = project.state(id);
-    // Waiting for the environment is worth it only when the manifests and the task book must say what it holds.
-    if project.spec.plan.modules.iter().any(|module| module.environment != Default::default()) {
+    // The task book says what is installed in an existing repository. A new project's says what will be.
+    if project.spec.is_a_change() && !project.spec.packages.wanted().is_empty() {
         project.installed_tools().await?;
     }
+    let machine = rules::machine(project, &module).await?;
     let workspace = ModuleWorktree::open(project, &module)?;
     let before = workspace.keep_what_is_there()?;
 
@@ -59,13 +61,27 @@ pub async fn write(gates: &Gates, pool: &AgentPool, id: &ModuleId) -> Result<Eve
             // A session that is taken over may have written more.
             _ => workspace.keep_what_is_there().and_then(|now| {
                 dropped.lock().expect("nothing panics with it").extend(now.dropped);
-                prompts::task_book(project, &project.module(id), &state, &now.own, handover_bytes(&route, start))
+                {
+                    let rules = rules::for_module(project, &module, &workspace.base, &machine)?;
+                    prompts::task_book(
+                        project,
+                        &project.module(id),
+                        &state,
+                        (&rules, &now.own),
+                        handover_bytes(&route, start),
+                    )
+                }
             }),
         })
     };
     let scratch = project.spec.dir.scratch()?;
+    let files = &if project.spec.is_a_change() {
+        project.base.files.clone()
+    } else {
+        before.own.clone().into_iter().chain(workspace.base.clone()).collect()
+    };
     let mut tools = ExecutorTools {
-        tools: WritingTools { project, folder: &workspace.worktree.folder, scratch: scratch.path() },
+        tools: WritingTools { project, folder: &workspace.worktree.folder, scratch: scratch.path(), files },
         id,
         upstream: &workspace.upstream,
         foreign_reads: Default::default(),
@@ -82,21 +98,36 @@ pub async fn write(gates: &Gates, pool: &AgentPool, id: &ModuleId) -> Result<Eve
     }
     let undeleted = project.base.lost_claims(&project.module(id), &after.own).into_keys();
     after.dropped.extend(undeleted.map(|path| format!("the deletion of {path} (a claimed file stays)")));
-    let mut beside = workspace.base.clone();
-    beside.retain(|path, _| !project.spec.may_deliver(&module, path));
-    let finished = finishing::finished(gates, &project.module(id), &beside, after.own.clone()).await?;
+    let finished = finishing::finished(project, &project.module(id), &workspace.beside(), after.own.clone())?;
     project.store.update(&workspace.worktree.folder, &after.own, &finished)?;
     after.own = finished;
     let commit =
         workspace.worktree.commit(&after.own, &format!("{id}: round {}", state.escalation.extra_rounds + 1))?;
     // The same files keep the same commit, and with it their verdict.
     let unchanged = state.commit.clone().filter(|last| project.store.files(last).is_ok_and(|files| files == after.own));
+    settings_fault::pass_on(project, &module, &answer.text)?;
     Ok(Event::Written {
         commit: unchanged.unwrap_or(commit),
         dropped: [dropped.into_inner()?, after.dropped].concat().into_iter().take(50).collect(),
         foreign_reads: tools.foreign_reads.into_iter().take(50).collect(),
         fault: reported_fault(&answer.text),
     })
+}
+
+/// Runs the project's formatter on the module's changes. Only at its check is the formatter sure to be there.
+pub async fn format(gates: &Gates, id: &ModuleId) -> Result<()> {
+    let (project, module) = (&*gates.project, gates.project.module(id));
+    let own = project.files_of(project.state(id).commit.as_slice())?;
+    let changed: Vec<&String> = own.keys().filter(|path| project.base.files.get(*path) != own.get(*path)).collect();
+    let formatted =
+        gates.formatted(&project.upstream_files(id)?.into_iter().chain(own.clone()).collect(), &changed).await?;
+    if formatted.is_empty() {
+        return Ok(());
+    }
+    let (worktree, now) =
+        (ModuleWorktree::open(project, &module)?.worktree, own.clone().into_iter().chain(formatted).collect());
+    project.store.update(&worktree.folder, &own, &now)?;
+    project.journal.record(Some(id), Event::Formatted { commit: worktree.commit(&now, &format!("{id}: format"))? })
 }
 
 /// How much of the files that are already written a task book may quote.
@@ -193,11 +224,18 @@ impl<'a> ModuleWorktree<'a> {
         Ok(Self { project, module, worktree, upstream, base })
     }
 
+    /// All in it that is not the module's.
+    fn beside(&self) -> Files {
+        let mut files = self.base.clone();
+        files.retain(|path, _| !self.project.spec.may_deliver(self.module, path));
+        files
+    }
+
     fn settle(&self) -> Result<Settled> {
         // The executor may have claimed more since.
         let (project, module) = (self.project, self.project.module(&self.module.id));
         let settle = |ownership: &Ownership| blocking(|| self.worktree.settle(&self.base, ownership));
-        project.base.with_ownership(&project.spec, &module, settle).or_else(|error| {
+        project.base.with_ownership(&project.spec, &module, &self.worktree.folder, settle).or_else(|error| {
             require_free_space(self.worktree.folder.path())?;
             Err(UnusableWorktree(error).into())
         })

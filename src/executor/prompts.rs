@@ -9,13 +9,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::excerpt::{excerpt, names_in};
+use super::rules::Rules;
 use crate::git::Files;
 use crate::journal::ModuleState;
 use crate::project::digest::Digest;
-use crate::project::{Index, Project};
+use crate::project::{Index, Project, skeleton};
 use crate::spec::Module;
 use crate::syntax::Symbol;
-use crate::toolchain::Toolchain;
 use crate::util::fs::write_atomic;
 use crate::util::text::{clip, count, fingerprint, words};
 use crate::util::{template, yaml};
@@ -26,7 +26,7 @@ pub fn task_book(
     project: &Project,
     module: &Module,
     state: &ModuleState,
-    written: &Files,
+    (rules, written): (&Rules, &Files),
     mut room: usize,
 ) -> Result<String> {
     let spec = &project.spec;
@@ -42,14 +42,14 @@ pub fn task_book(
     let names = names_in(&about);
     // A successor would read these first of all, so they come with the task book, up to `room` bytes.
     let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
-        let is_wanted = spec.languages.is_code(&path)
-            || (spec.packages.test_runner.finds_its_own_tests() || project.existing.is_some()) && !text.contains('\0');
+        let is_wanted =
+            spec.languages.is_code(&path) || spec.packages.test_runner.finds_its_own_tests() && !text.contains('\0');
         let size = count(text.lines().count(), "line");
-        let text = match project.existing {
-            Some(_) if is_wanted => {
-                excerpt(&path, text.clone(), &spec.languages.outline(&(path.clone(), text)).symbols, &names)
-            }
-            _ => text,
+        let is_old = is_wanted && project.base.files.contains_key(&path);
+        let text = if is_old {
+            excerpt(&path, text.clone(), &spec.languages.outline(&(path.clone(), text)).symbols, &names)
+        } else {
+            text
         };
         let left = if is_wanted { room.checked_sub(text.len()) } else { None };
         room = left.unwrap_or(room);
@@ -61,9 +61,9 @@ pub fn task_book(
     let book = template::render(
         include_str!("task_book.md"),
         json!({
-            "rules": rules(project, module)?,
+            "rules": rules,
             // Those of an existing repository are for its owner to act on.
-            "risks": if project.existing.is_none() { project.journal.view(|state| state.risks.clone()) } else { Vec::new() },
+            "risks": if !spec.is_a_change() { project.journal.view(|state| state.risks.clone()) } else { Vec::new() },
             "task": spec.plan.task,
             "data": spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
             "common_requirements": spec.common_requirements,
@@ -80,7 +80,8 @@ pub fn task_book(
             "news": project.news_for(&module.id)?,
             "is_untouched": *written == project.base.share(spec, module),
             "instructions": project.base.instructions(&project.store, &Vec::from_iter(module.owns.iter().map(|path| path.as_str()))),
-            "is_existing": project.existing.is_some(),
+            "is_a_change": spec.is_a_change(),
+        "may_report_settings": may_report_settings(project, module),
             "existing": existing_code(project, module, written)?,
             "pinned": pinned(project, state)?,
             "is_part": state.lineage.depth > 0 && state.commit.is_none(),
@@ -92,31 +93,8 @@ pub fn task_book(
     Ok(book)
 }
 
-/// Those of the module's language, and how its tests can run the upstream that is in another.
-fn rules(project: &Project, module: &Module) -> Result<String> {
-    let is_own = |toolchain: &Toolchain| toolchain.language.is_named(&module.language);
-    let own = project.spec.packages.iter().find(|package| is_own(package.toolchain));
-    let installed = project.tools.get().iter().find(|(package, _)| is_own(package.toolchain));
-    let packages = installed.map_or(&[][..], |(_, tools)| &tools.dependencies);
-    let values = json!({"name": module.language, "packages": packages, "package": own.map(|own| &own.name)});
-    let upstream: Vec<_> =
-        project.journal.view(|state| state.upstream(&module.id).map(|up| project.spec.module(up)).collect());
-    let is_foreign =
-        |other: &&Toolchain| !is_own(other) && upstream.iter().any(|up| other.language.is_named(&up.language));
-    let toolchains = project.spec.packages.iter().map(|package| package.toolchain);
-    let foreign = toolchains.filter(is_foreign).map(|other| [other.name(), other.prompts.how_to_run]);
-    template::render(
-        include_str!("rules.md"),
-        json!({
-            "name": module.language,
-            "own": own.map(|own| template::render(own.toolchain.prompts.coding, values)).transpose()?,
-            "test_name": own.map(|own| own.toolchain.prompts.test_name),
-            "is_existing": project.existing.is_some(),
-            "commands": project.commands().named().into_iter().map(|(key, list)| (key, json!(**list))).collect::<serde_json::Value>(),
-            "packages": packages,
-            "foreign": foreign.collect::<Vec<_>>(),
-        }),
-    )
+fn may_report_settings(project: &Project, module: &Module) -> bool {
+    project.spec.has_a_skeleton() && !skeleton::owners_around(&project.spec.plan, module).is_empty()
 }
 
 /// The earlier tests that it may change, if all others must stay.
@@ -131,12 +109,12 @@ fn pinned(project: &Project, state: &ModuleState) -> Result<Option<Vec<String>>>
         tests.iter().any(|(path, text)| name.starts_with(path) || !name.contains('/') && text.contains(last))
     };
     let named = project.tests_that_may_break().into_iter().filter(is_its_own);
-    Ok((state.pinned.is_some() || project.existing.is_some()).then(|| Vec::from_iter(named.collect::<IndexSet<_>>())))
+    Ok((state.pinned.is_some() || project.spec.is_a_change()).then(|| Vec::from_iter(named.collect::<IndexSet<_>>())))
 }
 
 /// A digest of the existing files that the plan names for it, and then of those that its own files import.
 fn existing_code(project: &Project, module: &Module, own: &Files) -> Result<String> {
-    if project.existing.is_none() {
+    if !project.spec.is_a_change() {
         return Ok(String::new());
     }
     let index = Index::new(&project.spec.dir, &project.spec.packages, &project.store, &project.base.files, false)?;
@@ -170,7 +148,8 @@ pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Res
         json!({
             "interrupted": interrupted,
             "has_upstream": !module.dependencies.is_empty(),
-            "is_rewritten": project.existing.is_some() || !project.commands().format.is_empty(),
+            "is_rewritten": project.spec.languages.has_own_layout || !project.commands().format.is_empty(),
+        "may_report_settings": may_report_settings(project, module),
             "remainder": remainder.map(|block| &block.scope),
             "undone": refusal.map(|_| &state.review.undone),
             "reasons": refusal.map(|refusal| &refusal.reasons),

@@ -19,18 +19,22 @@ pub struct WritingTools<'a> {
     pub project: &'a Project,
     pub folder: &'a Folder,
     pub scratch: &'a Path,
+    /// What the folder held when the turn began. Its manifests say what is installed.
+    pub files: &'a Files,
 }
 
 #[async_trait]
 impl Toolbox for WritingTools<'_> {
     async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
-        let Self { project, folder, scratch } = *self;
+        let Self { project, folder, scratch, files } = *self;
         match name {
             "write" => tools::write(folder, input),
             "edit" => tools::edit(folder, input),
             "read" => tools::read(folder, input),
             "bash" => {
-                let context = project.command_context([folder.path(), scratch], Audience::Agent).await?;
+                let context = project
+                    .command_context([folder.path(), scratch], &project.complete(files.clone()).await?, Audience::Agent)
+                    .await?;
                 tools::bash(&project.sandbox, context.command()?, input).await
             }
             _ => anyhow::bail!("there is no tool {name}"),
@@ -52,14 +56,15 @@ impl Toolbox for ExecutorTools<'_> {
     async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
         let (project, module) = (self.tools.project, self.tools.project.module(self.id));
         match name {
-            "claim" if project.existing.is_some() => {
+            "claim" => {
                 return super::claims::claim(project, self.id, tools::path_argument(self.tools.folder, input)?)
                     .map(|()| "ok\n".into());
             }
             "add_package" => {
-                let added =
-                    project.add_package(&module, tools::text_argument(input, "name")?, input["dev"] == true).await?;
-                return added.map(|()| "installed, and added to the manifest\n".into()).map_err(anyhow::Error::msg);
+                let added = project
+                    .add_package(&module, self.tools.files, tools::text_argument(input, "name")?, input["dev"] == true)
+                    .await?;
+                return added.map(|()| "added to the manifest\n".into()).map_err(anyhow::Error::msg);
             }
             "read" => self.note_reads(tools::text_argument(input, "file_path")?),
             "bash" => self.note_reads(tools::text_argument(input, "command")?),
@@ -69,7 +74,7 @@ impl Toolbox for ExecutorTools<'_> {
         let written =
             matches!(name, "write" | "edit").then(|| tools::path_argument(self.tools.folder, input)).transpose()?;
         let stray = written.filter(|path| !project.spec.may_deliver(&module, path) && input["content"] != "");
-        let remedy = if project.existing.is_some() { " unless you `claim` it" } else { "" };
+        let remedy = if project.spec.is_a_change() { " unless you `claim` it" } else { "" };
         Ok(stray
             .map_or(result, |path| format!("{path} is not yours to write, so this change will be dropped{remedy}\n")))
     }

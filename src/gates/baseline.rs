@@ -45,10 +45,11 @@ impl<'a, G: Gate<ModuleWork<'a>>> Gate<ModuleWork<'a>> for OnlyNew<G> {
 
     async fn check(&self, work: &ModuleWork<'a>, evidence: &mut Evidence) -> Result<Vec<Finding>> {
         let findings = self.0.check(work, evidence).await?;
-        if findings.is_empty() || work.project().existing.is_none() {
+        let before = work.before();
+        if findings.is_empty() || before.own.is_empty() {
             return Ok(findings);
         }
-        Ok(only_new(findings, &self.0.check(&work.before(), &mut Evidence::default()).await?))
+        Ok(only_new(findings, &self.0.check(&before, &mut Evidence::default()).await?))
     }
 }
 

@@ -5,6 +5,7 @@ use async_trait::async_trait;
 
 use super::{Evidence, Finding, Gate, Level, ModuleWork};
 use crate::journal::{FindingKind, ModuleState};
+use crate::project::skeleton::manifests_of;
 use crate::spec::Pattern;
 
 /// If this fails, no other gate is tried.
@@ -20,8 +21,8 @@ impl Gate<ModuleWork<'_>> for SomethingDelivered {
         let (project, module) = (work.project(), &work.module);
         evidence.levels.extend(module.automatic_items().map(|item| (item.id.clone(), Level::Unproven)));
         let is_for_tests = |path: &str| project.spec.languages.is_for_tests(path);
-        let owes_source =
-            module.owns.iter().any(|path| path.meets(&Pattern::from("src/")) && !is_for_tests(path.as_str()));
+        let owes_source = !project.spec.has_a_skeleton()
+            && module.owns.iter().any(|path| path.meets(&Pattern::from("src/")) && !is_for_tests(path.as_str()));
         let before = project.base.share(&project.spec, module);
         let has_delivered = if before.is_empty() {
             let counted = project.sources(&work.own, |path| !(owes_source && is_for_tests(path)))?;
@@ -29,8 +30,19 @@ impl Gate<ModuleWork<'_>> for SomethingDelivered {
         } else {
             work.own != before
         };
-        let complaint = "no code was delivered: write the files with the `write` tool";
-        Ok(if has_delivered { Vec::new() } else { vec![Finding::new(FindingKind::NothingDelivered, complaint)] })
+        if !has_delivered {
+            return Ok(vec![Finding::new(
+                FindingKind::NothingDelivered,
+                "no code was delivered: write the files with the `write` tool",
+            )]);
+        }
+        let unwritten =
+            manifests_of(module).filter(|path| project.spec.has_a_skeleton() && !work.own.contains_key(*path));
+        Ok(unwritten
+            .map(|path| {
+                Finding::new(FindingKind::NothingDelivered, format!("{path} is yours to write, and others need it"))
+            })
+            .collect())
     }
 }
 

@@ -109,7 +109,7 @@ pub fn check(languages: &Languages, module: &Module, own: &Files, code: &[Source
         let Some(contract) = module.contract.get(*path) else { continue };
         for mut wanted in languages.contract(path, contract).symbols {
             // In an existing repository a contract shows only a type's new members, each of which is checked by itself.
-            if languages.is_existing && wanted.is_type {
+            if languages.has_own_layout && wanted.is_type {
                 wanted.facets.retain(|(key, _)| key == "kind" || key == "type");
             }
             let Some((file, symbol)) = all.resolve(path, &wanted.name, &outline.imports) else {
@@ -216,7 +216,7 @@ mod tests {
         let files = [("src/a.py".into(), code.into()), ("src/b.py".into(), other.into())];
         let plan =
             crate::spec::Plan::parse("{task: {name: t}, modules: [{id: m, name: m, objective: o, acceptance: []}]}");
-        let found = check(&Languages::of(&plan.unwrap()), &module, &Files::new(), &files);
+        let found = check(&Languages::of(&plan.unwrap(), false), &module, &Files::new(), &files);
         found.iter().filter(|breach| !matches!(breach.kind, BreachKind::NotWritten)).count()
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::journal::TestCounts;
+use crate::journal::{CloneTrial, TestCounts};
 use crate::syntax::Suite;
 use crate::toolchain::TestRun;
 use crate::util::ModuleId;
@@ -35,6 +35,8 @@ pub struct Evidence {
     pub counts: TestCounts,
     #[serde(skip)]
     pub removed_tests: Vec<String>,
+    #[serde(skip)]
+    pub trial: CloneTrial,
 }
 
 /// How well an automatic item is shown.
@@ -43,6 +45,8 @@ pub struct Evidence {
 pub enum Level {
     /// It has no test, or one that does not pass.
     Unproven,
+    /// Nothing that was run shows it: it needs no test, or is about a file that cannot be run here.
+    Unchecked,
     /// Its tests pass, but have not been seen to fail without the code.
     Tested,
     /// Its tests pass, and fail when the code is emptied, or is as it was before the change.

@@ -19,12 +19,12 @@ impl Gates {
 
     /// A formatter that fails, as on a syntax error, leaves that for the checks to report.
     async fn run_formatter(&self, tree: &Files, paths: &[&String]) -> Result<Files> {
-        let (project, scripts, mut changed) = (&*self.project, self.project.commands().format, Files::new());
+        let (project, mut changed) = (&*self.project, Files::new());
+        let scripts = project.commands_for(tree).format;
         if scripts.is_empty() || paths.is_empty() {
             return Ok(changed);
         }
-        project.installed_tools().await?;
-        let copy = TestCopy::new(project, &project.complete(tree.clone())?)?;
+        let copy = TestCopy::new(project, &project.complete(tree.clone()).await?)?;
         let context = copy.command_context().await?;
         let before: Vec<_> = paths.iter().map(|path| context.tree.read(path).ok()).collect();
         for script in scripts.iter() {

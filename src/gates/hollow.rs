@@ -7,13 +7,14 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::subjects::on_top;
-use super::test_copy::TestCopy;
+use super::test_copy::{Scope, TestCopy};
 use super::tests::case;
 use super::{Evidence, Finding, Gate, Level, ModuleWork};
 use crate::git::Files;
 use crate::journal::FindingKind;
 use crate::project::Project;
 use crate::syntax::Suite;
+use crate::toolchain::ecosystems::is_setting;
 use crate::toolchain::{Outcome, TestRequest, TestRun};
 use crate::util::blocking;
 
@@ -31,7 +32,8 @@ impl Gate<ModuleWork<'_>> for TestsNeedTheCode {
     }
 
     async fn check(&self, work: &ModuleWork, evidence: &mut Evidence) -> Result<Vec<Finding>> {
-        let items = work.items_that_need_tests();
+        let mut items = work.items_that_need_tests();
+        items.retain(|item| evidence.levels.get(item) != Some(&Level::Unchecked));
         let proven = items.iter().filter(|item| evidence.levels.get(*item) == Some(&Level::Proven)).count();
         if proven == items.len() {
             return Ok(Vec::new());
@@ -39,7 +41,8 @@ impl Gate<ModuleWork<'_>> for TestsNeedTheCode {
         let complaint = match run_emptied(work, &evidence.suite, &evidence.run).await? {
             Emptied::Unknown => return Ok(Vec::new()),
             Emptied::NoticedBy(noticing) if proven > 0 || items.iter().any(|item| noticing.contains(item)) => {
-                let proven = evidence.levels.iter_mut().filter(|(item, _)| noticing.contains(*item));
+                let proven =
+                    evidence.levels.iter_mut().filter(|(item, _)| noticing.contains(*item) && items.contains(*item));
                 proven.for_each(|(_, level)| *level = Level::Proven);
                 return Ok(Vec::new());
             }
@@ -66,8 +69,11 @@ enum Emptied {
 async fn run_emptied(work: &ModuleWork<'_>, suite: &Suite, real: &TestRun) -> Result<Emptied> {
     let (project, own, upstream) = (work.project(), &work.own, &work.upstream);
     let languages = &project.spec.languages;
-    let delivered =
-        || own.keys().filter(|path| !languages.is_for_tests(path) && project.base.files.get(*path) != own.get(*path));
+    let delivered = || {
+        own.keys().filter(|path| {
+            !languages.is_for_tests(path) && !is_setting(path) && project.base.files.get(*path) != own.get(*path)
+        })
+    };
     let is_unparsed = suite.cases.iter().any(|test| !languages.is_code(&test.file));
     let mut replaced = emptied_functions(project, own)?;
     // A module of data or plain types loses its files instead, and one without code loses its upstream's functions.
@@ -84,7 +90,7 @@ async fn run_emptied(work: &ModuleWork<'_>, suite: &Suite, real: &TestRun) -> Re
             replaced.extend(emptied_functions(project, upstream)?);
         }
     }
-    let has_upstream = project.existing.is_some() || upstream.keys().any(|path| !project.base.files.contains_key(path));
+    let has_upstream = upstream.keys().any(|path| !project.spec.packages.is_reserved(path));
     if replaced.is_empty() && (is_unparsed || has_upstream) {
         return Ok(Emptied::Unknown);
     }
@@ -93,10 +99,10 @@ async fn run_emptied(work: &ModuleWork<'_>, suite: &Suite, real: &TestRun) -> Re
     // A project's own runner may check types, or load files that cannot do without their functions.
     let is_in_doubt =
         failed.iter().any(|(_, name)| name.is_empty()) && !loses_files || run.is_incomplete() && failed.is_empty();
-    if is_unparsed && (!failed.is_empty() || run.is_incomplete()) || project.existing.is_some() && is_in_doubt {
+    if is_unparsed && (!failed.is_empty() || run.is_incomplete()) || languages.has_own_layout && is_in_doubt {
         return Ok(Emptied::Unknown);
     }
-    let failed_command = run.failed_commands.first().filter(|_| project.existing.is_none()).map(ToString::to_string);
+    let failed_command = run.failed_commands.first().filter(|_| !languages.has_own_layout).map(ToString::to_string);
     let build_error = run.errors.first().cloned().or(failed_command);
     if let Some(fault) = run.fault.clone().or(build_error.map(|error| format!("the code does not build: {error}"))) {
         return Ok(Emptied::Fault(fault));
@@ -116,17 +122,18 @@ pub(super) async fn run_item_tests(project: &Project, tree: Files, suite: &Suite
     let seconds = own().map(|result| result.seconds.clamp(0.0, 3600.0));
     let limit = 3.0 + 3.0 * seconds.clone().fold(0.0, f64::max) + seconds.sum::<f64>();
     let (limit_per_test, tests) = (Duration::try_from_secs_f64(limit).unwrap_or_default(), own().count().min(1000));
-    let (copy, files) = (TestCopy::new(project, &project.complete(tree)?)?, Vec::from_iter(files));
+    let (copy, files) = (TestCopy::new(project, &project.complete(tree).await?)?, Vec::from_iter(files));
     let (is_hollow, is_partial, is_linted) = (true, true, false);
     let request =
         TestRequest { tree: &copy.paths, files: &files, suite, limit_per_test, is_hollow, is_partial, is_linted };
-    copy.run(&request, limit_per_test * tests as u32).await
+    copy.run(&request, &Scope { extra_time: limit_per_test * tests as u32, ..Scope::default() }).await
 }
 
 fn emptied_functions(project: &Project, files: &Files) -> Result<Files> {
     let languages = &project.spec.languages;
-    let sources =
-        project.sources(files, |path| languages.is_source(path) && project.base.files.get(path) != files.get(path))?;
+    let sources = project.sources(files, |path| {
+        languages.is_source(path) && !is_setting(path) && project.base.files.get(path) != files.get(path)
+    })?;
     let emptied = sources.iter().filter_map(|file| {
         Some((&file.0, languages.of_file(&file.0)?.hollow(file, &project.base.text(&project.store, &file.0))?))
     });

@@ -9,6 +9,7 @@ pub mod contract;
 mod evidence;
 pub mod finding;
 mod format;
+mod fresh_clone;
 mod history;
 mod hollow;
 mod imports;
@@ -19,6 +20,7 @@ mod subjects;
 pub mod team_commands;
 mod test_copy;
 mod tests;
+mod unchecked;
 pub mod unprotected;
 
 use std::sync::Arc;
@@ -77,14 +79,15 @@ pub struct Gates {
     is_announced: AtomicBool,
     /// The last run of several modules' tests together that passed. Locked while one is under way.
     last_suite: Mutex<Option<(Files, SuiteResult)>>,
+    last_clone: Mutex<Option<(Files, fresh_clone::CloneOutcome)>>,
     team_commands: Option<team_commands::TeamCommands>,
 }
 
 impl Gates {
     pub fn new(project: Project) -> Self {
         let team_commands = project.team.as_ref().map(|team| team_commands::TeamCommands::new(&team.contract));
-        let (baseline, is_announced, last_suite) = Default::default();
-        Self { project: Arc::new(project), baseline, is_announced, last_suite, team_commands }
+        let (baseline, is_announced, last_suite, last_clone) = Default::default();
+        Self { project: Arc::new(project), baseline, is_announced, last_suite, last_clone, team_commands }
     }
 
     /// Checks a module's latest commit during a run, and keeps the evidence for its auditor.
@@ -118,6 +121,7 @@ impl Gates {
             gates.push(team_commands);
         }
         gates.push(&unprotected::NothingUnprotected);
+        gates.push(&fresh_clone::WorksFromAClone);
         self.run(&gates, &WholeRepository { gates: self, files, modules }).await
     }
 

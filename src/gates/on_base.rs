@@ -34,8 +34,9 @@ impl Gate<ModuleWork<'_>> for TestsFailOnBase {
     }
 
     async fn check(&self, work: &ModuleWork, evidence: &mut Evidence) -> Result<Vec<Finding>> {
-        let items: BTreeSet<String> = work.items_that_need_tests();
-        if work.project().existing.is_none() || items.is_empty() {
+        let mut items = work.items_that_need_tests();
+        items.retain(|item| evidence.levels.get(item) != Some(&Level::Unchecked));
+        if !work.project().spec.is_a_change() || items.is_empty() {
             return Ok(Vec::new());
         }
         let (project, suite) = (work.project(), &evidence.suite);

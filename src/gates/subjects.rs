@@ -57,9 +57,12 @@ impl<'a> ModuleWork<'a> {
 
     /// The ids of the items that a test has to show.
     pub(super) fn items_that_need_tests(&self) -> BTreeSet<String> {
-        let items =
-            self.module.automatic_items().filter(|item| !item.is_unchanged() || self.project().existing.is_none());
+        let items = self.module.automatic_items().filter(|item| !item.is_unchanged());
         items.map(|item| item.id.clone()).collect()
+    }
+
+    pub(super) fn own_code_paths(&self) -> Vec<String> {
+        self.own.keys().filter(|path| self.project().spec.languages.is_code(path)).cloned().collect()
     }
 
     pub(super) fn own_code(&self) -> Result<Vec<Source>> {
@@ -68,10 +71,8 @@ impl<'a> ModuleWork<'a> {
 
     /// The gates share one copy, and so one build.
     pub(super) async fn copy(&self) -> Result<&TestCopy<'a>> {
-        let make = async || {
-            self.project().installed_tools().await?;
-            TestCopy::new(self.project(), &self.project().complete(on_top(&self.upstream, &self.own))?)
-        };
+        let make =
+            async || TestCopy::new(self.project(), &self.project().complete(on_top(&self.upstream, &self.own)).await?);
         self.copy.get_or_try_init(make).await
     }
 }

@@ -18,6 +18,8 @@ pub struct Scope {
     /// None means all files.
     pub only: Option<BTreeSet<String>>,
     pub extra_time: Duration,
+    /// The code of the module that is being checked.
+    pub own: Vec<String>,
 }
 
 impl Scope {
@@ -41,24 +43,32 @@ impl<'a> TestCopy<'a> {
     pub fn new(project: &'a Project, files: &Files) -> Result<Self> {
         let root = project.spec.dir.scratch()?;
         let (tree, scratch) = (Folder::create(&root.path().join("repo"))?, Folder::create(&root.path().join("tmp"))?);
+        let files = &if project.spec.has_a_skeleton() { project.with_stand_ins(files.clone())? } else { files.clone() };
         project.store.export(files, &tree)?;
         let (tree, scratch) = (tree.path().to_owned(), scratch.path().to_owned());
         Ok(Self { project, files: files.clone(), paths: files.keys().cloned().collect(), tree, scratch, _root: root })
     }
 
     pub async fn command_context(&self) -> Result<CommandContext<'_>> {
-        self.project.command_context([&self.tree, &self.scratch], Audience::Gates(&self.files)).await
+        self.project.command_context([&self.tree, &self.scratch], &self.files, Audience::Gates).await
     }
 
     /// Without the variables and files that are only for tests.
     pub async fn context_for_an_agent(&self) -> Result<CommandContext<'_>> {
-        self.project.command_context([&self.tree, &self.scratch], Audience::Agent).await
+        self.project.command_context([&self.tree, &self.scratch], &self.files, Audience::Agent).await
     }
 
-    pub async fn run(&self, request: &TestRequest<'_>, extra_time: Duration) -> Result<TestRun> {
-        let mut context = self.command_context().await?;
-        context.timeout += extra_time;
-        self.project.spec.packages.test_runner.run(&context, request).await
+    pub async fn run(&self, request: &TestRequest<'_>, scope: &Scope) -> Result<TestRun> {
+        let (spec, mut context) = (&self.project.spec, self.command_context().await?);
+        context.timeout += scope.extra_time;
+        let mut run = spec.packages.test_runner.run(&context, request).await?;
+        // The last gate holds a skeleton's commands to account, when all its code is there.
+        if spec.has_a_skeleton()
+            && (!scope.own.is_empty() || request.is_partial || self.project.is_tried_from_a_clone())
+        {
+            run.excuse_what_is_unwritten(&scope.own, request);
+        }
+        Ok(run)
     }
 
     /// Runs the tests among `files` as they are written. One test may take a fifth of a module's time.
@@ -77,9 +87,11 @@ impl<'a> TestCopy<'a> {
             limit_per_test: self.project.test_time_limit() / 5,
             is_hollow: false,
             is_partial: scope.only.is_some(),
-            is_linted: true,
+            is_linted: !scope.own.is_empty()
+                || !self.project.spec.has_a_skeleton()
+                || !self.project.is_tried_from_a_clone(),
         };
-        let mut run = self.run(&request, scope.extra_time).await?;
+        let mut run = self.run(&request, scope).await?;
         run.add_unparsed_tests(&mut suite, languages, files);
         Ok((suite, run))
     }

@@ -10,7 +10,7 @@ use super::baseline::SetApart;
 use super::reach::Reach;
 use super::subjects::on_top;
 use super::test_copy::{Scope, TestCopy, test_code};
-use super::{Baseline, Evidence, Finding, Gate, Gates, Level, ModuleWork, WholeRepository};
+use super::{Baseline, Evidence, Finding, Gate, Gates, Level, ModuleWork, WholeRepository, unchecked};
 use crate::git::Files;
 use crate::journal::{FindingKind, TestCounts};
 use crate::syntax::{Source, Suite, TestCase};
@@ -56,7 +56,7 @@ impl Gate<ModuleWork<'_>> for TestsPass {
         let (tests, helpers) =
             (test_code(project, &on_top(&earlier, &work.own))?, project.sources(&upstream, is_helper)?);
         let (baseline, copy) = (work.gates.baseline().await?, work.copy().await?);
-        let mut scope = Scope { only: None, extra_time: baseline.duration * 3 };
+        let mut scope = Scope { extra_time: baseline.duration * 3, own: work.own_code_paths(), ..Scope::default() };
         if baseline.duration > QUICK_SUITE {
             let reach = Reach::of_changes(project, &copy.files)?;
             let affected = tests.iter().map(|(path, _)| path).filter(|path| reach.imports_a_change(path));
@@ -65,7 +65,7 @@ impl Gate<ModuleWork<'_>> for TestsPass {
         let Tested { mut suite, run, result } = work.gates.test(baseline, copy, [&tests, &helpers], &scope).await?;
         // With one module, this was the run that the merge needs.
         if let (true, None, Ok(mut last)) =
-            (project.existing.is_some() && result.findings.is_empty(), &scope.only, work.gates.last_suite.try_lock())
+            (project.spec.is_a_change() && result.findings.is_empty(), &scope.only, work.gates.last_suite.try_lock())
         {
             *last = Some((copy.files.clone(), result.clone()));
         }
@@ -85,13 +85,16 @@ impl Gate<ModuleWork<'_>> for TestsPass {
         for (item, level) in &mut evidence.levels {
             let tests: Vec<&TestCase> = suite.cases.iter().filter(|case| case.items.contains(item)).collect();
             let shows_it = |case: &&TestCase| case.asserts_something && passed.contains(&(&*case.file, &*case.name));
+            let reads_text = |case: &&TestCase| {
+                unchecked::is_read_by(case, &project.store.text_at(&work.own, &case.file), &work.own)
+            };
             if tests.is_empty() && !needing_tests.contains(item) {
-                *level = Level::Tested;
+                *level = Level::Unchecked;
             } else if tests.is_empty() && are_all_known {
                 let text = format!("{item} has no test named for it");
                 findings.push(Finding { item: item.clone(), ..Finding::new(FindingKind::ItemWithoutTest, text) });
             } else if !tests.is_empty() && tests.iter().all(shows_it) {
-                *level = Level::Tested;
+                *level = if tests.iter().all(reads_text) { Level::Unchecked } else { Level::Tested };
             }
         }
         (evidence.tests_passed, evidence.suite, evidence.run) = (result.counts.passed, suite, run);
@@ -117,7 +120,7 @@ impl Gate<ModuleWork<'_>> for PassesBeside<'_> {
         if companions.is_empty() {
             return Ok(Vec::new());
         }
-        let together = project.complete(on_top(&project.files_beside(&work.module.id, companions)?, &work.own))?;
+        let together = project.complete(on_top(&project.files_beside(&work.module.id, companions)?, &work.own)).await?;
         Ok(work.gates.suite(&together, companions.len()).await?.findings)
     }
 }
@@ -162,9 +165,10 @@ impl Gates {
         let project = &*self.project;
         let extra_time = (project.test_time_limit() * (modules.max(1) as u32 - 1)).max(baseline.duration * 3);
         let (copy, tests) = (TestCopy::new(project, files)?, test_code(project, files)?);
-        let mut result = self.test(baseline, &copy, [&tests, &[]], &Scope { only: None, extra_time }).await?.result;
+        let mut result =
+            self.test(baseline, &copy, [&tests, &[]], &Scope { extra_time, ..Scope::default() }).await?.result;
         let mut items = project.spec.plan.modules.iter().flat_map(|module| module.automatic_items());
-        let needs_tests = items.any(|item| !item.is_unchanged() || project.existing.is_none());
+        let needs_tests = items.any(|item| !item.is_unchanged());
         if needs_tests && result.counts == TestCounts::default() && result.findings.is_empty() {
             result.findings.push(Finding::new(FindingKind::NoTestRan, "no test was run"));
         }

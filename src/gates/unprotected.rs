@@ -12,7 +12,7 @@ use super::{Evidence, Finding, Gate, WholeRepository};
 use crate::git::changed_paths;
 use crate::journal::FindingKind;
 use crate::toolchain::{Outcome, TestResult};
-use crate::util::fs::write_json;
+use crate::util::fs::{MEGABYTE, read_text, write_json};
 use crate::util::task_dir::TaskDir;
 use crate::util::text::{clip, count};
 
@@ -114,6 +114,7 @@ fn explanation(test: &TestResult, withheld: &[String]) -> Option<String> {
 }
 
 /// The tests and checks that the task's last merge was stopped for.
-pub fn last_found(dir: &TaskDir) -> BTreeSet<String> {
-    serde_json::from_slice(&std::fs::read(dir.internal(FILE)).unwrap_or_default()).unwrap_or_default()
+pub fn last_found(dir: &TaskDir) -> Result<BTreeSet<String>> {
+    let path = dir.internal(FILE);
+    if path.exists() { Ok(serde_json::from_str(&read_text(&path, 16 * MEGABYTE)?)?) } else { Ok(BTreeSet::new()) }
 }

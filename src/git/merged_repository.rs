@@ -62,6 +62,12 @@ impl MergedRepository {
             .collect()
     }
 
+    /// Whether there is a file at this path that autoknit has not delivered.
+    pub fn has_the_users_own(&self, path: &str) -> bool {
+        let built = self.store.target(BUILT).and_then(|commit| self.store.files(&commit).ok());
+        self.folder.has(path) && built.is_some_and(|files| !files.contains_key(path))
+    }
+
     /// Commits each change that is new, drops the files that none of them has, and returns the checked-out commit.
     pub fn publish(&self, source: &Store, changes: &[PlannedCommit]) -> Result<CommitId> {
         let mut built = self.store.target(BUILT);

@@ -177,6 +177,7 @@ impl Flow {
         let member = self.member(step);
         let reach = if step.paths.is_empty() { vec![Pattern::from("**")] } else { step.paths.clone() };
         Node {
+            drafts_after: Vec::new(),
             id: step.id.clone(),
             name: member.role.clone(),
             dependencies: step.dependencies.clone(),

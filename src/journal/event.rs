@@ -145,6 +145,9 @@ pub enum Event {
     FellBack,
     #[serde(rename = "module.restored")]
     Restored { commit: CommitId },
+    /// The project's formatter has changed its files.
+    #[serde(rename = "module.formatted")]
+    Formatted { commit: CommitId },
     #[serde(rename = "module.split")]
     Split { children: Vec<Child> },
     #[serde(rename = "module.split_failed")]
@@ -197,6 +200,9 @@ pub struct Node {
     /// The paths that it writes in place. Turns whose claims meet never run at once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub claims: Vec<Pattern>,
+    /// The dependencies whose checked files it is written from, and not only their contracts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub drafts_after: Vec<ModuleId>,
 }
 
 /// How work fared on one of a team's criteria.
@@ -371,6 +377,20 @@ pub struct Merge {
     /// In an existing repository.
     #[serde(default)]
     pub branch: Option<String>,
+    #[serde(flatten)]
+    pub trial: CloneTrial,
+}
+
+/// What the last gate has done with a fresh clone of a new project.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CloneTrial {
+    /// The commands that succeeded there, and the other things that were tried.
+    pub checked: Vec<String>,
+    /// What it could not try, and why.
+    pub unchecked: Vec<String>,
+    /// From the task directory.
+    pub screenshots: Vec<String>,
 }
 
 impl Merge {
@@ -394,7 +414,7 @@ impl std::fmt::Display for TestCounts {
     }
 }
 
-/// A package that a task adds to an existing repository.
+/// A package that a task takes from a registry.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NewPackage {
     /// With its version, if it names one.

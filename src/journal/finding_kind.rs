@@ -42,6 +42,8 @@ pub enum FindingKind {
     PassesOnBase,
     /// A test or check that cannot pass in the sandbox, and that the change could reach.
     Unprotected,
+    /// The project does not work from a fresh clone, or once it is installed.
+    FreshClone,
     /// A dimension of a team's contract falls short.
     LowScore,
     #[default]

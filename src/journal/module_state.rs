@@ -235,6 +235,7 @@ impl ModuleState {
             }
             Event::Ticked { item } => _ = self.review.ticked.insert(item.clone()),
             Event::Claimed { path } => self.lineage.claimed.push(path.clone()),
+            Event::Formatted { commit } => (self.commit, self.review.verdict) = (Some(commit.clone()), None),
             Event::FinalBlock => self.stage = Stage::Write,
             Event::Escalated { rung } => self.climb_to(*rung),
             Event::FellBack => self.fall_back(),

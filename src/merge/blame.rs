@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::analysis::{Conflict, ConflictKind, Side, analyse};
-use super::{MergedModule, assembled, survey};
+use super::{MergedModule, assembled, survey, whole};
 use crate::gates::{Finding, Gates, SuiteResult, finding};
 use crate::journal::{Event, FindingKind};
+use crate::project::skeleton::manifests_of;
 use crate::util::ModuleId;
 use crate::util::text::bullets;
 
@@ -37,7 +38,9 @@ pub async fn culprit(gates: &Gates) -> Result<Option<(ModuleId, Event)>> {
         let files = assembled(&project.spec, &project.store, &project.base, &modules)?;
         let mut conflicts = analyse(&project.spec, &project.store, &project.base, &modules, &files, true)?.conflicts;
         conflicts.retain(|conflict| conflict.blocks && !conflict.module_refs.is_empty());
-        let Some(ids) = conflicts.first().map(|first| first.module_refs.clone()) else { return Ok(None) };
+        let Some(ids) = conflicts.first().map(|first| first.module_refs.clone()) else {
+            return culprit_of_a_clone(gates, &modules).await;
+        };
         let module = |index: usize| modules.iter().find(|module| Some(&module.id) == ids.get(index));
         let its = conflicts.iter().filter(|conflict| conflict.module_refs[0] == ids[0]).take(20);
         (
@@ -51,9 +54,21 @@ pub async fn culprit(gates: &Gates) -> Result<Option<(ModuleId, Event)>> {
     Ok(Some((at_fault.id.clone(), finding::sent_back(&reasons, companions.collect()))))
 }
 
+/// The owner of the file that the last gate points to. Where it points to none, the manifests are most likely at fault.
+async fn culprit_of_a_clone(gates: &Gates, modules: &[MergedModule]) -> Result<Option<(ModuleId, Event)>> {
+    let (findings, _) = gates.try_from_a_clone(&whole(&gates.project, modules).await?).await?;
+    let owner = |finding: &Finding| {
+        let skeleton = || modules.iter().find(|module| manifests_of(&module.entry).next().is_some());
+        modules.iter().find(|module| module.content.contains_key(&finding.file)).or_else(skeleton).or(modules.last())
+    };
+    let Some(at_fault) = findings.first().and_then(owner) else { return Ok(None) };
+    let its = findings.iter().filter(|finding| owner(finding).is_some_and(|module| module.id == at_fault.id));
+    let all = modules.iter().map(|module| module.id.clone()).collect();
+    Ok(Some((at_fault.id.clone(), finding::sent_back(&Vec::from_iter(its.cloned()), all))))
+}
+
 /// Bisects the modules, which are in dependency order, for the first that fails; then again for what it fails beside.
 pub async fn find<'a>(gates: &Gates, modules: &'a [MergedModule]) -> Result<Option<Blame<'a>>> {
-    gates.project.installed_tools().await?;
     let Some((count, result)) = shortest_failing(gates, modules, modules.len(), None).await? else { return Ok(None) };
     let last = &modules[count.max(1) - 1];
     let (count, result) = shortest_failing(gates, modules, count.max(1) - 1, Some(last)).await?.unwrap_or((0, result));
@@ -84,7 +99,12 @@ async fn shortest_failing(
         };
         let chosen: Vec<_> = modules.iter().enumerate().filter(is_in).map(|(_, module)| module).collect();
         let files = project.base.with(&project.spec, chosen.iter().map(|module| module.work()));
-        let result = gates.suite(&project.complete(files)?, chosen.len()).await?;
+        let files = if chosen.len() == modules.len() {
+            project.deliverable(files).await?
+        } else {
+            project.complete(files).await?
+        };
+        let result = gates.suite(&files, chosen.len()).await?;
         if result.findings.iter().any(|finding| finding.kind != FindingKind::NoTestRan) {
             found = Some((count, result));
         } else {

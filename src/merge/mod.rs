@@ -22,9 +22,10 @@ pub use message::messages;
 use crate::config::EndGate;
 use crate::gates::{Gates, SuitePasses};
 use crate::git::{Files, MergedRepository, PlannedCommit, Store};
-use crate::journal::{Event, Merge, ModuleState, State, Status, TestCounts};
+use crate::journal::{CloneTrial, Event, Merge, ModuleState, State, Status, TestCounts};
 use crate::project::{Base, Project, Spec};
 use crate::spec::Module;
+use crate::toolchain::ecosystems::is_lock;
 use crate::util::error::Exit;
 use crate::util::text::one_line;
 use crate::util::{CommitId, ModuleId, blocking};
@@ -50,6 +51,8 @@ pub struct MergeReport {
     pub tests_skipped: usize,
     pub tests_removed: Vec<String>,
     pub findings: Vec<String>,
+    #[serde(flatten)]
+    pub trial: CloneTrial,
 }
 
 /// One module's share of a merge.
@@ -127,6 +130,7 @@ pub fn survey(spec: &Spec, state: &State, store: &Store, base: &Base) -> Result<
 pub fn dry_run(spec: &Spec, state: &State) -> Result<MergeReport> {
     let store = Store::open_bare(&spec.dir.store())?;
     let base = Base::of(spec, &store)?;
+    spec.packages.add_wanted(&state.packages);
     let report = survey(spec, state, &store, &base)?;
     let files = assembled(spec, &store, &base, &report.modules)?;
     Ok(MergeReport { analysis: analyse(spec, &store, &base, &report.modules, &files, false)?, ..report })
@@ -137,6 +141,11 @@ pub fn assembled(spec: &Spec, store: &Store, base: &Base, modules: &[MergedModul
     let mut files = base.with(spec, modules.iter().map(MergedModule::work));
     files.extend(spec.generated_files(store, &files, &[], &[])?);
     Ok(files)
+}
+
+/// The same as it is delivered.
+async fn whole(project: &Project, modules: &[MergedModule]) -> Result<Files> {
+    project.deliverable(project.base.with(&project.spec, modules.iter().map(MergedModule::work))).await
 }
 
 fn files_of(modules: &[MergedModule]) -> Files {
@@ -150,15 +159,14 @@ pub fn nothing_to_merge() -> anyhow::Error {
 /// Tests what the merge will hold if every module lands as it is now, so that the last audits hide the wait.
 pub async fn rehearse(gates: &Gates) -> Result<()> {
     let (files, modules) = as_it_stands(&gates.project).await?;
-    gates.suite(&files, modules).await.map(drop)
+    tokio::try_join!(gates.suite(&files, modules), gates.try_from_a_clone(&files)).map(drop)
 }
 
 /// The whole repository with every module's latest commit, and how many modules those are.
 pub async fn as_it_stands(project: &Project) -> Result<(Files, usize)> {
     let latest = project.journal.view(|state| project.spec.versions(state, |module| module.commit.as_ref()));
     let modules = latest.len();
-    project.installed_tools().await?;
-    Ok((project.complete(project.base.with_versions(&project.spec, &project.store, latest)?)?, modules))
+    Ok((project.deliverable(project.base.with_versions(&project.spec, &project.store, latest)?).await?, modules))
 }
 
 /// Writes the repository into `folder`, or the branch of an existing one, and its notes, and tests the result.
@@ -166,7 +174,7 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
     let project = &*gates.project;
     let (spec, store) = (&project.spec, &project.store);
     let mut report = survey(spec, &project.journal.state(), store, &project.base)?;
-    project.installed_tools().await?;
+    whole(project, &report.modules).await?;
     let messages =
         messages(project, &Vec::from_iter(report.modules.iter().map(|module| (&*module.entry, module.edited_by_hand))))
             .await?;
@@ -175,7 +183,7 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
     let (findings, evidence) = gates.check_delivery(&result, report.modules.len()).await?;
     TestCounts { passed: report.tests_passed, failed: report.tests_failed, skipped: report.tests_skipped } =
         evidence.counts;
-    (report.findings, report.tests_removed) = (evidence.findings, evidence.removed_tests);
+    (report.findings, report.tests_removed, report.trial) = (evidence.findings, evidence.removed_tests, evidence.trial);
     if findings.iter().all(|finding| finding.gate != SuitePasses::NAME) {
         report.findings.extend(verify::hand_edits(gates, &report.modules, &result).await?);
     } else if report.analysis.conflicts.iter().all(|conflict| !conflict.blocks) {
@@ -183,7 +191,7 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
     }
 
     let path = place.strip_prefix(spec.dir.root()).unwrap_or(&place).to_string_lossy().into_owned();
-    notes::write(project, &report, &path)?;
+    notes::write(project, &report, &path, &result)?;
     let (commit, findings) = (report.commit.clone(), report.faults());
     let remarks = report.analysis.conflicts.iter().filter(|conflict| !conflict.blocks).count();
     project.journal.record(
@@ -198,6 +206,7 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
             findings,
             remarks,
             branch: report.branch.clone(),
+            trial: report.trial.clone(),
         }),
     )?;
     Ok(report)
@@ -210,9 +219,11 @@ fn publish(
     messages: Vec<String>,
     folder: &Path,
 ) -> Result<(PathBuf, Files)> {
-    let (store, changes) = (&project.store, changes(project, &report.modules, messages)?);
+    let (store, mut changes) = (&project.store, changes(project, &report.modules, messages)?);
     let Some(repository) = project.spec.repository()? else {
         let delivery = MergedRepository::open(folder)?;
+        // The user may have written a README or made a lock file before the program did.
+        changes[0].files.retain(|path, _| !(is_lock(path) || path == "README.md") || !delivery.has_the_users_own(path));
         report.commit = delivery.publish(store, &changes)?;
         return Ok((folder.to_owned(), delivery.working_files(store)?));
     };
@@ -232,13 +243,14 @@ fn changes(project: &Project, modules: &[MergedModule], messages: Vec<String>) -
         PlannedCommit { message, files: files.collect(), removed: removed.collect() }
     };
     let mut changes: Vec<PlannedCommit> = modules.iter().zip(messages).map(change).collect();
-    match project.existing {
+    if project.spec.is_a_change() {
         // They are the manifests that name new packages.
-        Some(_) => changes[0].files.extend(shared),
-        None => changes.insert(
+        changes[0].files.extend(shared);
+    } else {
+        changes.insert(
             0,
             PlannedCommit { message: "Add the shared project files\n".into(), files: shared, removed: Vec::new() },
-        ),
+        );
     }
     Ok(changes)
 }

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::MergeReport;
 use super::analysis::ConflictKind;
+use crate::git::Files;
 use crate::project::Project;
 use crate::util::fs::{write_atomic, write_json};
 use crate::util::template;
@@ -20,8 +21,9 @@ pub const LISTS: [(ConflictKind, &str); 7] = [
     (ConflictKind::SyntaxError, "Syntax errors"),
 ];
 
-pub fn write(project: &Project, report: &MergeReport, repository: &str) -> Result<()> {
-    let (spec, own_tests) = (&project.spec, project.commands().test);
+pub fn write(project: &Project, report: &MergeReport, repository: &str, files: &Files) -> Result<()> {
+    let spec = &project.spec;
+    let own_tests = if spec.has_a_skeleton() { project.owners_commands(files) } else { project.commands() }.test;
     let (output, analysis) = (spec.dir.merge_output(), &report.analysis);
     let list = |(kind, title): (ConflictKind, &str)| {
         let conflicts: Vec<_> = analysis.conflicts.iter().filter(|conflict| conflict.kind == kind).collect();

@@ -8,9 +8,10 @@ use anyhow::Result;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 
-use super::{MergedModule, files_of, survey};
+use super::{MergedModule, files_of, survey, whole};
 use crate::gates::{Evidence, Gates, Level, ModuleWork};
 use crate::git::{Blob, Files, MergedRepository};
+use crate::journal::CloneTrial;
 use crate::project::Project;
 use crate::util::error::Exit;
 use crate::util::{ModuleId, blocking};
@@ -26,6 +27,8 @@ pub struct Verification {
     pub tests_skipped: usize,
     /// Of the whole suite, and of the commands of the team's contract.
     pub findings: Vec<String>,
+    #[serde(flatten)]
+    pub trial: CloneTrial,
 }
 
 /// One module's part of a verification.
@@ -42,7 +45,7 @@ pub async fn verify(gates: &Arc<Gates>, path: &Path, at_once: usize) -> Result<V
     let project = &gates.project;
     let report = survey(&project.spec, &project.journal.state(), &project.store, &project.base)?;
     let (files, all) = (Arc::new(blocking(|| delivered(project, path))?), Arc::new(report.modules));
-    project.installed_tools().await?;
+    whole(project, &all).await?;
     let (slots, count) = (Arc::new(Semaphore::new(at_once)), all.len());
     let mut jobs = tokio::task::JoinSet::new();
     for index in 0..count {
@@ -54,11 +57,20 @@ pub async fn verify(gates: &Arc<Gates>, path: &Path, at_once: usize) -> Result<V
     }
     let mut modules = jobs.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;
     modules.sort_by(|a, b| a.id.cmp(&b.id));
-    let (_, Evidence { counts, findings, .. }) = gates.check_delivery(&files, count).await?;
+    let (_, Evidence { counts, findings, trial, .. }) = gates.check_delivery(&files, count).await?;
     let ok =
         report.missing.is_empty() && findings.is_empty() && modules.iter().all(|module| module.findings.is_empty());
     let (tests_passed, tests_failed, tests_skipped) = (counts.passed, counts.failed, counts.skipped);
-    Ok(Verification { ok, modules, missing: report.missing, tests_passed, tests_failed, tests_skipped, findings })
+    Ok(Verification {
+        ok,
+        modules,
+        missing: report.missing,
+        tests_passed,
+        tests_failed,
+        tests_skipped,
+        findings,
+        trial,
+    })
 }
 
 /// What is wrong with the modules that are not, among `files`, as they were audited.

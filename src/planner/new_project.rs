@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::spec::Plan;
-use crate::toolchain;
+use crate::spec::{Commands, OneOrMany, Plan};
+use crate::toolchain::{self, Manifests};
 use crate::util::template;
 
 pub fn prompt() -> Result<String> {
@@ -15,6 +15,7 @@ pub fn prompt() -> Result<String> {
 /// The checks are at their strongest with the program's own runners.
 pub fn fault(plan: &Plan) -> Option<String> {
     let are_all_known = plan.modules.iter().all(|module| toolchain::named(&module.language).is_some());
-    (are_all_known && plan.task.commands != Default::default())
-        .then(|| "`commands` is only for other languages; leave it out.".into())
+    let for_checks = Commands { start: OneOrMany::NotGiven, ready: OneOrMany::NotGiven, ..plan.task.commands.clone() };
+    (are_all_known && Manifests::of(plan) == Manifests::Template && for_checks != Commands::default())
+        .then(|| "with the template, `commands` has only `start` and `ready`; leave the others out.".into())
 }

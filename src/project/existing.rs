@@ -1,22 +1,15 @@
-//! An existing repository's commands and installation, as a task uses them.
+//! What a task knows of an existing repository: its projects, commands, hooks and history.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
-use std::time::Duration;
+use std::sync::{OnceLock, PoisonError, RwLock};
 
 use anyhow::Result;
-use tokio::sync::Mutex;
 
 use super::memory::{RepositoryMemory, Setup};
-use super::{Base, Project, Spec};
-use crate::config;
-use crate::git::{Files, History, Store, UserRepository};
-use crate::journal::NewPackage;
-use crate::spec::{Commands, Module, OneOrMany, TestService};
-use crate::toolchain::ecosystems::{self, Detected, PreparedRepository, ProjectFolder, ProjectRoot, SetupRequest};
-use crate::toolchain::{self, Variables};
-use crate::util::text::fingerprint;
+use super::{Base, Spec};
+use crate::git::{History, Store, UserRepository};
+use crate::spec::OneOrMany;
+use crate::toolchain::ecosystems::{self, Detected, ProjectFolder, ProjectRoot};
 
 const PRE_COMMIT_HOOK: &str = "git add --all && .git/hooks/pre-commit";
 
@@ -27,14 +20,10 @@ pub struct ExistingRepository {
     pub detected: Detected,
     /// By name, those of the user's git hooks that a commit must satisfy.
     pub hooks: Vec<(&'static str, Vec<u8>)>,
-    roots: Vec<ProjectRoot>,
+    pub(super) roots: Vec<ProjectRoot>,
     /// What the setup agent has found, now or for an earlier task.
     found: RwLock<Setup>,
     history: OnceLock<Option<History>>,
-    /// Each installation, by what it was made from. Locked while one is made.
-    installations: Mutex<HashMap<String, Arc<PreparedRepository>>>,
-    /// The one for the base's own manifests.
-    latest: RwLock<Option<Arc<PreparedRepository>>>,
 }
 
 impl ExistingRepository {
@@ -65,8 +54,8 @@ impl ExistingRepository {
         if hooks.iter().any(|(name, _)| *name == "pre-commit") {
             commands.lint = [&commands.lint[..], &[PRE_COMMIT_HOOK.into()]].concat().into();
         }
-        let (history, installations, latest) = Default::default();
-        Ok(Self { user, detected, hooks, roots, found: RwLock::new(found), history, installations, latest })
+
+        Ok(Self { user, detected, hooks, roots, found: RwLock::new(found), history: OnceLock::new() })
     }
 
     pub fn found(&self) -> Setup {
@@ -91,17 +80,9 @@ impl ExistingRepository {
         self.user.as_ref().map_or(Ok(()), |user| RepositoryMemory::update(&user.root, change))
     }
 
-    /// None until it is installed.
-    pub fn latest(&self) -> Option<Arc<PreparedRepository>> {
-        self.latest.read().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
     /// Whether a file is in one of the projects that are set up and checked.
     pub fn covers(&self, top: ProjectFolder, language: &str, path: &str) -> bool {
-        ecosystems::find_roots(top, &[(language, path)])
-            .0
-            .iter()
-            .all(|root| self.roots.iter().any(|own| own.to_string() == root.to_string()))
+        ecosystems::find_roots(top, &[(language, path)]).0.iter().all(|root| self.roots.contains(root))
     }
 
     /// None where git cannot copy it, as from a partial clone.
@@ -117,139 +98,4 @@ impl ExistingRepository {
 
 fn key_of(roots: &[ProjectRoot]) -> String {
     roots.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-}
-
-impl Project {
-    /// task.yaml's, then the setup agent's, then those that the repository's files give.
-    pub fn commands(&self) -> Commands {
-        let planned = &self.spec.plan.task.commands;
-        match &self.existing {
-            Some(existing) => planned.over(&existing.found().commands.over(&existing.detected.commands)),
-            None => planned.clone(),
-        }
-    }
-
-    pub fn services(&self) -> Vec<TestService> {
-        let of_repository = || {
-            self.existing
-                .as_ref()
-                .map(|existing| existing.found().services.unwrap_or(existing.detected.services.clone()))
-        };
-        self.spec.plan.task.services.clone().or_else(of_repository).unwrap_or_default()
-    }
-
-    /// Those that the plan names, then those that executors have asked for.
-    pub fn new_packages(&self) -> Vec<NewPackage> {
-        let of_module = |module: &Module| {
-            let lists = [(&module.environment.packages, false), (&module.environment.dev_packages, true)];
-            lists
-                .into_iter()
-                .flat_map(|(names, is_dev)| names.iter().map(move |name| (name, is_dev)))
-                .map(|(name, is_dev)| new_package(module, name, is_dev || self.base.keeps_its_manifests))
-                .collect::<Vec<_>>()
-        };
-        let planned = self.spec.plan.modules.iter().flat_map(of_module);
-        planned.chain(self.journal.view(|state| state.packages.clone())).collect()
-    }
-
-    /// Installed once for each list of packages and set-up. Its `fault` says if that failed.
-    pub async fn prepared(&self, existing: &ExistingRepository) -> Result<Arc<PreparedRepository>> {
-        let prepared = self.prepare(existing, &self.base.files, &self.new_packages()).await?;
-        *existing.latest.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::clone(&prepared));
-        Ok(prepared)
-    }
-
-    /// The same for a tree in which a module or a person may have changed a manifest. None if nobody has.
-    pub(super) async fn prepared_anew(
-        &self,
-        existing: &ExistingRepository,
-        tree: &Files,
-    ) -> Result<Option<Arc<PreparedRepository>>> {
-        let (usual, mut files) = (self.complete(self.base.files.clone())?, self.base.files.clone());
-        let is_edited = |(path, blob): &(&String, &_)| {
-            ecosystems::is_manifest(path)
-                && [&usual, &self.base.files].iter().all(|known| known.get(*path) != Some(blob))
-        };
-        files.extend(tree.iter().filter(is_edited).map(|(path, blob)| (path.clone(), *blob)));
-        if files == self.base.files {
-            Ok(None)
-        } else {
-            self.prepare(existing, &files, &self.new_packages()).await.map(Some)
-        }
-    }
-
-    /// Records the package if it can be installed. The inner error is what the package manager said.
-    pub async fn add_package(&self, module: &Module, name: &str, is_dev: bool) -> Result<Result<(), String>> {
-        let is_plain =
-            toolchain::named(&module.language).is_some_and(|toolchain| toolchain.installer.is_dependency(name));
-        let Some(existing) = self.existing.as_ref().filter(|_| is_plain) else {
-            return Ok(Err(format!("`{name}` is not a package's name with an optional version")));
-        };
-        let package = new_package(module, name, is_dev);
-        let packages = [self.new_packages(), vec![package.clone()]].concat();
-        if let Some(said) = &self.prepare(existing, &self.base.files, &packages).await?.fault {
-            return Ok(Err(said.clone()));
-        }
-        self.journal.record(Some(&module.id), crate::journal::Event::PackageAdded(package))?;
-        self.prepared(existing).await.map(|_| Ok(()))
-    }
-
-    async fn prepare(
-        &self,
-        existing: &ExistingRepository,
-        files: &Files,
-        packages: &[NewPackage],
-    ) -> Result<Arc<PreparedRepository>> {
-        // A set-up has the network, so one that a model has written gets none of the user's variables.
-        let is_the_agents =
-            existing.found().commands.setup.is_given() && !self.spec.plan.task.commands.setup.is_given();
-        let (commands, variables) = (self.commands(), if is_the_agents { Vec::new() } else { self.test_variables() });
-        let edits: Vec<_> = files.iter().filter(|(path, blob)| self.base.files.get(*path) != Some(blob)).collect();
-        let source = fingerprint(&format!("{commands:?} {packages:?} {edits:?}"));
-        let mut installations = existing.installations.lock().await;
-        if !installations.contains_key(&source) {
-            let request = SetupRequest { files, ..self.setup_request(existing, &commands, packages, &variables) };
-            installations.insert(source.clone(), Arc::new(PreparedRepository::get(&request).await?));
-        }
-        Ok(Arc::clone(&installations[&source]))
-    }
-
-    pub fn setup_request<'a>(
-        &'a self,
-        existing: &'a ExistingRepository,
-        commands: &'a Commands,
-        packages: &'a [NewPackage],
-        variables: &'a Variables,
-    ) -> SetupRequest<'a> {
-        let is_detected = commands.setup == existing.detected.commands.setup;
-        SetupRequest {
-            sandbox: &self.sandbox,
-            store: &self.store,
-            files: &self.base.files,
-            links: &self.base.links,
-            history: existing.history(&self.base),
-            identity: existing.user.as_ref().map_or(&self.settings.task_root, |user| &user.root),
-            may_be_shared: is_detected && packages.is_empty(),
-            roots: &existing.roots,
-            commands,
-            packages,
-            variables,
-            time_limit: Duration::from_secs(self.settings.runtime.install_timeout_s.get()),
-        }
-    }
-
-    /// Differs whenever the repository's tests might fare differently for another reason than its code.
-    pub async fn setup_fingerprint(&self, existing: &ExistingRepository) -> Result<String> {
-        let home = self.prepared(existing).await?.home.strip_prefix(config::home()).map(PathBuf::from);
-        let given = (self.test_variables(), self.test_files()?, &existing.hooks, self.settings.runtime.test_network);
-        Ok(fingerprint(&format!("{home:?} {:?} {:?} {given:?}", self.commands(), self.services())))
-    }
-}
-
-fn new_package(module: &Module, name: &str, is_dev: bool) -> NewPackage {
-    let is_code =
-        |path: &&str| toolchain::named(&module.language).is_some_and(|toolchain| toolchain.language.is_code(path));
-    let paths = || module.owns.iter().map(|path| path.as_str());
-    let near = paths().find(is_code).or(paths().next()).unwrap_or_default();
-    NewPackage { name: name.to_owned(), is_dev, language: module.language.clone(), near: near.to_owned() }
 }

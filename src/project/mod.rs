@@ -1,14 +1,19 @@
 //! What the stages share: the task as specified, its repository and its journal.
 
 mod base;
+mod commands;
 pub mod digest;
 mod existing;
 mod index;
+mod installing;
 mod instructions;
+mod locks;
 mod memory;
 mod outlines;
 mod read_only_tools;
+mod readme;
 mod revision;
+pub mod skeleton;
 mod spec;
 mod team;
 mod test_inputs;
@@ -27,29 +32,33 @@ pub use existing::ExistingRepository;
 pub use index::{DeadEnd, Index, Lack};
 pub use memory::{RepositoryMemory, Setup};
 pub use read_only_tools::ReadOnlyTools;
+pub use readme::readme_of;
 pub use revision::{changed_declarations, lost_declarations, used_among};
 pub use spec::Spec;
 pub use team::{Dimension, Specialist, Team};
+pub use worktree_rules::IgnoreRules;
 
 use crate::config::{self, Settings};
 use crate::git::{Files, Store};
 use crate::journal::{Event, Journal, ModuleState};
 use crate::sandbox::Sandbox;
-use crate::spec::{Module, OneOrMany};
+use crate::spec::Module;
 use crate::syntax::Source;
-use crate::toolchain::{CommandContext, InstalledPackage, ToolCache};
+use crate::toolchain::{CommandContext, ToolCache};
 use crate::util::task_dir::anchor::{self, Anchor};
 use crate::util::{CommitId, ModuleId};
+use installing::Installations;
+use locks::LockFaults;
 use revision::EarlierSpecs;
 
 /// Of an AGENTS.md.
 pub const MAX_INSTRUCTION_BYTES: usize = 32_000;
 
 /// Who a copy of the tree is for.
-#[derive(Clone, Copy)]
-pub enum Audience<'a> {
-    /// The program's own checks, in a throwaway copy of these files.
-    Gates(&'a Files),
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    /// The program's own checks, in a throwaway copy.
+    Gates,
     /// An agent's commands. They get none of the user's variables or files, and are lent only what git ignores.
     Agent,
 }
@@ -66,6 +75,8 @@ pub struct Project {
     pub sandbox: Sandbox,
     pub team: Option<Team>,
     pub tools: ToolCache,
+    installations: Installations,
+    lock_faults: LockFaults,
     earlier_specs: EarlierSpecs,
     _anchors: Vec<Anchor>,
 }
@@ -84,11 +95,24 @@ impl Project {
         let places = [spec.dir.root().to_owned(), spec.dir.store(), config::private_folder()?];
         let _anchors = places.iter().map(|path| Anchor::hold(path)).collect::<Result<_>>()?;
         let base = Base::of(&spec, &store)?;
-        let existing = (spec.destination != Destination::Folder)
-            .then(|| ExistingRepository::open(&spec, &store, &base))
-            .transpose()?;
-        let (earlier_specs, tools) = Default::default();
-        Ok(Self { spec, settings, journal, store, base, existing, sandbox, team, earlier_specs, tools, _anchors })
+        spec.packages.add_wanted(&journal.view(|state| state.packages.clone()));
+        let existing = spec.is_a_change().then(|| ExistingRepository::open(&spec, &store, &base)).transpose()?;
+        let (earlier_specs, tools, installations, lock_faults) = Default::default();
+        Ok(Self {
+            spec,
+            settings,
+            journal,
+            store,
+            base,
+            existing,
+            sandbox,
+            team,
+            tools,
+            installations,
+            lock_faults,
+            earlier_specs,
+            _anchors,
+        })
     }
 
     /// A planned module, or a part of one.
@@ -120,10 +144,29 @@ impl Project {
         Ok(files)
     }
 
-    /// With the files that the program writes, as they would be merged.
-    pub fn complete(&self, mut files: Files) -> Result<Files> {
+    /// With the files that the program writes, as they would be merged. It waits for the packages that those name.
+    pub async fn complete(&self, files: Files) -> Result<Files> {
+        self.completed(files, self.spec.has_a_skeleton()).await
+    }
+
+    /// The same for all modules together. The template's checks need no lock file, so only its delivery gets one.
+    pub async fn deliverable(&self, files: Files) -> Result<Files> {
+        self.completed(files, self.spec.has_a_skeleton() || self.is_tried_from_a_clone()).await
+    }
+
+    async fn completed(&self, mut files: Files, is_locked: bool) -> Result<Files> {
+        self.installed_tools().await?;
+        if is_locked {
+            let mut tree = files.clone();
+            tree.extend(self.spec.generated_files(&self.store, &files, &[], &self.tools.get())?);
+            self.lock(&tree).await?;
+        }
         files.extend(self.generated_files(&files, &[])?);
         Ok(files)
+    }
+
+    pub fn is_tried_from_a_clone(&self) -> bool {
+        self.settings.runtime.fresh_clone && !self.spec.is_a_change()
     }
 
     /// The earlier tests that the plan or the change under way names.
@@ -140,10 +183,16 @@ impl Project {
 
     /// What the program writes for `files` and for `also`. They name versions only once the tools are installed.
     pub fn generated_files(&self, files: &Files, also: &[&str]) -> Result<Files> {
-        let mut generated = self.spec.generated_files(&self.store, files, also, self.tools.get())?;
-        for (path, text) in
-            self.existing.as_ref().and_then(ExistingRepository::latest).iter().flat_map(|prepared| prepared.manifests())
-        {
+        let mut generated = self.spec.generated_files(&self.store, files, also, &self.tools.get())?;
+        if !self.spec.is_a_change() {
+            let mut tree: Files = files.clone().into_iter().chain(generated.clone()).collect();
+            generated.extend(self.locks(&tree)?);
+            tree.extend(generated.clone());
+            if self.is_tried_from_a_clone() && readme_of(&tree).is_none() {
+                generated.insert("README.md".into(), self.store.add(self.usual_readme(&tree)?.as_bytes())?);
+            }
+        }
+        for (path, text) in &self.installations.changed_manifests() {
             let is_edited = files.get(path).is_some_and(|blob| self.base.files.get(path) != Some(blob));
             if !is_edited && !self.base.keeps_its_manifests {
                 let content = self.store.add(text.as_bytes())?;
@@ -159,22 +208,6 @@ impl Project {
         chosen.map(|(path, blob)| Ok((path.clone(), self.store.text(*blob)?))).collect()
     }
 
-    /// Installed once, by whoever needs them first. An existing repository brings its own, and so has none here.
-    pub async fn installed_tools(&self) -> Result<&[InstalledPackage]> {
-        let time_limit = Duration::from_secs(self.settings.runtime.install_timeout_s.get());
-        let installed = match &self.existing {
-            Some(existing) => self.prepared(existing).await.map(|_| &[][..])?,
-            None => self.tools.get_or_install(&self.spec.packages, &self.sandbox, time_limit).await?,
-        };
-        for program in self.spec.plan.modules.iter().flat_map(|module| &module.environment.system_tools) {
-            let mut folders = installed.iter().flat_map(|(_, tools)| &tools.path);
-            if which::which(program).is_err() && !folders.any(|folder| folder.join(program).exists()) {
-                self.warn(format!("the program `{program}` is not on PATH"))?;
-            }
-        }
-        Ok(installed)
-    }
-
     /// Tells the user, once in a run, what it must do without.
     pub fn warn(&self, text: String) -> Result<()> {
         if self.journal.view(|state| state.risks.contains(&text)) {
@@ -188,40 +221,36 @@ impl Project {
         Duration::from_secs(self.settings.runtime.test_timeout_s.get())
     }
 
+    /// For commands in a folder that holds `files`, which are complete.
     pub async fn command_context(
         &self,
         [tree, scratch]: [&Path; 2],
-        audience: Audience<'_>,
+        files: &Files,
+        audience: Audience,
     ) -> Result<CommandContext<'_>> {
-        let (installed, is_for_gates) = (self.installed_tools().await?, matches!(audience, Audience::Gates(_)));
+        let (installed, is_for_gates) = (self.installed_tools().await?, audience == Audience::Gates);
         anchor::require_in_place()?;
         let history = self.existing.as_ref().and_then(|existing| existing.history(&self.base));
         history.map(|history| history.lend(&crate::git::Folder::create(tree)?)).transpose()?;
         let mut context = CommandContext::new(&self.sandbox, installed, [tree, scratch], &self.settings.runtime)?;
-        (context.commands, context.services) = (self.commands(), self.services());
+        (context.commands, context.services) = (self.commands_for(files), self.services());
+        self.base.links.iter().try_for_each(|(path, target)| context.tree.link(path, target))?;
         if is_for_gates {
             context.template.env.extend(self.test_variables());
             self.test_files()?.iter().try_for_each(|(path, content)| context.tree.write(path, content, false))?;
+            for (name, script) in self.existing.iter().flat_map(|existing| &existing.hooks) {
+                context.tree.write(&format!(".git/hooks/{name}"), script, true)?;
+            }
         }
-        let Some(existing) = &self.existing else {
-            // Its linter is a gate of its own.
-            context.commands.lint = OneOrMany::NotGiven;
+        let Some(prepared) = self.prepared_for(files).await? else {
+            context.setup_fault = self.lock_fault(files).await.filter(|_| self.spec.has_a_skeleton());
             return Ok(context);
         };
-        self.base.links.iter().try_for_each(|(path, target)| context.tree.link(path, target))?;
-        for (name, script) in existing.hooks.iter().filter(|_| is_for_gates) {
-            context.tree.write(&format!(".git/hooks/{name}"), script, true)?;
-        }
+        context.setup_fault.clone_from(&prepared.fault);
         let is_by_product = |path: &str| {
             let mut way = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
             self.base.ignores(path) || way.any(|part| self.spec.packages.is_build_output(part))
         };
-        let anew = match audience {
-            Audience::Gates(files) => self.prepared_anew(existing, files).await?,
-            Audience::Agent => None,
-        };
-        context.setup_fault = anew.as_ref().and_then(|prepared| prepared.fault.clone());
-        let prepared = anew.unwrap_or(self.prepared(existing).await?);
         crate::util::blocking(|| prepared.lend(&mut context, &|path| is_for_gates || is_by_product(path)))?;
         Ok(context)
     }

@@ -73,7 +73,7 @@ impl Spec {
                 "{}. {}{}",
                 item.id,
                 item.text,
-                if item.is_manual() || item.is_unchanged() && self.languages.is_existing { " (no test)" } else { "" }
+                if item.is_manual() || item.is_unchanged() { " (no test)" } else { "" }
             )
         };
         let parts = [

@@ -8,13 +8,13 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Destination, validate};
+use super::{Destination, skeleton, validate};
 use crate::config::Settings;
 use crate::git::{Files, Store};
 use crate::journal::{ModuleState, Node, State};
-use crate::spec::{self, Module, Pattern, Plan, Prd};
+use crate::spec::{self, Item, Module, Pattern, Plan, Prd};
 use crate::syntax::Languages;
-use crate::toolchain::{self, InstalledPackage, Packages};
+use crate::toolchain::{self, InstalledPackage, Manifests, Packages};
 use crate::util::ModuleId;
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
@@ -72,6 +72,7 @@ impl Spec {
             let usual = toolchain::named(&module.language).map(|toolchain| toolchain.layout.default_paths(&name));
             module.owns = usual.unwrap_or_else(|| vec![format!("{name}/")]).into_iter().map(Pattern::from).collect();
         }
+        skeleton::complete(&mut plan);
         let packages = Packages::of(&plan);
         Self {
             dir: dir.clone(),
@@ -97,6 +98,16 @@ impl Spec {
             json!({"task": {"name": "project", "repo": "."}, "modules": Vec::from_iter(languages.iter().map(module))});
         let plan = Plan::parse(&plan.to_string()).map_err(anyhow::Error::msg)?;
         Ok(Self { destination, ..Self::unchecked(dir, plan, Prd::default()) })
+    }
+
+    /// Whether the task changes code that was there before it.
+    pub fn is_a_change(&self) -> bool {
+        self.destination != Destination::Folder
+    }
+
+    /// Whether it is a new project whose modules write its manifests.
+    pub fn has_a_skeleton(&self) -> bool {
+        self.packages.manifests == Manifests::Skeleton
     }
 
     pub fn planned(&self, id: &ModuleId) -> Option<&Module> {
@@ -179,7 +190,17 @@ impl Spec {
             );
             let fingerprint =
                 fingerprint(&[common.as_str(), &entry_fingerprint, &one_line(&self.prd.quote(covers))].concat());
-            Node { fingerprint, entry_fingerprint, ..Self::node(module, settings) }
+            let mut node = Node { fingerprint, entry_fingerprint, ..Self::node(module, settings) };
+            if self.has_a_skeleton() {
+                // Others are drafted from the plan's packages, and need no more of it.
+                node.has_contract |=
+                    skeleton::manifests_of(module).next().is_some() && module.automatic_items().all(Item::is_unchanged);
+                if skeleton::describes_the_project(module) {
+                    let owners = skeleton::owners_around(&self.plan, module).into_iter();
+                    node.drafts_after = owners.filter(|owner| dependencies.contains(owner)).cloned().collect();
+                }
+            }
+            node
         };
         self.plan.graph().reading_order().into_iter().map(node).collect()
     }
@@ -216,6 +237,7 @@ impl Spec {
             manual_items: manual.map(|item| (item.id.clone(), item.text.clone())).collect(),
             max_rounds: module.max_rounds_override,
             claims: Vec::new(),
+            drafts_after: Vec::new(),
         }
     }
 }

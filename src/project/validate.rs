@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
+use super::skeleton;
 use crate::spec::{Graph, Module, Pattern, Plan, Prd, overlaps};
-use crate::toolchain::{self, Packages};
+use crate::toolchain::{self, Manifests, Packages};
 use crate::util::text::clip;
 
 const MAX_MODULES: usize = 2000;
@@ -50,10 +51,12 @@ pub fn plan(plan: &Plan, prd: &Prd, packages: &Packages) -> Vec<String> {
             .iter()
             .filter_map(|path| Some(format!("task.commands.report {}", Pattern::from(path.as_str()).fault()?))),
     );
-    if !packages.languages.is_existing
-        && (commands.setup.is_given() || commands.build.is_given() && commands.test.is_empty())
-    {
-        problems.push("in a new project, task.commands has no `setup`, and has `build` only beside `test`".into());
+    match packages.manifests {
+        Manifests::Template if commands.build.is_given() && commands.test.is_empty() => {
+            problems.push("task.commands has `build` only beside `test`, or where a module owns the manifests".into());
+        }
+        Manifests::Skeleton if problems.is_empty() => problems.extend(skeleton::problems(plan, &packages.languages)),
+        _ => {}
     }
     if problems.len() > MAX_PROBLEMS {
         let more = format!("and {} more", problems.len() - MAX_PROBLEMS);
@@ -120,10 +123,12 @@ fn entry(module: &Module, packages: &Packages) -> Vec<String> {
 
 fn for_its_language(module: &Module, packages: &Packages) -> Vec<String> {
     let (languages, dependencies) = (&packages.languages, Vec::from_iter(module.environment.all_packages()));
+    let needs_tests = module.automatic_items().any(|item| !item.is_unchanged());
     let Some(toolchain) = toolchain::named(&module.language) else {
         let (name, known) = (&module.language, toolchain::names().join(", "));
-        let has_runner =
-            packages.has_test_command || (languages.is_existing && toolchain::ecosystems::is_known_language(name));
+        let has_runner = packages.has_test_command
+            || !needs_tests && packages.manifests == Manifests::Skeleton
+            || languages.has_own_layout && toolchain::ecosystems::is_known_language(name);
         let problems = [
             (!has_runner, format!("the language `{name}` needs task.commands.test, since it is not one of {known}")),
             (!dependencies.is_empty(), format!("autoknit cannot install packages for `{name}`")),
@@ -138,10 +143,7 @@ fn for_its_language(module: &Module, packages: &Packages) -> Vec<String> {
         file if toolchain.language.is_code(file) && !file.contains('*') => languages.is_test(file),
         _ => test_paths.iter().any(|test| owned.meets(test)),
     };
-    if module.automatic_items().next().is_some()
-        && !module.owns.iter().any(holds_tests)
-        && !packages.test_runner.finds_its_own_tests()
-    {
+    if needs_tests && !module.owns.iter().any(holds_tests) && !packages.test_runner.finds_its_own_tests() {
         problems.push(format!("`owns` has no place for its tests, such as {}", test_paths[0].as_str()));
     }
     let is_foreign =

@@ -94,10 +94,13 @@ impl Work for Modules {
         let Self { project, pool, .. } = self;
         match job {
             Job::Restore => executor::restore(project, id),
-            Job::Write => executor::write(&self.gates, pool, id).await,
+            Job::Write => executor::write(project, pool, id).await,
             Job::Check => match executor::persons_edits(project, id)? {
                 Some(written) => Ok(written),
-                None => self.gates.check_round(id).await,
+                None => {
+                    executor::format(&self.gates, id).await?;
+                    self.gates.check_round(id).await
+                }
             },
             Job::Audit => auditor::audit(project, pool, id).await,
             Job::Split => splitter::split(project, pool, id).await,

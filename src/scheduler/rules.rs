@@ -88,7 +88,10 @@ fn step(state: &State, index: usize, policy: &Policy) -> Option<Event> {
             Some(Event::Escalated { rung: Rung::Split })
         }
         Stage::Write => match policy.runtime.mode {
-            Mode::SpeedFirst => upstream_is(|up| up.node.has_contract || up.is_green()),
+            Mode::SpeedFirst => {
+                upstream_is(|up| up.node.has_contract || up.is_green())
+                    && module.node.drafts_after.iter().all(|id| state.modules[id].is_green())
+            }
             Mode::CostFirst => upstream_is(ModuleState::is_done),
         }
         .then(|| start(Job::Write)),

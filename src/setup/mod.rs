@@ -57,7 +57,7 @@ async fn ask_agent(
     std::fs::create_dir_all(&envs)?;
     let folder = tempfile::Builder::new().prefix("trial-").tempdir_in(envs)?;
     let (commands, packages, no_variables) = (project.commands(), project.new_packages(), Vec::new());
-    let request = project.setup_request(existing, &commands, &packages, &no_variables);
+    let request = project.setup_request(&commands, &packages, &no_variables);
     let environment = Environment { root: folder.path().join("env"), time_limit: request.time_limit };
     let installation = environment.lock().await?;
     let shell = PreparedRepository::trial_shell(request, &installation, &environment.root);

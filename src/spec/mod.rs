@@ -15,7 +15,7 @@ use serde_json::Value;
 
 pub use commands::{Commands, OneOrMany, TestService};
 pub use graph::Graph;
-pub use module::{Item, Module};
+pub use module::{Check, Item, Module};
 pub use owns::{Pattern, overlaps};
 pub use prd::Prd;
 

@@ -110,7 +110,7 @@ pub enum Check {
     #[default]
     Auto,
     Manual,
-    /// In an existing repository: it holds already, or is no behaviour, so it needs no test that failed before.
+    /// It holds already, or is no behaviour, so it needs no test. The auditor judges it from the diff.
     Unchanged,
 }
 

@@ -41,6 +41,10 @@ impl Parsing for GoSyntax {
         symbol.own_name().starts_with(char::is_uppercase)
     }
 
+    fn failing_test(&self, _: &str) -> String {
+        "func TestPlanted(t *testing.T) {\n\tt.Fail()\n}\n".into()
+    }
+
     /// Results are given names, so that a bare `return` gives their zero values. The flag is set by an `init`, so the
     /// package's variables are still made by real code.
     fn empty(&self, syntax: &SyntaxTree, function: Node) -> Vec<(usize, String)> {

@@ -55,12 +55,12 @@ pub struct FileTree<'a> {
     /// Empty for a file that is not written.
     pub read: &'a (dyn Fn(&str) -> String + Sync),
     /// Its own manifests say what is installed.
-    pub is_existing: bool,
+    pub has_own_layout: bool,
     /// The name of the package that they make up.
     pub package: &'a str,
-
-    /// As declared in the plan.
-    pub dependencies: &'a [String],
+    /// The packages that the plan and the executors have asked for, and those of them that only tests need.
+    pub dependencies: Vec<String>,
+    pub dev_dependencies: Vec<String>,
 }
 
 impl<'a> FileTree<'a> {

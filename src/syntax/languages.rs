@@ -13,23 +13,23 @@ pub struct Languages {
     used: Vec<&'static dyn Language>,
     /// Some module is in a language that has no parser here.
     has_other: bool,
-    /// The repository was there before, with a layout and manifests of its own.
-    pub is_existing: bool,
+    /// The project has manifests and conventions of its own, and not the template's.
+    pub has_own_layout: bool,
 }
 
 impl Languages {
-    pub fn of(plan: &Plan) -> Self {
+    pub fn of(plan: &Plan, has_own_layout: bool) -> Self {
         let names = || plan.modules.iter().map(|module| module.language.as_str());
         Self {
             used: ALL.into_iter().filter(|language| names().any(|name| language.is_named(name))).collect(),
             has_other: names().any(|name| !ALL.iter().any(|language| language.is_named(name))),
-            is_existing: plan.task.repo.is_some(),
+            has_own_layout,
         }
     }
 
     /// All of them, for a repository that has no plan yet.
     pub fn of_any_repository() -> Self {
-        Self { used: ALL.to_vec(), has_other: true, is_existing: true }
+        Self { used: ALL.to_vec(), has_other: true, has_own_layout: true }
     }
 
     pub fn of_file(&self, path: &str) -> Option<&'static dyn Language> {
@@ -43,7 +43,7 @@ impl Languages {
     /// A file in which a test runner looks for tests.
     pub fn is_test(&self, path: &str) -> bool {
         self.of_file(path).map_or(self.has_other && self.is_for_tests(path), |language| {
-            language.is_test(path) || self.is_existing && language.may_be_test(path)
+            language.is_test(path) || self.has_own_layout && language.may_be_test(path)
         })
     }
 
@@ -59,7 +59,7 @@ impl Languages {
         in_test_folder(path)
             || self.of_file(path).map_or(self.has_other && by_name(), |language| {
                 language.is_for_tests(path)
-                    || self.is_existing
+                    || self.has_own_layout
                         && (path.contains("/tests/")
                             || path.contains("/test/")
                             || language.may_be_test(path) && !language.is_test(path)

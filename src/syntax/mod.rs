@@ -74,6 +74,8 @@ pub trait Parsing {
     fn tests<'t>(&self, syntax: &'t SyntaxTree, marks: &[Match<'t>]) -> Vec<(Vec<String>, Node<'t>)> {
         suite::captured_tests(syntax, marks)
     }
+    /// A test that fails, to go at the end of this test file.
+    fn failing_test(&self, file: &str) -> String;
     /// The insertions that make a captured `@function` do nothing, and still compile.
     fn empty(&self, syntax: &SyntaxTree, function: Node) -> Vec<(usize, String)>;
 }

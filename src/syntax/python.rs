@@ -3,6 +3,7 @@
 mod newer_syntax;
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
 
 use tree_sitter::Node;
 
@@ -25,6 +26,14 @@ static GRAMMAR: Grammar = Grammar::new(
 
 /// Python, with tests as pytest collects them.
 pub struct PythonSyntax;
+
+impl PythonSyntax {
+    pub fn is_standard(module: &str) -> bool {
+        static NAMES: LazyLock<BTreeSet<&str>> =
+            LazyLock::new(|| include_str!("python/standard.txt").split_whitespace().collect());
+        NAMES.contains(module)
+    }
+}
 
 impl FileNaming for PythonSyntax {
     fn names(&self) -> &'static [&'static str] {
@@ -111,6 +120,10 @@ impl Parsing for PythonSyntax {
         found
     }
 
+    fn failing_test(&self, _: &str) -> String {
+        "import unittest as planted\n\n\nclass TestPlanted(planted.TestCase):\n    def test_planted(self):\n        self.fail()\n".into()
+    }
+
     /// run_tests.py sets the flag while it imports the tests, since a file that no longer loads proves nothing.
     fn empty(&self, syntax: &SyntaxTree, function: Node) -> Vec<(usize, String)> {
         const GUARD: &str = "if not hasattr(__import__('sys'), 'autoknit_loading'): return";
@@ -150,20 +163,19 @@ impl ImportRules for PythonSyntax {
             tree.under(path).next().is_some()
                 || tree.directly_in(folder(path)).any(|other| other.starts_with(&compiled))
         };
-        let standard: BTreeSet<&str> = include_str!("python/standard.txt").split_whitespace().collect();
         Box::new(move |from, import| {
             let dotted = import.source.trim_start_matches('.');
             let top = dotted.split('.').next().unwrap_or_default();
             let mut roots: Vec<String> = IMPORT_ROOTS.map(String::from).into();
-            roots.extend((!from.starts_with("src/") && !tree.is_existing).then(|| folder(from).to_owned()));
-            if tree.is_existing {
+            roots.extend((!from.starts_with("src/") && !tree.has_own_layout).then(|| folder(from).to_owned()));
+            if tree.has_own_layout {
                 // The project may be a folder of a monorepo. A package's own folder is not searched.
                 let above = from.rmatch_indices('/').map(|(end, _)| &from[..end]);
                 let above = above.filter(|place| !tree.paths.contains(format!("{place}/__init__.py").as_str()));
                 roots.splice(..0, above.flat_map(|place| [format!("{place}/src"), place.to_owned()]));
             }
             let root = match import.source.len() - dotted.len() {
-                0 if standard.contains(top) => return ImportTarget::Outside,
+                0 if Self::is_standard(top) => return ImportTarget::Outside,
                 0 => roots.iter().map(String::as_str).find(|root| {
                     file(&joined(root, top)).is_some()
                         || tree.under(&joined(root, top)).any(|path| path.ends_with(".py"))
@@ -173,7 +185,7 @@ impl ImportRules for PythonSyntax {
             let Some(root) = root else {
                 // A package's name need not be the one that it is imported by.
                 let may_be_installed =
-                    tree.is_existing || !tree.dependencies.is_empty() || top == "pytest" || top.starts_with('_');
+                    tree.has_own_layout || !tree.dependencies.is_empty() || top == "pytest" || top.starts_with('_');
                 return if may_be_installed { ImportTarget::Outside } else { ImportTarget::Missing(None) };
             };
             let path = joined(root, &dotted.replace('.', "/"));

@@ -59,6 +59,10 @@ impl Parsing for RustSyntax {
         close_headers(&without_dots(contract), is_header, " //", ";{")
     }
 
+    fn failing_test(&self, _: &str) -> String {
+        "#[test]\nfn planted() {\n    panic!();\n}\n".into()
+    }
+
     fn empty(&self, syntax: &SyntaxTree, function: Node) -> Vec<(usize, String)> {
         let is_const = children(function)
             .iter()

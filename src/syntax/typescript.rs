@@ -59,6 +59,14 @@ impl Parsing for TypeScriptSyntax {
         is_typescript(path)
     }
 
+    fn failing_test(&self, file: &str) -> String {
+        let says_it = file.lines().any(|line| ["it(", "it."].iter().any(|start| line.trim_start().starts_with(start)));
+        format!(
+            "{}(\"planted\", () => {{\n  throw new Error(\"planted\");\n}});\n",
+            if says_it { "it" } else { "test" }
+        )
+    }
+
     fn empty(&self, syntax: &SyntaxTree, function: Node) -> Vec<(usize, String)> {
         let Some(body) = function.child_by_field_name("body") else { return Vec::new() };
         if !is_block(body) {
@@ -103,7 +111,7 @@ impl ImportRules for TypeScriptSyntax {
             let source = import.source.split('?').next().unwrap_or_default();
             if !source.starts_with('.') {
                 let name = package_of(source);
-                let is_known = tree.is_existing
+                let is_known = tree.has_own_layout
                     || source.contains(':')
                     || source.starts_with(['#', '/', '~'])
                     || source.starts_with("@/")

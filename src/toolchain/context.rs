@@ -22,7 +22,6 @@ const MAX_REPORT_BYTES: u64 = 256 * crate::util::fs::MEGABYTE;
 #[derive(Clone)]
 pub struct CommandContext<'a> {
     pub sandbox: &'a Sandbox,
-    /// The repository, or the root of one of its packages.
     pub tree: Arc<Folder>,
     pub scratch: Arc<Folder>,
     pub timeout: Duration,
@@ -31,7 +30,7 @@ pub struct CommandContext<'a> {
     pub services: Vec<TestService>,
     /// What the package manager said, if this tree's manifests cannot be installed.
     pub setup_fault: Option<String>,
-    packages: Vec<(&'a InstalledPackage, Arc<Folder>)>,
+    pub(super) installed: Arc<[InstalledPackage]>,
     /// What every command starts from.
     pub template: Command,
 }
@@ -40,7 +39,7 @@ impl<'a> CommandContext<'a> {
     /// Every command gets the tools of all packages, so that one language's tests can run another's programs.
     pub fn new(
         sandbox: &'a Sandbox,
-        installed: &'a [InstalledPackage],
+        installed: Arc<[InstalledPackage]>,
         [tree, scratch]: [&Path; 2],
         runtime: &config::Runtime,
     ) -> Result<Self> {
@@ -70,21 +69,13 @@ impl<'a> CommandContext<'a> {
         if rustup.is_dir() {
             template.env.push(("RUSTUP_HOME".into(), rustup.into()));
         }
-        let (tree, scratch, mut packages) =
-            (Arc::new(Folder::create(tree)?), Arc::new(Folder::create(scratch)?), Vec::new());
-        for entry @ (package, tools) in installed {
-            let root = package.folder(tree.path())?;
+        let (tree, scratch) = (Arc::new(Folder::create(tree)?), Arc::new(Folder::create(scratch)?));
+        for (package, tools) in installed.iter() {
             template.env.extend(tools.variables.iter().cloned());
-            template.env.extend(package.toolchain.installer.activate(tools, &root, &scratch)?);
-            packages.push((entry, Arc::new(root)));
+            template.env.extend(package.toolchain.installer.activate(tools, &tree, &scratch)?);
         }
         let (commands, services, setup_fault) = Default::default();
-        Ok(Self { sandbox, tree, scratch, timeout, commands, services, setup_fault, packages, template })
-    }
-
-    /// Each package, with a context whose commands start in its root.
-    pub(super) fn packages(&self) -> Vec<(&'a InstalledPackage, Self)> {
-        self.packages.iter().map(|(package, root)| (*package, Self { tree: root.clone(), ..self.clone() })).collect()
+        Ok(Self { sandbox, tree, scratch, timeout, commands, services, setup_fault, installed, template })
     }
 
     /// For what may need the project's services.

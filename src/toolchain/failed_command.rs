@@ -9,6 +9,7 @@ use crate::sandbox::Ending;
 use crate::util::text::{clip, file_name, one_line};
 
 const MAX_OUTPUT_BYTES: usize = 3000;
+const MAX_WORDS: usize = 2000;
 /// A line with one of these is from a tool that has crashed, or is about other code than the project's.
 const CRASH_SIGNS: [&str; 6] =
     ["node_modules/", "site-packages/", "File \"", ": in <module>", "while loading conftest", " imported from "];
@@ -89,6 +90,25 @@ impl std::fmt::Display for FailedCommand {
     }
 }
 
+/// Those of `paths` that a tool's output names, in its order. It may name them from a project's folder, or where they
+/// are installed.
+pub fn files_named_in<'a>(output: &str, paths: &'a [String]) -> Vec<&'a str> {
+    let ends_in =
+        |whole: &str, end: &str| whole.strip_suffix(end).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
+    let named = |word: &str| {
+        let word = word.trim_start_matches("./").trim_end_matches('.');
+        let is_meant = |path: &&String| {
+            let installed = path.rsplit_once("src/").map_or(path.as_str(), |(_, inside)| inside);
+            ends_in(path, word)
+                || word.contains('/')
+                    && (ends_in(word, path) || ends_in(word, installed) || word.ends_with(&path.replace(".ts", ".js")))
+        };
+        paths.iter().filter(is_meant).min_by_key(|path| path.len().abs_diff(word.len())).map(String::as_str)
+    };
+    let words = output.split(|c: char| c.is_whitespace() || ":()[]'\"`,".contains(c));
+    words.filter(|word| word.contains('.')).take(MAX_WORDS).filter_map(named).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -110,6 +130,20 @@ mod tests {
                 failed(&format!("{}\nFound {} in {} ms", lines.join("\n"), lines.len(), random.u8(..)))
             };
             assert_eq!(output(now).since(&output(before)).is_some(), now[0] > before[0] || now[1] > before[1]);
+        }
+    }
+
+    #[test]
+    fn a_file_is_known_from_its_own_folder_and_where_it_is_installed() {
+        let paths = ["web/src/App.tsx", "src/shop/routing.py", "src/cli.ts"].map(String::from);
+        for (line, file) in [
+            ("src/App.tsx(3,1): error TS2304", Some("web/src/App.tsx")),
+            ("File \"/x/site-packages/shop/routing.py\", line 3", Some("src/shop/routing.py")),
+            ("File \"/x/site-packages/fastapi/routing.py\", line 3", None),
+            ("at file:///x/lib/node_modules/shop/dist/src/cli.js:4:1", Some("src/cli.ts")),
+            ("MyApp.tsx:1: wrong", None),
+        ] {
+            assert_eq!(files_named_in(line, &paths).first().copied(), file, "{line}");
         }
     }
 

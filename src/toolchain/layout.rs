@@ -19,6 +19,10 @@ pub trait Layout: Sync {
     fn package_name(&self, slug: &str) -> String {
         slug.replace('_', "-")
     }
+    /// Where modules write the manifests: the lines without which their files would not be part of the build.
+    fn joining_lines(&self, _tree: &FileTree) -> Vec<Source> {
+        Vec::new()
+    }
     /// The shared files for a tree. They replace any that it has.
     fn scaffold(&self, tree: &FileTree, description: &str, tools: Option<&InstalledTools>) -> Vec<Source>;
 }

@@ -24,10 +24,10 @@ pub struct Lint {
 impl Linter for EachPackage {
     async fn lint(&self, context: &CommandContext, files: &[&str]) -> Result<Vec<Lint>> {
         let mut lints = Vec::new();
-        for ((package, tools), context) in context.packages() {
+        for (package, tools) in context.installed.iter() {
             let own = package.own_files(files);
             if !own.is_empty() {
-                lints.extend((package.toolchain.linter)(tools).lint(&context, &own).await?);
+                lints.extend((package.toolchain.linter)(tools).lint(context, &own).await?);
             }
         }
         Ok(lints)

@@ -23,11 +23,12 @@ mod tests;
 mod tool_cache;
 
 pub use context::CommandContext;
-pub use failed_command::FailedCommand;
+pub use failed_command::{FailedCommand, files_named_in};
 pub use installer::{InstallRequest, InstalledTools, Installer, Variables};
 pub use layout::Layout;
 pub use linter::{Lint, Linter};
-pub use packages::{Package, Packages};
+pub use packages::{Manifests, Package, Packages, wanted_by};
+pub use services::around as with_services;
 pub use test_report::{Outcome, TestResult, TestRun};
 pub use test_runner::{TestRequest, TestRunner};
 pub use tool_cache::{InstalledPackage, ToolCache};
@@ -78,6 +79,8 @@ pub struct Prompts {
     pub planning: &'static str,
     /// A template of layout and test rules, for executors.
     pub coding: &'static str,
+    /// What a module that writes the language's manifest must know.
+    pub manifest: &'static str,
     /// How a test of A1 is named, for a repository with a layout of its own.
     pub test_name: &'static str,
     /// How the tests of another language start its programs.

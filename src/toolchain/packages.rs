@@ -1,43 +1,82 @@
 //! A project as a list of packages.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock};
 
-use anyhow::Result;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::ecosystems::{is_lock, language_of_manifest};
 use super::shell::{ShellLinter, ShellTestRunner};
 use super::{ALL, InstalledPackage, Linter, TestRunner, Toolchain};
-use crate::git::Folder;
-use crate::spec::{Commands, Plan};
+use crate::journal::NewPackage;
+use crate::spec::{Commands, Module, Plan};
 use crate::syntax::{FileTree, Languages, Source};
-use crate::util::text::{one_line, slug};
+use crate::util::text::{file_name, folder, joined, one_line, slug};
 
-/// The code of one language under one root, with the toolchain that installs, tests and lints it.
+/// Who writes a project's manifests and tool settings.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Manifests {
+    /// The program. It then tests and lints with tools of its own.
+    Template,
+    /// Modules of the plan.
+    Skeleton,
+    /// They were there before the task.
+    Repository,
+}
+
+impl Manifests {
+    pub fn of(plan: &Plan) -> Self {
+        let has_src = || owned(plan).any(|path| path.starts_with("src/"));
+        // The template has always let a module add these two.
+        let is_deciding = |path: &str| !["requirements.txt", "manage.py"].contains(&file_name(path)) || !has_src();
+        let is_known = |path: &&str| {
+            language_of_manifest(path)
+                .is_some_and(|name| super::named(name).is_some() || plan.task.commands.test.is_empty())
+        };
+        match () {
+            () if plan.task.repo.is_some() => Self::Repository,
+            () if plan.task.commands.setup.is_given() || owned(plan).filter(is_known).any(is_deciding) => {
+                Self::Skeleton
+            }
+            () => Self::Template,
+        }
+    }
+}
+
+fn owned(plan: &Plan) -> impl Iterator<Item = &str> {
+    plan.modules.iter().flat_map(|module| &module.owns).map(|path| path.as_str())
+}
+
+/// The code of one language, with the toolchain that installs, tests and lints it.
 #[derive(Clone)]
 pub struct Package {
-    /// Where its manifest is and its commands start, from the top of the repository.
-    pub root: PathBuf,
     pub name: String,
-    /// As the plan declares them.
-    pub dependencies: Vec<String>,
     pub toolchain: &'static Toolchain,
+    /// The folders of the manifests that modules write for it. With none, it has the template's or the repository's.
+    pub roots: Vec<String>,
 }
 
 impl Package {
-    /// Its root in a copy of the repository.
-    pub(super) fn folder(&self, repository: &Path) -> Result<Folder> {
-        Folder::create(&repository.iter().chain(&self.root).collect::<PathBuf>())
-    }
-
     pub(super) fn own_files<'a>(&self, paths: &[&'a str]) -> Vec<&'a str> {
         paths.iter().copied().filter(|path| self.toolchain.language.holds(path)).collect()
+    }
+
+    /// What its tools leave behind, from the top of the repository.
+    fn ignore_patterns(&self) -> Vec<String> {
+        let in_each_root = |pattern: &&str| match pattern.strip_prefix('/') {
+            Some(rest) if !self.roots.is_empty() => {
+                self.roots.iter().map(|root| format!("/{}", joined(root, rest))).collect()
+            }
+            _ => vec![(*pattern).to_owned()],
+        };
+        self.toolchain.layout.ignore_patterns().iter().flat_map(in_each_root).collect()
     }
 }
 
 /// A project's packages, and the commands that test and lint them all.
 pub struct Packages {
     list: Vec<Package>,
+    pub manifests: Manifests,
     pub languages: Languages,
     pub test_runner: Box<dyn TestRunner>,
     pub linter: Box<dyn Linter>,
@@ -45,50 +84,62 @@ pub struct Packages {
     pub test_command: String,
     /// The plan gives one.
     pub has_test_command: bool,
+    /// What the plan asks for from the registries, then what executors have.
+    wanted: RwLock<Vec<NewPackage>>,
+    has_own_gitignore: bool,
     description: String,
     build_outputs: Gitignore,
 }
 
 impl Packages {
     pub fn of(plan: &Plan) -> Self {
-        let mut slug = slug(&plan.task.name);
+        let (manifests, mut slug, mut list) = (Manifests::of(plan), slug(&plan.task.name), Vec::new());
         if !slug.starts_with(char::is_alphabetic) {
             slug = format!("project_{slug}").trim_end_matches('_').into();
         }
-        let mut list = Vec::new();
         for toolchain in ALL {
-            let modules = || plan.modules.iter().filter(|module| toolchain.language.is_named(&module.language));
-            if modules().next().is_some() {
-                let dependencies = modules().flat_map(|module| module.environment.all_packages().cloned());
-                list.push(at_the_top(toolchain, &slug, dependencies.collect()));
+            let is_its = |path: &&str| language_of_manifest(path).is_some_and(|name| toolchain.language.is_named(name));
+            let roots: BTreeSet<&str> =
+                owned(plan).filter(is_its).filter(|_| manifests == Manifests::Skeleton).map(folder).collect();
+            if !roots.is_empty() || plan.modules.iter().any(|module| toolchain.language.is_named(&module.language)) {
+                let roots = roots.into_iter().map(String::from).collect();
+                list.push(Package { name: toolchain.layout.package_name(&slug), toolchain, roots });
             }
+        }
+        // A plan may give `setup`, and leave its manifests inside the folders that modules own.
+        if manifests == Manifests::Skeleton && list.iter().all(|package| package.roots.is_empty()) {
+            list.iter_mut().for_each(|package| package.roots.push(String::new()));
         }
         Self {
             description: one_line(&plan.task.goal.replace(char::is_control, " ")),
-            ..Self::new(list, Languages::of(plan), &plan.task.commands)
+            wanted: RwLock::new(plan.modules.iter().flat_map(planned_for).collect()),
+            has_own_gitignore: manifests != Manifests::Template || owned(plan).any(|path| path == ".gitignore"),
+            ..Self::new(list, manifests, Languages::of(plan, manifests != Manifests::Template), &plan.task.commands)
         }
     }
 
     /// One in each language, for a repository that has no plan yet.
     pub fn of_any_repository() -> Self {
-        let list = ALL.map(|toolchain| at_the_top(toolchain, "project", BTreeSet::new()));
-        Self::new(list.into(), Languages::of_any_repository(), &Commands::default())
+        let list = ALL.map(|toolchain| Package { name: "project".into(), toolchain, roots: Vec::new() });
+        Self::new(list.into(), Manifests::Repository, Languages::of_any_repository(), &Commands::default())
     }
 
-    fn new(list: Vec<Package>, languages: Languages, commands: &Commands) -> Self {
+    fn new(list: Vec<Package>, manifests: Manifests, languages: Languages, commands: &Commands) -> Self {
         let mut build_outputs = GitignoreBuilder::new(".");
-        for pattern in ignore_patterns(&list).chain([".DS_Store"]) {
-            build_outputs.add_line(None, pattern).expect("the patterns are tested");
+        for pattern in list.iter().flat_map(Package::ignore_patterns).chain([".DS_Store".into()]) {
+            // A folder's name may be no valid pattern.
+            let _ = build_outputs.add_line(None, &pattern);
         }
         let usual: Vec<&str> = list.iter().map(|package| package.toolchain.prompts.test_command).collect();
+        let is_template = manifests == Manifests::Template;
         Self {
-            test_runner: if languages.is_existing || !commands.test.is_empty() {
-                Box::new(ShellTestRunner { is_for_existing: languages.is_existing })
-            } else {
+            test_runner: if is_template && commands.test.is_empty() {
                 Box::new(EachPackage)
+            } else {
+                Box::new(ShellTestRunner { waits_for_tests: manifests != Manifests::Repository })
             },
-            // An existing repository's linters are run with its tests, and compared with what they said before.
-            linter: match commands.lint.is_given() && !languages.is_existing {
+            // A project's own linters are run with its tests.
+            linter: match is_template && commands.lint.is_given() {
                 true => Box::new(ShellLinter { scripts: commands.lint.to_vec() }),
                 false => Box::new(EachPackage),
             },
@@ -96,7 +147,10 @@ impl Packages {
             test_command: usual.join(" && "),
             build_outputs: build_outputs.build().expect("the patterns are tested"),
             description: String::new(),
+            wanted: RwLock::default(),
+            has_own_gitignore: true,
             list,
+            manifests,
             languages,
         }
     }
@@ -105,10 +159,31 @@ impl Packages {
         self.list.iter()
     }
 
+    pub fn wanted(&self) -> Vec<NewPackage> {
+        self.wanted.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn add_wanted(&self, more: &[NewPackage]) {
+        let mut wanted = self.wanted.write().unwrap_or_else(PoisonError::into_inner);
+        let new: Vec<NewPackage> = more.iter().filter(|package| !wanted.contains(package)).cloned().collect();
+        wanted.extend(new);
+    }
+
+    /// The names of all that is wanted for a package, and of those that are wanted only for tests.
+    pub fn dependencies(&self, package: &Package) -> (Vec<String>, Vec<String>) {
+        let mut own = self.wanted();
+        own.retain(|wanted| package.toolchain.language.is_named(&wanted.language));
+        let all: BTreeSet<&String> = own.iter().map(|wanted| &wanted.name).collect();
+        let is_dev = |name: &&&String| own.iter().all(|wanted| wanted.name != ***name || wanted.is_dev);
+        (all.iter().copied().cloned().collect(), all.iter().filter(is_dev).copied().cloned().collect())
+    }
+
+    /// Whether the file is the program's or the repository's, so that no module may write it.
     pub fn is_reserved(&self, path: &str) -> bool {
-        let path = path.to_lowercase();
-        path == ".gitignore" && !self.list.is_empty() && !self.languages.is_existing
-            || self.iter().any(|package| package.toolchain.layout.is_reserved(&path))
+        let lower = path.to_lowercase();
+        lower == ".gitignore" && !self.list.is_empty() && !self.has_own_gitignore
+            || self.manifests == Manifests::Skeleton && is_lock(path)
+            || self.iter().any(|package| package.roots.is_empty() && package.toolchain.layout.is_reserved(&lower))
     }
 
     /// Whether tools leave a file or folder at this path. What is inside such a folder does not match.
@@ -118,7 +193,7 @@ impl Packages {
     }
 
     pub fn import_line(&self, path: &str, names: &[&str]) -> Option<String> {
-        if names.is_empty() || self.languages.is_existing {
+        if names.is_empty() || self.languages.has_own_layout {
             return None;
         }
         let package = self.iter().find(|package| package.toolchain.language.holds(path))?;
@@ -131,8 +206,9 @@ impl Packages {
         paths: &'a BTreeSet<&'a str>,
         read: &'a (dyn Fn(&str) -> String + Sync),
     ) -> FileTree<'a> {
-        let is_existing = self.languages.is_existing;
-        FileTree { paths, read, is_existing, package: &package.name, dependencies: &package.dependencies }
+        let (has_own_layout, (dependencies, dev_dependencies)) =
+            (self.languages.has_own_layout, self.dependencies(package));
+        FileTree { paths, read, has_own_layout, package: &package.name, dependencies, dev_dependencies }
     }
 
     /// The shared files of a repository that holds `paths`. `installed` is empty until the tools are ready.
@@ -143,26 +219,53 @@ impl Packages {
         installed: &[InstalledPackage],
     ) -> Vec<Source> {
         let mut files = Vec::new();
-        if self.languages.is_existing || self.list.is_empty() {
+        if self.manifests == Manifests::Repository || self.list.is_empty() {
             return files;
         }
         for (index, package) in self.iter().enumerate() {
-            let (tree, tools) = (self.tree(package, paths, read), installed.get(index).map(|(_, tools)| tools));
-            files.extend(package.toolchain.layout.scaffold(&tree, &self.description, tools));
+            let (tree, layout) = (self.tree(package, paths, read), package.toolchain.layout);
+            if !package.roots.is_empty() {
+                files.extend(layout.joining_lines(&tree));
+            } else if self.manifests == Manifests::Template
+                || paths.iter().any(|path| package.toolchain.language.is_code(path))
+            {
+                files.extend(layout.scaffold(&tree, &self.description, installed.get(index).map(|(_, tools)| tools)));
+            }
         }
-        let ignored = ignore_patterns(&self.list).filter(|line| line.ends_with('/') || line.starts_with('*'));
-        files.push((".gitignore".into(), ignored.map(|line| format!("{line}\n")).collect()));
+        files.push((
+            ".gitignore".into(),
+            self.gitignore(if self.has_own_gitignore { read(".gitignore") } else { String::new() }),
+        ));
         files
+    }
+
+    /// A module's own lines, and those that they lack.
+    fn gitignore(&self, mut text: String) -> String {
+        let is_a_rule = |line: &String| line.ends_with('/') || line.starts_with('*');
+        for line in self.iter().flat_map(Package::ignore_patterns).filter(is_a_rule) {
+            let is_there = |own: &str| {
+                [line.trim_matches('/'), file_name(line.trim_matches('/'))].contains(&own.trim().trim_matches('/'))
+            };
+            if !text.lines().any(is_there) {
+                text += &format!("{}{line}\n", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
+            }
+        }
+        text
     }
 }
 
-fn at_the_top(toolchain: &'static Toolchain, slug: &str, dependencies: BTreeSet<String>) -> Package {
-    let name = toolchain.layout.package_name(slug);
-    Package { root: PathBuf::new(), name, dependencies: Vec::from_iter(dependencies), toolchain }
+fn planned_for(module: &Module) -> impl Iterator<Item = NewPackage> {
+    let lists = [(&module.environment.packages, false), (&module.environment.dev_packages, true)];
+    lists.into_iter().flat_map(move |(names, is_dev)| names.iter().map(move |name| wanted_by(module, name, is_dev)))
 }
 
-fn ignore_patterns(packages: &[Package]) -> impl Iterator<Item = &'static str> {
-    packages.iter().flat_map(|package| package.toolchain.layout.ignore_patterns()).copied()
+/// A package for the manifest that is nearest to a module's code.
+pub fn wanted_by(module: &Module, name: &str, is_dev: bool) -> NewPackage {
+    let is_code =
+        |path: &&str| super::named(&module.language).is_some_and(|toolchain| toolchain.language.is_code(path));
+    let paths = || module.owns.iter().map(|path| path.as_str());
+    let near = paths().find(is_code).or(paths().next()).unwrap_or_default();
+    NewPackage { name: name.to_owned(), is_dev, language: module.language.clone(), near: near.to_owned() }
 }
 
 /// Tests or lints each package with its own toolchain.

@@ -19,15 +19,15 @@ const OTHER_FAULTS: [&str; 3] = ["[build failed]", "[setup failed]", "Unhandled 
 
 /// Runs the commands of its context.
 pub struct ShellTestRunner {
-    pub is_for_existing: bool,
+    /// A new project's commands may need another module's files, until this one has tests.
+    pub waits_for_tests: bool,
 }
 
 #[async_trait]
 impl TestRunner for ShellTestRunner {
     async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun> {
         let mut run = TestRun { errors: Vec::from_iter(context.setup_fault.clone()), ..TestRun::default() };
-        // A new project's command may need another module's files, until this one has tests.
-        if run.is_incomplete() || request.files.is_empty() && !self.is_for_existing {
+        if run.is_incomplete() || request.files.is_empty() && self.waits_for_tests {
             return Ok(run);
         }
         // The linters read the files before any build or test can touch them. One that fails may need what is built.

@@ -1,10 +1,10 @@
 //! What test runners report, and which written test each result belongs to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
-use super::{FailedCommand, TestRequest};
+use super::{FailedCommand, TestRequest, files_named_in};
 use crate::journal::TestCounts;
 use crate::syntax::{ANY, Languages, Source, Suite, TestCase, claims};
 use crate::util::text::{file_name, folder, words};
@@ -36,6 +36,16 @@ impl TestRun {
     /// Something has failed that may have kept tests from running.
     pub fn is_incomplete(&self) -> bool {
         !self.errors.is_empty() || self.fault.is_some() || self.failed_commands.iter().any(|command| !command.is_lint)
+    }
+
+    /// In a tree that lacks other modules, a command may fail for want of them. It counts only if it names one of `own`
+    /// files, or may have kept one of the requested tests from running.
+    pub fn excuse_what_is_unwritten(&mut self, own: &[String], request: &TestRequest) {
+        let ran: HashSet<&str> = self.results.iter().map(|result| result.file.as_str()).collect();
+        let have_all_run = request.cases().all(|case| ran.contains(case.file.as_str()));
+        let names_own = |line: &String| !files_named_in(line, own).is_empty();
+        self.failed_commands
+            .retain(|command| command.diagnostics.iter().any(names_own) || !command.is_lint && !have_all_run);
     }
 
     pub(super) fn broken_off(how: &str) -> Self {

@@ -55,10 +55,10 @@ impl TestRequest<'_> {
 impl TestRunner for EachPackage {
     async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun> {
         let mut run = TestRun::default();
-        for ((package, tools), context) in context.packages() {
+        for (package, tools) in context.installed.iter() {
             if request.tree.iter().any(|path| package.toolchain.language.holds(path)) {
                 let own = TestRequest { files: &package.own_files(request.files), ..*request };
-                run.extend((package.toolchain.test_runner)(tools).run(&context, &own).await?);
+                run.extend((package.toolchain.test_runner)(tools).run(context, &own).await?);
             }
         }
         Ok(run)

@@ -1,9 +1,10 @@
-//! Installs a new project's packages once.
+//! Installs the template's packages once, and again when an executor has asked for another.
 
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 
 use super::{InstallRequest, InstalledTools, Package, Packages};
 use crate::sandbox::Sandbox;
@@ -15,14 +16,17 @@ const PACKAGE_CURE: &str = "Correct `environment.packages` in task.yaml, or supp
 /// A package, with what was installed for it.
 pub type InstalledPackage = (Package, InstalledTools);
 
-/// The installed tools of a new project's packages. Whoever needs them first installs them.
+/// The installed tools of the template's packages. Whoever needs them first installs them.
 #[derive(Default)]
-pub struct ToolCache(OnceCell<Vec<InstalledPackage>>);
+pub struct ToolCache {
+    latest: RwLock<Arc<[InstalledPackage]>>,
+    installing: Mutex<()>,
+}
 
 impl ToolCache {
     /// Empty until they are installed.
-    pub fn get(&self) -> &[InstalledPackage] {
-        self.0.get().map_or(&[], Vec::as_slice)
+    pub fn get(&self) -> Arc<[InstalledPackage]> {
+        self.latest.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub async fn get_or_install(
@@ -30,21 +34,18 @@ impl ToolCache {
         packages: &Packages,
         sandbox: &Sandbox,
         time_limit: Duration,
-    ) -> Result<&[InstalledPackage]> {
-        let install = || async {
+    ) -> Result<Arc<[InstalledPackage]>> {
+        let _alone = self.installing.lock().await;
+        let wanted: Vec<Vec<String>> = packages.iter().map(|package| packages.dependencies(package).0).collect();
+        if !self.get().iter().map(|(_, tools)| &tools.dependencies).eq(&wanted) {
             let mut installed = Vec::new();
-            for package in packages.iter() {
-                let request = InstallRequest { sandbox, dependencies: &package.dependencies, time_limit };
+            for (package, dependencies) in packages.iter().zip(&wanted) {
+                let tools = package.toolchain.install(InstallRequest { sandbox, dependencies, time_limit }).await?;
                 // No repair could make up for a dependency that is not there.
-                let tools = package
-                    .toolchain
-                    .install(request)
-                    .await?
-                    .map_err(|said| Exit::NotReady.because(said, PACKAGE_CURE))?;
-                installed.push((package.clone(), tools));
+                installed.push((package.clone(), tools.map_err(|said| Exit::NotReady.because(said, PACKAGE_CURE))?));
             }
-            anyhow::Ok(installed)
-        };
-        Ok(self.0.get_or_try_init(install).await?)
+            *self.latest.write().unwrap_or_else(PoisonError::into_inner) = installed.into();
+        }
+        Ok(self.get())
     }
 }

@@ -159,6 +159,8 @@ pub fn shared_home() -> &'static Path {
     static HOME: OnceLock<PathBuf> = OnceLock::new();
     HOME.get_or_init(|| {
         let home = cache().join("home");
+        // The last gate installs each project anew, so only its own tests switch it on.
+        autoknit::util::fs::write_atomic(&home.join("config.yml"), "runtime: {fresh_clone: false}\n").unwrap();
         let mut doctor = bare(BINARY);
         doctor.args(["doctor", "--fix"]).current_dir(cache()).env("AUTOKNIT_HOME", &home).env("DEEPSEEK_API_KEY", KEY);
         Outcome::of(doctor.spawn().unwrap()).exits(0);

@@ -53,6 +53,7 @@ const STATES = {
   ticked: ["green", "check"],
   refused: ["red", "cross"],
   failing: ["red", "cross"],
+  unchecked: ["amber", "ring"],
   unproven: ["red", "cross"],
   below: ["amber", "alert"],
   manual: ["amber", "ring", "For a person"],

@@ -42,7 +42,12 @@ impl TeamRun {
             let workspace = Workspace::open(self, step).await?;
             round.touched.extend(workspace.pending.iter().cloned().chain(self.delivered_by(step)?));
             let scratch = self.project.spec.dir.scratch()?;
-            let tools = WritingTools { project: &self.project, folder: &workspace.folder, scratch: scratch.path() };
+            let tools = WritingTools {
+                project: &self.project,
+                folder: &workspace.folder,
+                scratch: scratch.path(),
+                files: &self.project.base.files,
+            };
             let mut tools = StepTools { run: self, step, tools };
             let answer = self
                 .converse(

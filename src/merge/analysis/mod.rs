@@ -110,11 +110,11 @@ pub fn analyse(
         let [own, other] = &conflict.sides;
         conflict.kind == ConflictKind::SignatureMismatch
             || !(is_old(own) && (is_old(other) || other.module.is_none())
-                || spec.languages.is_existing && conflict.module_refs.is_empty())
+                || spec.is_a_change() && conflict.module_refs.is_empty())
     });
     conflicts.sort_by(|a, b| (a.kind, &a.file, a.line).cmp(&(b.kind, &b.file, b.line)));
     let mut by_module = code.files_by_module();
-    by_module.entry(None).or_default().retain(|path| !spec.languages.is_existing || !base.files.contains_key(*path));
+    by_module.entry(None).or_default().retain(|path| !spec.is_a_change() || !base.files.contains_key(*path));
     let interfaces =
         modules.iter().map(|module| code.interface(module, &by_module[&Some(module.id.as_str())])).collect();
     Ok(MergeAnalysis { skeleton: code.skeleton(&by_module), interfaces, wiring, conflicts })

@@ -63,7 +63,7 @@ pub(super) fn read(code: &Code) -> (Vec<Wiring>, Vec<Conflict>) {
         let mut requires = BTreeSet::new();
         for wire in imports.iter().filter(|wire| requires.insert(wire.from_module.clone())) {
             // In an existing repository, files imported each other before any plan said so.
-            if !module.upstream.contains(&wire.from_module) && code.spec.destination == Destination::Folder {
+            if !module.upstream.contains(&wire.from_module) && !code.spec.is_a_change() {
                 conflicts.push(undeclared(code, &module.id, wire));
             }
         }

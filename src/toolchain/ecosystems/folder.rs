@@ -1,8 +1,9 @@
 //! Reads the files of one project of a repository.
 
+use anyhow::Result;
 use serde_json::Value;
 
-use crate::git::{Files, Store};
+use crate::git::{Files, Folder, Store};
 use crate::util::text::joined;
 use crate::util::yaml;
 
@@ -23,6 +24,10 @@ impl<'a> ProjectFolder<'a> {
     /// `root` is from the top of the repository.
     pub(super) fn at(self, root: &'a str) -> Self {
         Self { root, ..self }
+    }
+
+    pub(super) fn export(self, folder: &Folder) -> Result<()> {
+        self.store.export(self.files, folder)
     }
 
     pub(super) fn has(self, name: &str) -> bool {

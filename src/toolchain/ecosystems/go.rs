@@ -7,12 +7,14 @@ use async_trait::async_trait;
 
 use super::checkers::{Checks, GO};
 use super::scripts::steps_behind;
-use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, ci, in_folder, shell_word};
+use super::usage::{Distribution, InstalledProgram};
+use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, Usage, ci, in_folder, shell_word};
 use crate::git::Folder;
 use crate::journal::NewPackage;
 use crate::sandbox::Registry;
 use crate::toolchain::go::installer::{self, REGISTRY_VARIABLES};
 use crate::toolchain::installer::{Variables, env_vars};
+use crate::util::text::{file_name, folder};
 
 pub struct Go;
 
@@ -55,6 +57,36 @@ impl Ecosystem for Go {
             test: vec!["go test ./...".into()],
             not_run: absent.iter().map(|command| format!("`{command}`, which is not installed")).collect(),
             ..FoundCommands::default()
+        }
+    }
+
+    fn usage(&self, project: ProjectFolder) -> Usage {
+        let manifest = project.read("go.mod");
+        let words: Vec<&str> = manifest.split_whitespace().collect();
+        let module = words.iter().skip_while(|word| **word != "module").nth(1).copied().unwrap_or_default();
+        // `go mod tidy` would drop whatever the unwritten code is going to import.
+        let required =
+            words.windows(2).filter(|pair| pair[0].contains('.') && pair[1].starts_with('v') && pair[1].contains('.'));
+        let required: Vec<String> = required.map(|pair| shell_word(&format!("{}/...@{}", pair[0], pair[1]))).collect();
+        let is_main = |path: &&str| {
+            self.is_code(path) && !path.ends_with("_test.go") && project.read(path).contains("\nfunc main() {")
+        };
+        let program = |path: &str| {
+            let name = file_name(if folder(path).is_empty() { module } else { folder(path) });
+            InstalledProgram::compiled(
+                name,
+                path.into(),
+                format!("go run {}", shell_word(&format!("./{}", folder(path)))),
+            )
+        };
+        let programs: Vec<InstalledProgram> = project.paths().filter(is_main).map(program).collect();
+        let install = r#"GOBIN="$AUTOKNIT_INSTALL/bin" go install ./..."#.into();
+        Usage {
+            // The template's code is left as it was written. `go vet` builds all, and leaves no program behind.
+            commands: FoundCommands { format: Vec::new(), ..self.commands(project) },
+            lock: Vec::from_iter((!required.is_empty()).then(|| format!("go get {}", required.join(" ")))),
+            distribution: (!programs.is_empty()).then(|| Distribution { install, programs, ..Distribution::default() }),
+            ..Usage::default()
         }
     }
 

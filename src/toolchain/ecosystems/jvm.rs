@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest};
+use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, Usage};
 use crate::config;
 use crate::git::Folder;
 use crate::journal::NewPackage;
@@ -60,6 +60,15 @@ impl Ecosystem for Jvm {
         let forget = format!("find . -type d -name {outputs} -not -path '*/src/*' -prune -exec rm -r {{}} +");
         let [test, report] = [test, report].map(|text| vec![text.to_owned()]);
         FoundCommands { setup: vec![setup.into(), forget], test, report, ..FoundCommands::default() }
+    }
+
+    fn usage(&self, project: ProjectFolder) -> Usage {
+        let (setup, test) = match project.has("pom.xml") {
+            true => ("mvn --batch-mode verify", "mvn --batch-mode --offline verify"),
+            false => ("gradle --no-daemon build", "gradle --no-daemon --offline check"),
+        };
+        let [setup, test] = [setup, test].map(|step| vec![step.to_owned()]);
+        Usage { commands: FoundCommands { setup, test, ..FoundCommands::default() }, ..Usage::default() }
     }
 
     fn lists(&self, _: ProjectFolder, _: &str, _: &NewPackage) -> bool {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::PreparedRepository;
-use super::prepared::TREE;
+use super::tools::TREE;
 use crate::git::Folder;
 use crate::toolchain::CommandContext;
 use crate::util::text::file_name;
@@ -36,10 +36,8 @@ impl PreparedRepository {
             }
         }
         let command = &mut context.template;
-        self.equip_with_tools(command, tree.path())?;
-        for (ecosystem, tools) in &self.tools {
-            command.env.extend(tools.offline.iter().cloned().chain(ecosystem.activate(&self.home, &context.scratch)?));
-        }
+        self.tools.equip(command, tree.path())?;
+        command.env.extend(self.tools.offline_variables(&context.scratch)?);
         let folders = self.installed.import_folders.iter().map(|folder| tree.path().join(folder));
         command.env.push(("AUTOKNIT_IMPORT_FOLDERS".into(), std::env::join_paths(folders)?));
         Ok(())

@@ -1,11 +1,15 @@
-//! An existing repository is set up and checked as its own files say. This works out how, with no model.
+//! A project that has its own manifests is set up and checked as its files say. This works out how, with no model.
 
+mod adding;
 mod checkers;
 mod ci;
+mod file_kinds;
 mod folder;
+mod fresh_clone;
 mod go;
 mod jvm;
 mod lending;
+mod locking;
 mod node;
 mod pre_commit;
 mod prepared;
@@ -16,22 +20,31 @@ mod scripts;
 mod task_runners;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod tox;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use async_trait::async_trait;
 
+pub use adding::without_version;
+pub use file_kinds::{is_lock, is_manifest, is_setting, is_shipped, language_of_manifest};
 pub use folder::ProjectFolder;
+pub use fresh_clone::{FreshClone, is_network_fault};
+pub use locking::{Locked, lock};
 pub use prepared::{PreparedRepository, SetupRequest};
-pub use roots::{ProjectRoot, find_roots};
+pub use roots::{ProjectRoot, all_roots, enclosing, find_roots};
+pub use usage::{Distribution, InstalledProgram, distributions, owners_commands, partial_setup, stand_ins};
 
+use self::usage::Usage;
 use super::installer::Variables;
 use crate::git::Folder;
 use crate::journal::NewPackage;
 use crate::sandbox::{Registry, Sandbox};
 use crate::spec::{Commands, TestService};
+use crate::syntax::Source;
 use crate::util::text::{file_name, joined, quoted};
 
 const ALL: [&dyn Ecosystem; 5] = [&node::Node, &rust::Cargo, &go::Go, &python::Python, &jvm::Jvm];
@@ -52,6 +65,12 @@ trait Ecosystem: Sync {
     fn has_member(&self, project: ProjectFolder, folder: &str) -> bool;
     /// To be run in the project's folder.
     fn commands(&self, project: ProjectFolder) -> FoundCommands;
+    /// What the owner of a new project types there.
+    fn usage(&self, project: ProjectFolder) -> Usage;
+    /// The files without which its tools refuse a project that is not yet whole. `planned` are its paths to come.
+    fn stand_ins(&self, _project: ProjectFolder, _planned: &[&str]) -> Vec<Source> {
+        Vec::new()
+    }
     /// Whether `member`, which is the project or a folder of it, depends on the package already.
     fn lists(&self, project: ProjectFolder, member: &str, package: &NewPackage) -> bool;
     /// The command that adds a package to `member`. The error is why none does.
@@ -67,8 +86,23 @@ trait Ecosystem: Sync {
         Ok(Vec::new())
     }
     /// The package that `import` in `file` needs, if the project's manifests lack it.
-    fn undeclared(&self, _top: ProjectFolder, _home: &Folder, _file: &str, _import: &str) -> Option<String> {
+    fn undeclared(&self, _top: ProjectFolder, _homes: &[Folder], _file: &str, _import: &str) -> Option<String> {
         None
+    }
+}
+
+impl dyn Ecosystem + '_ {
+    fn name(&self) -> &'static str {
+        self.languages()[0]
+    }
+
+    fn is(&self, other: &dyn Ecosystem) -> bool {
+        self.name() == other.name()
+    }
+
+    /// Whether the file is one of its manifests, and no sample.
+    fn makes_a_project(&self, path: &str) -> bool {
+        self.manifests().contains(&file_name(path)) && !path.split('/').any(|name| roots::NOT_PROJECTS.contains(&name))
     }
 }
 
@@ -86,6 +120,8 @@ struct SetupTools {
     /// Its programs' versions. Other versions make another installation.
     version: String,
     path: Vec<PathBuf>,
+    /// Folders of programs that the set-up makes in the repository.
+    path_in_tree: Vec<String>,
     /// Where its programs are installed.
     installations: Vec<PathBuf>,
     /// Other folders of autoknit's that commands may read.
@@ -111,7 +147,30 @@ struct FoundCommands {
     lint: Vec<String>,
     test: Vec<String>,
     report: Vec<String>,
+    start: Vec<String>,
     not_run: Vec<String>,
+}
+
+impl FoundCommands {
+    /// Adds those of the project in `folder`.
+    fn add(&mut self, folder: &str, found: Self) {
+        let there = |commands: Vec<String>| commands.into_iter().map(|command| in_folder(folder, &command));
+        self.setup.extend(there(found.setup));
+        self.format.extend(there(found.format));
+        self.build.extend(there(found.build));
+        self.lint.extend(there(found.lint));
+        self.test.extend(there(found.test));
+        self.start.extend(there(found.start));
+        self.report.extend(found.report.iter().map(|pattern| joined(folder, pattern)));
+        self.not_run.extend(found.not_run);
+    }
+
+    fn into_commands(self) -> Commands {
+        let Self { setup, format, build, lint, test, report, start, .. } = self;
+        let [setup, format, build, lint, test, report, start] =
+            [setup, format, build, lint, test, report, start].map(Into::into);
+        Commands { setup, format, build, lint, test, report, start, ..Commands::default() }
+    }
 }
 
 /// How a repository is set up and checked.
@@ -126,47 +185,32 @@ pub struct Detected {
 /// `top` is the whole repository.
 pub fn detect(top: ProjectFolder, roots: &[ProjectRoot]) -> Detected {
     let mut all = FoundCommands::default();
-    for root in roots {
-        let found = root.ecosystem.commands(top.at(&root.path));
-        let there = |commands: Vec<String>| commands.into_iter().map(|command| in_folder(&root.path, &command));
-        all.setup.extend(there(found.setup));
-        all.format.extend(there(found.format));
-        all.build.extend(there(found.build));
-        all.lint.extend(there(found.lint));
-        all.test.extend(there(found.test));
-        all.report.extend(found.report.iter().map(|pattern| joined(&root.path, pattern)));
-        all.not_run.extend(found.not_run);
-    }
+    roots.iter().for_each(|root| all.add(&root.path, root.ecosystem.commands(top.at(&root.path))));
     let named = [&all.setup, &all.format, &all.build, &all.lint, &all.test, &all.not_run].map(|list| list.join(" "));
-    all.not_run.extend(ci::not_run(top, roots, &named.join(" ")));
-    all.not_run.extend(pre_commit::not_run(top, &all.lint));
-    let FoundCommands { setup, format, build, lint, test, report, not_run } = all;
-    let [setup, format, build, lint, test, report] = [setup, format, build, lint, test, report].map(Into::into);
-    Detected {
-        commands: Commands { setup, format, build, lint, test, report, ..Commands::default() },
-        services: ci::services(top),
-        not_run,
-    }
+    let mut not_run = all.not_run.clone();
+    not_run.extend(ci::not_run(top, roots, &named.join(" ")));
+    not_run.extend(pre_commit::not_run(top, &all.lint));
+    Detected { commands: all.into_commands(), services: ci::services(top), not_run }
 }
 
-fn in_folder(folder: &str, command: &str) -> String {
+/// The package that an import in `file` needs, if the manifests in `top` lack it. `homes` hold what is installed.
+pub fn undeclared(top: ProjectFolder, homes: &[Folder], file: &str, import: &str) -> Option<String> {
+    ALL.iter().find(|ecosystem| ecosystem.is_code(file))?.undeclared(top, homes, file, import)
+}
+
+fn of_language(name: &str) -> Option<&'static dyn Ecosystem> {
+    ALL.into_iter().find(|ecosystem| ecosystem.languages().contains(&name))
+}
+
+pub fn in_folder(folder: &str, command: &str) -> String {
     if folder.is_empty() { command.to_owned() } else { format!("cd {} && {command}", shell_word(folder)) }
 }
 
-fn shell_word(text: &str) -> String {
+pub fn shell_word(text: &str) -> String {
     quoted(Path::new(text))
-}
-
-/// Whether a file says what is installed.
-pub fn is_manifest(path: &str) -> bool {
-    let name = file_name(path);
-    let is_listed = |ecosystem: &&dyn Ecosystem| [ecosystem.manifests(), ecosystem.locks()].concat().contains(&name);
-    ALL.iter().any(is_listed)
-        || ["requirements", "constraints"].iter().any(|word| path.contains(word))
-            && (path.ends_with(".txt") || path.ends_with(".in"))
 }
 
 /// Whether the commands of a project in this language can be worked out.
 pub fn is_known_language(name: &str) -> bool {
-    ALL.iter().any(|ecosystem| ecosystem.languages().contains(&name))
+    of_language(name).is_some()
 }

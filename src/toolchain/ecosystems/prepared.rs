@@ -2,16 +2,16 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::roots::{enclosing, with_manifests};
-use super::{ALL, Ecosystem, ProjectFolder, ProjectRoot, SetupTools, ToolRequest, in_folder, is_manifest};
+use super::adding::{add_commands, changed_manifests};
+use super::roots::roots_of;
+use super::tools::{ProjectTools, TREE};
+use super::{ProjectFolder, ProjectRoot, is_manifest};
 use crate::config;
 use crate::git::{Files, Folder, History, Store};
 use crate::journal::NewPackage;
@@ -20,10 +20,8 @@ use crate::spec::Commands;
 use crate::syntax::Source;
 use crate::toolchain::installer::Variables;
 use crate::util::blocking;
-use crate::util::text::{clip, file_name, fingerprint, joined};
+use crate::util::text::{clip, file_name, fingerprint};
 
-/// The copy's place in the cached folder.
-pub(super) const TREE: &str = "repository";
 const RECORD: &str = "installed.json";
 const CERTIFICATE_SETTINGS: [&str; 5] =
     ["PIP_CERT", "REQUESTS_CA", "UV_NATIVE_TLS", "NPM_CONFIG_CAFILE", "CARGO_HTTP_CAINFO"];
@@ -49,15 +47,23 @@ pub struct SetupRequest<'a> {
     pub time_limit: Duration,
 }
 
+impl<'a> SetupRequest<'a> {
+    fn top(&self) -> ProjectFolder<'a> {
+        ProjectFolder::top(self.store, self.files)
+    }
+
+    fn additions(&self) -> Vec<Result<String, String>> {
+        add_commands(self.top(), self.roots, self.packages)
+    }
+}
+
 /// A repository with its packages installed.
 pub struct PreparedRepository {
     pub home: PathBuf,
     /// What the set-up said, if it failed. Whatever it did install can still be used.
     pub fault: Option<String>,
-    pub(super) roots: Vec<ProjectRoot>,
-    pub(super) tools: Vec<(&'static dyn Ecosystem, SetupTools)>,
+    pub(super) tools: ProjectTools,
     pub(super) installed: Installed,
-    history: Option<PathBuf>,
 }
 
 /// What the set-up has done to its copy.
@@ -74,10 +80,10 @@ pub(super) struct Installed {
 impl PreparedRepository {
     /// Finds it cached, or runs the set-up.
     pub async fn get(request: &SetupRequest<'_>) -> Result<Self> {
-        let additions = add_commands(request);
+        let additions = request.additions();
         let scripts = [request.commands.lines(), additions.iter().flatten().cloned().collect()].concat().join("\n");
         // The tools' versions are part of the folder's name, and their paths depend on that name.
-        let versions = tools(request, Path::new("/"), &scripts).await?;
+        let versions = Self::empty(request, "/".into(), &scripts).await?.tools;
         let home = config::home().join("envs").join(key(request, &versions, &additions));
         let mut prepared = Self::empty(request, home, &scripts).await?;
 
@@ -92,7 +98,7 @@ impl PreparedRepository {
         prepared.finish(request)?;
         if prepared.fault.is_none() {
             let shell = prepared.shell(request, &installation)?;
-            let steps = prepared.tools.iter().flat_map(|(_, tools)| &tools.warm_up);
+            let steps = prepared.tools.all().flat_map(|tools| &tools.warm_up);
             installation.warm_up(request.sandbox, steps.map(|script| shell.clone().shell(script)).collect()).await?;
             Folder::create(&prepared.home)?.write(RECORD, &serde_json::to_vec(&prepared.installed)?, false)?;
             installation.mark_ready()?;
@@ -109,15 +115,15 @@ impl PreparedRepository {
         let request = &SetupRequest { may_be_shared: false, ..request };
         let scripts = format!("pip uv pnpm yarn {}", request.commands.lines().join("\n"));
         let mut prepared = Self::empty(request, home.to_owned(), &scripts).await?;
-        let _ = prepared.install(request, installation, add_commands(request)).await?;
+        let _ = prepared.install(request, installation, request.additions()).await?;
         // A model reads all that it prints, so it has none of the user's logins.
-        prepared.equipped(installation.command(&[], &[], &CERTIFICATE_SETTINGS))
+        prepared.tools.with_caches(installation.command(&[], &[], &CERTIFICATE_SETTINGS))
     }
 
     async fn empty(request: &SetupRequest<'_>, home: PathBuf, scripts: &str) -> Result<Self> {
-        let (tools, roots) = (tools(request, &home, scripts).await?, request.roots.to_vec());
-        let history = request.history.map(|history| history.objects.clone());
-        Ok(Self { home, fault: None, roots, tools, installed: Installed::default(), history })
+        let mut tools = ProjectTools::find(request.sandbox, request.top(), request.roots, &home, scripts).await?;
+        tools.history = request.history.map(|history| history.objects.clone());
+        Ok(Self { home, fault: None, tools, installed: Installed::default() })
     }
 
     async fn install(
@@ -144,8 +150,7 @@ impl PreparedRepository {
             }
             Ok(Ok(()))
         };
-        let before: Vec<String> = self.tools.iter().flat_map(|(_, tools)| tools.before.clone()).collect();
-        if let Err(said) = run(&before).await? {
+        if let Err(said) = run(&self.tools.first_steps()).await? {
             return Ok(Err(said));
         }
         let additions = match additions.into_iter().collect::<Result<Vec<_>, _>>() {
@@ -161,50 +166,15 @@ impl PreparedRepository {
         run(&request.commands.setup).await
     }
 
-    /// With the network, and the registries' settings.
     fn shell(&self, request: &SetupRequest, installation: &Installation) -> Result<Command> {
-        let all = || self.tools.iter().map(|(_, tools)| tools);
-        let registries: Vec<_> = all().filter_map(|tools| tools.registry).collect();
-        let settings: Vec<&str> = all().flat_map(|tools| tools.settings).copied().collect();
-        Ok(self.equipped(installation.command(&registries, &[], &settings))?.variables(request.variables.clone()))
-    }
-
-    fn equipped(&self, mut command: Command) -> Result<Command> {
-        let all = || self.tools.iter().map(|(_, tools)| tools);
-        command.cwd = self.home.join(TREE);
-        self.equip_with_tools(&mut command, &self.home.join(TREE))?;
-        let folders = [("XDG_CACHE_HOME", Environment::cache()), ("XDG_STATE_HOME", self.home.join("state"))];
-        Ok(command.variables(folders).variables(all().flat_map(|tools| tools.online.clone())))
-    }
-
-    /// What the set-up and all later commands share.
-    pub(super) fn equip_with_tools(&self, command: &mut Command, tree: &Path) -> Result<()> {
-        let all = || self.tools.iter().map(|(_, tools)| tools);
-        let is_node = |root: &&ProjectRoot| root.ecosystem.is_code("index.js");
-        let of_projects =
-            self.roots.iter().filter(is_node).map(|root| tree.join(joined(&root.path, "node_modules/.bin")));
-        // As in a package script, the programs of the folder that a command has changed to come first.
-        let mut path: Vec<PathBuf> = ["node_modules/.bin".into()].into_iter().chain(of_projects).collect();
-        path.push(self.home.join("bin"));
-        let mut of_tools: Vec<PathBuf> = all().flat_map(|tools| tools.path.clone()).collect();
-        // The system's own folder may hold the tools of several languages, and must not hide an environment's.
-        of_tools.sort_by_key(|folder| !folder.starts_with(&self.home));
-        path.extend(of_tools);
-        path.extend(command.variable("PATH").into_iter().flat_map(std::env::split_paths));
-        command.env.extend([("PATH".into(), std::env::join_paths(path)?), (OsString::from("CI"), "true".into())]);
-        command.env.extend(all().flat_map(|tools| tools.variables.clone()));
-        command.installations.extend(all().flat_map(|tools| tools.installations.clone()));
-        command.readable.extend(
-            all().flat_map(|tools| tools.readable.clone()).chain([self.home.clone()]).chain(self.history.clone()),
-        );
-        Ok(())
+        Ok(self.tools.online(installation)?.variables(request.variables.clone()))
     }
 
     /// Notes what the set-up has left in its copy.
     fn finish(&mut self, request: &SetupRequest) -> Result<()> {
         let (home, tree) = (Folder::create(&self.home)?, Folder::create(&self.home.join(TREE))?);
-        for (ecosystem, _) in &self.tools {
-            let roots: Vec<&str> = roots_of(request, *ecosystem).collect();
+        for (ecosystem, _) in &self.tools.ecosystems {
+            let roots: Vec<&str> = roots_of(request.roots, *ecosystem).collect();
             self.installed.import_folders.extend(ecosystem.finish(&home, &roots)?);
         }
         let folders = RefCell::new(Vec::new());
@@ -231,35 +201,6 @@ impl PreparedRepository {
     pub fn has_compiled_code(&self) -> bool {
         self.installed.files.iter().any(|path| [".so", ".node", ".dylib"].iter().any(|ending| path.ends_with(ending)))
     }
-
-    /// The package that an import needs, if the manifests in `top` lack it.
-    pub fn undeclared(&self, top: ProjectFolder, file: &str, import: &str) -> Option<String> {
-        let (ecosystem, _) = self.tools.iter().find(|(ecosystem, _)| ecosystem.is_code(file))?;
-        ecosystem.undeclared(top, &Folder::create(&self.home).ok()?, file, import)
-    }
-}
-
-fn roots_of<'a>(request: &'a SetupRequest, ecosystem: &dyn Ecosystem) -> impl Iterator<Item = &'a str> + use<'a> {
-    let languages = ecosystem.languages();
-    request.roots.iter().filter(move |root| root.ecosystem.languages() == languages).map(|root| root.path.as_str())
-}
-
-async fn tools(
-    request: &SetupRequest<'_>,
-    home: &Path,
-    scripts: &str,
-) -> Result<Vec<(&'static dyn Ecosystem, SetupTools)>> {
-    let (top, mut all) = (ProjectFolder::top(request.store, request.files), Vec::new());
-    for ecosystem in ALL {
-        let projects: Vec<ProjectFolder> = roots_of(request, ecosystem).map(|root| top.at(root)).collect();
-        if !projects.is_empty() {
-            all.push((
-                ecosystem,
-                ecosystem.tools(&ToolRequest { projects, home, scripts, sandbox: request.sandbox }).await?,
-            ));
-        }
-    }
-    Ok(all)
 }
 
 /// A repository with no manifest needs only our tools. All such share one installation, which holds none of their files.
@@ -274,7 +215,7 @@ fn is_shared(request: &SetupRequest) -> bool {
 }
 
 /// Another commit with the same manifests has the same installation.
-fn key(request: &SetupRequest, tools: &[(&dyn Ecosystem, SetupTools)], additions: &[Result<String, String>]) -> String {
+fn key(request: &SetupRequest, tools: &ProjectTools, additions: &[Result<String, String>]) -> String {
     let setup = request.commands.setup.join("\n");
     let is_input = |path: &&String| {
         is_manifest(path)
@@ -283,47 +224,6 @@ fn key(request: &SetupRequest, tools: &[(&dyn Ecosystem, SetupTools)], additions
     };
     let inputs: Vec<_> = request.files.iter().filter(|(path, _)| is_input(path)).collect();
     let identity = if is_shared(request) { None } else { Some((request.identity, request.history.is_some())) };
-    let tools: Vec<_> = tools.iter().map(|(_, tools)| (&tools.version, &tools.before, &tools.warm_up)).collect();
+    let tools: Vec<_> = tools.all().map(|tools| (&tools.version, &tools.before, &tools.warm_up)).collect();
     fingerprint(&format!("{identity:?} {setup} {additions:?} {inputs:?} {tools:?}"))
-}
-
-/// For each package that its manifest lacks. The error says why there is none.
-fn add_commands(request: &SetupRequest) -> Vec<Result<String, String>> {
-    let top = ProjectFolder::top(request.store, request.files);
-    let mut commands = IndexMap::new();
-    for package in request.packages {
-        let refuse = |why: String| format!("{} cannot be added: {why}. Add it yourself, and commit that", package.name);
-        let ecosystem = ALL.into_iter().find(|ecosystem| ecosystem.languages().contains(&package.language.as_str()));
-        let Some(ecosystem) = ecosystem else {
-            return vec![Err(refuse(format!("no package manager is known for {}", package.language)))];
-        };
-        let roots: Vec<&str> = roots_of(request, ecosystem).collect();
-        let root = enclosing(&roots, &package.near).or(roots.first().copied()).unwrap_or_default();
-        let members = with_manifests(top, ecosystem);
-        let member = enclosing(&members, &package.near).and_then(|member| member.strip_prefix(root));
-        let member = member.unwrap_or_default().trim_start_matches('/');
-        // The plan and several executors may ask for one package. The last version that is named counts.
-        let name = without_version(&package.name);
-        let key = (ecosystem.languages(), joined(root, member), name, package.is_dev);
-        let is_repeated = commands.contains_key(&key) && name == package.name;
-        if !is_repeated && !ecosystem.lists(top.at(root), member, package) {
-            let command = ecosystem.add_command(top.at(root), member, package);
-            commands.insert(key, command.map(|command| in_folder(root, &command)).map_err(refuse));
-        }
-    }
-    commands.into_values().collect()
-}
-
-/// The `@` of a scope is part of the name.
-fn without_version(package: &str) -> &str {
-    let end = package.char_indices().skip(1).find(|(_, c)| "<>=!~@ ".contains(*c));
-    end.map_or(package, |(end, _)| &package[..end])
-}
-
-/// A lock that the repository does not keep is not forced on it, but Go cannot do without its sums.
-fn changed_manifests(tree: &Folder, before: &Files) -> Result<Vec<Source>> {
-    let sums = before.keys().filter_map(|path| Some(format!("{}go.sum", path.strip_suffix("go.mod")?)));
-    let mut paths: Vec<String> = before.keys().filter(|path| is_manifest(path)).cloned().chain(sums).collect();
-    paths.retain(|path| tree.has(path) && tree.blob(path) != before.get(path).copied());
-    paths.into_iter().map(|path| Ok((path.clone(), String::from_utf8(tree.read(&path)?)?))).collect()
 }

@@ -6,10 +6,11 @@ use super::folder::texts;
 use super::{ALL, Ecosystem, ProjectFolder};
 use crate::spec::Pattern;
 use crate::syntax::Languages;
-use crate::util::text::{file_name, folder, joined, resolved};
+use crate::util::text::{folder, joined, resolved};
 
 /// Manifests in these are samples, and no projects.
-const NOT_PROJECTS: [&str; 7] = ["fixtures", "testdata", "node_modules", "vendor", "test", "tests", "__tests__"];
+pub(super) const NOT_PROJECTS: [&str; 7] =
+    ["fixtures", "testdata", "node_modules", "vendor", "test", "tests", "__tests__"];
 /// Where nothing says which projects are meant.
 const MAX_GUESSED: usize = 4;
 
@@ -20,9 +21,31 @@ pub struct ProjectRoot {
     pub(super) ecosystem: &'static dyn Ecosystem,
 }
 
+impl ProjectRoot {
+    pub fn is_for(&self, language: &str) -> bool {
+        self.ecosystem.languages().contains(&language)
+    }
+
+    /// Whether the file is its manifest.
+    pub fn is_made_by(&self, path: &str) -> bool {
+        self.ecosystem.makes_a_project(path) && folder(path) == self.path
+    }
+
+    /// Whether the file is in its folder, and in its language.
+    pub fn holds(&self, path: &str) -> bool {
+        self.ecosystem.is_code(path) && enclosing(&[&self.path], path).is_some()
+    }
+}
+
+impl PartialEq for ProjectRoot {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path && self.ecosystem.is(other.ecosystem)
+    }
+}
+
 impl std::fmt::Display for ProjectRoot {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "{} in ./{}", self.ecosystem.languages()[0], self.path)
+        write!(formatter, "{} in ./{}", self.ecosystem.name(), self.path)
     }
 }
 
@@ -64,12 +87,28 @@ pub fn find_roots(top: ProjectFolder, work: &[(&str, &str)]) -> (Vec<ProjectRoot
     (roots, absent)
 }
 
+/// Every project of a repository.
+pub fn all_roots(top: ProjectFolder) -> Vec<ProjectRoot> {
+    let of_ecosystem =
+        |ecosystem| projects(top, ecosystem).into_iter().map(move |path| ProjectRoot { path: path.into(), ecosystem });
+    ALL.into_iter().flat_map(of_ecosystem).collect()
+}
+
+pub(super) fn roots_of<'a>(
+    roots: &'a [ProjectRoot],
+    ecosystem: &'static dyn Ecosystem,
+) -> impl Iterator<Item = &'a str> {
+    roots.iter().filter(move |root| root.ecosystem.is(ecosystem)).map(|root| root.path.as_str())
+}
+
+/// The folders around a file, from the top of the repository.
+pub(super) fn folders_around(file: &str) -> impl Iterator<Item = &str> + Clone {
+    file.match_indices('/').map(|(end, _)| &file[..end]).chain([""])
+}
+
 /// Every folder with one of the ecosystem's manifests, outermost first.
 pub(super) fn with_manifests<'a>(top: ProjectFolder<'a>, ecosystem: &dyn Ecosystem) -> Vec<&'a str> {
-    let is_manifest = |path: &&str| {
-        ecosystem.manifests().contains(&file_name(path)) && !path.split('/').any(|name| NOT_PROJECTS.contains(&name))
-    };
-    let mut folders: Vec<&str> = top.paths().filter(is_manifest).map(folder).collect();
+    let mut folders: Vec<&str> = top.paths().filter(|path| ecosystem.makes_a_project(path)).map(folder).collect();
     folders.sort_by_key(|folder| (folder.len(), *folder));
     folders.dedup();
     folders
@@ -109,7 +148,7 @@ fn uses_any(project: ProjectFolder, ecosystem: &dyn Ecosystem, others: &[&str]) 
 }
 
 /// The innermost of the folders that holds the path.
-pub(super) fn enclosing<'a>(folders: &[&'a str], path: &str) -> Option<&'a str> {
+pub fn enclosing<'a>(folders: &[&'a str], path: &str) -> Option<&'a str> {
     let holds = |folder: &&str| {
         folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     };

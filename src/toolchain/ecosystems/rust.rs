@@ -4,18 +4,21 @@ use std::path::Path;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use serde_json::Value;
 
 use super::checkers::{Checks, RUST};
-use super::folder::entries;
+use super::folder::{entries, items, texts};
 use super::roots::{is_among, with_manifests};
 use super::scripts::steps_behind;
-use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, ci, in_folder, shell_word};
+use super::usage::{Distribution, InstalledProgram};
+use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, Usage, ci, in_folder, shell_word};
 use crate::git::Folder;
 use crate::journal::NewPackage;
 use crate::sandbox::{Environment, Registry, cargo_home};
+use crate::syntax::Source;
 use crate::toolchain::installer::{Variables, env_vars};
 use crate::toolchain::rust::installer::{self, REGISTRY_VARIABLES};
-use crate::util::text::joined;
+use crate::util::text::{file_name, folder, joined};
 
 /// Only the dependencies stay compiled. The repository's own crates are built afresh in each check.
 const FORGET_OWN_CRATES: &str =
@@ -82,6 +85,61 @@ impl Ecosystem for Cargo {
         }
     }
 
+    fn usage(&self, project: ProjectFolder) -> Usage {
+        let (mut installs, mut programs) = (Vec::new(), Vec::new());
+        for member in with_manifests(project, self) {
+            let own = programs_of(project, member);
+            let place = shell_word(if member.is_empty() { "." } else { member });
+            let options = r#"--quiet --debug --locked --target-dir target --root "$AUTOKNIT_INSTALL""#;
+            installs.extend((!own.is_empty()).then(|| format!("cargo install {options} --path {place}")));
+            programs.extend(own);
+        }
+        let lint = self.commands(project).lint;
+        let [setup, format, build, test] =
+            ["fetch", "fmt --all", "build --workspace", "test --workspace"].map(|step| vec![format!("cargo {step}")]);
+        // The template's code is left as it was written.
+        let is_formatted = ["rustfmt.toml", ".rustfmt.toml"].iter().any(|name| project.has(name));
+        Usage {
+            commands: FoundCommands {
+                setup,
+                format: if is_formatted { format } else { Vec::new() },
+                build,
+                lint,
+                test,
+                ..FoundCommands::default()
+            },
+            lock: vec!["cargo fetch".into()],
+            distribution: (!programs.is_empty()).then(|| Distribution {
+                install: installs.join(" && "),
+                programs,
+                ..Distribution::default()
+            }),
+            ..Usage::default()
+        }
+    }
+
+    /// Cargo refuses a workspace unless every member has its manifest and targets.
+    fn stand_ins(&self, project: ProjectFolder, planned: &[&str]) -> Vec<Source> {
+        let workspace = project.data("Cargo.toml");
+        let listed = texts(&workspace["workspace"]["members"]).into_iter().filter(|member| !member.contains('*'));
+        let to_come = planned.iter().filter(|path| file_name(path) == "Cargo.toml").map(|path| folder(path));
+        let mut files = Vec::new();
+        for member in with_manifests(project, self).into_iter().chain(listed).chain(to_come) {
+            let (path, place) = (joined(member, "Cargo.toml"), |name: &str| joined(member, name));
+            let manifest = project.data(&path);
+            if project.has(&path) && manifest["package"].is_null() {
+                continue;
+            }
+            files.push((path, format!("[package]\nname = \"{}\"\nedition = \"2021\"\n", file_name(member))));
+            let programs = items(&manifest["bin"]).map(|program| program["path"].as_str().unwrap_or("src/main.rs"));
+            files.extend(programs.map(|file| (place(file), "fn main() {}\n".into())));
+            if manifest["lib"].is_object() || manifest["bin"].is_null() && programs_of(project, member).is_empty() {
+                files.push((place(manifest["lib"]["path"].as_str().unwrap_or("src/lib.rs")), String::new()));
+            }
+        }
+        files
+    }
+
     fn lists(&self, project: ProjectFolder, member: &str, package: &NewPackage) -> bool {
         let manifest = project.data(&joined(member, "Cargo.toml"));
         !manifest["dependencies"][&package.name].is_null()
@@ -128,12 +186,30 @@ impl Ecosystem for Cargo {
             online: vec![("CARGO_TARGET_DIR".into(), request.home.join("target").into())],
             offline: env_vars([("CARGO_NET_OFFLINE", "true")]),
             warm_up,
+            ..SetupTools::default()
         })
     }
 
     fn activate(&self, home: &Path, scratch: &Folder) -> Result<Variables> {
         installer::lend_build_cache(home, scratch)
     }
+}
+
+/// The commands of the crate in the folder `member`.
+fn programs_of(project: ProjectFolder, member: &str) -> Vec<InstalledProgram> {
+    let (manifest, main) = (project.data(&joined(member, "Cargo.toml")), joined(member, "src/main.rs"));
+    let file_of = |program: &Value| program["path"].as_str().map_or(main.clone(), |path| joined(member, path));
+    let mut all: Vec<(&str, String)> =
+        items(&manifest["bin"]).filter_map(|program| Some((program["name"].as_str()?, file_of(program)))).collect();
+    if project.has(&main) && all.iter().all(|(_, file)| *file != main) {
+        all.extend(manifest["package"]["name"].as_str().map(|name| (name, main.clone())));
+    }
+    let in_bin = project
+        .paths()
+        .filter(|path| folder(path) == joined(member, "src/bin") && !all.iter().any(|(_, file)| file == path));
+    all.extend(Vec::from_iter(in_bin.filter_map(|path| Some((file_name(path).strip_suffix(".rs")?, path.to_owned())))));
+    let typed = |name| format!("cargo run --quiet --bin {} --", shell_word(name));
+    all.into_iter().map(|(name, file)| InstalledProgram::compiled(name, file, typed(name))).collect()
 }
 
 /// Code behind a feature is tested only by the second.

@@ -20,6 +20,7 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     prompts: Prompts {
         planning: include_str!("planning_rules.md"),
         coding: include_str!("coding_rules.md"),
+        manifest: include_str!("manifest_rules.md"),
         test_name: "`TestA1<What>`",
         how_to_run: "`go run ./cmd/<name>`",
         test_command: "go test ./...",

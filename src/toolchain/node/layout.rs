@@ -56,7 +56,7 @@ impl Layout for NodeLayout {
             code.iter().filter(|path| TypeScriptSyntax.is_test(path)).map(|path| pattern(&built(path))).collect();
         let escaped = |c: char| if c.is_alphanumeric() || "*./_-".contains(c) { c.into() } else { format!("\\{c}") };
         let quoted = patterns.iter().map(|pattern| pattern.chars().map(escaped).collect::<String>());
-        let is_vitest = uses_vitest(tools.map_or(tree.dependencies, |tools| &tools.dependencies));
+        let is_vitest = uses_vitest(tools.map_or(&tree.dependencies, |tools| &tools.dependencies));
         let runner = if is_vitest {
             "vitest run".to_owned()
         } else {
@@ -66,7 +66,11 @@ impl Layout for NodeLayout {
         let installed: Value = serde_json::from_str(&tools.map(|tools| tools.read("package.json")).unwrap_or_default())
             .unwrap_or_default();
         let declared = |name: &str| tree.dependencies.iter().any(|package| package_of(package) == name);
-        let is_tool = |name: &str| name.starts_with("@types/") || ["typescript", "vitest"].contains(&name);
+        let is_tool = |name: &str| {
+            name.starts_with("@types/")
+                || ["typescript", "vitest"].contains(&name)
+                || tree.dev_dependencies.iter().any(|package| package_of(package) == name)
+        };
         let versions = |for_tools: bool| -> Value {
             let all = installed["dependencies"].as_object().into_iter().flatten();
             all.filter(|(name, _)| is_tool(name) == for_tools && (declared(name) || is_compiled && is_tool(name)))

@@ -20,6 +20,7 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     prompts: Prompts {
         planning: include_str!("planning_rules.md"),
         coding: include_str!("coding_rules.md"),
+        manifest: include_str!("manifest_rules.md"),
         test_name: "\"A1 <what>\"",
         how_to_run: "`node dist/src/<file>.js`, or `node src/<file>.js` where there is no TypeScript",
         test_command: "npm install && npm test",

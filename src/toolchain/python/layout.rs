@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::syntax::python::PythonSyntax;
 use crate::syntax::{FileNaming, FileTree, Source};
+use crate::toolchain::ecosystems::without_version;
 use crate::toolchain::layout::manifest;
 use crate::toolchain::{InstalledTools, Layout};
 use crate::util::text::{file_name, folder, words};
@@ -63,7 +64,12 @@ impl Layout for PythonLayout {
             .filter(|package| folder(package) == "src")
             .filter(has_main)
             .map(|package| file_name(package));
-        let values = json!({"name": tree.package, "goal": description, "packages": tree.dependencies, "commands": commands.collect::<Vec<_>>()});
+        let mut for_tests = tree.dev_dependencies.clone();
+        if tree.dependencies.iter().all(|name| without_version(name) != "pytest") {
+            for_tests.insert(0, "pytest>=8".into());
+        }
+        let packages_at_run_time = Vec::from_iter(tree.dependencies.iter().filter(|name| !for_tests.contains(name)));
+        let values = json!({"name": tree.package, "goal": description, "packages": packages_at_run_time, "for_tests": for_tests, "commands": commands.collect::<Vec<_>>()});
         let inits = packages
             .iter()
             .map(|package| format!("{package}/__init__.py"))

@@ -17,6 +17,7 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     prompts: Prompts {
         planning: include_str!("planning_rules.md"),
         coding: include_str!("coding_rules.md"),
+        manifest: include_str!("manifest_rules.md"),
         test_name: "`test_a1_<what>`",
         how_to_run: "`python3 -m <package>` with PYTHONPATH=src",
         test_command: "python -m pytest",

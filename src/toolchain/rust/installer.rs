@@ -61,7 +61,7 @@ impl Installer for Cargo {
                 let (name, features) = package.split_once('+').unwrap_or((package, ""));
                 cargo.clone().args(["add", "--quiet", name, "--features", &features.replace('+', ",")])
             };
-            let values = json!({"name": "autoknit_packages", "goal": "", "dependencies": ""});
+            let values = json!({"name": "autoknit_packages", "goal": "", "dependencies": "", "dev_dependencies": ""});
             recipe = Recipe {
                 files: vec![("Cargo.toml", cargo_toml(values).1), ("src/lib.rs", String::new())],
                 ways: vec![
@@ -82,7 +82,7 @@ impl Installer for Cargo {
     fn activate(&self, tools: &InstalledTools, tree: &Folder, scratch: &Folder) -> Result<Variables> {
         // It keeps cargo to the versions that are already compiled.
         let lock = tools.read("Cargo.lock");
-        if !lock.is_empty() && !tree.has("Cargo.lock") {
+        if !lock.is_empty() {
             tree.write("Cargo.lock", lock.as_bytes(), false)?;
         }
         lend_build_cache(&tools.home, scratch)

@@ -25,6 +25,7 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     prompts: Prompts {
         planning: include_str!("planning_rules.md"),
         coding: include_str!("coding_rules.md"),
+        manifest: include_str!("manifest_rules.md"),
         test_name: "`fn a1_<what>`",
         how_to_run: "`cargo run --quiet -- <arguments>`",
         test_command: "cargo test",

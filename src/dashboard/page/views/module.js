@@ -16,6 +16,7 @@ import { scores } from "./scores.js";
 const EVIDENCE = {
   proven: "passing, and failing when the code is emptied",
   tested: "passing, but not seen to fail without the code",
+  unchecked: "read by the auditor; nothing that was run shows it",
   unproven: "not shown to pass",
 };
 

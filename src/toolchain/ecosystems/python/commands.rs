@@ -8,10 +8,10 @@ use crate::toolchain::ecosystems::scripts::steps_behind;
 use crate::toolchain::ecosystems::{FoundCommands, ProjectFolder, ci, pre_commit, tox};
 
 /// For a project without a linter: undefined names, and other things that cannot be meant.
-const REAL_ERRORS_ONLY: &str = "ruff check --isolated --select F82,F50,F52,F63,F70,E9 .";
+pub const REAL_ERRORS_ONLY: &str = "ruff check --isolated --select F82,F50,F52,F63,F70,E9 .";
 const MAX_TEST_COMMANDS: usize = 4;
 
-pub fn find(project: ProjectFolder) -> FoundCommands {
+pub fn find(project: ProjectFolder) -> (FoundCommands, Needs) {
     let (tox, hooks) = (tox::environments(project), pre_commit::hooks(project));
     let is_used = |environment: &&tox::ToxEnvironment| {
         environment.is_main || environment.steps.iter().any(|step| checker_in(PYTHON, step).is_some())
@@ -65,14 +65,15 @@ pub fn find(project: ProjectFolder) -> FoundCommands {
         needs.tools.insert("setuptools".into());
         needs.packages.extend(installing::build_requirements(project));
     }
-    FoundCommands {
+    let commands = FoundCommands {
         setup: installing::setup(project, &needs),
         format: checks.format.into_iter().collect(),
         build: Vec::from_iter(has_extension.then(|| "python setup.py -q build_ext --inplace --force".into())),
         lint: checks.lint.into_iter().collect(),
         test,
         ..FoundCommands::default()
-    }
+    };
+    (commands, needs)
 }
 
 /// The step, if it runs tests, without the options that only say how to show them or when to give up.

@@ -8,11 +8,12 @@ use serde_json::Value;
 use crate::journal::NewPackage;
 use crate::sandbox::pip_has_own_index;
 use crate::toolchain::ecosystems::folder::{entries, texts};
+use crate::toolchain::ecosystems::roots::folders_around;
 use crate::toolchain::ecosystems::{ProjectFolder, ci, shell_word};
 use crate::util::text::{folder, joined, words};
 
 /// The usual names of the extras, groups and requirements files that tests and linters need.
-const FOR_DEVELOPERS: [&str; 12] = [
+pub const FOR_DEVELOPERS: [&str; 12] = [
     "test",
     "tests",
     "testing",
@@ -38,13 +39,13 @@ pub struct Needs {
     pub tools: IndexSet<String>,
 }
 
-enum Manager {
+pub enum Manager {
     Uv,
     Poetry,
     Pip,
 }
 
-fn manager(project: ProjectFolder) -> Manager {
+pub fn manager(project: ProjectFolder) -> Manager {
     let poetry = &project.data("pyproject.toml")["tool"]["poetry"];
     if project.has("uv.lock") {
         Manager::Uv
@@ -91,7 +92,7 @@ pub fn setup(project: ProjectFolder, needs: &Needs) -> Vec<String> {
         }
         Manager::Poetry => steps.push(format!("poetry install --no-interaction{}", options("--extras", &extras))),
         Manager::Pip => {
-            steps.extend(requirements_files(project).map(|path| format!("{} -r {}", pip(), shell_word(path))));
+            steps.extend(requirements_files(project).map(|path| format!("{} {}", pip(), requiring(project, path))));
             if !groups.is_empty() {
                 steps.extend(pip_has_own_index().then(|| "pip install --upgrade pip".into()));
                 steps.push(format!("{}{}", pip(), options("--group", &groups)));
@@ -114,6 +115,11 @@ pub fn setup(project: ProjectFolder, needs: &Needs) -> Vec<String> {
     steps
 }
 
+/// pip's options for a requirements file, with the versions that the project has pinned.
+pub fn requiring(project: ProjectFolder, path: &str) -> String {
+    format!("-r {}{}", shell_word(path), if project.has("constraints.txt") { " -c constraints.txt" } else { "" })
+}
+
 /// A real build, which also makes the generated files and extensions.
 fn install_itself(project: ProjectFolder, manifest: &Value, extras: &[String]) -> Option<String> {
     let target = if extras.is_empty() { ".".into() } else { shell_word(&format!(".[{}]", extras.join(","))) };
@@ -130,7 +136,7 @@ fn install_itself(project: ProjectFolder, manifest: &Value, extras: &[String]) -
     manifest["project"].is_object().then(|| format!("{{ {install} || {otherwise}; }}"))
 }
 
-fn requirements_files<'a>(project: ProjectFolder<'a>) -> impl Iterator<Item = &'a str> {
+pub fn requirements_files<'a>(project: ProjectFolder<'a>) -> impl Iterator<Item = &'a str> {
     project.paths().filter(|path| {
         let is_general = |word: &str| ["requirements", "txt", "base"].contains(&word) || FOR_DEVELOPERS.contains(&word);
         path.contains("requirements") && path.ends_with(".txt") && path.split(['/', '.', '-', '_']).all(is_general)
@@ -185,8 +191,8 @@ pub fn add_command(project: ProjectFolder, member: &str, package: &NewPackage) -
 /// Every name that the manifests at or above a file list for run time.
 pub fn runtime_requirements(top: ProjectFolder, file: &str) -> HashSet<String> {
     let mut text = String::new();
-    for (end, _) in file.match_indices('/').chain([(0, "")]) {
-        let (project, mut listed) = (top.at(&file[..end]), Vec::new());
+    for place in folders_around(file) {
+        let (project, mut listed) = (top.at(place), Vec::new());
         let manifest = project.data("pyproject.toml");
         let extras =
             entries(&manifest["project"]["optional-dependencies"]).filter(|(name, _)| !FOR_DEVELOPERS.contains(name));

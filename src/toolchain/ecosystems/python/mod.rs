@@ -3,6 +3,7 @@
 mod commands;
 mod installing;
 mod site_packages;
+mod usage;
 
 use std::time::Duration;
 
@@ -10,14 +11,16 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::roots::is_among;
-use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, shell_word};
+use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, Usage, is_setting, shell_word};
 use crate::config;
 use crate::git::Folder;
 use crate::journal::NewPackage;
 use crate::sandbox::{Environment, Registry, venv};
+use crate::syntax::Source;
+use crate::syntax::python::PythonSyntax;
 use crate::toolchain::installer::env_vars;
 use crate::util::error::Exit;
-use crate::util::text::{fingerprint, joined, words};
+use crate::util::text::{fingerprint, folder, joined, words};
 
 const MANAGER_TIME_LIMIT: Duration = Duration::from_secs(600);
 
@@ -57,7 +60,26 @@ impl Ecosystem for Python {
     }
 
     fn commands(&self, project: ProjectFolder) -> FoundCommands {
-        commands::find(project)
+        commands::find(project).0
+    }
+
+    fn usage(&self, project: ProjectFolder) -> Usage {
+        usage::of(project)
+    }
+
+    /// A build wants the README and the packages that its manifest names.
+    fn stand_ins(&self, project: ProjectFolder, planned: &[&str]) -> Vec<Source> {
+        if project.paths().any(|path| self.is_code(path) && !is_setting(path)) {
+            return Vec::new();
+        }
+        let stand_in = |path: &&str| {
+            let fixed = path.split('*').next()?;
+            let package =
+                if fixed.contains('.') { fixed.strip_suffix(".py").map(folder)? } else { fixed.trim_end_matches('/') };
+            package.contains(char::is_lowercase).then(|| joined(package, "__init__.py"))
+        };
+        let packages = planned.iter().filter(|path| !path.starts_with(char::is_uppercase)).filter_map(stand_in);
+        packages.chain(["README.md".into()]).map(|path| (path, String::new())).collect()
     }
 
     /// A version that is asked for may be another than the one that is listed.
@@ -138,12 +160,19 @@ impl Ecosystem for Python {
         site_packages::detach(home, roots)
     }
 
-    fn undeclared(&self, top: ProjectFolder, home: &Folder, file: &str, import: &str) -> Option<String> {
+    fn undeclared(&self, top: ProjectFolder, homes: &[Folder], file: &str, import: &str) -> Option<String> {
         let module = import.split('.').next().filter(|name| !name.is_empty())?;
-        // What is not installed fails the tests anyway, and the standard library is in no distribution.
-        let providers = site_packages::providers(home, module);
-        let declared = installing::runtime_requirements(top, file);
-        let is_declared = |name: &String| declared.contains(&installing::normalised(name));
-        if providers.iter().any(is_declared) { None } else { providers.into_iter().next() }
+        let (providers, declared) = (
+            Vec::from_iter(homes.iter().flat_map(|home| site_packages::providers(home, module))),
+            installing::runtime_requirements(top, file),
+        );
+        let is_declared = |name: &str| declared.contains(&installing::normalised(name));
+        if providers.is_empty() {
+            // An import inside a function may be one that no test reaches.
+            let is_own = |path: &str| path.split(['/', '.']).any(|name| name == module);
+            let is_known = PythonSyntax::is_standard(module) || module.starts_with('_') || is_declared(module);
+            return (!is_known && !top.paths().any(is_own)).then(|| module.to_owned());
+        }
+        if providers.iter().any(|name| is_declared(name)) { None } else { providers.into_iter().next() }
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::git::Folder;
-use crate::toolchain::ecosystems::prepared::TREE;
+use crate::toolchain::ecosystems::tools::TREE;
 use crate::util::text::{fingerprint, folder, joined};
 
 const HOOKS: [(&str, &str); 4] = [
@@ -17,9 +17,10 @@ pub fn version() -> String {
     fingerprint(&format!("{HOOKS:?}"))
 }
 
-/// Those of our environment, and of one that the project's own commands have made.
+/// Those of our environment, of one that the project's own commands have made, and of a home that is itself one.
 fn site_folders(home: &Folder) -> Vec<String> {
-    let libraries = ["venv".into(), format!("{TREE}/.venv"), format!("{TREE}/venv")].map(|venv| format!("{venv}/lib"));
+    let libraries = ["venv".into(), format!("{TREE}/.venv"), format!("{TREE}/venv"), String::new()]
+        .map(|venv| joined(&venv, "lib"));
     let of_library = |library: String| {
         home.names_in(&library).into_iter().map(move |python| format!("{library}/{python}/site-packages"))
     };

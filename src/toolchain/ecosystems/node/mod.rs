@@ -1,5 +1,7 @@
 //! Node projects: npm, pnpm or yarn, with their workspaces and package scripts.
 
+mod usage;
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -8,10 +10,10 @@ use indexmap::IndexSet;
 
 use super::checkers::{Checks, NODE, checker_in};
 use super::folder::entries;
-use super::prepared::TREE;
-use super::roots::{is_among, with_manifests};
+use super::roots::{folders_around, is_among, with_manifests};
 use super::scripts::steps_of;
-use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, ci, in_folder, shell_word};
+use super::tools::TREE;
+use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, Usage, ci, in_folder, shell_word};
 use crate::git::Folder;
 use crate::journal::NewPackage;
 use crate::sandbox::{Environment, Registry};
@@ -89,6 +91,20 @@ impl Manager {
         }
     }
 
+    /// What runs a script of the project's, or else of its workspace's members. None if nobody has it.
+    fn script(&self, project: ProjectFolder, name: &str) -> Option<String> {
+        if has_script(project, name) {
+            let run = if ["test", "start"].contains(&name) { "" } else { "run " };
+            return Some(format!("{} {run}{name}", self.name));
+        }
+        let has_it = |folder: &str| {
+            !folder.is_empty()
+                && Node.has_member(project, folder)
+                && project.data(&joined(folder, "package.json"))["scripts"][name].is_string()
+        };
+        with_manifests(project, &Node).into_iter().any(has_it).then(|| self.in_members(name))
+    }
+
     /// Runs a script in each member of the workspace that has it.
     fn in_members(&self, script: &str) -> String {
         match self.name {
@@ -97,6 +113,10 @@ impl Manager {
             _ => format!("npm run {script} --workspaces --if-present"),
         }
     }
+}
+
+fn has_script(project: ProjectFolder, name: &str) -> bool {
+    project.data("package.json")["scripts"][name].as_str().is_some_and(|text| !text.contains("no test specified"))
 }
 
 fn has_npm_lock(project: ProjectFolder) -> bool {
@@ -144,25 +164,16 @@ impl Ecosystem for Node {
 
     fn commands(&self, project: ProjectFolder) -> FoundCommands {
         let (manifest, manager) = (project.data("package.json"), manager(project));
-        let has_script =
-            |name: &str| manifest["scripts"][name].as_str().is_some_and(|text| !text.contains("no test specified"));
-        let members: Vec<_> = with_manifests(project, self)
-            .into_iter()
-            .filter(|folder| !folder.is_empty() && self.has_member(project, folder))
-            .collect();
-        let script = |name: &str| {
-            if has_script(name) {
-                return steps_of(project, &format!("npm run {name}"));
-            }
-            let has_it = |member: &&str| project.data(&joined(member, "package.json"))["scripts"][name].is_string();
-            Vec::from_iter(members.iter().any(has_it).then(|| manager.in_members(name)))
+        let script = |name: &str| match manager.script(project, name) {
+            Some(_) if has_script(project, name) => steps_of(project, &format!("npm run {name}")),
+            in_members => Vec::from_iter(in_members),
         };
         let has_package =
             |name: &str| !manifest["devDependencies"][name].is_null() || !manifest["dependencies"][name].is_null();
         let is_check = |step: &String| checker_in(NODE, step).is_some();
 
         let (mut test, linting, mut build) = (script("test"), LINT_SCRIPTS.map(script).concat(), script("build"));
-        if build.is_empty() && has_script("prepare") {
+        if build.is_empty() && has_script(project, "prepare") {
             // What the installation has built is from the code before the change.
             build
                 .extend(script("prepare").into_iter().filter(|step| !step.contains("husky") && !step.contains("hook")));
@@ -198,6 +209,10 @@ impl Ecosystem for Node {
         }
     }
 
+    fn usage(&self, project: ProjectFolder) -> Usage {
+        usage::of(project)
+    }
+
     fn lists(&self, project: ProjectFolder, member: &str, package: &NewPackage) -> bool {
         let manifest = project.data(&joined(member, "package.json"));
         !manifest["dependencies"][&package.name].is_null()
@@ -230,6 +245,7 @@ impl Ecosystem for Node {
             version: format!("{} {node:?}", Npm.version().await?),
             installations: vec![node.clone(), folder.parent().unwrap_or(&folder).to_owned()],
             path: vec![managers.join("node_modules/.bin"), folder],
+            path_in_tree: request.projects.iter().map(|project| joined(project.root, "node_modules/.bin")).collect(),
             registry: Some(Registry::Npm),
             settings: &["NPM_CONFIG_", "YARN_"],
             variables: env_vars([("npm_config_update_notifier", "false"), ("YARN_ENABLE_GLOBAL_CACHE", "0")]),
@@ -272,9 +288,9 @@ impl Ecosystem for Node {
         Ok(Vec::new())
     }
 
-    fn undeclared(&self, top: ProjectFolder, home: &Folder, file: &str, import: &str) -> Option<String> {
+    fn undeclared(&self, top: ProjectFolder, homes: &[Folder], file: &str, import: &str) -> Option<String> {
         let name = package_of(import);
-        let folders: Vec<&str> = file.match_indices('/').map(|(end, _)| &file[..end]).chain([""]).collect();
+        let folders: Vec<&str> = folders_around(file).collect();
         let lists_it = |folder: &&str| {
             let manifest = top.at(folder).data("package.json");
             let mut lists = entries(&manifest).filter(|(key, _)| key.to_lowercase().ends_with("dependencies"));
@@ -282,7 +298,9 @@ impl Ecosystem for Node {
                 || lists.any(|(_, list)| !list[name].is_null() || !list[format!("@types/{name}")].is_null())
         };
         // Another package has brought it along. What is not installed at all fails the checks anyway, or is an alias.
-        let is_installed = |folder: &&str| home.has(&joined(&joined(TREE, folder), &format!("node_modules/{name}")));
+        let is_installed = |folder: &&str| {
+            homes.iter().any(|home| home.has(&joined(&joined(TREE, folder), &format!("node_modules/{name}"))))
+        };
         let is_package = !import.starts_with('.') && !TypeScriptSyntax::is_standard(name);
         (is_package && folders.iter().any(is_installed) && !folders.iter().any(lists_it)).then(|| name.to_owned())
     }
