@@ -11,6 +11,7 @@ mod existing;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/fixture.rs"]
 mod fixture;
+mod fresh_clone;
 mod harness;
 mod health;
 mod languages;
@@ -22,6 +23,7 @@ mod replanning;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../shared/mod.rs"]
 mod shared;
+mod skeleton;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/splitting.rs"]
 mod splitting;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Code, Conflict, ConflictKind};
 use crate::gates::contract::is_spelt_alike;
-use crate::project::{DeadEnd, Destination, Lack};
+use crate::project::{DeadEnd, Lack};
 use crate::util::ModuleId;
 use crate::util::text::clip;
 

@@ -30,6 +30,9 @@ pub fn of(project: ProjectFolder) -> Usage {
         Manager::Pip => ("", with_pip(project, &manifest, &tools)),
     };
     let started = |steps: &[String]| steps.iter().map(|step| format!("{starter}{step}")).collect::<Vec<_>>();
+    // pytest fails where it finds no test.
+    let languages = Languages::of_any_repository();
+    let has_tests = project.paths().any(|path| path.ends_with(".py") && languages.is_test(path));
     let django = ["migrate", "runserver"].map(|step| format!("python manage.py {step}"));
     // Without its code the project may not build, and its packages are installed all the same.
     let without_itself = |step: &String| match step.split(' ').take(2).collect::<Vec<_>>()[..] {
@@ -42,7 +45,7 @@ pub fn of(project: ProjectFolder) -> Usage {
             setup,
             format: started(if has_own_linter { &found.format } else { &[] }),
             lint: started(if has_own_linter { &found.lint } else { &[] }),
-            test: started(&found.test),
+            test: started(if has_tests { &found.test } else { &[] }),
             start: started(if project.has("manage.py") { &django } else { &[] }),
             ..FoundCommands::default()
         },
