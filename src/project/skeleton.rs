@@ -31,7 +31,9 @@ pub fn complete(plan: &mut Plan) {
 }
 
 pub fn manifests_of(module: &Module) -> impl Iterator<Item = &str> {
-    module.owns.iter().map(Pattern::as_str).filter(|path| language_of_manifest(path).is_some())
+    // Django's marks a project's folder, but lists nothing.
+    let is_manifest = |path: &&str| language_of_manifest(path).is_some() && file_name(path) != "manage.py";
+    module.owns.iter().map(Pattern::as_str).filter(is_manifest)
 }
 
 /// The other modules that own a manifest around one of this module's paths. One that tells people how to run the project

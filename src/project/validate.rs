@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::skeleton;
 use crate::spec::{Graph, Module, Pattern, Plan, Prd, overlaps};
+use crate::toolchain::ecosystems::is_setting;
 use crate::toolchain::{self, Manifests, Packages};
 use crate::util::text::clip;
 
@@ -112,6 +113,8 @@ fn entry(module: &Module, packages: &Packages) -> Vec<String> {
     for (file, contract) in &module.contract {
         if !module.owns_path(file) || Pattern::from(file.as_str()).fault().is_some() {
             problems.push(format!("the contract's file {file} is not in `owns`"));
+        } else if packages.manifests == Manifests::Skeleton && is_setting(file) {
+            continue;
         } else if let Some(error) =
             packages.languages.of_file(file).and_then(|language| language.contract_error(file, contract))
         {

@@ -81,8 +81,11 @@ impl Languages {
         self.of_file(path).map(|language| language.outline(path, text)).unwrap_or_default()
     }
 
+    /// Empty for one in plain words, as that of a skeleton's settings is.
     pub fn contract(&self, path: &str, text: &str) -> Outline {
-        self.of_file(path).map(|language| language.contract(path, text)).unwrap_or_default()
+        let is_in_code =
+            |language: &&'static dyn Language| !self.has_own_layout || language.contract_error(path, text).is_none();
+        self.of_file(path).filter(is_in_code).map(|language| language.contract(path, text)).unwrap_or_default()
     }
 
     pub fn read_tests(&self, files: &[Source]) -> Suite {

@@ -18,10 +18,18 @@ fn command(source: &str, more: &[(&str, &str)]) -> Planned {
 fn a_command_that_fails_once_installed_goes_back_to_its_module_and_the_delivery_has_a_lock_and_a_readme() {
     let outside = main_that("print((Path(__file__).parents[2] / 'data/word.txt').read_text())");
     let other = part("later");
-    let recording = new_project(json!({}), vec![command(&outside, &[("data/word.txt", "hello")]), (other.entry, other.files)]);
-    let script = mending("cli", "installed away from the source, `demo` failed", &[("src/demo/__main__.py", &main_that("print('hello')"))]);
+    let recording =
+        new_project(json!({}), vec![command(&outside, &[("data/word.txt", "hello")]), (other.entry, other.files)]);
+    let script = mending(
+        "cli",
+        "installed away from the source, `demo` failed",
+        &[("src/demo/__main__.py", &main_that("print('hello')"))],
+    );
     let task = scripted(recording, script).settings(CLONED);
-    task.build().exits(0).says("Done in a fresh clone").says("installing the package elsewhere, and running `demo` there");
+    task.build()
+        .exits(0)
+        .says("Done in a fresh clone")
+        .says("installing the package elsewhere, and running `demo` there");
     assert_eq!(task.prompts("executor", "later").len(), 1);
     has(&task.read("merged/uv.lock"), "name = \"pytest\"");
     has(&task.read("merged/README.md"), "uv run demo --help");
@@ -38,27 +46,35 @@ fn what_only_a_newcomer_would_meet_is_refused() {
     let readme = |commands: &str| command(&good, &[("README.md", &format!("# demo\n\n```sh\n{commands}\n```\n"))]);
     let by_hand = json!({"acceptance": [{"text": "It looks right.", "check": "manual"}]});
     for (planned, words) in [
-        (module("cli", &[("src/demo/page.py", "raise SystemExit('broken')\n")], by_hand), "demo/page.py cannot be imported"),
+        (
+            module("cli", &[("src/demo/page.py", "raise SystemExit('broken')\n")], by_hand),
+            "demo/page.py cannot be imported",
+        ),
         (command("def greet():\n    print('hello')\n\n\ngreet()\n", &[]), "is installed as no command"),
         (command(&main_that("Path('last.log').touch()\n    print('hello')"), &[]), "git does not ignore: last.log"),
         (readme("uv sync\npytest-runner"), "README.md's `pytest-runner` failed"),
         (readme("uv tool install demo"), "a stranger's package"),
     ] {
-        let task = recorded(new_project(json!({}), vec![planned])).settings("runtime: {fresh_clone: true, executor_max_rounds: 1}");
+        let task = recorded(new_project(json!({}), vec![planned]))
+            .settings("runtime: {fresh_clone: true, executor_max_rounds: 1}");
         task.build().exits(3).says(words);
     }
 }
 
 #[test]
 fn what_cannot_be_run_is_unchecked_although_a_test_matches_its_text() {
-    let test = format!("{RUNS}\n\nIMAGE = 'Dockerfile'\n\n\ndef test_a2_port():\n    assert 'EXPOSE' in open(IMAGE).read()\n");
+    let test =
+        format!("{RUNS}\n\nIMAGE = 'Dockerfile'\n\n\ndef test_a2_port():\n    assert 'EXPOSE' in open(IMAGE).read()\n");
     let files = [
         ("src/demo/__main__.py", &*main_that("print('hello')")),
         ("tests/test_cli.py", &test),
         ("Dockerfile", "FROM python\nEXPOSE 80\n"),
         ("README.md", "```sh\nuv run demo\ndocker build .\ntest -f mine.csv\n```\n"),
     ];
-    let task = recorded(new_project(json!({}), vec![module("cli", &files, json!({"acceptance": ["It greets.", "The image listens."]}))]));
+    let task = recorded(new_project(
+        json!({}),
+        vec![module("cli", &files, json!({"acceptance": ["It greets.", "The image listens."]}))],
+    ));
     let task = task.settings(CLONED);
     let said = task.build().exits(0).says("- uv run demo").says("Not checked").says("Dockerfile, which needs Docker");
     said.says("`docker build .`, which needs more").says("example `test -f mine.csv`, which gave exit code 1");
@@ -102,7 +118,10 @@ fn a_node_command_that_is_silent_through_its_link_is_refused() {
                 test('A1 greets', () => assert.equal(String(execSync('node src/cli.js')), 'hello\\n'));\n";
     let planned = module("cli", &[("src/cli.js", cli), ("tests/cli.test.js", test)], json!({}));
     let mended = cli.replace("if (import.meta.url.endsWith(process.argv[1])) ", "");
-    let task = scripted(new_project(json!({"language": "javascript"}), vec![planned]), mending("cli", "prints nothing", &[("src/cli.js", &mended)]));
+    let task = scripted(
+        new_project(json!({"language": "javascript"}), vec![planned]),
+        mending("cli", "prints nothing", &[("src/cli.js", &mended)]),
+    );
     let task = task.settings(CLONED);
     task.build().exits(0);
     assert_eq!((task.read("merged/src/cli.js"), task.has("merged/package-lock.json")), (mended, true));

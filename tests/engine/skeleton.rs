@@ -8,9 +8,16 @@ const CODE: &str = "import six\n\ndef inc(x: int) -> int:\n    return x+six.move
 const TEST: &str = "from demo import inc\n\n\ndef test_a1_adds():\n    assert inc(1) == 2\n";
 
 fn flat(settings: &[(&str, &str)], test: &str) -> Recording {
-    let code = module("code", &[("demo/__init__.py", CODE), ("tests/test_inc.py", test)], json!({"environment": {"packages": ["six"]}}));
+    let code = module(
+        "code",
+        &[("demo/__init__.py", CODE), ("tests/test_inc.py", test)],
+        json!({"environment": {"packages": ["six"]}}),
+    );
     let readme = module("docs", &[("README.md", "```sh\nuv sync\nuv run python -m pytest\n```\n")], json!({}));
-    new_project(json!({}), vec![module("base", settings, json!({})), code, readme])
+    new_project(
+        json!({}),
+        vec![module("base", settings, json!({"contract": {settings[1].0: "Plain words, and no code."}})), code, readme],
+    )
 }
 
 #[test]
@@ -25,7 +32,9 @@ fn others_draft_beside_the_skeleton_and_are_checked_with_its_own_tools() {
     has(&task.read("merged/demo/__init__.py"), "x + six.moves");
     assert!(!task.has("merged/conftest.py"));
 
-    let first = |kind: &str, id: &str| task.events(kind).iter().find(|event| event["module"] == id).unwrap()["seq"].as_u64().unwrap();
+    let first = |kind: &str, id: &str| {
+        task.events(kind).iter().find(|event| event["module"] == id).unwrap()["seq"].as_u64().unwrap()
+    };
     assert!(first("job.start", "code") < first("executor.round", "base"));
     lacks(&task.prompts("executor", "code")[0].prompt, "src/");
     // Its author has waited for the manifest as it is delivered.
@@ -41,9 +50,14 @@ fn a_fault_in_the_settings_goes_to_their_owner_and_the_auditor_sees_the_change()
     let mut owner = mending("base", "declare the marker", &[("pytest.ini", &format!("{strict}markers = quick\n"))]);
     let script = move |request: &Request| {
         let is_stuck = asks(request, "code") && request.latest.contains("FAULT settings:");
-        is_stuck.then(|| Reply::text("FAULT settings: declare the marker `quick` in pytest.ini")).or_else(|| owner(request))
+        is_stuck
+            .then(|| Reply::text("FAULT settings: declare the marker `quick` in pytest.ini"))
+            .or_else(|| owner(request))
     };
-    let task = scripted(flat(&[("pyproject.toml", MANIFEST), ("pytest.ini", strict)], &test), script);
+    let task = scripted(
+        flat(&[("pyproject.toml", MANIFEST), ("conftest.py", "\"\"\"Empty.\"\"\"\n"), ("pytest.ini", strict)], &test),
+        script,
+    );
     task.build().exits(0);
     let audit = task.prompts("auditor", "base").pop().unwrap().prompt;
     has(audit.split_once("Changes to the project's settings").unwrap().1, "+markers = quick");
@@ -53,12 +67,23 @@ fn a_fault_in_the_settings_goes_to_their_owner_and_the_auditor_sees_the_change()
 #[ignore = "needs Node"]
 fn settings_cannot_leave_a_test_out_or_hide_a_failure() {
     let test = |name: &str| {
-        format!("import {{ test }} from 'node:test';\nimport assert from 'node:assert';\nimport {{ inc }} from './inc.js';\ntest('{name}', () => assert.equal(inc(1), 2));\n")
+        format!(
+            "import {{ test }} from 'node:test';\nimport assert from 'node:assert';\nimport {{ inc }} from './inc.js';\ntest('{name}', () => assert.equal(inc(1), 2));\n"
+        )
     };
-    for (script, words) in [("node --test a.test.js", "b.test.js::more was never run"), ("node --test || true", "with a failing test added to web/a.test.js")] {
-        let manifest = json!({"name": "web", "private": true, "type": "module", "scripts": {"test": script}}).to_string();
-        let files = [("web/inc.js", "export function inc(x) {\n  return x + 1;\n}\n"), ("web/a.test.js", &test("A1 adds")), ("web/b.test.js", &test("more"))];
-        let modules = vec![module("base", &[("web/package.json", &manifest)], json!({})), module("code", &files, json!({}))];
+    for (script, words) in [
+        ("node --test a.test.js", "b.test.js::more was never run"),
+        ("node --test || true", "with a failing test added to web/a.test.js"),
+    ] {
+        let manifest =
+            json!({"name": "web", "private": true, "type": "module", "scripts": {"test": script}}).to_string();
+        let files = [
+            ("web/inc.js", "export function inc(x) {\n  return x + 1;\n}\n"),
+            ("web/a.test.js", &test("A1 adds")),
+            ("web/b.test.js", &test("more")),
+        ];
+        let modules =
+            vec![module("base", &[("web/package.json", &manifest)], json!({})), module("code", &files, json!({}))];
         let task = recorded(new_project(json!({"language": "javascript"}), modules));
         task.settings("runtime: {fresh_clone: true, executor_max_rounds: 1}").build().exits(3).says(words);
     }
@@ -71,12 +96,18 @@ fn each_crate_of_a_workspace_is_checked_before_the_next_is_there() {
     let library = [
         ("Cargo.toml", "[workspace]\nmembers = [\"sums\", \"cli\"]\nresolver = \"2\"\n"),
         ("sums/Cargo.toml", &package("sums")),
-        ("sums/src/add.rs", "pub fn inc(x: u8) -> u8 {\n    x + 1\n}\n\n#[test]\nfn a1_adds() {\n    assert_eq!(inc(1), 2);\n}\n"),
+        (
+            "sums/src/add.rs",
+            "pub fn inc(x: u8) -> u8 {\n    x + 1\n}\n\n#[test]\nfn a1_adds() {\n    assert_eq!(inc(1), 2);\n}\n",
+        ),
     ];
     let command = [
         ("cli/Cargo.toml", &*(package("cli") + "\n[dependencies]\nsums = { path = \"../sums\" }\n")),
         ("cli/src/main.rs", "fn main() {\n    println!(\"{}\", sums::add::inc(1));\n}\n"),
-        ("cli/tests/run.rs", "#[test]\nfn a1_prints() {\n    assert_eq!(std::process::Command::new(env!(\"CARGO_BIN_EXE_cli\")).output().unwrap().stdout, b\"2\\n\");\n}\n"),
+        (
+            "cli/tests/run.rs",
+            "#[test]\nfn a1_prints() {\n    assert_eq!(std::process::Command::new(env!(\"CARGO_BIN_EXE_cli\")).output().unwrap().stdout, b\"2\\n\");\n}\n",
+        ),
     ];
     let modules = vec![module("sums", &library, json!({})), module("cli", &command, json!({}))];
     let task = recorded(new_project(json!({"language": "rust"}), modules)).settings(CLONED);
@@ -87,10 +118,17 @@ fn each_crate_of_a_workspace_is_checked_before_the_next_is_there() {
 #[test]
 fn a_plan_whose_code_would_lack_its_manifest_or_its_tests_is_refused() {
     let (code, test) = (("demo/a.py", ""), ("tests/test_a.py", ""));
-    let late = module("late", &[("pyproject.toml", ""), ("demo/b.py", ""), ("tests/test_b.py", "")], json!({"dependencies": ["early"]}));
+    let late = module(
+        "late",
+        &[("pyproject.toml", ""), ("demo/b.py", ""), ("tests/test_b.py", "")],
+        json!({"dependencies": ["early"]}),
+    );
     for (modules, words) in [
         (vec![module("early", &[code, test], json!({})), late], "early is built with late's manifests"),
-        (vec![module("base", &[("pyproject.toml", "")], json!({})), module("code", &[code], json!({}))], "code: `owns` has no place for its tests"),
+        (
+            vec![module("base", &[("pyproject.toml", "")], json!({})), module("code", &[code], json!({}))],
+            "code: `owns` has no place for its tests",
+        ),
     ] {
         recorded(new_project(json!({}), modules)).run("summary").exits(1).says(words);
     }

@@ -21,7 +21,11 @@ pub fn new_project(mut task: Value, modules: Vec<Planned>) -> Recording {
 }
 
 /// The module is written again with these files when it is told `words`.
-pub fn mending(id: &'static str, words: &'static str, files: &[(&str, &str)]) -> impl FnMut(&Request) -> Option<Reply> + use<> {
+pub fn mending(
+    id: &'static str,
+    words: &'static str,
+    files: &[(&str, &str)],
+) -> impl FnMut(&Request) -> Option<Reply> + use<> {
     let files: Vec<(String, String)> = files.iter().map(|(path, text)| ((*path).into(), (*text).into())).collect();
     move |request| (asks(request, id) && request.latest.contains(words)).then(|| Reply::write(files.clone()))
 }
