@@ -100,6 +100,7 @@ fn own(project: &Project, module: &Module, tree: &Files, machine: &[String]) -> 
         "settings": Vec::from_iter(settings),
         "locks": Vec::from_iter(tree.keys().filter(|path| is_lock(path))),
         "commands": if writes_manifests { project.commands() } else { project.owners_commands(tree) }.lines(),
+        "writes_gitignore": module.owns_path(".gitignore"),
         "writes_readme": module.owns_path("README.md"),
     });
     template::render(include_str!("whole_project.md"), values)

@@ -122,7 +122,7 @@ fn declared_packages_are_installed_once_and_a_missing_tool_is_a_known_risk() {
     task.run("run").exits(0);
     task.run("verify").exits(0);
     assert_eq!(task.read("../fresh/cache/calls"), "venv\npip\n");
-    has(&task.prompts("executor", "core")[0].latest, "Installed packages: six.");
+    has(&task.prompts("executor", "core")[0].latest, "Packages that you may use: six.");
     has(&task.read("merged/pyproject.toml"), r#"dependencies = ["six"]"#);
 
     let task = Task::new(project([needing(json!({"system_tools": ["no-such-tool"]}))]));
