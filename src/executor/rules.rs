@@ -99,11 +99,23 @@ fn own(project: &Project, module: &Module, tree: &Files, machine: &[String]) -> 
         "rules": Vec::from_iter(rules),
         "settings": Vec::from_iter(settings),
         "locks": Vec::from_iter(tree.keys().filter(|path| is_lock(path))),
-        "commands": if writes_manifests { project.commands() } else { project.owners_commands(tree) }.lines(),
+        "commands": if writes_manifests { project.commands() } else { project.owners_commands(&with_planned_tests(project, tree)?) }.lines(),
         "writes_gitignore": module.owns_path(".gitignore"),
         "writes_readme": module.owns_path("README.md"),
     });
     template::render(include_str!("whole_project.md"), values)
+}
+
+/// A project has a test command only if it has tests, and those may be unwritten.
+fn with_planned_tests(project: &Project, tree: &Files) -> Result<Files> {
+    let (empty, mut files) = (project.store.add(b"")?, tree.clone());
+    for path in project.spec.plan.modules.iter().flat_map(|module| &module.owns).map(|path| path.as_str()) {
+        let path = if path.ends_with('/') { format!("{path}test_a.py") } else { path.to_owned() };
+        if project.spec.languages.is_test(&path) {
+            files.entry(path).or_insert(empty);
+        }
+    }
+    Ok(files)
 }
 
 fn as_lists(commands: &Commands) -> Value {

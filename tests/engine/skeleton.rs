@@ -39,6 +39,7 @@ fn others_draft_beside_the_skeleton_and_are_checked_with_its_own_tools() {
     lacks(&task.prompts("executor", "code")[0].prompt, "src/");
     // Its author has waited for the manifest as it is delivered.
     has(&task.prompts("executor", "docs")[0].prompt, for_tests.trim());
+    has(&task.prompts("executor", "docs")[0].prompt, "test: uv run python -m pytest");
     has(&task.review("base"), "unchecked");
 }
 
