@@ -8,7 +8,7 @@ use tokio::sync::Mutex;
 
 use super::Project;
 use crate::git::Files;
-use crate::toolchain::ecosystems::{self, Locked, ProjectFolder, is_lock, is_manifest, is_setting};
+use crate::toolchain::ecosystems::{self, Locked, ProjectFolder, is_listed, is_lock, is_manifest, is_setting};
 use crate::util::text::{clip, fingerprint, folder};
 
 /// Under this is a commit of lock files for each set of manifests. Its message says which packages were asked for.
@@ -53,7 +53,9 @@ impl Project {
         if is_done || faults.contains_key(&name) || roots.is_empty() {
             return Ok(Vec::new());
         }
-        let mut packages = packages;
+        // The manifests' author has seen the plan's packages, and its choice of version and place stands.
+        let (mut packages, by_executors) = (packages, self.journal.view(|state| state.packages.clone()));
+        packages.retain(|package| by_executors.contains(package) || !is_listed(ProjectFolder::top(store, &files), package));
         packages.retain(|package| roots.iter().any(|root| root.is_for(&package.language)));
         // Whatever an earlier lock has chosen stays, unless the manifests rule it out.
         let earlier = store.target(LATEST).map_or(Ok(Files::new()), |commit| store.files(&commit))?;

@@ -39,6 +39,13 @@ pub(super) fn add_commands(
     commands.into_values().collect()
 }
 
+/// Whether any manifest of the package's language names it, in whatever version.
+pub fn is_listed(top: ProjectFolder, package: &NewPackage) -> bool {
+    let name = without_version(&package.name).split(['[', '+']).next().unwrap_or_default();
+    let (package, Some(ecosystem)) = (NewPackage { name: name.into(), ..package.clone() }, of_language(&package.language)) else { return false };
+    with_manifests(top, ecosystem).into_iter().any(|folder| ecosystem.lists(top.at(folder), "", &package))
+}
+
 /// The `@` of a scope is part of the name.
 pub fn without_version(package: &str) -> &str {
     let end = package.char_indices().skip(1).find(|(_, c)| "<>=!~@ ".contains(*c));

@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use async_trait::async_trait;
 
-pub use adding::without_version;
+pub use adding::{is_listed, without_version};
 pub use file_kinds::{is_lock, is_manifest, is_setting, is_shipped, language_of_manifest};
 pub use folder::ProjectFolder;
 pub use fresh_clone::{FreshClone, is_network_fault};
