@@ -55,7 +55,8 @@ impl Project {
         }
         // The manifests' author has seen the plan's packages, and its choice of version and place stands.
         let (mut packages, by_executors) = (packages, self.journal.view(|state| state.packages.clone()));
-        packages.retain(|package| by_executors.contains(package) || !is_listed(ProjectFolder::top(store, &files), package));
+        packages
+            .retain(|package| by_executors.contains(package) || !is_listed(ProjectFolder::top(store, &files), package));
         packages.retain(|package| roots.iter().any(|root| root.is_for(&package.language)));
         // Whatever an earlier lock has chosen stays, unless the manifests rule it out.
         let earlier = store.target(LATEST).map_or(Ok(Files::new()), |commit| store.files(&commit))?;

@@ -12,7 +12,9 @@ fn logic_written_twice_is_listed_and_stops_nothing() {
 
 #[test]
 fn an_import_that_no_test_reaches_sends_its_module_back() {
-    let broken = part("core").source(&(code("core", "return n * 2") + "def rarely():\n    from other import nowhere\n    return nowhere.x\n"));
+    let broken = part("core").source(
+        &(code("core", "return n * 2") + "def rarely():\n    from other import nowhere\n    return nowhere.x\n"),
+    );
     let task = scripted(project([broken, part("other")]), |request| {
         (asks(request, "core") && request.turns > 0).then(|| rewrite("core", "return n * 2"))
     });

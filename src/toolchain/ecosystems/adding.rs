@@ -42,7 +42,11 @@ pub(super) fn add_commands(
 /// Whether any manifest of the package's language names it, in whatever version.
 pub fn is_listed(top: ProjectFolder, package: &NewPackage) -> bool {
     let name = without_version(&package.name).split(['[', '+']).next().unwrap_or_default();
-    let (package, Some(ecosystem)) = (NewPackage { name: name.into(), ..package.clone() }, of_language(&package.language)) else { return false };
+    let (package, Some(ecosystem)) =
+        (NewPackage { name: name.into(), ..package.clone() }, of_language(&package.language))
+    else {
+        return false;
+    };
     with_manifests(top, ecosystem).into_iter().any(|folder| ecosystem.lists(top.at(folder), "", &package))
 }
 
