@@ -195,7 +195,7 @@ impl<'a> Newcomer<'a> {
     }
 
     fn note(&mut self, checked: String) {
-        if !self.trial.checked.contains(&checked) {
+        if !self.trial.checked.contains(&checked) && !checked.ends_with("/activate") {
             self.trial.checked.push(checked);
         }
     }

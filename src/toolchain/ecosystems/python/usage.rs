@@ -88,8 +88,8 @@ fn for_run_time(project: ProjectFolder, manifest: &Value) -> Vec<String> {
 }
 
 fn with_pip(project: ProjectFolder, manifest: &Value, tools: &[String]) -> Vec<String> {
-    let mut arguments: Vec<String> =
-        requirements_files(project).map(|path| installing::requiring(project, path)).collect();
+    let mut arguments = Vec::from_iter(requirements_files(project).map(|path| format!("-r {}", shell_word(path))));
+    arguments.extend(project.has("constraints.txt").then(|| "-c constraints.txt".into()));
     let listed: String = requirements_files(project).map(|path| project.read(path).to_lowercase()).collect();
     match is_package(project, manifest) {
         true => arguments.push("-e .".into()),
