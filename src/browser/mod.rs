@@ -1,10 +1,18 @@
 //! Starts a project's server, and looks at its pages.
 
+mod driver;
+mod playwright;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde_json::json;
 
-use crate::sandbox::{Command, Sandbox};
+use crate::sandbox::{Command, Sandbox, chromium};
+use crate::util::error::explain;
+use crate::util::fs::write_atomic;
+use crate::util::text::slug;
+use driver::Driver;
 
 /// How a project is started.
 pub struct Server<'a> {
@@ -24,7 +32,30 @@ pub struct Visit {
     pub screenshots: Vec<PathBuf>,
 }
 
-/// `shell` has the project's folder, tools and services, and no network.
-pub async fn visit(_sandbox: &Sandbox, _shell: Command, _server: &Server<'_>, _screenshots: &Path) -> Result<Visit> {
-    Ok(Visit { unchecked: vec!["the server was not started".into()], ..Visit::default() })
+/// The machine's Chromium or Chrome.
+pub fn program() -> Option<PathBuf> {
+    chromium::locate().ok()
+}
+
+/// `shell` has the project's folder, tools and services, and no network. Its `timeout` bounds the wait for the server.
+pub async fn visit(sandbox: &Sandbox, shell: Command, server: &Server<'_>, screenshots: &Path) -> Result<Visit> {
+    let (mut driver, mut answer) = Driver::start(sandbox, shell, server).await?;
+    let mut unchecked = std::mem::take(&mut answer.unchecked);
+    if answer.faults.is_empty() && !answer.pages.is_empty() {
+        match driver.launch_browser(sandbox).await.map_err(|error| explain(&error)) {
+            Ok(()) => answer = driver.ask(json!({"do": "inspect"})).await?,
+            Err(failure) => unchecked.push(format!(
+                "The server answers, but its pages were not checked for errors, failed requests or overflow: {}. {}",
+                failure.cause, failure.next_step
+            )),
+        }
+    }
+    driver.stop().await?;
+    let mut saved = Vec::new();
+    for screenshot in &answer.screenshots {
+        let path = screenshots.join(slug(&screenshot.name) + ".png");
+        write_atomic(&path, screenshot.png()?)?;
+        saved.push(path);
+    }
+    Ok(Visit { faults: answer.faults, unchecked: [unchecked, answer.unchecked].concat(), screenshots: saved })
 }

@@ -3,6 +3,7 @@
 mod awake;
 mod backend;
 mod bubblewrap;
+pub mod chromium;
 mod descendants;
 mod environment;
 mod limits;

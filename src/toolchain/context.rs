@@ -63,7 +63,8 @@ impl<'a> CommandContext<'a> {
             installations: all.flat_map(|tools| tools.roots.clone()).collect(),
             network: runtime.test_network,
             ..Command::in_scratch(scratch, timeout)
-        };
+        }
+        .with_chromium();
         // rustup's proxies would look for their toolchains in the command's own home.
         let rustup = config::variable("RUSTUP_HOME").map_or_else(|| config::user_home().join(".rustup"), PathBuf::from);
         if rustup.is_dir() {

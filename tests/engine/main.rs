@@ -17,6 +17,7 @@ mod health;
 mod languages;
 mod listeners;
 mod merging;
+mod pages;
 mod pictures;
 mod planning;
 mod replanning;

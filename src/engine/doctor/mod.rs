@@ -12,7 +12,7 @@ use super::{Engine, Progress, Task};
 use crate::agent::AgentRouter;
 use crate::agent::dsh::install;
 use crate::config::Settings;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, chromium};
 use crate::spec::{DEFAULT_LANGUAGE, TestService};
 use crate::toolchain::{self, InstallRequest};
 use crate::util::error::explain;
@@ -89,6 +89,8 @@ impl Task {
             let server = Diagnosis::of(service.name(), &service.program(), |path| path.display().to_string());
             findings.push(Diagnosis { required, ..server });
         }
+        let browser = Diagnosis::of("browser", &chromium::locate(), |path| path.display().to_string());
+        findings.push(Diagnosis { required: false, ..browser });
         if options.live {
             findings.push(Diagnosis::of("live", &routes::call(settings, &router).await, String::clone));
         }

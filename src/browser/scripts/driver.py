@@ -1,0 +1,51 @@
+"""Starts a project's server and a browser, as autoknit asks on stdin."""
+
+import json
+import os
+import sys
+import sysconfig
+from dataclasses import asdict
+from typing import Any
+
+from answer import Answer, Fault, Unchecked
+from server import Server
+
+
+class Driver:
+    def start(self, commands: list[str], ready: list[str], seconds: float) -> Answer:
+        self.server = Server(ready, seconds)
+        self.started = self.server.start(commands)
+        return self.started
+
+    def launch(self, program: str, environment: str) -> Answer:
+        """Playwright is imported only from here on, as a server without pages needs none."""
+        folders = {"base": environment, "platbase": environment}
+        sys.path.append(sysconfig.get_path("purelib", "posix_prefix", folders))
+        # Playwright has a Node of its own, for which the project's settings are not meant.
+        os.environ.pop("NODE_OPTIONS", None)
+        from tab import Tab
+
+        self.tab = Tab(program, self.server)
+        return Answer()
+
+    def inspect(self) -> Answer:
+        from inspection import Inspection
+
+        return Inspection(self.tab).run(self.started.pages)
+
+
+def main() -> None:
+    driver = Driver()
+    for line in sys.stdin:
+        request: dict[str, Any] = json.loads(line)
+        try:
+            answer = getattr(driver, request.pop("do"))(**request)
+        except Fault as fault:
+            answer = Answer(faults=[str(fault)])
+        except Unchecked as reason:
+            answer = Answer(unchecked=[str(reason)])
+        print(json.dumps(asdict(answer)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
