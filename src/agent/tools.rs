@@ -21,6 +21,7 @@ pub enum Tool {
     Bash,
     Claim,
     AddPackage,
+    Browser,
 }
 
 impl Tool {
@@ -31,6 +32,12 @@ impl Tool {
     /// For a new project.
     pub const BUILDING: &[Self] = &[Self::Write, Self::Edit, Self::Read, Self::Bash, Self::AddPackage];
     pub const WRITING: &[Self] = &[Self::Write, Self::Edit, Self::Read, Self::Bash];
+
+    /// For a project with a server.
+    pub const CHANGING_AND_BROWSING: &[Self] =
+        &[Self::Write, Self::Edit, Self::Read, Self::Bash, Self::Claim, Self::AddPackage, Self::Browser];
+    pub const BUILDING_AND_BROWSING: &[Self] =
+        &[Self::Write, Self::Edit, Self::Read, Self::Bash, Self::AddPackage, Self::Browser];
 
     pub fn name(self) -> &'static str {
         self.facts().0
@@ -55,6 +62,16 @@ impl Tool {
                 "Install a package from the registry, and add it to the project's manifest. `dev`: only tests need it.",
                 &["name"],
             ),
+            Self::Browser => (
+                "browser",
+                "Use the project's web app in Chromium, to check a page or find a fault in one. The app is started for \
+                 you, and again after files change. `action` is `open` (`target`: a path, such as /), `click`, `type`, \
+                 `read`, or `look` for a picture. For `click` and `type`, `target` is a role and name from the page's \
+                 tree, such as `button \"Save\"`, or `button \"Save\" 2` for the second. `type` sets a field or a list to \
+                 `text`; a final newline presses Enter. `width` resizes the window: 390 is a phone. Each call returns \
+                 the page's errors and its accessibility tree.",
+                &["action"],
+            ),
         }
     }
 
@@ -66,6 +83,10 @@ impl Tool {
         }
         if self == Self::AddPackage {
             properties["dev"] = json!({"type": "boolean"});
+        }
+        if self == Self::Browser {
+            (properties["target"], properties["text"]) = (json!({"type": "string"}), json!({"type": "string"}));
+            properties["width"] = json!({"type": "integer"});
         }
         let parameters = json!({"type": "object", "properties": properties, "required": required});
         json!({"name": name, "description": description, "parameters": parameters})

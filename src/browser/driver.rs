@@ -96,10 +96,6 @@ impl Driver {
         self.ask_within(ANSWER_LIMIT, request).await
     }
 
-    pub fn is_running(&self) -> bool {
-        self.child.stdin.is_some()
-    }
-
     /// Returns when nothing that it started is left.
     pub async fn stop(&mut self) -> Result<Option<i32>> {
         self.child.stdin = None;

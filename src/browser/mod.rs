@@ -2,6 +2,7 @@
 
 mod driver;
 mod playwright;
+mod tool;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ use crate::util::error::explain;
 use crate::util::fs::write_atomic;
 use crate::util::text::slug;
 use driver::Driver;
+pub use tool::BrowserTool;
 
 /// How a project is started.
 pub struct Server<'a> {
@@ -37,7 +39,7 @@ pub fn program() -> Option<PathBuf> {
     chromium::locate().ok()
 }
 
-/// `shell` has the project's folder, tools and services, and no network. Its `timeout` bounds the wait for the server.
+/// `shell` has the project's folder, tools and services. Its `timeout` bounds the wait for the server.
 pub async fn visit(sandbox: &Sandbox, shell: Command, server: &Server<'_>, screenshots: &Path) -> Result<Visit> {
     let (mut driver, mut answer) = Driver::start(sandbox, shell, server).await?;
     let mut unchecked = std::mem::take(&mut answer.unchecked);

@@ -15,6 +15,7 @@ use anyhow::Result;
 pub use toolbox::WritingTools;
 
 use crate::agent::{AgentPool, Profile, Start, Tool};
+use crate::browser::{self, BrowserTool};
 use crate::config::{Role, Route};
 use crate::gates::Gates;
 use crate::git::{Files, Folder, Ownership, Settled, Worktree};
@@ -31,7 +32,12 @@ pub fn profile(project: &Project, upgraded: bool) -> Profile {
     Profile {
         route: if upgraded { settings.models.stronger_route() } else { settings.models.route(Role::Executor) },
         system_prompt: if is_new { include_str!("system.md") } else { include_str!("existing_system.md") },
-        tools: if is_new { Tool::BUILDING } else { Tool::CHANGING },
+        tools: match (is_new, !project.spec.plan.task.commands.start.is_empty() && browser::program().is_some()) {
+            (true, false) => Tool::BUILDING,
+            (true, true) => Tool::BUILDING_AND_BROWSING,
+            (false, false) => Tool::CHANGING,
+            (false, true) => Tool::CHANGING_AND_BROWSING,
+        },
     }
 }
 
@@ -85,9 +91,11 @@ pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
         id,
         upstream: &workspace.upstream,
         foreign_reads: Default::default(),
+        browser: BrowserTool::new(&workspace.worktree.folder),
     };
     let mut conversation = pool.writer(&state, profile).await?;
-    let answer = conversation.work(prompt, &mut tools).await?;
+    let answer = conversation.work(prompt, &mut tools).await;
+    let answer = tools.browser.close().await.and(answer)?;
 
     require_free_space(scratch.path())?;
     let mut after = workspace.settle()?;

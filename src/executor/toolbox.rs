@@ -7,10 +7,12 @@ use anyhow::Result;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::agent::{Toolbox, tools};
+use crate::agent::{Picture, Toolbox, tools};
+use crate::browser::BrowserTool;
 use crate::git::{Files, Folder};
 use crate::project::{Audience, Project};
 use crate::spec::Pattern;
+use crate::toolchain::CommandContext;
 use crate::util::ModuleId;
 use crate::util::text::file_name;
 
@@ -23,20 +25,22 @@ pub struct WritingTools<'a> {
     pub files: &'a Files,
 }
 
+impl WritingTools<'_> {
+    async fn command_context(&self) -> Result<CommandContext<'_>> {
+        let files = self.project.complete(self.files.clone()).await?;
+        self.project.command_context([self.folder.path(), self.scratch], &files, Audience::Agent).await
+    }
+}
+
 #[async_trait]
 impl Toolbox for WritingTools<'_> {
     async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
-        let Self { project, folder, scratch, files } = *self;
+        let Self { project, folder, .. } = *self;
         match name {
             "write" => tools::write(folder, input),
             "edit" => tools::edit(folder, input),
             "read" => tools::read(folder, input),
-            "bash" => {
-                let context = project
-                    .command_context([folder.path(), scratch], &project.complete(files.clone()).await?, Audience::Agent)
-                    .await?;
-                tools::bash(&project.sandbox, context.command()?, input).await
-            }
+            "bash" => tools::bash(&project.sandbox, self.command_context().await?.command()?, input).await,
             _ => anyhow::bail!("there is no tool {name}"),
         }
     }
@@ -49,6 +53,7 @@ pub struct ExecutorTools<'a> {
     pub upstream: &'a Files,
     /// Other modules' files that a call has named.
     pub foreign_reads: BTreeSet<String>,
+    pub browser: BrowserTool<'a>,
 }
 
 #[async_trait]
@@ -66,6 +71,7 @@ impl Toolbox for ExecutorTools<'_> {
                     .await?;
                 return added.map(|()| "added to the manifest\n".into()).map_err(anyhow::Error::msg);
             }
+            "browser" => return self.browser.call(self.tools.command_context(), input).await,
             "read" => self.note_reads(tools::text_argument(input, "file_path")?),
             "bash" => self.note_reads(tools::text_argument(input, "command")?),
             _ => {}
@@ -77,6 +83,10 @@ impl Toolbox for ExecutorTools<'_> {
         let remedy = if project.spec.is_a_change() { " unless you `claim` it" } else { "" };
         Ok(stray
             .map_or(result, |path| format!("{path} is not yours to write, so this change will be dropped{remedy}\n")))
+    }
+
+    fn take_pictures(&mut self) -> Vec<Picture> {
+        self.browser.take_pictures()
     }
 }
 

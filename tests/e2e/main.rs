@@ -1,6 +1,7 @@
 //! The built binary, driving the real dsh against a scripted model on loopback.
 
 mod agents;
+mod browser;
 mod budget;
 mod building;
 mod changing;

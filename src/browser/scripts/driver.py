@@ -7,6 +7,7 @@ import sysconfig
 from dataclasses import asdict
 from typing import Any
 
+import loopback
 from answer import Answer, Fault, Unchecked
 from server import Server
 
@@ -19,19 +20,29 @@ class Driver:
 
     def launch(self, program: str, environment: str) -> Answer:
         """Playwright is imported only from here on, as a server without pages needs none."""
+        if sys.platform == "linux" and loopback.own_ports() is None:
+            raise Fault("it has to list /proc, which a sandbox without namespaces forbids")
         folders = {"base": environment, "platbase": environment}
         sys.path.append(sysconfig.get_path("purelib", "posix_prefix", folders))
         # Playwright has a Node of its own, for which the project's settings are not meant.
         os.environ.pop("NODE_OPTIONS", None)
+        from actions import Actions
         from tab import Tab
 
         self.tab = Tab(program, self.server)
+        self.actions = Actions(self.tab, next(iter(self.started.pages), self.started.url or ""))
         return Answer()
 
     def inspect(self) -> Answer:
         from inspection import Inspection
 
         return Inspection(self.tab).run(self.started.pages)
+
+    def act(self, action: str, target: str, text: str, width: int | None, last_url: str | None) -> Answer:
+        answer = self.actions.perform(action, target, text, width, last_url)
+        if self.server.process.child.poll():
+            raise Fault(self.server.process.explain_end())
+        return answer
 
 
 def main() -> None:

@@ -36,9 +36,10 @@ def port_of(url: str) -> int:
     return urlsplit(url).port or (443 if url.startswith("https") else 80)
 
 
-def path_of(url: str) -> str:
+def path_of(url: str, with_fragment: bool = False) -> str:
     """With its query."""
-    return urlsplit(url)._replace(scheme="", netloc="", fragment="").geturl() or "/"
+    parts = urlsplit(url)
+    return parts._replace(scheme="", netloc="", fragment=parts.fragment if with_fragment else "").geturl() or "/"
 
 
 def get(url: str, seconds: float, redirects: int = MAX_REDIRECTS) -> Response | None:
@@ -77,20 +78,16 @@ def is_taken(port: int) -> bool:
 
 def own_ports() -> set[int] | None:
     """Those that this process's group and its descendants listen on. None where the system does not tell."""
-    ports: dict[str, int] = {}
-    for name in ("tcp", "tcp6"):
-        try:
-            rows = [line.split() for line in Path("/proc/net", name).read_text().splitlines()]
-        except OSError:
-            if name == "tcp":
-                return None
-            continue
-        ports |= {f"socket:[{row[9]}]": int(row[1].split(":")[1], 16) for row in rows if row[3] == LISTENING}
-    own = set()
-    for process in filter(is_own, Path("/proc").glob("[0-9]*")):
+    try:
+        processes = [Path("/proc", name) for name in os.listdir("/proc") if name.isdigit()]
+        rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()]
+    except OSError:
+        return None
+    files = set()
+    for process in filter(is_own, processes):
         with contextlib.suppress(OSError):
-            own |= {Path(os.path.realpath(file)).name for file in (process / "fd").iterdir()}
-    return {port for name, port in ports.items() if name in own}
+            files |= {Path(os.path.realpath(file)).name for file in (process / "fd").iterdir()}
+    return {int(row[1].split(":")[1], 16) for row in rows if row[3] == LISTENING and f"socket:[{row[9]}]" in files}
 
 
 def is_own(process: Path) -> bool:

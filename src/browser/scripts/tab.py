@@ -113,6 +113,7 @@ class Tab:
         return process.explain("answered a page's request with an error") if has_error else None
 
     def resize(self, width: int) -> None:
+        self.width = width
         self.page.set_viewport_size({"width": width, "height": HEIGHT})
 
     def open(self, url: str) -> None:

@@ -182,7 +182,7 @@ impl<'a> Newcomer<'a> {
     /// With the services, variables and network that tests have.
     fn as_for_tests(&self, shell: Command) -> Result<Command> {
         let (project, report) = (self.project, shell.scratch.join("report.xml"));
-        let shell = shell.variables(project.test_variables()).variables([("AUTOKNIT_REPORT", report)]);
+        let shell = shell.with_chromium().variables(project.test_variables()).variables([("AUTOKNIT_REPORT", report)]);
         with_services(
             Command { network: project.settings.runtime.test_network, ..shell },
             &project.services(),

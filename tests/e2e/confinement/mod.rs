@@ -3,7 +3,7 @@
 #[cfg(target_os = "linux")]
 mod limits;
 #[cfg(target_os = "linux")]
-mod machines;
+pub mod machines;
 #[cfg(target_os = "linux")]
 mod sight;
 #[cfg(target_os = "linux")]
