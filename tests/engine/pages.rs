@@ -37,7 +37,7 @@ fn visit_within(seconds: u64, task: &Task, start: &[&str], ready: &[&str]) -> Vi
         let settings = Settings::at(&task.root, &Flags::default())?;
         let sandbox = Sandbox::detect(&settings, BINARY.into()).await?;
         let context =
-            CommandContext::new(&sandbox, &[], [&task.path("site"), &task.path("scratch")], &settings.runtime)?;
+            CommandContext::new(&sandbox, [].into(), [&task.path("site"), &task.path("scratch")], &settings.runtime)?;
         let mut shell = context.command()?;
         shell.timeout = Duration::from_secs(seconds);
         browser::visit(&sandbox, shell, &Server { start: &start, ready: &ready }, &task.path("shots")).await
