@@ -10,7 +10,7 @@ use super::{Reply, Request};
 use crate::spec::{Module, Plan};
 use crate::util::ModuleId;
 
-static EXAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/ledger");
+static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples");
 
 /// A PRD, its plan and its files, from which every role's answer follows.
 #[derive(Clone)]
@@ -27,10 +27,15 @@ impl Recording {
         Ok(Self { prd, plan, files, modules: modules.into_iter().map(|module| (module.id.clone(), module)).collect() })
     }
 
-    /// The example that is built into the binary.
+    /// The usual example.
     pub fn example() -> Result<Self> {
+        Self::bundled("ledger")
+    }
+
+    /// One of those in examples/, which are built into the binary.
+    pub fn bundled(name: &str) -> Result<Self> {
         let text = |path: &str| {
-            let text = EXAMPLE.get_file(path).and_then(|file| file.contents_utf8());
+            let text = EXAMPLES.get_file(format!("{name}/{path}")).and_then(|file| file.contents_utf8());
             text.map(String::from).with_context(|| format!("the example has no {path}"))
         };
         let mut example = Self::new(text("PRD.md")?, text("task.yaml")?, BTreeMap::new())?;
