@@ -64,12 +64,12 @@ impl Tool {
             ),
             Self::Browser => (
                 "browser",
-                "Use the project's web app in Chromium, to check a page or find a fault in one. The app is started for \
-                 you, and again after files change. `action` is `open` (`target`: a path, such as /), `click`, `type`, \
-                 `read`, or `look` for a picture. For `click` and `type`, `target` is a role and name from the page's \
-                 tree, such as `button \"Save\"`, or `button \"Save\" 2` for the second. `type` sets a field or a list to \
-                 `text`; a final newline presses Enter. `width` resizes the window: 390 is a phone. Each call returns \
-                 the page's errors and its accessibility tree.",
+                "Use the project's web app in Chromium, to see a fault in a page or check that you have mended it. The app \
+                 is started for you, and again after files change. `action` is `open` (`target`: a path, such as /), \
+                 `click`, `type`, `read`, or `look` for a picture. For `click` and `type`, `target` is a role and name \
+                 from the page's tree, such as `button \"Save\"`, or `button \"Save\" 2` for the second. `type` sets a field \
+                 or a list to `text`; a final newline presses Enter. `width` resizes the window: 390 is a phone. Each \
+                 call returns the page's errors and its accessibility tree.",
                 &["action"],
             ),
         }

@@ -25,7 +25,7 @@ use crate::util::text::clip;
 static SCRIPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/browser/scripts");
 /// The scripts have shorter limits of their own, but Playwright waits for ever on a page that is in a loop.
 const ANSWER_LIMIT: Duration = Duration::from_secs(150);
-/// The exit codes for a service, and for the sandbox, that did not start.
+/// The exit codes when a service, the scripts or the sandbox have failed.
 const MACHINES_FAULTS: [Option<i32>; 2] = [Some(125), Some(127)];
 
 /// As in `scripts/answer.py`.

@@ -44,8 +44,12 @@ pub async fn visit(sandbox: &Sandbox, shell: Command, server: &Server<'_>, scree
     let (mut driver, mut answer) = Driver::start(sandbox, shell, server).await?;
     let mut unchecked = std::mem::take(&mut answer.unchecked);
     if answer.faults.is_empty() && !answer.pages.is_empty() {
-        match driver.launch_browser(sandbox).await.map_err(|error| explain(&error)) {
-            Ok(()) => answer = driver.ask(json!({"do": "inspect"})).await?,
+        let inspection = async {
+            driver.launch_browser(sandbox).await?;
+            driver.ask(json!({"do": "inspect"})).await
+        };
+        match inspection.await.map_err(|error| explain(&error)) {
+            Ok(seen) => answer = seen,
             Err(failure) => unchecked.push(format!(
                 "The server answers, but its pages were not checked for errors, failed requests or overflow: {}. {}",
                 failure.cause, failure.next_step

@@ -68,7 +68,8 @@ impl<'a> BrowserTool<'a> {
         }
         let context = if self.driver.is_none() { Some(context.await?) } else { None };
         let before = stamps(self.folder)?;
-        let result = self.perform(context, request).await;
+        // A machine that cannot run a browser is no reason to end the run, so only the words of an error are kept.
+        let result = self.perform(context, request).await.map_err(|error| anyhow!(explain(&error).cause));
         if result.is_err() {
             self.stop().await?;
         }
@@ -93,8 +94,7 @@ impl<'a> BrowserTool<'a> {
 
     async fn perform(&mut self, context: Option<CommandContext<'_>>, request: Value) -> Result<String> {
         if let Some(context) = context {
-            // A machine that cannot run a browser is no reason to end the run.
-            self.start(&context).await.map_err(|error| anyhow!(explain(&error).cause))?;
+            self.start(&context).await?;
         }
         let answer = self.driver.as_mut().expect("it was started").ask(request).await?;
         ensure!(answer.faults.is_empty(), "{}\nThe next call starts the app again.", answer.faults.join("\n"));

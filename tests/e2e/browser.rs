@@ -90,3 +90,14 @@ fn chromium_runs_beside_postgres_and_in_a_projects_own_commands() {
     has(&said, "<body><h1>Notes</h1>");
     has(&NO_NAMESPACES.results(&app("", vec![browse("open", "/", "")])), "a sandbox without namespaces forbids");
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_web_demo_is_started_from_a_clone_and_photographed() {
+    let task = Task::new(pair()).without("DEEPSEEK_API_KEY");
+    task.write("autoknit-demo/PRD.md", Recording::bundled("corkboard").unwrap().prd);
+    task.write("autoknit-demo/dflow.yaml", "runtime: {fresh_clone: true}");
+    let picture = "autoknit-demo/merge-output/screenshots/home_phone.png";
+    task.run("demo --example corkboard").exits(0).says("4 of 4 modules done").says(picture);
+    assert!(task.has(picture));
+}

@@ -4,12 +4,15 @@ import json
 import os
 import sys
 import sysconfig
+import traceback
 from dataclasses import asdict
 from typing import Any
 
 import loopback
 from answer import Answer, Fault, Unchecked
 from server import Server
+
+NOT_THE_PROJECTS_FAULT = 125
 
 
 class Driver:
@@ -59,4 +62,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except Exception:
+        traceback.print_exc()
+        sys.exit(NOT_THE_PROJECTS_FAULT)

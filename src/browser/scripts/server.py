@@ -100,8 +100,9 @@ class Server:
         printed = re.findall(r"https?://[^\s'\"<>(),]+", "\n".join(list(self.process.lines)))
         urls = [url for text in printed if (url := loopback.local_url(text.rstrip(".!")))]
         by_port = {loopback.port_of(url): url for url in reversed(urls)}
-        ports = self.ports()
-        ports = [self.port, *by_port] if ports is None else ports
+        named, own = [self.port, *by_port], self.ports()
+        # Its other ports may be a debugger's or a worker's.
+        ports = named if own is None else [port for port in own if port in named] or own
         return [by_port.get(port, f"http://localhost:{port}/") for port in ports]
 
     def ports(self) -> list[int] | None:

@@ -4,7 +4,7 @@ import base64
 import re
 import time
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import loopback
 from answer import Fault, Screenshot
@@ -36,6 +36,7 @@ def summary(error: Error) -> str:
 class Tab:
     def __init__(self, program: str, server: Server) -> None:
         self.server = server
+        self.root = "/"
         self.problems: list[str] = []
         self.has_server_error = False
         self.outside: list[Request] = []
@@ -92,8 +93,7 @@ class Tab:
 
     def note(self, problem: str) -> None:
         """With paths in place of URLs, as those name the project's files."""
-        origin = "{0.scheme}://{0.netloc}/".format(urlsplit(self.page.url))
-        self.problems.append(problem.replace(origin, "/"))
+        self.problems.append(problem.replace(self.root, "/"))
 
     def take_problems(self) -> list[str]:
         """Those since the last time, each once."""
@@ -118,7 +118,15 @@ class Tab:
 
     def open(self, url: str) -> None:
         self.pending.clear()
-        self.page.goto(url)
+        self.root = urljoin(url, "/")
+        try:
+            self.page.goto(url)
+        except Error as error:
+            # Chromium turns to its own error page some time after a failure, which may be an earlier page's.
+            if "interrupted by another navigation" not in error.message:
+                raise
+            self.settle()
+            self.page.goto(url)
         self.settle()
 
     def settle(self) -> None:
