@@ -6,7 +6,7 @@ use crate::util::text::file_name;
 
 /// Parts of paths, and what it takes to run such a file.
 const KINDS: [(&[&str], &str); 5] = [
-    (&["dockerfile", "containerfile", "docker-compose.", "/compose.y"], "Docker, which runs outside any sandbox"),
+    (&["dockerfile", "containerfile", "docker-compose.", "/compose.y"], "Docker"),
     (&["/.github/workflows/"], "GitHub"),
     (&["/.gitlab-ci."], "GitLab"),
     (&["/k8s/", "/kubernetes/", "/helm/"], "a Kubernetes cluster"),

@@ -63,6 +63,14 @@ impl Journal {
         Ok(Replay::of(dir)?.state)
     }
 
+    /// The format of the release that began the task.
+    pub fn first_version(dir: &TaskDir) -> Option<u32> {
+        let line = std::io::BufRead::lines(std::io::BufReader::new(std::fs::File::open(Self::path(dir)).ok()?))
+            .next()?
+            .ok()?;
+        migration::read(line.as_bytes()).map(|entry| entry.v)
+    }
+
     /// The accounts of what happened at or after `since_ms`.
     pub fn tokens_since(dir: &TaskDir, since_ms: u64) -> Result<Tokens> {
         let mut since = State::default();

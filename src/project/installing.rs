@@ -34,7 +34,7 @@ impl Installations {
 }
 
 impl Project {
-    fn install_time_limit(&self) -> Duration {
+    pub fn install_time_limit(&self) -> Duration {
         Duration::from_secs(self.settings.runtime.install_timeout_s.get())
     }
 

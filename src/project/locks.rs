@@ -1,7 +1,6 @@
 //! A new project's lock files. They are kept in the task's store, so that its versions stay as they were tested.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use anyhow::Result;
 use tokio::sync::Mutex;
@@ -61,9 +60,8 @@ impl Project {
         // Whatever an earlier lock has chosen stays, unless the manifests rule it out.
         let earlier = store.target(LATEST).map_or(Ok(Files::new()), |commit| store.files(&commit))?;
         let is_of_use = |path: &String| is_lock(path) && roots.iter().any(|root| root.path == folder(path));
-        files.extend(earlier.into_iter().filter(|(path, _)| is_of_use(path)));
-        let (files, time_limit) =
-            (self.with_stand_ins(files)?, Duration::from_secs(self.settings.runtime.install_timeout_s.get()));
+        files.extend(earlier.clone().into_iter().filter(|(path, _)| is_of_use(path)));
+        let (files, time_limit) = (self.with_stand_ins(files)?, self.install_time_limit());
         let outcome =
             ecosystems::lock(&self.sandbox, (store, &files), &packages, (self.spec.dir.scratch()?, time_limit)).await?;
         let Locked { files: mut locked, refused } = match outcome {
@@ -78,8 +76,10 @@ impl Project {
         });
         let commit = store.commit(&locked, &[], &asked)?;
         let mut as_locked = tree.clone();
-        as_locked.extend(locked);
-        [&name, &reference(&as_locked), LATEST].into_iter().try_for_each(|name| store.point(name, &commit))?;
+        as_locked.extend(locked.clone());
+        [name, reference(&as_locked)].iter().try_for_each(|name| store.point(name, &commit))?;
+        // This tree may lack some of the repository's projects.
+        store.point(LATEST, &store.commit(&earlier.into_iter().chain(locked).collect(), &[], "The latest of each")?)?;
         for (package, said) in &refused {
             self.warn(format!("the package {package} is left out: {}", clip(said, 600)))?;
         }

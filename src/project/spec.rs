@@ -11,7 +11,7 @@ use serde_json::json;
 use super::{Destination, skeleton, validate};
 use crate::config::Settings;
 use crate::git::{Files, Store};
-use crate::journal::{ModuleState, Node, State};
+use crate::journal::{Journal, ModuleState, Node, State};
 use crate::spec::{self, Item, Module, Pattern, Plan, Prd};
 use crate::syntax::Languages;
 use crate::toolchain::{self, InstalledPackage, Manifests, Packages};
@@ -72,6 +72,7 @@ impl Spec {
             let usual = toolchain::named(&module.language).map(|toolchain| toolchain.layout.default_paths(&name));
             module.owns = usual.unwrap_or_else(|| vec![format!("{name}/")]).into_iter().map(Pattern::from).collect();
         }
+        plan.predates_skeletons = Journal::first_version(dir).is_some_and(|version| version < 4);
         skeleton::complete(&mut plan);
         let packages = Packages::of(&plan);
         Self {

@@ -41,6 +41,9 @@ pub struct Plan {
     pub settings: Value,
     #[serde(skip)]
     pub text: String,
+    /// Its task was begun by a release in which no module could own a project's manifest.
+    #[serde(skip)]
+    pub predates_skeletons: bool,
 }
 
 /// What holds for the whole task.

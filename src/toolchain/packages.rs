@@ -27,8 +27,13 @@ pub enum Manifests {
 impl Manifests {
     pub fn of(plan: &Plan) -> Self {
         let has_src = || owned(plan).any(|path| path.starts_with("src/"));
-        // The template has always let a module add these two.
-        let is_deciding = |path: &str| !["requirements.txt", "manage.py"].contains(&file_name(path)) || !has_src();
+        // The template has always let a module add the manifests that it does not reserve.
+        let is_reserved = |path: &str| ALL.iter().any(|toolchain| toolchain.layout.is_reserved(&path.to_lowercase()));
+        let is_deciding = |path: &str| match file_name(path) {
+            _ if plan.predates_skeletons => is_reserved(path),
+            "requirements.txt" | "manage.py" => !has_src(),
+            _ => true,
+        };
         let is_known = |path: &&str| {
             language_of_manifest(path)
                 .is_some_and(|name| super::named(name).is_some() || plan.task.commands.test.is_empty())

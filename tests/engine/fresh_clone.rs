@@ -1,6 +1,6 @@
 //! The last gate, on projects that pass every other.
 
-use crate::shared::new_projects::*;
+use crate::new_projects::*;
 use crate::*;
 
 const RUNS: &str = "import subprocess\nimport sys\n\n\ndef test_a1_greets():\n    \
@@ -125,4 +125,17 @@ fn a_node_command_that_is_silent_through_its_link_is_refused() {
     let task = task.settings(CLONED);
     task.build().exits(0);
     assert_eq!((task.read("merged/src/cli.js"), task.has("merged/package-lock.json")), (mended, true));
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_readme_runs_as_written_and_only_offline_steps_get_the_users_variables() {
+    let test = format!("import os\n{RUNS}    assert os.environ['CARGO_MANIFEST_DIR']\n");
+    let files = [("src/demo/__main__.py", &*main_that("print('hello')")), ("tests/test_cli.py", &test)];
+    let plan =
+        json!({"commands": {"test": "python -m pytest --junitxml=$AUTOKNIT_REPORT", "lint": "pytest --version"}});
+    let recording = new_project(plan, vec![module("cli", &files, json!({}))]);
+    let task = recorded(recording).settings("runtime: {fresh_clone: true, test_env: [CARGO_MANIFEST_DIR]}");
+    let said = task.build().exits(0).says("README.md's `python -m pytest --junitxml=$AUTOKNIT_REPORT`, which failed");
+    lacks(&said.text, "README.md's `pytest --version`");
 }

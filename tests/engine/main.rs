@@ -17,6 +17,7 @@ mod health;
 mod languages;
 mod listeners;
 mod merging;
+mod new_projects;
 mod pages;
 mod pictures;
 mod planning;

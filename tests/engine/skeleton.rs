@@ -1,6 +1,6 @@
 //! New projects whose modules write the manifests.
 
-use crate::shared::new_projects::*;
+use crate::new_projects::*;
 use crate::*;
 
 const MANIFEST: &str = "[project]\nname = \"demo\"\nversion = \"2.3\"\n\n[tool.ruff]\nline-length = 100\n";
@@ -133,4 +133,14 @@ fn a_plan_whose_code_would_lack_its_manifest_or_its_tests_is_refused() {
     ] {
         recorded(new_project(json!({}), modules)).run("summary").exits(1).says(words);
     }
+}
+
+#[test]
+fn a_task_from_before_skeletons_keeps_the_template() {
+    let files = [("requirements.txt", ""), ("app/a.py", ""), ("tests/test_a.py", "")];
+    let task = recorded(new_project(json!({}), vec![module("app", &files, json!({}))]));
+    let has_a_skeleton = || autoknit::project::Spec::load(&task.dir()).unwrap().has_a_skeleton();
+    assert!(has_a_skeleton());
+    task.write(".autoknit/dispatch.jsonl", "{\"v\":2,\"seq\":1,\"ts\":1,\"event\":\"run.risk\",\"text\":\"\"}\n");
+    assert!(!has_a_skeleton());
 }

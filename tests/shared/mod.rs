@@ -2,7 +2,6 @@
 
 pub mod changes;
 pub mod dialects;
-pub mod new_projects;
 pub mod teams;
 
 use crate::fixture::*;

@@ -10,7 +10,7 @@ use crate::git::Folder;
 use crate::journal::FindingKind;
 use crate::sandbox::{Command, CommandOutput, Ending};
 use crate::toolchain::ecosystems::{Distribution, InstalledProgram, in_folder, shell_word};
-use crate::util::text::joined;
+use crate::util::text::{fingerprint, joined};
 
 /// A command that is still running then is taken for a server.
 const PROGRAM_TIME_LIMIT: Duration = Duration::from_secs(4);
@@ -25,10 +25,29 @@ const NOT_STARTED: [&str; 5] = [
 const CRASHED: [&str; 4] = ["Traceback (most recent call last)", "\n    at ", "panicked at", "panic: "];
 
 impl Newcomer<'_> {
-    pub(super) async fn install_elsewhere(&mut self) -> Result<Option<Finding>> {
-        for (index, distribution) in std::mem::take(&mut self.distributions).iter().enumerate() {
-            let place = Folder::create(&self.clone.place.path().join(format!("user-{index}")))?;
-            if let Some(finding) = self.install(distribution, &place).await? {
+    pub(super) async fn install_elsewhere(&self) -> Result<Option<Finding>> {
+        for distribution in &self.distributions {
+            if let Some((file, why)) = distribution.lost_programs.first() {
+                let (file, has_a_skeleton) = (joined(&distribution.root, file), self.project.spec.has_a_skeleton());
+                // A finding without a place goes to the manifests' owner.
+                let place = if has_a_skeleton { String::new() } else { file.clone() };
+                return Ok(Some(Finding {
+                    file: place,
+                    ..Finding::new(FindingKind::FreshClone, format!("{file} {why}"))
+                }));
+            }
+            let shell = self.with_prefix(distribution, self.clone.online())?;
+            let output = self.run(shell, &in_folder(&distribution.root, &distribution.install)).await?;
+            if !output.succeeded() {
+                return Ok(Some(self.failure("installing the package", &output)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) async fn use_what_is_installed(&mut self) -> Result<Option<Finding>> {
+        for distribution in std::mem::take(&mut self.distributions) {
+            if let Some(finding) = self.try_distribution(&distribution).await? {
                 return Ok(Some(finding));
             }
             let names = Vec::from_iter(distribution.programs.iter().map(|program| format!("`{}`", program.name)));
@@ -41,27 +60,18 @@ impl Newcomer<'_> {
         Ok(None)
     }
 
-    async fn install(&self, distribution: &Distribution, place: &Folder) -> Result<Option<Finding>> {
-        let (root, prefix) = (&distribution.root, Folder::create(&place.path().join("installed"))?);
-        if let Some((file, why)) = distribution.lost_programs.first() {
-            let file = joined(root, file);
-            return Ok(Some(Finding {
-                file: file.clone(),
-                ..Finding::new(FindingKind::FreshClone, format!("{file} {why}"))
-            }));
-        }
-        let with_prefix = |mut shell: Command| {
-            shell.writable.push(prefix.path().into());
-            shell.variables([("AUTOKNIT_INSTALL", prefix.path())])
-        };
-        let output =
-            self.clone.install(with_prefix(self.clone.online()), &in_folder(root, &distribution.install)).await?;
-        if !output.succeeded() {
-            return Ok(Some(self.failure("installing the package", &output)));
-        }
-        let away =
-            self.as_for_tests(with_prefix(self.clone.away_in(Folder::create(&place.path().join("work"))?.path())))?;
-        let in_place = self.as_for_tests(with_prefix(self.clone.activated(self.clone.offline())?))?;
+    fn with_prefix(&self, distribution: &Distribution, mut shell: Command) -> Result<Command> {
+        let name = format!("installed-{}", fingerprint(&format!("{} {}", distribution.root, distribution.install)));
+        let prefix = Folder::create(&self.clone.place.path().join(name))?;
+        shell.writable.push(prefix.path().into());
+        Ok(shell.variables([("AUTOKNIT_INSTALL", prefix.path())]))
+    }
+
+    async fn try_distribution(&self, distribution: &Distribution) -> Result<Option<Finding>> {
+        let (root, elsewhere) = (&distribution.root, Folder::create(&self.clone.place.path().join("elsewhere"))?);
+        let away = self.as_for_tests(self.with_prefix(distribution, self.clone.away_in(elsewhere.path()))?)?;
+        let in_place =
+            self.as_for_tests(self.with_prefix(distribution, self.clone.activated(self.clone.offline())?)?)?;
         if let Some(load) = &distribution.load {
             let (shell, script) =
                 if distribution.runs_in_place { (&in_place, in_folder(root, load)) } else { (&away, load.clone()) };

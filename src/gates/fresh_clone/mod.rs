@@ -6,7 +6,6 @@ mod planted;
 mod readme;
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -74,7 +73,7 @@ struct Newcomer<'a> {
     commands: Commands,
     distributions: Vec<Distribution>,
     readme: Vec<readme::Step>,
-    /// The commands that the README has run already.
+    /// The commands that have succeeded.
     done: HashSet<String>,
     trial: CloneTrial,
 }
@@ -88,8 +87,8 @@ impl<'a> Newcomer<'a> {
         let installs = distributions.iter().map(|distribution| distribution.install.clone());
         let scripts: Vec<String> =
             installs.chain(readme.iter().map(|step| step.command.clone())).chain(commands.lines()).collect();
-        let time_limit = Duration::from_secs(project.settings.runtime.install_timeout_s.get())
-            + project.test_time_limit() * project.spec.plan.modules.len() as u32;
+        let time_limit =
+            project.install_time_limit() + project.test_time_limit() * project.spec.plan.modules.len() as u32;
         let clone =
             FreshClone::new(&project.sandbox, top, &scripts.join("\n"), project.spec.dir.scratch()?, time_limit)
                 .await?;
@@ -97,11 +96,18 @@ impl<'a> Newcomer<'a> {
         Ok(Self { project, files, clone, commands, distributions, readme, done, trial })
     }
 
-    /// Each step needs those before it, so the first that finds anything is the last.
+    /// Each step needs those before it, so the first that finds anything is the last. All that has the network comes
+    /// before the tests, which get the user's variables and could leave them in a file.
     async fn try_everything(&mut self) -> Result<Vec<Finding>> {
         let mut findings = Vec::from_iter(self.follow_the_readme().await?);
         if findings.is_empty() {
-            findings.extend(self.run_the_commands().await?);
+            findings.extend(self.set_up_and_build().await?);
+        }
+        if findings.is_empty() {
+            findings.extend(self.install_elsewhere().await?);
+        }
+        if findings.is_empty() {
+            findings.extend(self.test().await?);
         }
         if findings.is_empty() {
             findings = self.start().await?;
@@ -110,7 +116,7 @@ impl<'a> Newcomer<'a> {
             findings = self.litter()?;
         }
         if findings.is_empty() {
-            findings.extend(self.install_elsewhere().await?);
+            findings.extend(self.use_what_is_installed().await?);
         }
         if findings.is_empty() && self.project.spec.has_a_skeleton() {
             findings.extend(self.plant_failing_tests().await?);
@@ -118,37 +124,30 @@ impl<'a> Newcomer<'a> {
         Ok(findings)
     }
 
-    /// Only by the same program as a `command`, if one is given.
-    async fn set_up(&mut self, command: Option<&str>) -> Result<Option<Finding>> {
-        let program = command.and_then(|command| command.split_inclusive(' ').next()).unwrap_or_default();
-        for script in self.commands.setup.iter().filter(|script| script.contains(program)) {
-            if self.done.insert(script.clone()) {
-                let output = self.clone.install(self.clone.activated(self.clone.online())?, script).await?;
-                if !output.succeeded() {
-                    self.done.remove(script);
-                    return Ok(Some(self.failure(&format!("in a fresh clone, `{script}`"), &output)));
-                }
-            }
+    /// A type checker may need what the build writes, so linters come last.
+    async fn set_up_and_build(&mut self) -> Result<Option<Finding>> {
+        let Commands { setup, format, build, lint, .. } = self.commands.clone();
+        match self.run_each(&setup, self.clone.online()).await? {
+            None => self.run_each(&[&format[..], &build, &lint].concat(), self.clone.offline()).await,
+            failure => Ok(failure),
         }
-        Ok(None)
     }
 
-    async fn run_the_commands(&mut self) -> Result<Option<Finding>> {
-        if let Some(finding) = self.set_up(None).await? {
-            return Ok(Some(finding));
-        }
-        let Commands { setup, format, lint, build, test, .. } = self.commands.clone();
-        // A type checker may need what the build writes.
-        for (list, has_services) in [(&format, false), (&build, false), (&lint, false), (&test, true)] {
-            for script in list.iter().filter(|script| !self.done.contains(*script)) {
-                let shell = self.clone.activated(self.clone.offline())?;
-                let output = self.run(if has_services { self.as_for_tests(shell)? } else { shell }, script).await?;
+    async fn test(&mut self) -> Result<Option<Finding>> {
+        self.run_each(&self.commands.test.clone(), self.as_for_tests(self.clone.offline())?).await
+    }
+
+    /// Leaves out those that the README has run.
+    async fn run_each(&mut self, scripts: &[String], shell: Command) -> Result<Option<Finding>> {
+        let shell = self.clone.activated(shell)?;
+        for script in scripts {
+            if !self.done.contains(script) {
+                let output = self.run(shell.clone(), script).await?;
                 if !output.succeeded() {
                     return Ok(Some(self.failure(&format!("in a fresh clone, `{script}`"), &output)));
                 }
+                self.done.insert(script.clone());
             }
-        }
-        for script in [setup, format, build, lint, test].iter().flat_map(|list| list.iter()) {
             self.note(script.clone());
         }
         Ok(None)
@@ -170,7 +169,7 @@ impl<'a> Newcomer<'a> {
         self.trial.screenshots = visit.screenshots.iter().map(from_the_task).collect();
         self.trial.unchecked.extend(visit.unchecked);
         if visit.faults.is_empty() {
-            start.to_vec().into_iter().for_each(|script| self.note(script));
+            self.note(start.join(" && "));
         }
         Ok(visit
             .faults
@@ -179,23 +178,26 @@ impl<'a> Newcomer<'a> {
             .collect())
     }
 
-    /// With the services, variables and network that tests have.
     fn as_for_tests(&self, shell: Command) -> Result<Command> {
+        self.with_services(shell.variables(self.project.test_variables()))
+    }
+
+    /// And with the network, if tests have it.
+    fn with_services(&self, shell: Command) -> Result<Command> {
         let (project, report) = (self.project, shell.scratch.join("report.xml"));
-        let shell = shell.with_chromium().variables(project.test_variables()).variables([("AUTOKNIT_REPORT", report)]);
-        with_services(
-            Command { network: project.settings.runtime.test_network, ..shell },
-            &project.services(),
-            &project.sandbox,
-        )
+        let shell = Command {
+            network: project.settings.runtime.test_network,
+            ..shell.with_chromium().variables([("AUTOKNIT_REPORT", report)])
+        };
+        with_services(shell, &project.services(), &project.sandbox)
     }
 
     async fn run(&self, shell: Command, script: &str) -> Result<CommandOutput> {
-        self.project.sandbox.run(&shell.shell(script)).await
+        self.clone.run(shell, script).await
     }
 
     fn note(&mut self, checked: String) {
-        if !self.trial.checked.contains(&checked) && !checked.ends_with("/activate") {
+        if !self.trial.checked.contains(&checked) {
             self.trial.checked.push(checked);
         }
     }

@@ -24,14 +24,25 @@ const NO_PROGRAM: [&str; 5] =
 impl Newcomer<'_> {
     /// Leaves the clone as it was, but for what is ignored.
     pub(super) async fn follow_the_readme(&mut self) -> Result<Option<Finding>> {
-        let Some(readme) = readme_of(self.files) else { return Ok(None) };
+        let (project, Some(readme)) = (self.project, readme_of(self.files)) else { return Ok(None) };
+        let is_ours = project.store.text_at(self.files, readme) == project.usual_readme(self.files)?;
         for step in std::mem::take(&mut self.readme) {
-            if let Some(finding) = self.follow(&step, readme).await? {
-                // It is the README that is wrong, unless the project's own commands fail too.
-                let file = if finding.file.is_empty() { readme.clone() } else { finding.file };
-                self.tidy()?;
-                return Ok(self.run_the_commands().await?.or(Some(Finding { file, ..finding })));
+            let Some(finding) = self.follow(&step, readme).await? else { continue };
+            // The README's commands never get the user's variables, and no module could mend one of ours.
+            if is_ours || !project.test_variables().is_empty() && step.kind != Kind::Installer {
+                self.trial
+                    .unchecked
+                    .push(format!("{readme}'s `{}`, which failed as it is written", clip(&step.command, 200)));
+                continue;
             }
+            // It is the README that is wrong, unless the project's own commands fail too, or its server crashes.
+            self.tidy()?;
+            let own = match self.set_up_and_build().await? {
+                None => self.test().await?,
+                failure => failure,
+            };
+            let is_a_crash = step.kind == Kind::Server && project.spec.languages.is_source(&finding.file);
+            return Ok(own.or(Some(if is_a_crash { finding } else { Finding { file: readme.clone(), ..finding } })));
         }
         // An example may write files. The project's own commands may not, so they get a run of their own.
         if self.tidy()? {
@@ -43,19 +54,18 @@ impl Newcomer<'_> {
     async fn follow(&mut self, step: &Step, readme: &str) -> Result<Option<Finding>> {
         let (command, from_the_top) = (clip(&step.command, 200), in_folder(&step.folder, &step.command));
         let (what, script) =
-            (format!("in a fresh clone, {readme}'s `{command}`"), format!("{}{}", step.earlier, step.command));
-        // These install what is lacking when they are first used, and so need no step of their own.
-        let fetches = ["uv run ", "cargo ", "go "].iter().any(|start| step.command.starts_with(start));
-        if fetches
-            && step.kind != Kind::Installer
-            && let Some(finding) = self.set_up(Some(&step.command)).await?
-        {
-            return Ok(Some(finding));
+            (format!("in a fresh clone, {readme}'s `{command}`"), |command: &str| format!("{}{command}", step.earlier));
+        let kind = if self.commands.setup.contains(&from_the_top) { Kind::Installer } else { step.kind };
+        if let Some(fetch) = step.fetches_first().filter(|fetch| self.done.insert(in_folder(&step.folder, fetch))) {
+            let output = self.run(self.clone.online(), &script(&fetch)).await?;
+            if !output.succeeded() {
+                self.done.remove(&in_folder(&step.folder, &fetch));
+                return Ok(Some(self.failure(&what, &output)));
+            }
         }
         let is_the_name =
             |word: &str| slug(word) == slug(&self.project.spec.plan.task.name) && !word.contains(['.', '/']);
-        let offline = || self.as_for_tests(self.clone.offline());
-        let output = match step.kind {
+        let shell = match kind {
             _ if self.done.contains(&from_the_top) => return Ok(None),
             Kind::NotRun(why) => {
                 self.trial.unchecked.push(format!("{readme}'s `{command}`, which {why}"));
@@ -64,25 +74,31 @@ impl Newcomer<'_> {
             Kind::Installer
                 if step.command.split(' ').next_back().is_some_and(is_the_name) && !step.command.contains(" --p") =>
             {
-                return Ok(Some(self.finding(&format!("{what} would fetch a stranger's package, as this one is not published. Install it from the clone"), "")));
+                let text = format!(
+                    "{what} would fetch a stranger's package, as this one is not published. Install it from the clone"
+                );
+                return Ok(Some(self.finding(&text, "")));
             }
-            Kind::Installer => self.clone.install(self.clone.online(), &script).await?,
-            Kind::Change => self.run(self.clone.offline(), &script).await?,
-            Kind::Check => self.run(offline()?, &script).await?,
-            Kind::Server | Kind::Example => self.run(Command { timeout: TIME_TO_FAIL, ..offline()? }, &script).await?,
+            Kind::Installer => self.clone.online(),
+            Kind::Change => self.clone.offline(),
+            Kind::Check => self.with_services(self.clone.offline())?,
+            Kind::Server | Kind::Example => {
+                Command { timeout: TIME_TO_FAIL, ..self.with_services(self.clone.offline())? }
+            }
         };
-        let is_running =
-            matches!(step.kind, Kind::Server | Kind::Example) && matches!(output.ending, Ending::TimedOut(_));
+        let output = self.run(shell, &script(&step.command)).await?;
+        let is_running = matches!(kind, Kind::Server | Kind::Example) && matches!(output.ending, Ending::TimedOut(_));
         let lacks_its_program =
             output.ending == Ending::Exited(127) || NO_PROGRAM.iter().any(|sign| output.text.contains(sign));
+        let may_lack_it = self.trial.unchecked.iter().any(|skipped| skipped.contains(" install "));
         if output.succeeded() || is_running {
-            if matches!(step.kind, Kind::Installer | Kind::Check) {
+            if matches!(kind, Kind::Installer | Kind::Check) {
                 self.done.insert(from_the_top.clone());
             }
-            if step.kind != Kind::Change {
+            if kind != Kind::Change {
                 self.note(clip(&from_the_top, 200));
             }
-        } else if step.kind == Kind::Example && !lacks_its_program {
+        } else if kind == Kind::Example && (!lacks_its_program || may_lack_it) {
             self.trial.unchecked.push(format!("{readme}'s example `{command}`, which gave {}", output.ending));
         } else {
             return Ok(Some(self.failure(&what, &output)));

@@ -99,7 +99,7 @@ impl<'a> FreshClone<'a> {
         let (online, offline) = (as_a_newcomers(online), as_a_newcomers(offline));
         let clone = Self { sandbox, tree, online, offline, own_programs, from_caches, place };
         for step in tools.first_steps() {
-            let output = clone.install(clone.online(), &step).await?;
+            let output = clone.run(clone.online(), &step).await?;
             if !output.succeeded() {
                 let cause = format!("the tools for a fresh clone could not be set up: {}", output.summary());
                 return Err(Exit::NotReady.because(cause, "Run `autoknit doctor`."));
@@ -133,10 +133,10 @@ impl<'a> FreshClone<'a> {
         Command { cwd: folder.into(), writable: vec![folder.into()], ..command }
     }
 
-    /// Runs an installer. No module is to blame if the registry is out of reach and the caches are not enough.
-    pub async fn install(&self, shell: Command, script: &str) -> Result<CommandOutput> {
+    /// No module is to blame if an installer's registry is out of reach and the caches are not enough.
+    pub async fn run(&self, shell: Command, script: &str) -> Result<CommandOutput> {
         let output = self.sandbox.run(&shell.clone().shell(script)).await?;
-        if output.succeeded() || !is_network_fault(&output.text) {
+        if output.succeeded() || shell.registries.is_empty() || !is_network_fault(&output.text) {
             return Ok(output);
         }
         let again = self.sandbox.run(&shell.variables(self.from_caches.clone()).shell(script)).await?;
@@ -153,7 +153,7 @@ impl<'a> FreshClone<'a> {
     }
 }
 
-pub fn is_network_fault(said: &str) -> bool {
+fn is_network_fault(said: &str) -> bool {
     NETWORK_FAULTS.iter().any(|words| said.contains(words))
 }
 

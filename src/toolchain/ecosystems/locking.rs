@@ -46,7 +46,7 @@ pub async fn lock(
         clone.online().variables([("npm_config_package_lock_only", "true"), ("npm_config_ignore_scripts", "true")]);
     let run = async |scripts: &[String]| {
         for script in scripts {
-            let output = clone.install(shell.clone(), script).await?;
+            let output = clone.run(shell.clone(), script).await?;
             if !output.succeeded() {
                 let said = clip(clone.readable(&output.text).trim(), MAX_ERROR_BYTES);
                 return anyhow::Ok(Err(format!("`{}` failed, with {}\n{said}", clip(script, 300), output.ending)));

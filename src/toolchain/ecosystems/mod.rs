@@ -32,7 +32,7 @@ use async_trait::async_trait;
 pub use adding::{is_listed, without_version};
 pub use file_kinds::{is_lock, is_manifest, is_setting, is_shipped, language_of_manifest};
 pub use folder::ProjectFolder;
-pub use fresh_clone::{FreshClone, is_network_fault};
+pub use fresh_clone::FreshClone;
 pub use locking::{Locked, lock};
 pub use prepared::{PreparedRepository, SetupRequest};
 pub use roots::{ProjectRoot, all_roots, enclosing, find_roots};

@@ -8,7 +8,10 @@ use crate::util::text::{file_name, resolved};
 const MAX_STEPS: usize = 60;
 const SHELLS: [&str; 6] = ["sh", "bash", "shell", "zsh", "console", "terminal"];
 const MANAGERS: [&str; 11] = ["pip", "pip3", "uv", "poetry", "npm", "pnpm", "yarn", "cargo", "go", "mvn", "gradle"];
-const FETCHING: [&str; 10] = ["install", "i", "ci", "sync", "lock", "add", "link", "fetch", "download", "get"];
+/// Options whose value is no part of what a command does.
+const WITH_VALUE: [&str; 8] = ["--prefix", "-C", "-w", "--workspace", "--directory", "--project", "--extra", "--group"];
+const FETCHING: [&str; 13] =
+    ["setup", "bootstrap", "deps", "install", "i", "ci", "sync", "lock", "add", "link", "fetch", "download", "get"];
 const CHECKERS: [&str; 9] = ["pytest", "unittest", "ruff", "mypy", "black", "tsc", "eslint", "vitest", "make"];
 const SERVERS: [&str; 9] = ["dev", "start", "serve", "preview", "watch", "runserver", "uvicorn", "gunicorn", "flask"];
 /// They need a machine, an account or a server of the reader's own.
@@ -43,6 +46,29 @@ pub struct Step {
     pub folder: String,
     /// A script that leaves a new shell as the reader's is.
     pub earlier: String,
+}
+
+impl Step {
+    /// Some commands download what they lack as they start. This does the same apart, so that they need no network.
+    pub fn fetches_first(&self) -> Option<String> {
+        let words: Vec<&str> = self.command.split(' ').skip_while(|word| word.contains('=')).collect();
+        match words[..] {
+            _ if matches!(self.kind, Kind::Installer | Kind::NotRun(_)) => None,
+            ["cargo", ..] => Some("cargo fetch".into()),
+            ["go", ..] => Some("go mod download".into()),
+            ["uv", "run", ..] => {
+                let named = words
+                    .windows(2)
+                    .filter(|pair| ["--extra", "--group", "--project", "--directory"].contains(&pair[0]));
+                let all = words.iter().filter(|word| word.starts_with("--all-")).map(|word| format!(" {word}"));
+                Some(format!(
+                    "uv sync --inexact{}",
+                    named.map(|pair| format!(" {}", pair.join(" "))).chain(all).collect::<String>()
+                ))
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -133,13 +159,24 @@ fn lines_of(block: &str) -> Vec<String> {
             rest.by_ref().take_while(|line| line.trim() != end).for_each(|line| command += &format!("\n{line}"));
             command += &format!("\n{end}");
         }
+        while !is_balanced(&command)
+            && !command.starts_with('#')
+            && !command.contains("<<")
+            && let Some(more) = rest.next()
+        {
+            command += &format!("\n{more}");
+        }
         lines.extend(Some(command).filter(|command| !command.is_empty() && !command.starts_with('#')));
     }
     lines
 }
 
 fn is_balanced(code: &str) -> bool {
-    ['"', '\''].iter().all(|quote| code.matches(*quote).count().is_multiple_of(2))
+    let mut open = None;
+    for c in code.replace("\\\"", "").chars().filter(|c| ['"', '\''].contains(c)) {
+        open = if open == Some(c) { None } else { open.or(Some(c)) };
+    }
+    open.is_none()
 }
 
 fn parts_of(line: &str) -> Vec<&str> {
@@ -154,13 +191,16 @@ fn kind_of(command: &str) -> Kind {
     while let ["uv" | "poetry", "run", ..] | ["python" | "python3", "-m", ..] = words[..] {
         words.drain(..2);
     }
+    while let Some(at) = words.iter().position(|word| WITH_VALUE.contains(word)) {
+        words.drain(at..words.len().min(at + 2));
+    }
     words.retain(|word| *word != "npx" && !word.starts_with("--"));
     let (program, verbs) = (words.first().copied().unwrap_or_default(), words.iter().skip(1).take(2));
     let says = |wanted: &[&str]| verbs.clone().any(|verb| verb.split(':').any(|part| wanted.contains(&part)));
     let is_blank = |word: &&str| {
         word.contains('…')
             || *word == "..."
-            || word.starts_with('[')
+            || word.starts_with('[') && word.trim_matches('[').len() > 1
             || word.contains("path/to")
             || word.contains('<') && word.contains('>')
     };
@@ -171,13 +211,17 @@ fn kind_of(command: &str) -> Kind {
         }
         _ if ELSEWHERE.contains(&program)
             || words.contains(&"publish")
-            || program == "playwright" && says(&["install"]) =>
+            || first_line.contains("playwright install") =>
         {
             Kind::NotRun("needs more than the clone")
         }
         _ if first_line.contains('\\') && first_line.contains("activate") => Kind::NotRun("is for Windows"),
         "" | "export" | "source" | "." | "cd" => Kind::Change,
         "cargo" | "go" if says(&["run"]) => Kind::Example,
+        "make" if says(&["run"]) || says(&SERVERS) => Kind::Server,
+        _ if all.contains(&"--watch") => Kind::Server,
+        "make" if says(&FETCHING) => Kind::Installer,
+        "uv" | "poetry" if says(&["build"]) => Kind::Installer,
         _ if MANAGERS.contains(&program) && (says(&FETCHING) || words.len() == 1) => Kind::Installer,
         _ if SERVERS.contains(&program) || (MANAGERS.contains(&program) || says(&["manage.py"])) && says(&SERVERS) => {
             Kind::Server
@@ -218,6 +262,12 @@ mod tests {
     }
 
     #[test]
+    fn a_quote_may_span_lines() {
+        let steps = read("```sh\ncurl -d '{\n  \"title\": \"x\"\n}' localhost\nshop say \"it's\"\nshop list\n```");
+        assert_eq!(Vec::from_iter(steps.iter().map(|step| step.1.lines().count())), [3, 1, 1]);
+    }
+
+    #[test]
     fn only_installers_get_the_network() {
         for (command, kind) in [
             (".venv/bin/python -m pip install -e '.[dev]'", Kind::Installer),
@@ -226,6 +276,9 @@ mod tests {
             ("DEBUG=1 uv run python manage.py runserver", Kind::Server),
             ("uv run python manage.py createsuperuser", Kind::Example),
             ("go run ./cmd/shop get", Kind::Example),
+            ("npm --prefix web run dev", Kind::Server),
+            ("uv run --extra dev pytest", Kind::Check),
+            ("make install", Kind::Installer),
             ("python3 -m venv .venv", Kind::Check),
             ("shop import <file>", Kind::NotRun("has a blank to fill in")),
             ("export DATABASE_URL=postgres://me@db/shop", Kind::NotRun("names a server of the reader's")),

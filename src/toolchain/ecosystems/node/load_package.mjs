@@ -7,7 +7,8 @@ import { pathToFileURL } from "node:url";
 const name = process.argv.pop() ?? "";
 const folder = path.resolve("node_modules", name);
 const manifest = JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8"));
-const hasEntry = manifest.exports ? !Object.hasOwn(manifest.exports, "./*") : manifest.main;
+const paths = Object.keys(manifest.exports ?? {}).filter((key) => key.startsWith("."));
+const hasEntry = manifest.exports ? paths.length === 0 || paths.includes(".") : manifest.main;
 
 const shipped = manifest.files ? fs.readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
 const files = shipped

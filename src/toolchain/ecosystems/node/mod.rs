@@ -18,7 +18,7 @@ use crate::git::Folder;
 use crate::journal::NewPackage;
 use crate::sandbox::{Environment, Registry};
 use crate::syntax::FileNaming;
-use crate::syntax::typescript::{TypeScriptSyntax, package_of};
+use crate::syntax::typescript::{TypeScriptSyntax, is_typescript, package_of};
 use crate::toolchain::Installer;
 use crate::toolchain::installer::env_vars;
 use crate::toolchain::node::installer::Npm;
@@ -231,10 +231,15 @@ impl Ecosystem for Node {
             _ if has_npm_lock(project) => "npm install",
             _ => "npm install --no-package-lock",
         };
-        Ok(in_folder(
-            member,
-            &format!("{add}{} {}", if package.is_dev { " -D" } else { "" }, shell_word(&package.name)),
-        ))
+        // Unless told, npm leaves a development package where it is.
+        let list = if package.is_dev {
+            " -D"
+        } else if manager.name == "yarn" {
+            ""
+        } else {
+            " -P"
+        };
+        Ok(in_folder(member, &format!("{add}{list} {}", shell_word(&package.name))))
     }
 
     async fn tools(&self, request: &ToolRequest) -> Result<SetupTools> {
@@ -291,9 +296,12 @@ impl Ecosystem for Node {
     fn undeclared(&self, top: ProjectFolder, homes: &[Folder], file: &str, import: &str) -> Option<String> {
         let name = package_of(import);
         let folders: Vec<&str> = folders_around(file).collect();
+        // A build may bundle a development package, and types are gone at run time.
+        let is_built = is_typescript(file) || folders.iter().any(|folder| has_script(top.at(folder), "build"));
+        let counts = |key: &str| key.to_lowercase().ends_with("dependencies") && (is_built || key != "devDependencies");
         let lists_it = |folder: &&str| {
             let manifest = top.at(folder).data("package.json");
-            let mut lists = entries(&manifest).filter(|(key, _)| key.to_lowercase().ends_with("dependencies"));
+            let mut lists = entries(&manifest).filter(|(key, _)| counts(key));
             manifest["name"] == name
                 || lists.any(|(_, list)| !list[name].is_null() || !list[format!("@types/{name}")].is_null())
         };

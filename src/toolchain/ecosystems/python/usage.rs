@@ -7,9 +7,10 @@ use super::installing::{self, FOR_DEVELOPERS, Manager, requirements_files};
 use crate::sandbox::pip_has_own_index;
 use crate::syntax::Languages;
 use crate::toolchain::ecosystems::folder::{entries, texts};
+use crate::toolchain::ecosystems::roots::folders_around;
 use crate::toolchain::ecosystems::usage::{Distribution, InstalledProgram, Usage};
 use crate::toolchain::ecosystems::{FoundCommands, ProjectFolder, is_shipped, shell_word};
-use crate::util::text::{file_name, folder, words};
+use crate::util::text::{file_name, folder, joined, words};
 
 const NO_COMMAND: &str = "is installed as no command. It needs `def main()` with no required argument, called under \
                           `if __name__ == \"__main__\":`, and pyproject.toml's `[project.scripts]` must name it";
@@ -27,7 +28,7 @@ pub fn of(project: ProjectFolder) -> Usage {
     let (starter, setup) = match installing::manager(project) {
         Manager::Uv => ("uv run ", vec![format!("uv sync{}", options.collect::<String>())]),
         Manager::Poetry => ("poetry run ", vec!["poetry install --all-extras".into()]),
-        Manager::Pip => ("", with_pip(project, &manifest, &tools)),
+        Manager::Pip => (".venv/bin/", with_pip(project, &manifest, &tools)),
     };
     let started = |steps: &[String]| steps.iter().map(|step| format!("{starter}{step}")).collect::<Vec<_>>();
     // pytest fails where it finds no test.
@@ -102,8 +103,8 @@ fn with_pip(project: ProjectFolder, manifest: &Value, tools: &[String]) -> Vec<S
         |tool: &&str| !listed.contains(tool) && for_developers.iter().all(|known| !known.starts_with(tool));
     arguments
         .extend(tools.iter().map(String::as_str).filter(is_unlisted).chain(for_developers.clone()).map(shell_word));
-    let install = (!arguments.is_empty()).then(|| format!("pip install {}", arguments.join(" ")));
-    ["python3 -m venv .venv".into(), ". .venv/bin/activate".into()].into_iter().chain(install).collect()
+    let install = (!arguments.is_empty()).then(|| format!(".venv/bin/pip install {}", arguments.join(" ")));
+    ["python3 -m venv .venv".into()].into_iter().chain(install).collect()
 }
 
 fn distribution(project: ProjectFolder, manifest: &Value, starter: &str) -> Distribution {
@@ -121,7 +122,15 @@ fn distribution(project: ProjectFolder, manifest: &Value, starter: &str) -> Dist
     let (mains, files): (Vec<&str>, Vec<&str>) =
         project.paths().filter(is_code).partition(|path| file_name(path) == "__main__.py");
     let module = |path: &&str| {
-        path.trim_start_matches("src/").trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".")
+        // A package starts at its outermost `__init__.py`.
+        let outermost =
+            folders_around(path).find(|place| !place.is_empty() && project.has(&joined(place, "__init__.py")));
+        let above = if has_src { "src" } else { outermost.filter(|_| is_package).map_or("", folder) };
+        path[above.len()..]
+            .trim_start_matches('/')
+            .trim_end_matches(".py")
+            .trim_end_matches("/__init__")
+            .replace('/', ".")
     };
     let modules: Vec<String> =
         files.iter().map(module).filter(|name| name.split('.').all(|part| words(part).eq([part]))).collect();
