@@ -58,6 +58,7 @@ pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
         json!({
             "module": *module,
             "files": own.keys().take(100).collect::<Vec<_>>(),
+            "notes": project.spec.notes_for_auditor(&module),
             "guidance": state.guidance.texts,
             "groups": groups(&judged, is_whole, &evidence),
             "diff": has_untested.then(|| diff(project, &module, &own)).transpose()?,
@@ -71,7 +72,12 @@ pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
             "foreign_reads": state.trespasses.foreign_reads,
         }),
     )?;
-    let files = project.upstream_files(id)?.into_iter().chain(own).collect();
+    let files = project
+        .upstream_files(id)?
+        .into_iter()
+        .chain(own)
+        .chain(project.spec.attached_files(&project.store)?)
+        .collect();
     let again = &format!("Answer with only the JSON verdict, covering {}.", items.join(", "));
     let question = Question { module: Some(id), profile: profile(&project.settings), prompt, files, again };
     Ok(match question.ask(project, pool, |answer| verdict::read(answer, &items)).await? {

@@ -88,7 +88,7 @@ pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &Modul
     let (module, state) = (project.module(id), project.state(id));
     let own = project.files_of(state.commit.as_slice())?;
     let items = module.acceptance.iter().map(|item| format!("\n- {}", item.text));
-    let prd = format!("{}\n{}", project.spec.common_requirements, project.spec.prd.quote(&module.covers));
+    let prd = format!("{}\n{}", project.spec.common_requirements, project.spec.requirements(&module));
     // What has landed has been scored, unless the team came later.
     let (verb, before) = match &state.landed {
         Some(landed) if !state.review.scores.is_empty() => ("Revise", project.store.files(landed)?),

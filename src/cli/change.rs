@@ -1,23 +1,33 @@
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::options::{RepoFlag, RunFlags, TaskDirArg, sentence};
 use super::output::Output;
-use super::{forecast, run};
-use crate::engine::Engine;
+use super::specification::{self, PrdFlag};
+use super::{forecast, question, run};
+use crate::engine::{self, Engine};
+use crate::spec::{Origin, Plan, is_document_name};
 use crate::util::error::Exit;
 use crate::util::text::command_for;
 
-/// Change what was built, or an existing repository, from one sentence
+/// Change what was built, or an existing repository, from a sentence, a specification or an issue
 ///
 /// The planner amends task.yaml, and the blast radius is shown before any executor starts. Only the affected modules
 /// are reworked. Earlier tests must go on passing as they are, unless the change names them.
 #[derive(clap::Args)]
 pub struct ChangeArgs {
-    /// What to change, such as "add --dry-run to export"
-    request: String,
+    /// What to change: a sentence such as "add --dry-run to export", a file, a folder, or - for standard input
+    #[arg(required_unless_present_any = ["prd", "issue"])]
+    request: Option<String>,
+    /// The task directory [default: .]
+    dir: Option<PathBuf>,
     #[command(flatten)]
-    place: TaskDirArg,
+    prd: PrdFlag,
+    /// In place of REQUEST: a GitHub or GitLab issue, read with your gh or glab
+    #[arg(long, value_name = "N|URL", conflicts_with = "prd")]
+    issue: Option<String>,
     /// Amend the plan and show the blast radius. `autoknit run` then builds it
     #[arg(long)]
     plan_only: bool,
@@ -27,19 +37,62 @@ pub struct ChangeArgs {
     flags: RunFlags,
 }
 
+impl ChangeArgs {
+    /// When a flag gives the request, the first argument is the directory.
+    fn place(&self) -> Result<TaskDirArg> {
+        let is_given_by_a_flag = self.issue.is_some() || !self.prd.prd.is_empty();
+        let dir = match (&self.request, &self.dir) {
+            (Some(_), Some(_)) if is_given_by_a_flag => {
+                return Err(Exit::BadInput
+                    .because("the change is given twice", "With --issue or --prd, give only the task directory."));
+            }
+            (Some(first), None) if is_given_by_a_flag => first.into(),
+            (_, Some(dir)) if dir.is_file() => {
+                let cause = format!("{} is a file, and no task directory", dir.display());
+                return Err(Exit::BadInput.because(cause, "Give several files as `--prd A --prd B`."));
+            }
+            (_, dir) => dir.clone().unwrap_or(".".into()),
+        };
+        Ok(TaskDirArg { dir })
+    }
+
+    async fn origin(&self, place: &TaskDirArg, engine: &Engine) -> Result<Origin> {
+        if let Some(issue) = &self.issue {
+            let planned = || place.open().ok().and_then(|dir| Plan::read(&dir).ok()?.task.repository(&dir));
+            let repository = self.repo.repo.clone().or_else(planned).filter(|path| path.is_dir());
+            return engine.read_issue(issue, &repository.unwrap_or(".".into())).await;
+        }
+        if let Some(origin) = self.prd.origin()? {
+            return Ok(origin);
+        }
+        let request = self.request.as_deref().unwrap_or_default();
+        // A mistyped file's name must not be built as if it were a sentence.
+        let is_a_name =
+            !request.contains(char::is_whitespace) && (request.ends_with('/') || is_document_name(request.as_ref()));
+        if request == "-" || is_a_name || Path::new(request).exists() {
+            return specification::origin(&[request.into()]);
+        }
+        Ok(Origin::Text { text: sentence(request, "a change")?.to_owned(), folder: Some(".".into()) })
+    }
+}
+
 pub async fn run(args: &ChangeArgs, engine: &Engine, output: Output) -> Result<Exit> {
-    let request = sentence(&args.request, "a change")?;
+    let place = args.place()?;
+    let origin = args.origin(&place, engine).await?;
     let dir = match &args.repo.repo {
-        Some(repository) => engine.task_for_change(&args.place.dir, repository, request)?,
-        None => args.place.open()?,
+        Some(repository) => engine.task_for_change(&place.dir, repository, &origin)?,
+        None => place.open()?,
     };
-    let shown = args.place.shown(&dir);
+    let shown = place.shown(&dir);
     let mut task = engine.open(dir, args.flags.flags())?;
     if !args.plan_only {
-        return run::show(task.change(request).await?, &shown, output);
+        return run::show(task.change(origin).await?, &shown, output);
     }
-    let change = task.plan_change(request).await?;
+    let change = task.plan_change(origin).await?;
+    let questions = engine::questions(&task.dir);
     let next = format!("Build it with `{}`.", command_for("run", &shown));
-    output.result(&json!({"task_dir": task.dir.root(), "change": change}), || forecast::describe(&change) + &next)?;
+    output.result(&json!({"task_dir": task.dir.root(), "change": change, "questions": questions}), || {
+        forecast::describe(&change) + &question::assumptions(&questions, &shown) + &next
+    })?;
     Ok(Exit::Done)
 }

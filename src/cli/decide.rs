@@ -3,20 +3,23 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::options::TaskDirArg;
+use super::options::{TaskDirArg, sentence};
 use super::output::Output;
-use super::question::{can_ask, confirm, question};
+use super::question::{ask_about, assumptions, can_ask, confirm, question};
 use super::status;
 use crate::engine;
 use crate::journal::{Answer, CHOICES, Choice, Snapshot, Status};
+use crate::spec::AskedQuestion;
 use crate::util::error::Exit;
+use crate::util::task_dir::TaskDir;
 use crate::util::text::command_for;
 
 /// List what waits for a person, and answer it, during a run or after it
 ///
 /// With no flags on a terminal, it asks. B and D also work on a module that is done, to have it reworked.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("answer").args(["choice", "tick", "approve"]))]
+#[command(group = clap::ArgGroup::new("answer").args(["choice", "tick", "approve", "question"]))]
+#[command(group = clap::ArgGroup::new("worded").args(["choice", "question"]))]
 pub struct DecideArgs {
     #[command(flatten)]
     place: TaskDirArg,
@@ -26,9 +29,12 @@ pub struct DecideArgs {
     /// A abandon, B change approach, C pause, D custom
     #[arg(short, long, value_name = "A|B|C|D", value_parser = Choice::parse)]
     choice: Option<Choice>,
-    /// For B and D: what the executor and the auditor are told
-    #[arg(short, long, requires = "choice")]
+    /// For B and D: what the executor and the auditor are told. For --question: your answer
+    #[arg(short, long, requires = "worded")]
     text: Option<String>,
+    /// Answer one of the plan's questions, such as Q1. Without --text, accept its assumption
+    #[arg(short, long, value_name = "ID", conflicts_with = "module")]
+    question: Option<String>,
     /// Tick off a manual acceptance item, such as A3
     #[arg(long, value_name = "ITEM")]
     tick: Option<String>,
@@ -39,21 +45,44 @@ pub struct DecideArgs {
 
 pub fn run(args: &DecideArgs, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
-    let snapshot = engine::status(&dir)?;
+    if let Some(id) = &args.question {
+        let text = args.text.as_deref().map(|text| sentence(text, "an answer")).transpose()?;
+        let is_news = engine::answer_question(&dir, id, text.unwrap_or_default())?;
+        output.result(&json!({"recorded": 1}), || receipt(is_news, &args.place.dir))?;
+        return Ok(Exit::Done);
+    }
+    let (snapshot, questions) = (engine::status(&dir)?, engine::questions(&dir));
     let module = args.module.as_deref();
     let answers = match (args.choice, &args.tick) {
         (Some(choice), _) => vec![Answer::decision(&snapshot, module, choice, args.text.as_deref())?],
         (_, Some(item)) => vec![Answer::tick(&snapshot, module, item)?],
         _ if args.approve => vec![Answer::approval(&snapshot)?],
-        _ if can_ask(output) => ask(&snapshot, &args.place.dir, output)?,
-        _ => return list(&snapshot, &args.place.dir, output),
+        _ if can_ask(output) => {
+            ask_questions(&dir, &questions, &args.place.dir, output)?;
+            ask(&snapshot, &args.place.dir, output)?
+        }
+        _ => return list(&snapshot, &questions, &args.place.dir, output),
     };
     let receipt = engine::decide(&dir, &answers, &command_for("run", &args.place.dir))?;
     output.result(&json!({"recorded": answers.len()}), || receipt.detail)?;
     Ok(Exit::Done)
 }
 
-fn list(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Exit> {
+fn receipt(is_news: bool, dir: &Path) -> String {
+    let then = format!(" `{}` brings the plan and the code into line with it.", command_for("run", dir));
+    "Your answer is in task.yaml.".to_owned() + if is_news { &then } else { "" }
+}
+
+fn ask_questions(dir: &TaskDir, questions: &[AskedQuestion], shown: &Path, output: Output) -> Result<()> {
+    for asked in questions.iter().filter(|asked| asked.answer.is_none()) {
+        if let Some(text) = ask_about(asked)? {
+            output.note(&receipt(engine::answer_question(dir, &asked.id, &text)?, shown));
+        }
+    }
+    Ok(())
+}
+
+fn list(snapshot: &Snapshot, questions: &[AskedQuestion], dir: &Path, output: Output) -> Result<Exit> {
     let decisions: Vec<_> = (snapshot.pending())
         .map(|(module, problem)| json!({"module": module.id, "name": module.name, "state": module.state, "cause": problem.cause, "reason": problem.reason}))
         .collect();
@@ -63,7 +92,7 @@ fn list(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Exit> {
         .collect();
     let decide = command_for("decide", dir);
     let needs_approval = snapshot.status == Status::NeedsConfirmation;
-    output.result(&json!({"decisions": decisions, "manual_items": items, "needs_approval": needs_approval}), || {
+    output.result(&json!({"decisions": decisions, "manual_items": items, "needs_approval": needs_approval, "questions": questions}), || {
         let mut text = status::pending(snapshot, dir);
         if !decisions.is_empty() {
             text += &format!("\nAnswer with `{decide} --module ID --choice X [--text …]`:\n{CHOICES}.\n");
@@ -71,6 +100,7 @@ fn list(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Exit> {
         if needs_approval {
             text += &format!("\nThe merged result waits for `{decide} --approve`.");
         }
+        text += &assumptions(questions, dir);
         if text.is_empty() { "Nothing is waiting for you.".into() } else { text.trim_start().to_owned() }
     })?;
     Ok(Exit::Done)

@@ -21,10 +21,12 @@ mod progress;
 mod question;
 #[cfg(test)]
 mod reference;
+mod revise;
 mod run;
 mod schema;
 mod signals;
 mod skill;
+mod specification;
 mod status;
 mod summary;
 mod token;
@@ -77,6 +79,7 @@ enum CliCommand {
     #[command(alias = "planonly")]
     PlanOnly(plan_only::PlanOnlyArgs),
     Summary(summary::SummaryArgs),
+    Revise(revise::ReviseArgs),
     #[command(alias = "exec")]
     Run(run::RunArgs),
     Change(change::ChangeArgs),
@@ -151,6 +154,7 @@ fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {
         Some(CliCommand::PlanOnly(args)) => {
             with_engine(output, async |engine| plan_only::run(&args, engine, output).await)
         }
+        Some(CliCommand::Revise(args)) => with_engine(output, async |engine| revise::run(&args, engine, output).await),
         Some(CliCommand::Run(args)) => with_engine(output, async |engine| run::run(&args, engine, output).await),
         Some(CliCommand::Change(args)) => with_engine(output, async |engine| change::run(&args, engine, output).await),
         Some(CliCommand::Merge(args)) => with_engine(output, async |engine| merge::run(&args, engine, output).await),
@@ -174,5 +178,6 @@ fn with_engine(output: Output, command: impl AsyncFnOnce(&Engine) -> Result<Exit
     let workers = crate::scheduler::cores().min(8);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let engine = Engine::new(std::env::current_exe()?).with_listener(Arc::new(Printer::new(output)));
+    let engine = if question::can_ask(output) { engine.with_interviewer(Arc::new(question::Terminal)) } else { engine };
     runtime.block_on(async { anchor::while_in_place(command(&engine.with_interrupt(signals::watch()?))).await })
 }

@@ -1,12 +1,13 @@
 //! Arguments that commands share.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::config::{Flags, LastingFlags};
 use crate::engine::Engine;
+use crate::spec::Origin;
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
 
@@ -26,7 +27,7 @@ impl TaskDirArg {
     }
 
     /// The same, tied to the repository if one is given.
-    pub fn open_in(&self, engine: &Engine, repo: &RepoFlag, prd: Option<&Path>) -> Result<TaskDir> {
+    pub fn open_in(&self, engine: &Engine, repo: &RepoFlag, prd: Option<&Origin>) -> Result<TaskDir> {
         match &repo.repo {
             Some(repository) => engine.task_in_repository(&self.dir, repository, prd),
             None => self.open(),

@@ -134,3 +134,8 @@ pub fn lists(lists: &[(&str, &dyn Entries)]) -> String {
     };
     lists.iter().filter_map(line).collect()
 }
+
+/// Nothing, if there are no lines to go under the heading.
+pub fn section(heading: &str, lines: &str) -> String {
+    if lines.is_empty() { String::new() } else { format!("\n{heading}\n{lines}") }
+}

@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use super::live_rows::LiveRows;
 use super::output::{Output, indented, lists};
-use super::{forecast, journal_lines, summary};
+use super::{forecast, journal_lines, specification, summary};
 use crate::agent::dsh::install::PINNED_VERSION;
 use crate::engine::{Listener, Progress};
 use crate::harness::analysis::ProjectAnalysis;
+use crate::journal::name;
 use crate::util::text::{count, thousands};
 
 /// The command line's listener.
@@ -74,7 +75,20 @@ fn describe(progress: &Progress) -> Option<String> {
             format!("Installing dsh {PINNED_VERSION} under {}…", crate::config::home().display())
         }
         Progress::Planning(route) => format!("Planning with {}…", route.label()),
-        Progress::Planned(planned) => summary::describe(planned),
+        Progress::SourcesRead(files) => specification::describe(files, &Default::default()).trim_start().to_owned(),
+        Progress::PicturesUnseen(number, role, route) => {
+            let (pictures, role) = (count(*number, "picture"), name(role));
+            match route.can_see() {
+                true => format!("note: the {role} is not shown the last {pictures}, since one request takes no more"),
+                false => format!(
+                    "note: the {role}, {}, cannot see, so it works without {pictures}. Describe them in the PRD, or choose a model that can",
+                    route.label()
+                ),
+            }
+        }
+        Progress::Mended(note) => format!("Mended in the plan: {note}."),
+        Progress::Planned(planned) => summary::describe(planned, None),
+        Progress::AnswersChanged => "An answer differs from what the plan assumed.".into(),
         Progress::PrdChanged => "The PRD has changed.".into(),
         Progress::Amended("") => "task.yaml needs no edit.\n".into(),
         Progress::Amended(lines) => {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::options::{RepoFlag, RunFlags, TaskDirArg};
 use super::output::Output;
-use super::{forecast, harness, status};
+use super::{forecast, harness, question, status};
 use crate::engine::{BuildOutcome, Engine};
 use crate::harness::run::TeamTask;
 use crate::journal::{Journal, Status};
@@ -41,9 +41,14 @@ pub async fn run(args: &RunArgs, engine: &Engine, output: Output) -> Result<Exit
 }
 
 pub fn show(outcome: BuildOutcome, shown_dir: &Path, output: Output) -> Result<Exit> {
-    let BuildOutcome { exit, snapshot, change, overdue_proposals } = outcome;
+    let BuildOutcome { exit, snapshot, change, questions, overdue_proposals } = outcome;
     let comparison = change.as_ref().map(forecast::beside_actual).unwrap_or_default();
     let reminder = harness::run::reminder(overdue_proposals);
-    output.result(&snapshot, || format!("{comparison}\n{}\n{reminder}", status::describe(&snapshot, shown_dir)))?;
+    let assumptions = question::assumptions(&questions, shown_dir);
+    let mut result = serde_json::to_value(&snapshot)?;
+    result["questions"] = serde_json::to_value(questions)?;
+    output.result(&result, || {
+        format!("{comparison}\n{}\n{assumptions}{reminder}", status::describe(&snapshot, shown_dir))
+    })?;
     Ok(exit)
 }

@@ -10,6 +10,7 @@ use crate::journal::{Change, Snapshot};
 use crate::project::Project;
 use crate::sandbox::keep_awake;
 use crate::scheduler::{self, Modules, Work};
+use crate::spec::{AskedQuestion, Origin};
 use crate::util::error::Exit;
 
 /// How a build ended.
@@ -18,6 +19,8 @@ pub struct BuildOutcome {
     pub snapshot: Snapshot,
     /// The change that this build began or finished, if any.
     pub change: Option<Change>,
+    /// The plan's. Those without an answer were built on their assumptions.
+    pub questions: Vec<AskedQuestion>,
     /// How many proposals of the project's team have long been waiting.
     pub overdue_proposals: usize,
 }
@@ -40,8 +43,13 @@ impl Task {
         if let Some(request) = request {
             let summary = self.make_plan(request).await?;
             self.engine.publish(Progress::Planned(&summary));
-        } else if is_behind {
-            self.follow_the_prd().await?;
+        } else {
+            if pool.journal.view(|state| state.modules.is_empty()) {
+                self.ask_open_questions().await?;
+            }
+            if self.is_behind_its_prd()? {
+                self.follow_the_prd().await?;
+            }
         }
         let spec = self.spec()?;
         spec.packages.iter().try_for_each(|package| package.toolchain.require_program())?;
@@ -58,13 +66,14 @@ impl Task {
         Ok(BuildOutcome {
             exit,
             change: snapshot.change.clone().filter(|change| Some(change) != earlier_change.as_ref()),
+            questions: self.plan()?.asked_questions(),
             overdue_proposals: harness.map_or(0, |harness| learning::overdue(&harness, &self.settings)),
             snapshot,
         })
     }
 
     /// Plans a change and builds it.
-    pub async fn change(mut self, request: &str) -> Result<BuildOutcome> {
+    pub async fn change(mut self, request: impl Into<Origin>) -> Result<BuildOutcome> {
         let change = self.plan_change(request).await?;
         self.engine.publish(Progress::Forecast(&change));
         self.build().await

@@ -9,20 +9,25 @@ use crate::config::{self, Flags};
 use crate::git::UserRepository;
 use crate::journal::Journal;
 use crate::planner::{PlanRequest, Summary};
-use crate::spec::{Plan, Prd};
+use crate::spec::{Origin, Plan, Prd};
 use crate::util::error::Exit;
-use crate::util::fs::write_atomic;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::{command_for, fingerprint, slug};
 
 impl Engine {
-    /// Makes a task directory at `path`, and plans the request there.
-    pub async fn create_task(&self, path: &Path, mut request: PlanRequest, flags: Flags) -> Result<Summary> {
+    /// Makes a task directory at `path`, and plans the specification there.
+    pub async fn create_task(
+        &self,
+        path: &Path,
+        origin: &Origin,
+        [name, owner]: [Option<String>; 2],
+        flags: Flags,
+    ) -> Result<Summary> {
+        let prd = origin.read(None)?;
         // What an earlier, failed attempt left is no obstacle.
         let is_ours = |entry: std::fs::DirEntry| {
             entry.file_name() == ".autoknit"
-                || entry.file_name() == "PRD.md"
-                    && Prd::read(&entry.path()).is_ok_and(|old| old.text == request.prd.text)
+                || entry.file_name() == "PRD.md" && Prd::read(&entry.path()).is_ok_and(|old| old.text == prd.text)
         };
         if path.exists() && !path.read_dir().is_ok_and(|entries| entries.flatten().all(is_ours)) {
             let cause = format!("{} already exists", path.display());
@@ -30,7 +35,7 @@ impl Engine {
         }
         std::fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))?;
         let dir = TaskDir::open(path)?;
-        request.prd_path = Prd::find(&dir).unwrap_or(request.prd_path);
+        let request = PlanRequest { name, owner, ..PlanRequest::new(prd.for_a_new_task(&dir, origin)) };
         let planned = async { self.open(dir, flags)?.make_plan(request).await }.await;
         // Succeeds only if nothing was written.
         let _ = std::fs::remove_dir(path);
@@ -38,24 +43,30 @@ impl Engine {
     }
 
     /// Ties the task at `path` to a repository. A PRD at the top of the checkout gets a task directory under the home.
-    pub fn task_in_repository(&self, path: &Path, repository: &Path, prd: Option<&Path>) -> Result<TaskDir> {
+    pub fn task_in_repository(&self, path: &Path, repository: &Path, prd: Option<&Origin>) -> Result<TaskDir> {
         let (dir, repository) = (TaskDir::open(path)?, UserRepository::open(repository)?);
         if ![&repository.root, &repository.folder].iter().any(|top| dir.root() == *top) || dir.plan().exists() {
             return self.link(dir, &repository);
         }
-        let source = Prd::locate(&dir, prd)?;
+        let found = || Prd::find(&dir).map(|path| Origin::Paths(vec![path])).ok_or_else(|| Prd::missing(&dir));
+        let origin = prd.cloned().map_or_else(found, Ok)?.seen_from(&dir);
+        let source = match &origin {
+            Origin::Paths(paths) => paths.iter().map(|path| path.display().to_string()).collect(),
+            _ => origin.label(),
+        };
         // Once the checkout has moved on, the PRD there is another job.
-        let path = under_the_home(&repository.root, &format!("{}{}", source.display(), repository.head()?), "prd");
-        let text = Prd::read(&source)?.text;
-        if !Prd::read(&path.join("PRD.md")).is_ok_and(|copy| copy.text == text) {
-            write_atomic(&path.join("PRD.md"), text)?;
-        }
-        self.link(TaskDir::open(&path)?, &repository)
+        let path = under_the_home(&repository.root, &format!("{source}{}", repository.head()?), "prd");
+        origin.read(Some(&repository.folder))?;
+        std::fs::create_dir_all(&path)?;
+        let task = self.link(TaskDir::open(&path)?, &repository)?;
+        Prd::follow(&task, &origin).map(|()| task)
     }
 
     /// Without a plan at `path`, a change to a repository is a task of its own.
-    pub fn task_for_change(&self, path: &Path, repository: &Path, request: &str) -> Result<TaskDir> {
-        let repository = UserRepository::open(repository)?;
+    pub fn task_for_change(&self, path: &Path, repository: &Path, origin: &Origin) -> Result<TaskDir> {
+        let (repository, request) = (UserRepository::open(repository)?, &origin.label());
+        // No folder is made for a specification that cannot be read.
+        origin.read(Some(&repository.folder))?;
         // The current folder is only the default, and not one that the user has named.
         let is_empty = path != Path::new(".") && path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
         let is_free = !path.exists() || is_empty;

@@ -3,10 +3,12 @@
 
 mod build;
 mod doctor;
+mod issue;
 mod locate;
 mod merge;
 mod plan;
 mod progress;
+mod questions;
 mod status;
 mod task;
 mod team;
@@ -22,6 +24,7 @@ pub use build::BuildOutcome;
 pub use doctor::{Diagnosis, DoctorOptions};
 pub use merge::{MergeOutcome, MergeTarget};
 pub use progress::{Listener, Progress};
+pub use questions::{Interviewer, answer_question, questions};
 pub use status::{decide, status};
 pub use task::Task;
 pub use team::{PlannedStep, TeamDraft, TeamOutcome, TeamPreview};
@@ -39,11 +42,12 @@ pub struct Engine {
     listeners: Vec<Arc<dyn Listener>>,
     pub interrupt: CancellationToken,
     agent: Option<Arc<dyn Agent>>,
+    interviewer: Option<Arc<dyn Interviewer>>,
 }
 
 impl Engine {
     pub fn new(binary: PathBuf) -> Self {
-        Self { binary, listeners: Vec::new(), interrupt: CancellationToken::new(), agent: None }
+        Self { binary, listeners: Vec::new(), interrupt: CancellationToken::new(), agent: None, interviewer: None }
     }
 
     pub fn with_listener(mut self, listener: Arc<dyn Listener>) -> Self {
@@ -59,6 +63,11 @@ impl Engine {
     /// This agent plays every role, in place of those that the settings name.
     pub fn with_agent(self, agent: Arc<dyn Agent>) -> Self {
         Self { agent: Some(agent), ..self }
+    }
+
+    /// A plan's open questions are put to it before anything is built.
+    pub fn with_interviewer(self, interviewer: Arc<dyn Interviewer>) -> Self {
+        Self { interviewer: Some(interviewer), ..self }
     }
 
     pub async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {

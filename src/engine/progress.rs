@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use crate::config::{LastingFlags, Route};
+use crate::config::{LastingFlags, Role, Route};
 use crate::harness::Harness;
 use crate::harness::analysis::ProjectAnalysis;
 use crate::journal::{Change, Entry, State};
 use crate::planner::Summary;
+use crate::spec::SourceFile;
 
 /// It is called on the thread that does the work, so it must be quick, and must not call the engine.
 pub trait Listener: Send + Sync {
@@ -27,10 +28,17 @@ pub enum Progress<'a> {
     /// A setting of the Python AutoKnit's, which has no effect here.
     InertSetting(&'a str),
 
+    /// What the request for a change holds or names.
+    SourcesRead(&'a [SourceFile]),
+    /// So many of the PRD's pictures will not reach the model of this role.
+    PicturesUnseen(usize, Role, &'a Route),
     Planning(&'a Route),
+    /// A fault in the planner's answer that the program has put right.
+    Mended(&'a str),
     /// A build has had to make the plan first.
     Planned(&'a Summary),
     PrdChanged,
+    AnswersChanged,
     InstallingDsh,
     /// The lines of task.yaml that the planner has changed, if any.
     Amended(&'a str),

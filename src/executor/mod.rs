@@ -94,6 +94,7 @@ pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
         browser: BrowserTool::new(&workspace.worktree.folder),
     };
     let mut conversation = pool.writer(&state, profile).await?;
+    conversation.attach_to_its_task(project.spec.pictures_for(&module), state.plan_changed);
     let answer = conversation.work(prompt, &mut tools).await;
     let answer = tools.browser.close().await.and(answer)?;
 

@@ -70,7 +70,7 @@ pub fn task_book(
             "specialist": project.specialist_for(module).map(|specialist| [&specialist.role, &specialist.briefing]),
             "dimensions": project.team.as_ref().map(|team| &team.contract),
             "module": module,
-            "requirements": spec.prd.quote(&module.covers),
+            "requirements": spec.requirements(module),
             "interfaces": (!module.interfaces.is_empty()).then(|| yaml::render(&module.interfaces)).transpose()?,
             "contracts": contracts(project, module),
             "upstream": upstream_news(project, module, true)?,

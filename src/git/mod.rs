@@ -21,6 +21,7 @@ pub use checkout::Checkout;
 pub use compare::{Merged, changed_paths};
 pub use folder::Folder;
 pub use merged_repository::{MergedRepository, PlannedCommit};
+pub use program::remote_addresses;
 pub use user_repository::{Branch, History, Snapshot, UserRepository};
 pub use worktree::{Ownership, Settled, Worktree};
 

@@ -84,3 +84,9 @@ impl Git {
         self.run(arguments).ok()
     }
 }
+
+/// Those of the repository that holds `folder`, if any does.
+pub fn remote_addresses(folder: &Path) -> Vec<String> {
+    let listing = Git::at(folder).ask(&["remote", "-v"]).unwrap_or_default();
+    listing.lines().filter_map(|line| line.split_whitespace().nth(1)).map(String::from).collect()
+}

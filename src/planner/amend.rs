@@ -1,4 +1,4 @@
-//! Changes a plan in place, for a request or an edit of the PRD. All else in task.yaml keeps its words and layout.
+//! Changes a plan in place, for a request, a revision or an edit of the PRD. All else in task.yaml keeps its words and layout.
 
 use std::sync::Arc;
 
@@ -7,20 +7,34 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{declined, no_plan, replace_plan, survey::RepositoryFacts};
+use super::accept::overreach;
+use super::survey::RepositoryFacts;
+use super::{declined, describe_attachments, new_project, no_plan, planned_prd, replace_plan};
 use crate::agent::{AgentPool, Profile, Tool, Toolbox, tools};
 use crate::config::Role;
 use crate::git::Store;
+use crate::project::requirements::pictures_among;
 use crate::project::{Base, ReadOnlyTools, Spec};
-use crate::spec::{Module, Plan, Prd};
+use crate::spec::{Module, OpenQuestion, Plan, Prd};
 use crate::util::error::Exit;
-use crate::util::fs::write_atomic;
 use crate::util::secret::redact;
 use crate::util::task_dir::TaskDir;
-use crate::util::text::{bullets, diff, fenced_block, one_line};
+use crate::util::text::{bullets, diff, fenced_block};
 use crate::util::{template, yaml};
 
 const AGAIN: &str = "Correct that, with `edit` if task.yaml is at fault, and answer with the forecast.";
+
+const AGAIN_FOR_A_REVISION: &str = "Correct that with `edit`.";
+
+/// Why a plan is amended.
+#[derive(Clone, Copy)]
+pub enum Reason<'a> {
+    /// Of the PRD, an attachment or an answer.
+    Edit,
+    Change(&'a Prd),
+    /// Nothing is built yet, so the plan may change in any way.
+    Revision(&'a str),
+}
 
 /// The planner's forecast.
 #[derive(Default, Deserialize)]
@@ -48,30 +62,23 @@ impl Amendment {
         if self.after.plan.text != self.before.plan.text {
             replace_plan(&self.after.dir, &self.after.plan.text)?;
         }
-        remember_prd(&self.after.dir, &self.after.prd)
+        planned_prd::remember(&self.after)
     }
 }
 
-/// Notes that the plan is in line with this PRD.
-pub fn remember_prd(dir: &TaskDir, prd: &Prd) -> Result<()> {
-    write_atomic(&dir.internal("planned-prd.md"), redact(&prd.text).as_bytes())
-}
-
-/// How the PRD differs from the one that the plan was made for, if in more than its spacing.
-pub fn prd_edit(dir: &TaskDir, plan: &Plan) -> Result<Option<String>> {
-    let (path, Ok(planned)) = (Spec::prd_path(dir, plan), std::fs::read_to_string(dir.internal("planned-prd.md")))
-    else {
-        return Ok(None);
+/// Nothing is saved.
+pub async fn amend(dir: &TaskDir, plan: Plan, reason: Reason<'_>, pool: &AgentPool) -> Result<Amendment> {
+    let mut prd = Prd::of_task(dir, &plan.task)?;
+    let edit = planned_prd::edit(dir, &plan, &prd).map(|edit| edit.lines);
+    let (request, brought) = match reason {
+        Reason::Edit => (None, None),
+        Reason::Change(change) => (Some(change.text.trim()), Some(change)),
+        Reason::Revision(sentence) => (Some(sentence), None),
     };
-    let now = path.exists().then(|| Prd::read(&path)).transpose()?;
-    let now = now.map(|now| redact(&now.text).into_owned());
-    Ok(now.filter(|now| one_line(now) != one_line(&planned)).map(|now| diff(&planned, &now, 3)))
-}
-
-/// Without a `request`, the PRD's edit is the reason. Nothing is saved.
-pub async fn amend(dir: &TaskDir, plan: Plan, request: Option<&str>, pool: &AgentPool) -> Result<Amendment> {
-    let (edit, prd_path) = (prd_edit(dir, &plan)?, Spec::prd_path(dir, &plan));
-    let prd = if prd_path.exists() { Prd::read(&prd_path)? } else { Prd::default() };
+    let is_a_revision = matches!(reason, Reason::Revision(_));
+    let mut added = brought.map_or(Vec::new(), |change| change.attachments.clone());
+    added.retain(|new| !prd.attachments.iter().any(|old| old.name == new.name && old.fingerprint == new.fingerprint));
+    prd = prd.with_added(added);
     let (before, store) = (Spec::unchecked(dir, plan, prd), Store::open_bare(&dir.store())?);
     let landed = pool.journal.view(|state| before.versions(state, |module| module.landed.as_ref()));
     let base = Base::of(&before, &store)?;
@@ -84,23 +91,35 @@ pub async fn amend(dir: &TaskDir, plan: Plan, request: Option<&str>, pool: &Agen
             &pool.settings,
         )
     });
-    let values =
-        json!({"repository": repository.transpose()?, "plan": before.plan.text, "request": request, "prd_edit": edit});
+    let shown = brought.or(is_a_revision.then_some(&before.prd));
+    let values = json!({
+        "repository": repository.or_else(|| is_a_revision.then(new_project::prompt)).transpose()?,
+        "prd": is_a_revision.then(|| before.prd.text.trim_end()),
+        "plan": before.plan.text,
+        "request": request,
+        "is_a_revision": is_a_revision,
+        "attachments": shown.map(describe_attachments),
+        "has_attachments": !before.prd.attachments.is_empty(),
+        "prd_edit": edit,
+    });
     files.insert("PRD.md".into(), store.add(redact(&before.prd.text).as_bytes())?);
 
     let profile = Profile {
         route: pool.settings.models.route(Role::Planner),
-        system_prompt: include_str!("amend_system.md"),
+        system_prompt: if is_a_revision { include_str!("revise_system.md") } else { include_str!("amend_system.md") },
         tools: &[Tool::Edit, Tool::Read, Tool::Search],
     };
     let draft = std::sync::Mutex::new(before.plan.text.clone());
     let mut editor = PlanEditor { reader: ReadOnlyTools { store: &store, files }, draft: &draft };
     let read = |answer: &str| match declined(answer) {
         Some(why) => Ok(Err(why)),
-        None => accept(&before, &draft.lock().expect("no edit panics"), answer, request.is_some()).map(Ok),
+        None => accept(&before, &draft.lock().expect("no edit panics"), answer, reason).map(Ok),
     };
     let prompt = template::render(include_str!("amend_prompt.md"), values)?;
-    let outcome = pool.open(Role::Planner, None, profile)?.ask_until(&prompt, &mut editor, AGAIN, read).await?;
+    let mut conversation = pool.open(Role::Planner, None, profile)?;
+    conversation.attach(pictures_among(shown.into_iter().flat_map(|prd| &prd.attachments)));
+    let again = if is_a_revision { AGAIN_FOR_A_REVISION } else { AGAIN };
+    let outcome = conversation.ask_until(&prompt, &mut editor, again, read).await?;
     let (after, expected) = no_plan(outcome, "Try a stronger --planner-model, or edit task.yaml yourself.")?;
     if !Plan::read(dir).is_ok_and(|now| now.text == before.plan.text) {
         let cause =
@@ -111,27 +130,27 @@ pub async fn amend(dir: &TaskDir, plan: Plan, request: Option<&str>, pool: &Agen
 }
 
 /// A whole plan is an answer too.
-fn accept(before: &Spec, draft: &str, answer: &str, must_change: bool) -> Result<(Spec, Expected), String> {
+fn accept(before: &Spec, draft: &str, answer: &str, reason: Reason) -> Result<(Spec, Expected), String> {
     let whole =
         Some(fenced_block(answer, "modules:")).filter(|block| block.lines().any(|line| line.starts_with("modules:")));
     let forecast = || {
         yaml::parse(&fenced_block(answer, "files"))
             .map_err(|error| format!("The forecast is not the YAML asked for: {error}"))
     };
-    let expected: Expected = if whole.is_some() { Expected::default() } else { forecast()? };
+    let is_a_revision = matches!(reason, Reason::Revision(_));
+    let expected: Expected = if whole.is_some() || is_a_revision { Expected::default() } else { forecast()? };
     let invalid = |problems: String| format!("task.yaml is not valid now:\n{problems}");
     let plan = Plan::parse_in(&before.dir, whole.as_deref().unwrap_or(draft)).map_err(invalid)?;
-    // A request or PRD can steer the planner, so it must not reach the settings or what runs the tests.
-    let guarded = |plan: &Plan| {
-        json!([
-            plan.settings,
-            plan.task.commands,
-            plan.task.services,
-            plan.task.repo,
-            plan.task.source_prd,
-            plan.task.name
-        ])
+    let plan = with_the_users_words(plan, before, reason).map_err(invalid)?;
+    // A request or PRD can steer the planner, so it must not reach the settings or what runs the tests. A revision
+    // may do what the first plan might have done.
+    let guarded = |Plan { task, settings, .. }: &Plan| {
+        let once_built = (!is_a_revision).then(|| json!([task.commands, task.services, task.name]));
+        json!([settings, task.repo, task.source_prd, once_built])
     };
+    if let Some(fault) = overreach(&plan, Some(&before.plan)).filter(|_| is_a_revision) {
+        return Err(invalid(fault));
+    }
     let has_other_rounds = |module: &Module| {
         module.max_rounds_override != before.planned(&module.id).and_then(|old| old.max_rounds_override)
     };
@@ -140,20 +159,46 @@ fn accept(before: &Spec, draft: &str, answer: &str, must_change: bool) -> Result
                     `source_prd` as they were."
             .into());
     }
-    let after = Spec::new(&before.dir, plan, Prd::parse(before.prd.text.clone()))
-        .map_err(|problems| invalid(bullets(&problems)))?;
+    let after = Spec::new(&before.dir, plan, before.prd.clone()).map_err(|problems| invalid(bullets(&problems)))?;
     let has_owner = |file: &&String| {
         [before, &after].iter().any(|spec| spec.plan.modules.iter().any(|module| spec.may_deliver(module, file)))
     };
-    let is_shared = |file: &&String| after.packages.is_reserved(file) || *file == "task.yaml";
+    let is_shared =
+        |file: &&String| after.packages.is_reserved(file) || after.is_attachment(file) || *file == "task.yaml";
     if let Some(file) = expected.files.iter().find(|file| !has_owner(file) && !is_shared(file)) {
         return Err(format!("No module owns {file}."));
     }
     let files: Vec<String> = expected.files.iter().filter(has_owner).cloned().collect();
-    if must_change && files.is_empty() && after.plan.text == before.plan.text {
+    if matches!(reason, Reason::Change(_)) && files.is_empty() && after.plan.text == before.plan.text {
         return Err("Nothing would change: task.yaml is as it was, and the forecast names no file.".into());
     }
     Ok((after, Expected { files, ..expected }))
+}
+
+/// The planner cannot answer or revise for the user, or drop what they have said. Only a request overturns an answer.
+fn with_the_users_words(plan: Plan, before: &Spec, reason: Reason) -> Result<Plan, String> {
+    let (mut questions, mut revisions) = (plan.questions.clone(), before.plan.revisions.clone());
+    let answered = Vec::from_iter(before.plan.questions.iter().filter(|known| known.answer.is_some()));
+    if matches!(reason, Reason::Edit) {
+        for open in &mut questions {
+            let known = answered.iter().find(|known| known.question == open.question);
+            *open = known.map_or(OpenQuestion { answer: None, ..open.clone() }, |known| (*known).clone());
+        }
+    }
+    let is_dropped = |known: &&OpenQuestion| plan.questions.iter().all(|open| open.question != known.question);
+    questions.extend(answered.into_iter().filter(is_dropped).cloned());
+    if let Reason::Revision(sentence) = reason {
+        revisions.push(sentence.to_owned());
+    }
+    let mut text = plan.text;
+    for (key, now, wanted) in
+        [("questions", json!(plan.questions), json!(questions)), ("revisions", json!(plan.revisions), json!(revisions))]
+    {
+        if now != wanted {
+            text = Plan::text_with(&text, key, &wanted).map_err(|error| error.to_string())?;
+        }
+    }
+    Plan::parse_in(&before.dir, &text)
 }
 
 struct PlanEditor<'a> {

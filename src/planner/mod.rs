@@ -1,9 +1,13 @@
 //! Turns a PRD into task.yaml and contracts/.
 
+mod accept;
 pub mod amend;
+mod draft;
 mod exploring;
 pub mod map;
+mod mend;
 mod new_project;
+pub mod planned_prd;
 pub mod radius;
 pub mod splitter;
 mod summary;
@@ -18,19 +22,23 @@ use serde_json::{Value, json};
 pub use summary::Summary;
 
 use crate::agent::{AgentPool, NoTools, Profile, Tool, Toolbox};
-use crate::config::{Role, Settings, steers_autoknit};
+use crate::config::{Role, Settings};
 use crate::git::{Store, UserRepository};
+use crate::project::requirements::pictures_among;
 use crate::project::{Base, Destination, Project, ReadOnlyTools, Spec};
 use crate::sandbox::Sandbox;
-use crate::spec::{Plan, Prd};
+use crate::spec::{Attachment, Plan, Prd, ReadAs};
 use crate::toolchain;
 use crate::util::error::Exit;
 use crate::util::fs::write_atomic;
 use crate::util::task_dir::TaskDir;
-use crate::util::text::{bullets, clip, fenced_block};
+use crate::util::text::clip;
 use crate::util::{template, yaml};
+use draft::Draft;
 use exploring::ExploringTools;
 use survey::RepositoryFacts;
+
+const MAX_UNREAD_SHOWN: usize = 30;
 
 pub fn profile(settings: &Settings) -> Profile {
     Profile { route: settings.models.route(Role::Planner), system_prompt: include_str!("system.md"), tools: &[] }
@@ -43,17 +51,34 @@ pub struct PlanRequest {
     pub name: Option<String>,
     pub owner: Option<String>,
     pub repo: Option<PathBuf>,
+    /// The plan that this one replaces. What the user has decided in it still holds.
+    pub earlier: Option<Plan>,
+    /// Anyone may have written the PRD.
+    pub is_an_issue: bool,
+}
+
+impl PlanRequest {
+    pub fn new((prd, prd_path): (Prd, PathBuf)) -> Self {
+        Self { prd, prd_path, name: None, owner: None, repo: None, earlier: None, is_an_issue: false }
+    }
+
+    /// The earlier plan, with only the questions that the user has answered.
+    fn decided(&self) -> Option<Plan> {
+        let mut plan = self.earlier.clone()?;
+        plan.questions.retain(|open| open.answer.is_some());
+        Some(plan)
+    }
 }
 
 /// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/, and `users_settings` are its.
-/// With a `sandbox`, the planner can run an existing repository's code.
+/// With a `sandbox`, the planner can run an existing repository's code. Returns what the program mended in its plan.
 pub async fn plan(
     dir: &TaskDir,
     request: &PlanRequest,
     users_settings: &Value,
     pool: &AgentPool,
     sandbox: Option<Sandbox>,
-) -> Result<()> {
+) -> Result<Vec<String>> {
     let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.store())).transpose()?;
     let (mut profile, mut repository, mut project) = (profile(&pool.settings), None, None);
     let mut toolbox: Box<dyn Toolbox> = Box::new(NoTools);
@@ -77,24 +102,46 @@ pub async fn plan(
             copy: None,
         });
     }
-    let values =
-        json!({"surroundings": repository.map_or_else(new_project::prompt, Ok)?, "prd": request.prd.text.trim_end()});
+    let prompt = prompt(request, repository.map_or_else(new_project::prompt, Ok)?)?;
+    let mut draft = Draft::default();
     let read = |answer: &str| match declined(answer) {
         Some(why) => Ok(Err(why)),
-        None => accept(dir, request, &with_settings(&fenced_block(answer, "modules"), users_settings)?).map(Ok),
+        None => accept::accept(dir, request, draft.after(answer)?, users_settings).map(Ok),
     };
-    let again = "Answer with the whole corrected plan in one YAML block.";
-    let prompt = template::render(include_str!("prompt.md"), values)?;
     let mut conversation = pool.open(Role::Planner, None, profile)?;
-    let outcome = conversation.ask_until(&prompt, &mut *toolbox, again, read).await?;
+    conversation.attach(pictures_among(&request.prd.attachments));
+    let outcome = conversation.ask_until(&prompt, &mut *toolbox, include_str!("again.md").trim_end(), read).await?;
     let mut cure = "Try a stronger --planner-model, or write task.yaml yourself.".to_owned();
-    if outcome.is_err() && !conversation.last_text.is_empty() {
+    let last = if draft.is_edited { &draft.text } else { &conversation.last_text };
+    if outcome.is_err() && !last.is_empty() {
         let kept = dir.internal("rejected-plan.md");
-        write_atomic(&kept, &conversation.last_text)?;
+        write_atomic(&kept, last)?;
         cure += &format!(" Its last answer is in {}; leave out any `runtime` or `budget` of that.", kept.display());
     }
-    replace_plan(dir, &no_plan(outcome, &cure)?)?;
-    amend::remember_prd(dir, &request.prd)
+    let (spec, mended) = no_plan(outcome, &cure)?;
+    replace_plan(dir, &spec.plan.text)?;
+    planned_prd::remember(&spec).map(|()| mended)
+}
+
+fn prompt(request: &PlanRequest, surroundings: String) -> Result<String> {
+    let (prd, files) = (&request.prd, &request.prd.sources.files);
+    let unread = files.iter().filter(|file| file.read_as == ReadAs::NotRead).map(|file| clip(&file.name, 200));
+    let values = json!({
+        "surroundings": surroundings,
+        "prd": prd.text.trim_end(),
+        "attachments": describe_attachments(prd),
+        "decisions": request.decided().map(|plan| plan.decisions()).unwrap_or_default(),
+        "unread": Vec::from_iter(unread.take(MAX_UNREAD_SHOWN)),
+        "is_existing": request.repo.is_some(),
+        "has_several_files": prd.has_several_files(),
+        "has_repeated_titles": prd.has_repeated_titles(),
+        "has_task_list": files.iter().any(|file| file.done.is_some()),
+    });
+    template::render(include_str!("prompt.md"), values)
+}
+
+fn describe_attachments(prd: &Prd) -> String {
+    Attachment::describe_all(prd.attachments.iter().map(|attachment| (attachment, None)))
 }
 
 pub fn declined(answer: &str) -> Option<String> {
@@ -113,69 +160,12 @@ fn no_plan<T>(outcome: Result<Result<T, String>, String>, cure: &str) -> Result<
     })
 }
 
-fn replace_plan(dir: &TaskDir, text: &str) -> Result<()> {
+/// The old task.yaml is kept under .autoknit/.
+pub fn replace_plan(dir: &TaskDir, text: &str) -> Result<()> {
     if dir.plan().exists() {
         write_atomic(&dir.internal(&format!("task-{}.yaml", crate::journal::now_ms())), std::fs::read(dir.plan())?)?;
     }
     write_atomic(&dir.plan(), text)
-}
-
-/// A planner's plan with the user's settings in place of any of its own, since a PRD can steer a planner.
-fn with_settings(text: &str, users: &Value) -> Result<String, String> {
-    // Whoever parses it next says what is wrong with it.
-    let Ok(Value::Object(written)) = yaml::parse(text) else { return Ok(text.to_owned()) };
-    let mut plan = written.clone();
-    plan.retain(|key, _| key != "runtime" && key != "budget");
-    plan.extend(users.as_object().cloned().unwrap_or_default());
-    let modules = plan.get_mut("modules").and_then(Value::as_array_mut).into_iter().flatten();
-    modules.filter_map(Value::as_object_mut).for_each(|module| _ = module.shift_remove("max_rounds_override"));
-    if plan == written {
-        return Ok(text.to_owned());
-    }
-    // A fault that only the text shows, such as a sentence cut at " #", would be lost in writing it anew.
-    Plan::parse(text).map_err(|problems| format!("The plan is not valid:\n{problems}"))?;
-    yaml::render(&plan).map_err(|error| error.to_string())
-}
-
-/// The text of task.yaml, or what to tell the planner.
-fn accept(dir: &TaskDir, request: &PlanRequest, text: &str) -> Result<String, String> {
-    let invalid = |problems: String| format!("The plan is not valid:\n{problems}");
-    let mut plan = Plan::parse(text).map_err(invalid)?;
-    if plan.task.repo.is_some() && request.repo.is_none() {
-        return Err(invalid("`repo` is for the user to set; leave it out.".into()));
-    }
-    plan.task.repo = request.repo.as_ref().map(|path| path.to_string_lossy().into_owned());
-    if let Some(path) = plan.modules.iter().flat_map(|module| &module.owns).find(|path| steers_autoknit(path.as_str()))
-    {
-        return Err(invalid(format!("no module may own {}, from which autoknit takes settings.", path.as_str())));
-    }
-    let source = request.prd_path.strip_prefix(dir.root()).unwrap_or(&request.prd_path);
-    let is_found_anyway = Prd::find(dir).as_ref() == Some(&request.prd_path);
-    let is_named_rightly = plan.task.source_prd.as_ref().map_or(is_found_anyway, |named| Path::new(named) == source);
-    let ours = [
-        ("name", request.name.clone()),
-        ("owner", request.owner.clone()),
-        ("repo", plan.task.repo.clone()),
-        ("source_prd", (!is_named_rightly).then(|| source.to_string_lossy().into_owned())),
-    ];
-    if let (None, Some(fault)) = (&request.repo, new_project::fault(&plan)) {
-        return Err(invalid(fault));
-    }
-    if let Some((key, _)) = plan.task.commands.named().into_iter().find(|(_, list)| list.is_given() && list.is_empty())
-    {
-        return Err(invalid(format!(
-            "only the user may do without the repository's `{key}` commands; leave the key out."
-        )));
-    }
-    Spec::new(dir, plan, Prd::parse(request.prd.text.clone())).map_err(|problems| invalid(bullets(&problems)))?;
-    if ours.iter().all(|(_, value)| value.is_none()) {
-        return Ok(format!("{}\n", text.trim_end()));
-    }
-    let mut document: Value = yaml::parse(text)?;
-    for (key, value) in ours.into_iter().filter(|(_, value)| value.is_some()) {
-        document["task"][key] = value.into();
-    }
-    yaml::render(&document).map_err(|error| error.to_string())
 }
 
 /// contracts/ is a view of task.yaml. Files that the user has put there are left alone.

@@ -78,7 +78,7 @@ pub async fn split(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
             "blocks": blocks,
             "upstream": parent.dependencies.iter().flat_map(|id| project.module(id).contract.clone()).collect::<Vec<_>>(),
             "most": most,
-            "requirements": project.spec.prd.quote(&parent.covers),
+            "requirements": (project.spec.prd.quote(&parent.covers) + &project.spec.plan.decisions()).trim(),
             "files": files,
             "reasons": state.review.refusal.map(|refusal| refusal.reasons),
         }),

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
+use super::planned_prd;
 use crate::project::Spec;
-use crate::spec::{Commands, Item, Module, Prd};
+use crate::spec::{AskedQuestion, Commands, Item, Module, Prd, ReadAs, SourceFile, TaskHeader, TestService};
 use crate::util::ModuleId;
 use crate::util::fs::write_atomic;
 use crate::util::task_dir::TaskDir;
@@ -31,9 +31,20 @@ pub struct Summary {
     pub language: String,
     /// Dependencies first.
     pub modules: Vec<ModuleSummary>,
+    pub will_not_have: Vec<String>,
+    pub questions: Vec<AskedQuestion>,
+    pub revisions: Vec<String>,
+    /// The files that the PRD holds or names.
+    pub sources: Vec<SourceFile>,
+    /// An attachment → its path in the repository.
+    pub attachments: IndexMap<String, String>,
+    /// The PRD or an answer has changed since the plan was made.
+    pub is_behind: bool,
     pub total_lines: u64,
     pub uncovered_sections: Vec<String>,
     pub packages: Vec<String>,
+    pub system_tools: Vec<String>,
+    pub services: Vec<TestService>,
     pub commands: Commands,
     /// The `runtime` and `budget` of task.yaml.
     pub settings: Option<serde_json::Value>,
@@ -60,21 +71,24 @@ pub struct ModuleSummary {
 impl Summary {
     /// Checking a plan parses every contract, so the result is kept for as long as the plan and PRD are unchanged.
     pub fn load(dir: &TaskDir) -> Result<Self> {
-        let inputs = |prd: &Path| {
+        let inputs = |prd: &Prd| {
             let mut hasher = DefaultHasher::new();
-            (env!("CARGO_PKG_VERSION"), Prd::find(dir), fs::read(dir.plan()).ok(), fs::read(prd).ok())
-                .hash(&mut hasher);
+            let files = [dir.plan(), dir.internal(planned_prd::FILE)].map(|path| fs::read(path).ok());
+            let sources = serde_json::to_string(&prd.sources.files).ok();
+            (env!("CARGO_PKG_VERSION"), files, &prd.text, prd.attachment_list(), sources).hash(&mut hasher);
             hasher.finish()
         };
         let cache = dir.internal("summary.json");
-        let kept = fs::read(&cache).ok().and_then(|json| serde_json::from_slice::<(PathBuf, u64, Self)>(&json).ok());
-        if let Some((_, _, summary)) = kept.filter(|(prd, seen, _)| inputs(prd) == *seen) {
+        let kept = fs::read(&cache).ok().and_then(|json| serde_json::from_slice::<(TaskHeader, u64, Self)>(&json).ok());
+        if let Some((_, _, summary)) =
+            kept.filter(|(task, seen, _)| Prd::of_task(dir, task).is_ok_and(|prd| inputs(&prd) == *seen))
+        {
             return Ok(summary);
         }
         let spec = Spec::load(dir)?;
-        let (summary, prd) = (Self::of(&spec), Spec::prd_path(dir, &spec.plan));
+        let summary = Self::of(&spec);
         let may_cache = dir.internal("").exists() && dir.refuse_links().is_ok();
-        if let (true, Ok(json)) = (may_cache, serde_json::to_vec(&(&prd, inputs(&prd), &summary))) {
+        if let (true, Ok(json)) = (may_cache, serde_json::to_vec(&(&spec.plan.task, inputs(&spec.prd), &summary))) {
             let _ = write_atomic(&cache, json);
         }
         Ok(summary)
@@ -111,6 +125,16 @@ impl Summary {
             )
             .join(", "),
             modules: modules.collect(),
+            will_not_have: plan.task.prediction_baseline.will_not_have.clone(),
+            questions: plan.asked_questions(),
+            revisions: plan.revisions.clone(),
+            sources: sources(&spec.prd),
+            attachments: plan.attachments.clone(),
+            is_behind: planned_prd::edit(&spec.dir, plan, &spec.prd).is_some(),
+            system_tools: Vec::from_iter(
+                plan.modules.iter().flat_map(|module| module.environment.system_tools.clone()).collect::<IndexSet<_>>(),
+            ),
+            services: plan.task.services.clone().unwrap_or_default(),
             total_lines: plan.modules.iter().map(Module::lines).sum(),
             uncovered_sections: spec.prd.uncovered_titles(&plan.covered_titles()),
             packages: plan.packages(),
@@ -121,6 +145,12 @@ impl Summary {
     }
 }
 
+/// With the attachments that came later, from a `change` or an edit of the PRD's copy.
+fn sources(prd: &Prd) -> Vec<SourceFile> {
+    let later = prd.attachments.iter().filter(|file| prd.sources.files.iter().all(|listed| listed.name != file.name));
+    prd.sources.files.iter().cloned().chain(later.map(|file| SourceFile::new(&file.name, ReadAs::Attachment))).collect()
+}
+
 fn estimate(spec: &Spec) -> u64 {
     let modules = &spec.plan.modules;
     let contract_bytes: HashMap<&ModuleId, usize> =
@@ -129,7 +159,7 @@ fn estimate(spec: &Spec) -> u64 {
         let contracts: usize = module.dependencies.iter().chain([&module.id]).map(|id| contract_bytes[id]).sum();
         let told_to_both_roles =
             module.objective.len() + module.acceptance.iter().map(|item| item.text.len()).sum::<usize>();
-        let prompts = spec.prd.quote(&module.covers).len() + contracts + 2 * told_to_both_roles;
+        let prompts = spec.requirements(module).len() + contracts + 2 * told_to_both_roles;
         TOKENS_PER_MODULE + estimate_tokens(prompts) + module.lines() * TOKENS_PER_LINE
     };
     TOKENS_PER_RUN + estimate_tokens(spec.common_requirements.len()) + modules.iter().map(of_module).sum::<u64>()

@@ -12,6 +12,7 @@ mod memory;
 mod outlines;
 mod read_only_tools;
 mod readme;
+pub mod requirements;
 mod revision;
 pub mod skeleton;
 mod spec;

@@ -24,12 +24,19 @@ const PLANS: &str = "refs/autoknit/plans";
 pub(super) struct EarlierSpecs(Mutex<HashMap<CommitId, Arc<Spec>>>);
 
 impl Spec {
-    /// Commits task.yaml and the PRD as they are.
+    /// Commits task.yaml, the PRD and its attachments as they are.
     pub fn keep(&self, store: &Store) -> Result<CommitId> {
         let texts = [("task.yaml", &self.plan.text), ("PRD.md", &self.prd.text)];
         let files = texts
             .into_iter()
             .map(|(name, text)| Ok((name.to_owned(), store.add(redact(text).as_bytes())?)))
+            .chain(
+                self.prd
+                    .attachments
+                    .iter()
+                    .map(|file| Ok((format!("attachments/{}", file.fingerprint), store.add(&file.bytes)?))),
+            )
+            .chain([Ok(("attachments.json".into(), store.add(self.prd.attachment_list().as_bytes())?))])
             .collect::<Result<_>>()?;
         let commit = store.commit(&files, store.target(PLANS).as_ref().as_slice(), "Adopt the plan\n")?;
         store.point(PLANS, &commit).map(|()| commit)
@@ -38,7 +45,10 @@ impl Spec {
     pub fn kept(dir: &TaskDir, store: &Store, commit: &CommitId) -> Result<Self> {
         let files = store.files(commit)?;
         let plan = Plan::parse_in(dir, &store.text(files["task.yaml"])?).map_err(|error| anyhow!(error))?;
-        Ok(Self::unchecked(dir, plan, Prd::parse(store.text(files["PRD.md"])?)))
+        let read = |fingerprint: &str| store.read(files[&format!("attachments/{fingerprint}")]);
+        let prd =
+            Prd::parse(store.text(files["PRD.md"])?).with_listed(&store.text_at(&files, "attachments.json"), read)?;
+        Ok(Self::unchecked(dir, plan, prd))
     }
 
     /// Whether task.yaml or the PRD says other than what the last run adopted. Comments, spacing and settings aside.
@@ -48,9 +58,10 @@ impl Spec {
             return false;
         };
         let Ok(plan) = Plan::read(dir) else { return true };
-        let prd = Prd::read(&Self::prd_path(dir, &plan)).unwrap_or_default();
+        let prd = Prd::of_task(dir, &plan.task).unwrap_or_default();
         let content = |Self { plan, prd, .. }: Self| {
-            redact(&json!([plan.task, plan.modules, one_line(&prd.text)]).to_string()).into_owned()
+            let extras = json!([plan.attachments, plan.decisions(), prd.attachment_list()]);
+            redact(&json!([plan.task, plan.modules, one_line(&prd.text), extras]).to_string()).into_owned()
         };
         content(Self::unchecked(dir, plan, prd)) != content(adopted)
     }
@@ -87,7 +98,7 @@ impl Spec {
             ),
             ("Out of scope", lines(task.prediction_baseline.will_not_have.clone())),
             ("Data that modules share", task.data_contract.as_ref().map(yaml::render).transpose()?.unwrap_or_default()),
-            ("PRD", format!("{}\n{}", self.common_requirements, self.prd.quote(&module.covers))),
+            ("PRD", format!("{}\n{}", self.common_requirements, self.requirements(module))),
             ("Acceptance", lines(module.acceptance.iter().map(item).collect())),
         ];
         let upstream = self

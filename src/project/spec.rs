@@ -1,14 +1,14 @@
 //! The task as the user specified it: a valid plan and its PRD.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Destination, skeleton, validate};
+use super::{Destination, requirements, skeleton, validate};
 use crate::config::Settings;
 use crate::git::{Files, Store};
 use crate::journal::{Journal, ModuleState, Node, State};
@@ -28,7 +28,7 @@ pub struct Spec {
     pub languages: Languages,
     pub packages: Packages,
     pub destination: Destination,
-    /// The PRD's text that no module covers, which every executor gets.
+    /// What every executor gets: the PRD's text that no module covers, its attachments, and the user's decisions.
     pub common_requirements: String,
     by_id: HashMap<ModuleId, Arc<Module>>,
 }
@@ -40,16 +40,12 @@ impl Spec {
 
     /// Reads the PRD, and checks the two together.
     pub fn with_plan(dir: &TaskDir, plan: Plan) -> Result<Self> {
-        let path = Self::prd_path(dir, &plan);
+        let mut prd = Prd::of_task(dir, &plan.task)?;
         // A plan that covers no section can do without its PRD.
-        let is_needed = plan.modules.iter().any(|module| !module.covers.is_empty());
-        let prd = if is_needed || path.exists() { Prd::read(&path)? } else { Prd::default() };
+        if prd.text.is_empty() && plan.modules.iter().any(|module| !module.covers.is_empty()) {
+            prd = Prd::read(&Prd::path(dir, &plan.task))?;
+        }
         Self::new(dir, plan, prd).map_err(|problems| spec::broken(&bullets(&problems)))
-    }
-
-    pub fn prd_path(dir: &TaskDir, plan: &Plan) -> PathBuf {
-        let named = plan.task.source_prd.as_ref().map(|name| dir.root().join(name));
-        named.or_else(|| Prd::find(dir)).unwrap_or_else(|| dir.root().join("PRD.md"))
     }
 
     /// When task.yaml or the PRD was last saved.
@@ -59,7 +55,8 @@ impl Spec {
 
     pub fn new(dir: &TaskDir, plan: Plan, prd: Prd) -> Result<Self, Vec<String>> {
         let spec = Self::unchecked(dir, plan, prd);
-        let problems = validate::plan(&spec.plan, &spec.prd, &spec.packages);
+        let mut problems = validate::plan(&spec.plan, &spec.prd, &spec.packages);
+        problems.extend(requirements::faults(&spec.plan, &spec.prd, &spec.packages));
         if problems.is_empty() { Ok(spec) } else { Err(problems) }
     }
 
@@ -82,7 +79,7 @@ impl Spec {
                 .repo
                 .as_ref()
                 .map_or(Destination::Folder, |path| Destination::Branch(dir.root().join(path))),
-            common_requirements: prd.quote_rest(&plan.covered_titles()),
+            common_requirements: requirements::common(&plan, &prd),
             by_id: plan.modules.iter().map(|module| (module.id.clone(), Arc::new(module.clone()))).collect(),
             plan,
             prd,
@@ -141,7 +138,8 @@ impl Spec {
         let paths = files.keys().map(String::as_str).chain(also.iter().copied()).collect();
         let read = |path: &str| store.text_at(files, path);
         let shared = self.packages.scaffold(&paths, &read, installed);
-        shared.into_iter().map(|(path, text)| Ok((path, store.add(text.as_bytes())?))).collect()
+        let shared = shared.into_iter().map(|(path, text)| Ok((path, store.add(text.as_bytes())?)));
+        shared.chain(self.attached_files(store)?.into_iter().map(Ok)).collect()
     }
 
     pub fn may_deliver(&self, module: &Module, path: &str) -> bool {
@@ -151,7 +149,7 @@ impl Spec {
                 .chain([path])
                 .any(|part| self.packages.is_build_output(part))
         };
-        module.owns_path(path) && !self.packages.is_reserved(path) && !is_in_litter()
+        module.owns_path(path) && !self.packages.is_reserved(path) && !self.is_attachment(path) && !is_in_litter()
     }
 
     /// The modules to tell the journal of, unless it knows them already.
@@ -190,7 +188,7 @@ impl Spec {
                 .to_string(),
             );
             let fingerprint =
-                fingerprint(&[common.as_str(), &entry_fingerprint, &one_line(&self.prd.quote(covers))].concat());
+                fingerprint(&[common.as_str(), &entry_fingerprint, &one_line(&self.requirements(module))].concat());
             let mut node = Node { fingerprint, entry_fingerprint, ..Self::node(module, settings) };
             if self.has_a_skeleton() {
                 // Others are drafted from the plan's packages, and need no more of it.

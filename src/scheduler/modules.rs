@@ -59,7 +59,7 @@ impl Work for Modules {
                 .journal
                 .record(None, Event::PlanAdopted { task, modules: spec.nodes(&project.settings), source })?;
         }
-        planner::amend::remember_prd(&spec.dir, &spec.prd)?;
+        planner::planned_prd::remember(spec)?;
         rework_outdated(project)?;
         reopen_edited(project)?;
         radius::Pending::begin(project)

@@ -1,23 +1,31 @@
 //! The plan: task.yaml, its dependency graph, the paths that modules own, and the PRD that it implements.
 
+mod attachment;
 mod commands;
 mod graph;
 mod module;
 mod owns;
 mod prd;
+mod questions;
+mod sources;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use attachment::Attachment;
 pub use commands::{Commands, OneOrMany, TestService};
 pub use graph::Graph;
 pub use module::{Check, Item, Module};
 pub use owns::{Pattern, overlaps};
 pub use prd::Prd;
+pub use questions::{AskedQuestion, OpenQuestion};
+pub use sources::{Origin, ReadAs, SourceFile, SourceRecord, is_data_file, is_document_name};
 
 use crate::config::{Budget, Runtime, python_autoknit};
 use crate::util::error::Exit;
@@ -34,6 +42,15 @@ pub const DEFAULT_LANGUAGE: &str = "python";
 pub struct Plan {
     pub task: TaskHeader,
     pub modules: Vec<Module>,
+    /// An attachment of the PRD → its path in the repository.
+    #[serde(default)]
+    pub attachments: IndexMap<String, String>,
+    /// What the PRD leaves open or contradicts. They are numbered Q1, Q2…
+    #[serde(default)]
+    pub questions: Vec<OpenQuestion>,
+    /// What the user has asked for with `revise`. It outranks the PRD.
+    #[serde(default)]
+    pub revisions: Vec<String>,
     pub runtime: Option<Runtime>,
     budget: Option<Budget>,
     /// `runtime` and `budget` as written, to be laid over the other settings.
@@ -75,6 +92,13 @@ pub struct Scope {
     pub will_not_have: Vec<String>,
 }
 
+impl TaskHeader {
+    /// The one that the plan names, or else that `--repo` tied the task to.
+    pub fn repository(&self, dir: &TaskDir) -> Option<PathBuf> {
+        self.repo.clone().or_else(|| dir.linked_repository()).map(|path| dir.root().join(path))
+    }
+}
+
 impl Plan {
     /// Reads the format. Whether the plan makes sense is the planner's `validate`.
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -89,12 +113,21 @@ impl Plan {
         for module in &mut plan.modules {
             module.normalise(&plan.task);
         }
-        let sentences = plan
+        plan.refuse_cut_sentences(text).map(|()| plan)
+    }
+
+    /// `text` is this plan as it was written, which may be before it was mended.
+    pub fn refuse_cut_sentences(&self, text: &str) -> Result<(), String> {
+        let sentences = self
             .modules
             .iter()
             .flat_map(|module| module.acceptance.iter().map(|item| &item.text).chain([&module.objective]));
-        yaml::refuse_cut_sentences(text, sentences.chain([&plan.task.goal]).map(String::as_str).collect())?;
-        Ok(plan)
+        let questions =
+            self.questions.iter().flat_map(|open| [&open.question, &open.assumption].into_iter().chain(&open.answer));
+        yaml::refuse_cut_sentences(
+            text,
+            sentences.chain(questions).chain([&self.task.goal]).map(String::as_str).collect(),
+        )
     }
 
     /// The `runtime` and `budget` of a task.yaml, even one that is broken elsewhere.
@@ -128,6 +161,21 @@ impl Plan {
     pub fn missing(dir: &TaskDir) -> anyhow::Error {
         let cause = format!("there is no task.yaml in {}", dir.root().display());
         Exit::BadInput.because(cause, dir.advice("Make a plan with `autoknit plan-only`."))
+    }
+
+    /// The text of task.yaml with another value for one of its top keys. The rest keeps its comments and layout,
+    /// unless the plan is written on one line or as JSON.
+    pub fn text_with(text: &str, key: &str, value: &impl Serialize) -> Result<String> {
+        let mut wanted: Value = yaml::parse(text).map_err(|error| broken(&error))?;
+        wanted[key] = serde_json::to_value(value)?;
+        let lines: Vec<&str> = text.lines().collect();
+        let start = lines.iter().position(|line| line.starts_with(&format!("{key}:"))).unwrap_or(lines.len());
+        let block = lines[start..].iter().skip(1).take_while(|line| !line.starts_with(char::is_alphabetic));
+        let last = block.enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).last();
+        let end = (start + 1 + last.map_or(0, |(index, _)| index + 1)).min(lines.len());
+        let new = yaml::render(&serde_json::json!({key: wanted[key]}))?;
+        let edited = [&lines[..start], &[new.trim_end()], &lines[end..]].concat().join("\n") + "\n";
+        if yaml::parse::<Value>(&edited).is_ok_and(|got| got == wanted) { Ok(edited) } else { yaml::render(&wanted) }
     }
 
     pub fn graph(&self) -> Graph {

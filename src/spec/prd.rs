@@ -5,38 +5,50 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use super::sources::MAX_TEXT_BYTES;
+use super::{Attachment, SourceRecord};
 use crate::util::error::Exit;
-use crate::util::fs::{MEGABYTE, read_text};
+use crate::util::fs::read_text;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::one_line;
 
-/// The product requirements document, cut into sections.
-#[derive(Debug, Default)]
+/// Around a file's name, on the line that starts its part of a PRD of several files. It ranks above every heading.
+const FILE_MARK: [&str; 2] = ["<!-- PRD file: ", " -->"];
+const USUAL_NAMES: [&str; 6] = ["prd.md", "prd.txt", "prd.docx", "prd.html", "prd.pdf", "prd.json"];
+
+/// The product requirements document, cut into sections, with the files that came with it.
+#[derive(Clone, Debug, Default)]
 pub struct Prd {
     pub text: String,
+    pub attachments: Vec<Attachment>,
+    pub sources: SourceRecord,
     sections: Vec<Section>,
     by_title: HashMap<String, Vec<usize>>,
-    by_unnumbered_title: HashMap<String, Vec<usize>>,
+    /// By title without its number or id, and by id.
+    by_short_title: HashMap<String, Vec<usize>>,
 }
 
 /// A heading and the text up to the next heading of any level. Text before the first heading has no level.
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 struct Section {
     title: String,
-    level: Option<HeadingLevel>,
+    /// The title, after its parent's label if another heading has the same one.
+    label: String,
+    level: Option<usize>,
+    parent: Option<usize>,
     start: usize,
     body: Range<usize>,
 }
 
 impl Prd {
-    /// PRD.md in any letter case, else the only Markdown file.
+    /// PRD.md or another usual name in any letter case, else the only Markdown file.
     pub fn find(dir: &TaskDir) -> Option<PathBuf> {
         let named = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let mut files: Vec<PathBuf> = dir.root().read_dir().ok()?.flatten().map(|entry| entry.path()).collect();
         files.sort();
-        let usual = ["prd.md", "prd.txt"].iter().find_map(|name| files.iter().find(|path| named(path) == *name));
+        let usual = USUAL_NAMES.iter().find_map(|name| files.iter().find(|path| named(path) == *name));
         let is_candidate = |name: String| name.ends_with(".md") && !["readme.md", "agents.md"].contains(&name.as_str());
         let markdown: Vec<_> = files.iter().filter(|path| is_candidate(named(path))).collect();
         match markdown[..] {
@@ -45,55 +57,66 @@ impl Prd {
         }
     }
 
-    /// The file that the user has named, or else the task directory's own.
-    pub fn locate(dir: &TaskDir, named: Option<&Path>) -> Result<PathBuf> {
-        let named = named.map(|path| if path.exists() { path.to_owned() } else { dir.root().join(path) });
-        let path = named.or_else(|| Self::find(dir)).ok_or_else(|| {
-            Exit::BadInput.because(
-                format!("there is no PRD.md in {}", dir.root().display()),
-                dir.advice("Write one, or plan another file with `autoknit plan-only --prd FILE`."),
-            )
-        })?;
-        Ok(path.canonicalize().unwrap_or(path))
+    pub fn missing(dir: &TaskDir) -> anyhow::Error {
+        Exit::BadInput.because(
+            format!("there is no PRD.md in {}", dir.root().display()),
+            dir.advice("Write one, or plan other files with `autoknit plan-only --prd PATH`."),
+        )
     }
 
+    /// One file of text, as it is.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = read_text(path, 2 * MEGABYTE)?;
+        let text = read_text(path, MAX_TEXT_BYTES)?;
         if text.trim().is_empty() {
             return Err(Exit::BadInput.because(format!("{} is empty", path.display()), "Describe what to build in it."));
         }
         Ok(Self::parse(text))
     }
 
-    pub fn parse(text: String) -> Self {
-        let mut sections = vec![Section { title: String::new(), level: None, start: 0, body: 0..text.len() }];
-        let mut in_heading = false;
-        for (event, span) in Parser::new_ext(&text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter() {
-            let open = sections.last_mut().expect("there is always an opening section");
-            match event {
-                Event::Start(Tag::Heading { level, .. }) => {
-                    (open.body.end, in_heading) = (span.start, true);
-                    let body = span.end..text.len();
-                    sections.push(Section { title: String::new(), level: Some(level), start: span.start, body });
-                }
-                Event::End(TagEnd::Heading(_)) => in_heading = false,
-                Event::Text(words) | Event::Code(words) | Event::InlineHtml(words) if in_heading => {
-                    open.title += &words
-                }
-                Event::SoftBreak if in_heading => open.title.push(' '),
-                _ => {}
-            }
+    /// From each file's name and Markdown.
+    pub(super) fn of_documents(mut documents: Vec<(String, String)>) -> Self {
+        if documents.len() == 1 {
+            return Self::parse(documents.remove(0).1);
         }
+        let [open, close] = FILE_MARK;
+        let parts = documents.iter().map(|(name, text)| format!("{open}{name}{close}\n{}\n", text.trim_matches('\n')));
+        Self::parse(Vec::from_iter(parts).join("\n"))
+    }
+
+    pub fn parse(text: String) -> Self {
+        let mut sections = cut(&text);
         let mut prd = Self { text, ..Self::default() };
         for (index, section) in sections.iter().enumerate().skip(1) {
-            prd.by_title.entry(key(&section.title)).or_default().push(index);
-            prd.by_unnumbered_title.entry(unnumbered(&key(&section.title))).or_default().push(index);
+            let title = key(&section.title);
+            for short in short_titles(&title) {
+                prd.by_short_title.entry(short).or_default().push(index);
+            }
+            prd.by_title.entry(title).or_default().push(index);
+        }
+        for index in 1..sections.len() {
+            let mut above = std::iter::successors(Some(index - 1), |above| sections[*above].parent);
+            let parent = above.find(|above| *above > 0 && sections[*above].level < sections[index].level);
+            let title = &sections[index].title;
+            let label = match parent.filter(|_| prd.by_title[&key(title)].len() > 1) {
+                Some(parent) => format!("{} > {title}", sections[parent].label),
+                None => title.clone(),
+            };
+            (sections[index].parent, sections[index].label) = (parent, label);
         }
         Self { sections, ..prd }
     }
 
+    pub fn has_several_files(&self) -> bool {
+        self.sections.iter().any(|section| section.level == Some(0))
+    }
+
+    pub fn has_repeated_titles(&self) -> bool {
+        self.sections.iter().any(|section| section.label != section.title)
+    }
+
+    /// A title that is repeated comes after its parent's, as in "Billing > Errors".
     pub fn titles(&self) -> impl Iterator<Item = &str> {
-        self.sections.iter().skip(1).map(|section| section.title.as_str())
+        self.sections.iter().skip(1).map(|section| section.label.as_str())
     }
 
     pub fn has_section(&self, title: &str) -> bool {
@@ -102,7 +125,7 @@ impl Prd {
 
     /// As the PRD spells it.
     pub fn titles_named(&self, title: &str) -> impl Iterator<Item = &str> {
-        self.headings_named(title).iter().map(|index| self.sections[*index].title.as_str())
+        self.headings_named(title).into_iter().map(|index| self.sections[index].label.as_str())
     }
 
     /// The named sections with their subsections, in the PRD's order.
@@ -119,16 +142,28 @@ impl Prd {
     pub fn uncovered_titles(&self, titles: &[String]) -> Vec<String> {
         let sections = self.uncovered(titles).map(|index| &self.sections[index]);
         let with_text = sections.filter(|section| !self.text[section.body.clone()].trim().is_empty());
-        with_text.map(|section| section.level.map_or("(opening text)".into(), |_| one_line(&section.title))).collect()
+        with_text.map(|section| section.level.map_or("(opening text)".into(), |_| one_line(&section.label))).collect()
     }
 
-    fn headings_named(&self, title: &str) -> &[usize] {
-        let title = key(title);
-        self.by_title.get(&title).or_else(|| self.by_unnumbered_title.get(&title)).map_or(&[], Vec::as_slice)
+    fn headings_named(&self, name: &str) -> Vec<usize> {
+        let name = key(name);
+        let titled = |title: &str| {
+            self.by_title.get(title).or_else(|| self.by_short_title.get(title)).map_or(&[][..], Vec::as_slice)
+        };
+        if !titled(&name).is_empty() {
+            return titled(&name).to_vec();
+        }
+        let way = name.replace(" / ", " > ").replace(" › ", " > ");
+        let steps: Vec<&[usize]> = way.rsplit(" > ").map(titled).collect();
+        let is_under_the_others = |heading: &usize| {
+            let mut above = std::iter::successors(self.sections[*heading].parent, |above| self.sections[*above].parent);
+            steps[1..].iter().all(|step| above.any(|above| step.binary_search(&above).is_ok()))
+        };
+        steps[0].iter().copied().filter(is_under_the_others).collect()
     }
 
     fn covered(&self, titles: &[String]) -> std::collections::BTreeSet<usize> {
-        let with_subsections = |&heading: &usize| {
+        let with_subsections = |heading: usize| {
             let deeper =
                 self.sections[heading + 1..].iter().take_while(|next| next.level > self.sections[heading].level);
             heading..=heading + deeper.count()
@@ -147,13 +182,64 @@ impl Prd {
     }
 }
 
+/// Each file is parsed alone, so that a code block left open in one swallows no other.
+fn cut(text: &str) -> Vec<Section> {
+    let (mut sections, mut start, mut at) = (vec![Section::default()], 0, 0);
+    for line in text.split_inclusive('\n') {
+        if let Some(name) = line.trim_end().strip_prefix(FILE_MARK[0]).and_then(|rest| rest.strip_suffix(FILE_MARK[1]))
+        {
+            sections.extend(headings(text, start..at));
+            start = at + line.len();
+            sections.push(Section {
+                title: name.into(),
+                level: Some(0),
+                start: at,
+                body: start..start,
+                ..Section::default()
+            });
+        }
+        at += line.len();
+    }
+    sections.extend(headings(text, start..text.len()));
+    sections.iter_mut().rev().fold(text.len(), |end, section| {
+        section.body.end = end;
+        section.start
+    });
+    sections
+}
+
+fn headings(text: &str, file: Range<usize>) -> Vec<Section> {
+    let (mut sections, mut in_heading) = (Vec::<Section>::new(), false);
+    for (event, span) in
+        Parser::new_ext(&text[file.clone()], Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter()
+    {
+        let (start, end) = (file.start + span.start, file.start + span.end);
+        match (event, sections.last_mut().filter(|_| in_heading)) {
+            (Event::Start(Tag::Heading { level, .. }), _) => {
+                sections.push(Section { level: Some(level as usize), start, body: end..end, ..Section::default() });
+                in_heading = true;
+            }
+            (Event::End(TagEnd::Heading(_)), _) => in_heading = false,
+            (Event::Text(words) | Event::Code(words) | Event::InlineHtml(words), Some(open)) => open.title += &words,
+            (Event::SoftBreak, Some(open)) => open.title.push(' '),
+            _ => {}
+        }
+    }
+    sections
+}
+
 /// Titles match whatever their case, spacing and emphasis.
 fn key(title: &str) -> String {
     one_line(&title.trim_start_matches('#').replace(['*', '`', '_', '\\'], "")).to_lowercase()
 }
 
-fn unnumbered(title: &str) -> String {
-    title.trim_start_matches(|c: char| c.is_ascii_digit() || ".)、 ".contains(c)).to_owned()
+/// "2. Billing" is also "Billing". "US-2: Billing" is also that, and "US-2".
+fn short_titles(title: &str) -> Vec<String> {
+    let unnumbered = title.trim_start_matches(|c: char| c.is_ascii_digit() || ".)、 ".contains(c));
+    let is_id =
+        |id: &str| id.len() <= 20 && id.starts_with(char::is_alphabetic) && id.ends_with(|c: char| c.is_ascii_digit());
+    let parts = title.split_once(": ").filter(|(id, _)| is_id(id)).map(|(id, name)| [id, name]);
+    [unnumbered].into_iter().chain(parts.into_iter().flatten()).map(String::from).collect()
 }
 
 #[cfg(test)]
@@ -169,6 +255,21 @@ mod tests {
         assert_eq!(prd.titles().collect::<Vec<_>>(), ["Tool", "1. The Store", "Locks", "CLI"]);
         assert!(prd.quote(&["the store".into()]).ends_with("# not a title\n```\n### Locks\nlock"));
         assert_eq!(prd.uncovered_titles(&["## 1. The `Store`".into()]), ["(opening text)", "CLI"]);
+    }
+
+    #[test]
+    fn headings_of_one_name_stay_apart() {
+        let files =
+            [("a.md", "# US-1: Booking\n## Errors\nfull\n```\nleft open"), ("b.md", "# Billing\n## Errors\nunpaid")];
+        let prd = Prd::of_documents(files.map(|(name, text)| (name.into(), text.into())).into());
+        let titles = ["a.md", "US-1: Booking", "US-1: Booking > Errors", "b.md", "Billing", "Billing > Errors"];
+        assert_eq!(Vec::from_iter(prd.titles()), titles);
+        for name in ["Billing > Errors", "billing / errors", "b.md > Errors"] {
+            assert_eq!(prd.quote(&[name.into()]), "## Errors\nunpaid");
+        }
+        assert_eq!(prd.quote(&["us-1 > Errors".into()]), prd.quote(&["Booking > Errors".into()]));
+        assert_eq!(prd.titles_named("Errors").count(), 2);
+        assert!(!prd.has_section("Errors > Billing") && prd.quote(&["a.md".into()]).ends_with("left open"));
     }
 
     #[test]

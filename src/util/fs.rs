@@ -14,6 +14,10 @@ pub const MEGABYTE: u64 = 1024 * 1024;
 
 /// Reads UTF-8, or UTF-16 with a byte order mark, with `\n` line ends.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    decode_text(path, &read_bytes(path, limit)?)
+}
+
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let refuse =
         |cause: String, next_step: &str| Exit::BadInput.because(format!("{} {cause}", path.display()), next_step);
     let mut bytes = Vec::new();
@@ -26,12 +30,14 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
             "Divide the job into smaller ones.",
         ));
     }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(bytes)
+}
+
+pub fn decode_text(path: &Path, bytes: &[u8]) -> Result<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed || text.contains('\0') {
-        return Err(refuse(
-            "is binary, or text in an encoding other than UTF-8".into(),
-            "Save it as plain UTF-8 text.",
-        ));
+        let cause = format!("{} is binary, or text in an encoding other than UTF-8", path.display());
+        return Err(Exit::BadInput.because(cause, "Save it as plain UTF-8 text."));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -10,19 +10,12 @@ pub fn render(template: &str, values: serde_json::Value) -> Result<String> {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
     environment.add_filter("bullets", |entries: Vec<String>| text::bullets(&entries));
-    environment.add_filter("fenced", fenced);
+    environment.add_filter("fenced", text::fenced);
     // JSON strings and lists of them are TOML too.
     environment.add_filter("quoted", |value: minijinja::Value| serde_json::to_string(&value).unwrap_or_default());
     environment.add_filter("cell", |value: &str| text::one_line(value).replace('|', "\\|").replace('<', "&lt;"));
     let rendered = environment.render_str(template, Serde(&values))?;
     Ok(secret::redact(rendered.trim()).into_owned() + "\n")
-}
-
-/// A code block whose fence is longer than any run of backticks inside it.
-fn fenced(code: &str) -> String {
-    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", code.trim_end())
 }
 
 #[cfg(test)]

@@ -66,6 +66,13 @@ pub fn bullets(entries: &[impl AsRef<str>]) -> String {
     entries.iter().map(|entry| format!("- {}", entry.as_ref().replace('\n', "\n  "))).collect::<Vec<_>>().join("\n")
 }
 
+/// A code block whose fence is longer than any run of backticks inside it.
+pub fn fenced(code: &str) -> String {
+    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", code.trim_end())
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -93,7 +100,11 @@ pub fn estimate_tokens(bytes: usize) -> u64 {
 }
 
 pub fn fingerprint(text: &str) -> String {
-    let hash = git2::Oid::hash_object(git2::ObjectType::Blob, text.as_bytes()).expect("any bytes can be hashed");
+    fingerprint_of_bytes(text.as_bytes())
+}
+
+pub fn fingerprint_of_bytes(bytes: &[u8]) -> String {
+    let hash = git2::Oid::hash_object(git2::ObjectType::Blob, bytes).expect("any bytes can be hashed");
     hash.to_string()[..16].to_owned()
 }
 

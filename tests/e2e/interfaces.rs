@@ -37,7 +37,7 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
         ".moai/harness/manifest.json",
         autoknit::util::text::fenced_block(include_str!("../../docs/manifest.md"), "specialists"),
     );
-    let steps: [(&str, &[&str], i32); 31] = [
+    let steps: [(&str, &[&str], i32); 32] = [
         ("error", &["summary"], 1),
         ("error", &["run", "--no-such-flag"], 1),
         ("error", &[], 1),
@@ -46,6 +46,7 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
         ("summary", &["new", "PRD.md", "--out", ".."], 0),
         ("summary", &["plan-only"], 0),
         ("summary", &["summary"], 0),
+        ("summary", &["revise", "tidy core"], 0),
         ("status", &["run"], 3),
         ("decide", &["decide"], 0),
         ("decide-answer", &["decide", "--choice", "D", "--text", "double it"], 0),
@@ -72,7 +73,14 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
     ];
     for (kind, arguments, code) in steps {
         let outcome = Outcome::of(task.command(BINARY).args(arguments).arg("--json").spawn().unwrap()).exits(code);
-        let value = serde_json::from_str(&outcome.stdout).unwrap_or_else(|error| panic!("{arguments:?}: {error}"));
+        let mut value: Value =
+            serde_json::from_str(&outcome.stdout).unwrap_or_else(|error| panic!("{arguments:?}: {error}"));
+        // All else that `run` gives is as `status` has it.
+        if let Some(questions) =
+            value.as_object_mut().filter(|_| kind == "status").and_then(|run| run.remove("questions"))
+        {
+            shape("run ", &json!({"questions": questions}), &mut lines);
+        }
         shape(&format!("{kind} "), &value, &mut lines);
     }
     if std::env::var_os("UPDATE_DOCS").is_some() {

@@ -28,6 +28,7 @@ mod settings;
 mod setup;
 #[path = "../shared/mod.rs"]
 mod shared;
+mod specifications;
 mod splitting;
 mod stored;
 mod terminal;

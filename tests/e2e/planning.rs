@@ -8,9 +8,11 @@ fn one_call_makes_the_plan_and_summary_shows_it_again() {
         .run("plan-only")
         .exits(0)
         .says("2 modules in 2 layers")
-        .says("def core(n: int) -> int")
+        .says("- Positive numbers are doubled.")
         .says("Doubler; Shell")
         .says("Estimate: ");
+    lacks(&shown.stdout, "def core");
+    task.run("summary --contracts").says("def core(n: int) -> int");
     has(&task.read("contracts/user.yaml"), "contracts/core.yaml");
     assert!(!task.has("modules") && shown.stdout.ends_with(&task.run("summary").exits(0).stdout));
     assert_eq!(task.json("summary")["modules"][1]["layer"], 2);

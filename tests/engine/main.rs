@@ -22,10 +22,12 @@ mod pages;
 mod pictures;
 mod planning;
 mod replanning;
+mod reviewing;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../shared/mod.rs"]
 mod shared;
 mod skeleton;
+mod specifications;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/splitting.rs"]
 mod splitting;

@@ -9,11 +9,7 @@ fn every_problem_goes_back_in_the_same_session() {
     let bad = project([
         part("a").with("dependencies", json!(["c"])),
         part("b").with("dependencies", json!(["a", "ghost"])).with("covers", json!(["Nowhere"])),
-        part("c")
-            .with("dependencies", json!(["b"]))
-            .file("src/*.py", "")
-            .file("../out.py", "")
-            .file("pyproject.toml", ""),
+        part("c").with("dependencies", json!(["b"])).file("src/*.py", "").file("../out.py", ""),
         part("d")
             .with("contract", json!({"src/d.py": "def d(a b): ...", "src/other.py": ""}))
             .with("environment", json!({"python_packages": ["-e ."]})),
@@ -29,7 +25,6 @@ fn every_problem_goes_back_in_the_same_session() {
         "\"Shell\"",
         "which overlap",
         "leaves the repository",
-        "reserved",
         "does not parse",
         "src/other.py is not in `owns`",
         "`-e .`",

@@ -149,6 +149,14 @@ impl<'a> Conversation<'a> {
         self.pictures.extend(pictures);
     }
 
+    /// They go with a writer's task book. A warm session has had them, and is sent them only if they may have changed.
+    pub fn attach_to_its_task(&mut self, pictures: Vec<Picture>, may_have_changed: bool) {
+        self.attach(pictures);
+        if self.start == Start::Warm && !may_have_changed {
+            self.pictures_sent = self.pictures.len();
+        }
+    }
+
     /// A service that has refused two sessions may have done so for their pictures.
     fn message(&self, text: String, pictures: Vec<Picture>) -> Message {
         let message = Message { text, pictures };
