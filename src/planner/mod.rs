@@ -27,7 +27,7 @@ use crate::git::{Store, UserRepository};
 use crate::project::requirements::pictures_among;
 use crate::project::{Base, Destination, Project, ReadOnlyTools, Spec};
 use crate::sandbox::Sandbox;
-use crate::spec::{Attachment, Plan, Prd, ReadAs};
+use crate::spec::{Attachment, Plan, Prd};
 use crate::toolchain;
 use crate::util::error::Exit;
 use crate::util::fs::write_atomic;
@@ -125,7 +125,7 @@ pub async fn plan(
 
 fn prompt(request: &PlanRequest, surroundings: String) -> Result<String> {
     let (prd, files) = (&request.prd, &request.prd.sources.files);
-    let unread = files.iter().filter(|file| file.read_as == ReadAs::NotRead).map(|file| clip(&file.name, 200));
+    let unread = files.iter().filter(|file| file.is_missed()).map(|file| clip(&file.name, 200));
     let values = json!({
         "surroundings": surroundings,
         "prd": prd.text.trim_end(),

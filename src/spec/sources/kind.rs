@@ -16,6 +16,7 @@ const PROJECT_FILES: &str = "readme.md changelog.md contributing.md license.md a
                              package-lock.json tsconfig.json requirements.txt pyproject.toml cargo.toml go.mod pom.xml";
 const SAMPLE_WORDS: &str = "sample example fixture template mock mockup testdata expected";
 const SPECIFICATION_WORDS: &str = "prd spec specification requirement note brief";
+const PART_WORDS: &str = "design plan proposal task story epic architecture";
 
 pub fn lower_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
@@ -69,6 +70,8 @@ pub fn may_hold_a_key(path: &Path) -> bool {
 pub fn is_prose(name: &str, is_linked: bool) -> bool {
     let (path, has) = (Path::new(name), |list| terms(name).any(|term| is_in(list, &term)));
     let is_text = extension(path) == "txt" && has(SPECIFICATION_WORDS);
-    let is_sample = has(SAMPLE_WORDS) && !terms(&lower_name(path)).any(|term| is_in(SPECIFICATION_WORDS, &term));
+    let is_named_as_a_part =
+        terms(&lower_name(path)).any(|term| is_in(SPECIFICATION_WORDS, &term) || is_in(PART_WORDS, &term));
+    let is_sample = has(SAMPLE_WORDS) && !is_named_as_a_part;
     (is_in(PROSE, &extension(path)) || is_page(path) && is_linked || is_text) && !is_sample
 }

@@ -105,6 +105,13 @@ impl SourceFile {
         Self { name: name.into(), read_as, note: None, done: None }
     }
 
+    /// Whether the PRD may rely on its content, and the planner lacks that.
+    pub fn is_missed(&self) -> bool {
+        let path = Path::new(&self.name);
+        self.read_as == ReadAs::NotRead && !self.name.ends_with('/') && !kind::is_project_file(path)
+            || self.name.contains("://")
+    }
+
     fn not_read(name: impl Into<String>, why: &str) -> Self {
         Self { note: Some(why.to_owned()), ..Self::new(name, ReadAs::NotRead) }
     }

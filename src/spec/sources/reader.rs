@@ -194,6 +194,10 @@ impl<'a> Reader<'a> {
         self.files.push(SourceFile { note, done, ..SourceFile::new(&name, ReadAs::Document) });
         embedded.into_iter().try_for_each(|attachment| self.attach(attachment, None))?;
         self.add_document(name, text.clone())?;
+        // A manual that is only named would otherwise bring in all that it refers to.
+        if reason == Reason::Named && !path.starts_with(&scope.folder) {
+            return Ok(());
+        }
         self.follow(&text, Some(path), scope)
     }
 
@@ -232,6 +236,7 @@ impl<'a> Reader<'a> {
         let neighbours: Vec<String> =
             neighbours.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
         let tracked = self.tracked_files(scope);
+        let is_outside = !folder.starts_with(&scope.folder);
         for mention in mentions::in_document(text, &neighbours) {
             self.mentions += 1;
             if self.mentions > MAX_MENTIONS {
@@ -251,7 +256,7 @@ impl<'a> Reader<'a> {
                     continue;
                 }
                 Err(why) => {
-                    self.leave(SourceFile::not_read(&mention.target, why));
+                    self.leave(SourceFile::not_read(mention.target.trim_start_matches("./"), why));
                     continue;
                 }
             };
@@ -266,8 +271,7 @@ impl<'a> Reader<'a> {
                 self.leave(SourceFile::new(name, ReadAs::InRepository));
             } else if !mention.is_link && kind::is_project_file(&path) {
                 self.leave(SourceFile::not_read(name, "taken for a file to write; link to it to have it read"));
-            } else if !folder.starts_with(&scope.folder) && !path.starts_with(folder) && kind::is_document_name(&path) {
-                // One link to a manual would otherwise bring in all that the manual links to.
+            } else if is_outside && !(mention.is_link && path.starts_with(folder)) && !kind::is_data_file(&path) {
                 self.leave(SourceFile::not_read(
                     name,
                     "only a document outside the specification's folder refers to it",
@@ -295,13 +299,11 @@ impl<'a> Reader<'a> {
         {
             return Ok(());
         }
-        if files.len() > MAX_IN_A_MENTIONED_FOLDER
-            || !mention.is_link && !files.iter().all(|file| kind::is_material(file))
-        {
-            self.leave(SourceFile::not_read(
-                &mention.target,
-                "a folder of code, or a large one; give it to have it read",
-            ));
+        // A PRD names the folders of the code to be written, too.
+        let belongs =
+            |file: &PathBuf| kind::is_data_file(file) || kind::is_material(file) && file.starts_with(&scope.folder);
+        if files.len() > MAX_IN_A_MENTIONED_FOLDER || !mention.is_link && !files.iter().all(belongs) {
+            self.leave(SourceFile::not_read(&mention.target, "a folder; give it too, to have it read"));
             return Ok(());
         }
         files.into_iter().try_for_each(|file| self.want(file, Reason::Linked, scope))

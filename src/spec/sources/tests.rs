@@ -34,7 +34,8 @@ impl Files {
     }
 
     fn tracked(self) -> Self {
-        let mut index = git2::Repository::init(self.0.path()).unwrap().index().unwrap();
+        let repository = git2::Repository::init(self.0.path()).unwrap();
+        let mut index = repository.index().unwrap();
         index.add_all(["*"], git2::IndexAddOption::DEFAULT, None).and_then(|()| index.write()).unwrap();
         self
     }
