@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::accept::entries;
 use crate::project::Spec;
 use crate::spec::{Module, Pattern, is_data_file};
+use crate::toolchain::ecosystems::is_setting;
 
 const LISTS: [&str; 7] = ["dependencies", "owns", "covers", "acceptance", "uses", "may_break", "boundaries"];
 /// In a new project, for an attachment that the plan gives no place.
@@ -55,6 +56,7 @@ pub fn references(document: &mut Value, spec: &Spec) -> Vec<String> {
     for file in unplaced.filter(|file| spec.plan.task.repo.is_none() && is_data_file(Path::new(&file.name))) {
         let path = format!("{ATTACHMENTS_FOLDER}/{}", file.name);
         if is_plain(&path)
+            && !is_setting(&path)
             && !is_the_programs(&path, spec)
             && !path.split('/').any(|name| spec.packages.is_build_output(name))
         {

@@ -36,7 +36,9 @@ pub fn to_markdown(page: &str) -> std::io::Result<String> {
         .add_handler(vec!["s", "del", "strike"], |handlers: &dyn Handlers, element: &Element| {
             marked(handlers, element, "~~")
         })
+        .add_handler(vec!["table"], table)
         .add_handler(vec!["tr"], row)
+        .add_handler(vec!["ul", "ol"], list)
         .build()
         .convert(page)
 }
@@ -56,14 +58,36 @@ fn marked(handlers: &dyn Handlers, element: &Element, mark: &str) -> Option<Hand
     Some(if words.is_empty() { text.clone() } else { text.replacen(words, &format!("{mark}{words}{mark}"), 1) }.into())
 }
 
-/// Without header cells, as Google Docs writes every table, each cell would become a paragraph of its own.
+/// Google Docs writes an inner list after its outer one, with the depth in its class: `lst-kix_a1b2-1`.
+fn list(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let classes = element.node.attr("class").map(|value| value.to_string()).unwrap_or_default();
+    let class = classes.split(' ').find(|class| class.starts_with("lst-kix_"));
+    let depth = class.and_then(|class| class.rsplit('-').next()?.parse::<usize>().ok()).unwrap_or(0).min(9);
+    let text = handlers.fallback(element)?.content;
+    let indented = |line: &str| if line.trim().is_empty() { line.to_owned() } else { "   ".repeat(depth) + line };
+    Some(text.split_inclusive('\n').map(indented).collect::<String>().into())
+}
+
+/// The library's own needs a row of headers. It drops cells where the headers are in a column, as in Confluence's and
+/// Notion's page properties, and makes a paragraph of each cell where there are none, as in Google Docs.
+fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let text = handlers.walk_children_content(element.node, Context::BLOCK);
+    let mut rows = Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()).map(String::from));
+    let Some(first) = rows.iter().position(|row| row.starts_with("| ")) else { return Some(text.into()) };
+    rows.insert(first + 1, "| - ".repeat(rows[first].matches(" |").count()) + "|");
+    Some(format!("\n\n{}\n\n", rows.join("\n")).into())
+}
+
 fn row(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     let children = element.node.children();
     let cells = children.iter().filter(|child| child.tag_name().is_some());
     let cells: Vec<String> = cells.map(|cell| handlers.walk_children_content(&cell, Context::BLOCK)).collect();
     // A table that only lays out the page.
     if cells.len() < 2 {
-        return handlers.fallback(element);
+        return Some(format!("\n\n{}\n\n", cells.concat()).into());
     }
-    Some(format!("| {} |\n", Vec::from_iter(cells.iter().map(|cell| one_line(cell))).join(" | ")).into())
+    Some(
+        format!("| {} |\n", Vec::from_iter(cells.iter().map(|cell| one_line(cell).replace('|', "\\|"))).join(" | "))
+            .into(),
+    )
 }

@@ -83,6 +83,7 @@ fn is_bookkeeping(path: &Path) -> bool {
         "checklists" => has_beside("spec.md"),
         "spec.json" => has_beside("requirements.md"),
         "archive" => path.ends_with("changes/archive"),
+        "styles" => has_beside("index.html"),
         "qa" => has_beside("stories"),
         "agents.md" | "claude.md" => true,
         _ => is_split_up || name.starts_with("task_") && has_beside("tasks.json"),

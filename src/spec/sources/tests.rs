@@ -277,12 +277,16 @@ fn html_as_google_docs_and_notion_export_it() {
         r#"<html><head><title>No</title><style>.c1{{color:#000;font-weight:700}}.c2{{text-decoration:line-through}}</style></head><body>
         <p><span class="c0 c1">Book</span><span class="c1">ing</span></p><p>One&nbsp;a day <span class="c2">or two</span><script>no()</script></p>
         <table><tr><td><p>Room</p></td><td><p>Price</p></td></tr><tr><td><p>Attic</p></td><td><p>40</p></td></tr></table>
+        <ul class="lst-kix_a-0"><li>Outer</li></ul><ul class="c3 lst-kix_a-1"><li>Inner</li></ul>
         <img src="data:image/png;base64,{}"><a href="Hotel%20a1/Billing%20b2.html">Billing</a><img src="images/plan.png"></body></html>"#,
         BASE64_STANDARD.encode(picture(10, 1))
     );
     let folder = files(&[
         ("Hotel.HTML", &page),
-        ("Hotel a1/Billing b2.html", "<h1>Billing</h1><table><tr><th>Due</th></tr><tr><td>1st</td></tr></table>"),
+        (
+            "Hotel a1/Billing b2.html",
+            "<h1>Billing</h1><table><tr><th>Due</th><td>1st</td></tr><tr><th>By</th><td>card</td></tr></table>",
+        ),
     ]);
     folder.put("images/plan.png", picture(9000, 2));
     let prd = folder.read("Hotel.HTML");
@@ -292,7 +296,9 @@ fn html_as_google_docs_and_notion_export_it() {
         "{}",
         prd.text
     );
-    for words in ["~~or two~~", "| Room | Price |\n| Attic | 40 |", "| Due |"] {
+    for words in
+        ["~~or two~~", "| Room | Price |\n| - | - |\n| Attic | 40 |", "| Due | 1st |", "| By | card |", "\n   - Inner"]
+    {
         assert!(prd.text.contains(words) && !prd.text.contains("no()") && !prd.text.contains("color"), "{}", prd.text);
     }
     assert_eq!(Vec::from_iter(prd.attachments.iter().map(Attachment::can_be_seen)), [true, false]);
