@@ -37,7 +37,7 @@ impl Task {
         let pool = self.pool()?;
         // If planning fails, `plan-only` can then try again from the task directory alone.
         if !self.dir.plan().exists() {
-            request.prd.keep(&self.dir)?;
+            request.prd.keep(&self.dir, |_| false)?;
         }
         self.tell_of_unseen_pictures(&request.prd);
         let sandbox = if request.repo.is_some() { self.engine.sandbox(&self.settings).await.ok() } else { None };

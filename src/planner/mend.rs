@@ -16,6 +16,12 @@ const ATTACHMENTS_FOLDER: &str = "docs/spec";
 /// Values of the wrong type, which keep the plan from being parsed.
 pub fn shapes(document: &mut Value) -> Vec<String> {
     let mut mended = Vec::new();
+    let misplaced =
+        ["", "/task"].map(|place| document.pointer_mut(place)?.as_object_mut()?.shift_remove("will_not_have"));
+    if let Some(list) = misplaced.into_iter().flatten().next() {
+        document["task"]["prediction_baseline"] = json!({"will_not_have": list});
+        mended.push("moved `will_not_have` to its place".into());
+    }
     for module in entries(document, "modules").filter(|module| module.is_object()) {
         let id = module["id"].as_str().unwrap_or_default().to_owned();
         for key in LISTS {
@@ -33,7 +39,7 @@ pub fn shapes(document: &mut Value) -> Vec<String> {
         for item in entries(module, "acceptance") {
             let pair = item
                 .as_object()
-                .filter(|table| table.len() == 1 && !table.contains_key("text"))
+                .filter(|table| table.len() == 1 && !["text", "check", "id"].iter().any(|key| table.contains_key(*key)))
                 .and_then(|table| table.iter().next());
             if let Some(sentence) = pair.and_then(|(start, end)| Some(format!("{start}: {}", end.as_str()?))) {
                 *item = sentence.into();

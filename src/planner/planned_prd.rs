@@ -28,7 +28,7 @@ fn text(plan: &Plan, prd: &Prd) -> String {
 
 /// Notes that the plan is in line with its PRD.
 pub fn remember(spec: &Spec) -> Result<()> {
-    spec.prd.keep(&spec.dir)?;
+    spec.prd.keep(&spec.dir, |path| spec.plan.modules.iter().any(|module| module.owns_path(path)))?;
     write_atomic(&spec.dir.internal(FILE), text(&spec.plan, &spec.prd))
 }
 

@@ -90,13 +90,13 @@ fn a_revision_edits_an_unbuilt_plan_outranks_the_prd_and_sets_no_setting() {
 #[test]
 fn trivial_faults_cost_no_second_answer() {
     let mut recording = project([part("core")]);
-    let faulty = "task: {name: doubler}\nmodules:\n\
+    let faulty = "task: {name: doubler, will_not_have: [Floats]}\nmodules:\n\
         - {id: m1, name: core, objective: o, estimate_lines: '~1,200', covers: Cor, dependencies: [m1],\n   \
            owns: [tests/test_core.py, src/__pycache__/], acceptance: [Doubles: all], contract: {src/core.py: 'def core(): ...'}}\n\
         - {id: m2, name: user, objective: o, dependencies: [Core, M1], acceptance: [Works.]}\n";
     recording.plan = faulty.into();
     let task = recorded(recording).unplanned();
-    task.plan().exits(0);
+    task.plan().exits(0).says("What will not be built\n  - Floats");
     let modules = &task.json("summary")["modules"];
     let [core, user] = [&modules[0], &modules[1]];
     assert_eq!(

@@ -46,6 +46,7 @@ fn an_attachment_reaches_who_needs_it_and_the_repository_byte_for_byte() {
 
     // The task stands alone.
     std::fs::remove_dir_all(task.path("../spec")).unwrap();
+    task.run("summary").says("index.md (gone, so");
     task.build().exits(0);
     assert_eq!(std::fs::read(task.path("merged/tests/data/claims.csv")).unwrap(), SAMPLE);
     has(&task.prompts("executor", "core")[0].prompt, "Datum;Betrag");
@@ -144,4 +145,29 @@ fn an_attachment_goes_nowhere_that_is_not_a_plain_free_path() {
         task.write("task.yaml", format!("{plan}attachments: {{{entries}}}\n"));
         task.run("summary").exits(1).says(cause);
     }
+}
+
+#[test]
+fn in_a_repository_a_new_sample_joins_the_branch_and_merging_is_no_edit_of_the_prd() {
+    let mut recording = project([part("core").file("schema.sql", "-- new\n")]);
+    recording.plan += "attachments: {sample.csv: tests/sample.csv}\n";
+    let task = recorded(recording).unplanned();
+    std::fs::remove_file(task.path("PRD.md")).unwrap();
+    let files = [
+        ("conftest.py", "import sys\n\nsys.path.insert(0, \"src\")\n"),
+        ("tests/test_old.py", "def test_old():\n    assert len(\"a\") == 1\n"),
+        ("schema.sql", "-- old\n"),
+    ];
+    files.iter().for_each(|(path, text)| task.write(&format!("../repo/{path}"), text));
+    ["init -b main", "add .", "commit -m first"].iter().for_each(|command| _ = task.git("../repo", command));
+    task.write("../repo/job.md", "Extend schema.sql for sample.csv.");
+    task.write("../repo/sample.csv", "a;b\r\n");
+    task.dir().link_repository(&task.path("../repo")).unwrap();
+    task.after(task.open(&task.engine()).change(Origin::Paths(vec![task.path("../repo/job.md")]))).exits(0);
+
+    task.git("../repo", "merge autoknit/doubler");
+    assert_eq!([task.read("../repo/tests/sample.csv"), task.read("../repo/schema.sql")], ["a;b\r\n", "-- new\n"]);
+    assert!(!task.open(&task.engine()).is_behind_its_prd().unwrap());
+    task.write("../repo/sample.csv", "c;d\r\n");
+    assert!(task.open(&task.engine()).is_behind_its_prd().unwrap());
 }

@@ -1,6 +1,6 @@
 //! Reads what was given, and then whatever that links to or names.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -30,11 +30,16 @@ enum Reason {
 }
 
 /// One reading of a specification.
+#[derive(Default)]
 pub struct Reader<'a> {
     /// The existing repository that the work is for.
     repository: Option<&'a Path>,
     /// An earlier reading's files. What has been ticked off since is the task's own work, and stays in the PRD.
     earlier: &'a [SourceFile],
+    /// A file → the copy to read in its place.
+    pub stand_ins: HashMap<PathBuf, PathBuf>,
+    /// The repository's own files that a document has drawn in, each with its path there.
+    drawn_in: Vec<(PathBuf, String)>,
     /// Files are named from here.
     top: PathBuf,
     queue: VecDeque<(PathBuf, Reason, Scope)>,
@@ -49,8 +54,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(repository: Option<&'a Path>, earlier: &'a [SourceFile]) -> Self {
-        let (top, queue, seen, documents, attachments, files, bytes, mentions, open_tasks) = Default::default();
-        Self { repository, earlier, top, queue, seen, documents, attachments, files, bytes, mentions, open_tasks }
+        Self { repository, earlier, ..Self::default() }
     }
 
     pub fn read(mut self, origin: &Origin) -> Result<Prd> {
@@ -85,7 +89,7 @@ impl<'a> Reader<'a> {
                 || !names.iter().any(|name| is_end_of(name, &file.name.to_lowercase()))
         });
         let mut prd = Prd::of_documents(self.documents);
-        (prd.attachments, prd.sources.files) = (self.attachments, self.files);
+        (prd.attachments, prd.sources.files, prd.sources.drawn_in) = (self.attachments, self.files, self.drawn_in);
         Ok(prd)
     }
 
@@ -160,7 +164,10 @@ impl<'a> Reader<'a> {
     }
 
     fn read_file(&mut self, path: &Path, reason: Reason, scope: &Scope) -> Result<()> {
-        let (name, bytes) = (self.name_of(path, scope), read_bytes(path, MAX_FILE_BYTES)?);
+        let (name, bytes) = (
+            self.name_of(path, scope),
+            read_bytes(self.stand_ins.get(path).map_or(path, PathBuf::as_path), MAX_FILE_BYTES)?,
+        );
         let earlier = self.earlier.iter().find(|file| file.name == name).and_then(|file| file.done.as_ref());
         let is_existing = self.repository.is_some();
         let may_skip = |entry: &str| is_existing && earlier.is_none_or(|done| done.iter().any(|known| known == entry));
@@ -264,11 +271,11 @@ impl<'a> Reader<'a> {
             let is_part = kind::is_material(&path)
                 && (mention.is_link || is_beside && !kind::is_project_file(&path) || kind::is_picture(&path));
             let name = self.name_of(&path, scope);
+            let from_the_top = path.strip_prefix(&scope.root).unwrap_or(&path).to_string_lossy().into_owned();
             if path.is_dir() {
                 self.follow_folder(&path, &mention, scope, &tracked)?;
             } else if tracked(&path) && !is_part {
-                let name = path.strip_prefix(&scope.root).unwrap_or(&path).to_string_lossy();
-                self.leave(SourceFile::new(name, ReadAs::InRepository));
+                self.leave(SourceFile::new(from_the_top, ReadAs::InRepository));
             } else if !mention.is_link && kind::is_project_file(&path) {
                 self.leave(SourceFile::not_read(name, "taken for a file to write; link to it to have it read"));
             } else if is_outside && !(mention.is_link && path.starts_with(folder)) && !kind::is_data_file(&path) {
@@ -277,6 +284,7 @@ impl<'a> Reader<'a> {
                     "only a document outside the specification's folder refers to it",
                 ));
             } else {
+                self.drawn_in.extend(tracked(&path).then(|| (path.clone(), from_the_top)));
                 self.want(path, reason, scope)?;
             }
         }

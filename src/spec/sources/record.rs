@@ -12,7 +12,7 @@ use crate::spec::{Attachment, Prd, TaskHeader};
 use crate::util::error::Exit;
 use crate::util::fs::{read_bytes, read_text, refuse_links_in, write_atomic, write_json};
 use crate::util::task_dir::TaskDir;
-use crate::util::text::{fingerprint, one_line};
+use crate::util::text::{fingerprint, fingerprint_of_bytes, one_line, slug};
 
 const VERSION: u32 = 1;
 /// Where the copy goes when the task directory has a PRD of the user's own.
@@ -31,6 +31,11 @@ pub struct SourceRecord {
     attachments: BTreeMap<String, String>,
     /// The same for those that came with a `change`.
     added: BTreeMap<String, String>,
+    /// The same for files that the task both reads and rewrites. They stay as they first were, or merging the result
+    /// would count as an edit of the PRD.
+    pinned: BTreeMap<PathBuf, String>,
+    #[serde(skip)]
+    pub(super) drawn_in: Vec<(PathBuf, String)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,14 +129,22 @@ impl Prd {
                 write_atomic(&dir.root().join("PRD.md"), Self::read(&paths[0])?.text)
             }
             _ if record.copy.is_some() => Ok(()),
-            _ => origin.read(TaskHeader::default().repository(dir).as_deref())?.for_a_new_task(dir, origin).0.keep(dir),
+            _ => origin
+                .read(TaskHeader::default().repository(dir).as_deref())?
+                .for_a_new_task(dir, origin)
+                .0
+                .keep(dir, |_| false),
         }
     }
 
     fn as_recorded(dir: &TaskDir, task: &TaskHeader, record: SourceRecord) -> Result<Self> {
         let (path, repository) = (Self::path(dir, task), task.repository(dir));
-        let read =
-            |paths: &[PathBuf]| Reader::new(repository.as_deref(), &record.files).read(&Origin::Paths(paths.to_vec()));
+        let read = |paths: &[PathBuf]| {
+            let mut reader = Reader::new(repository.as_deref(), &record.files);
+            reader.stand_ins =
+                record.pinned.iter().map(|(path, fingerprint)| (path.clone(), copy_of(dir, fingerprint))).collect();
+            reader.read(&Origin::Paths(paths.to_vec()))
+        };
         let mut prd = match record.copy.as_ref().filter(|copy| dir.root().join(&copy.path) == path) {
             Some(copy) => {
                 let is_there = !copy.originals.is_empty() && copy.originals.iter().all(|path| path.exists());
@@ -154,6 +167,11 @@ impl Prd {
             None => {
                 let mut prd = Self::parse(text.clone().unwrap_or_default());
                 (prd.attachments, prd.sources) = (kept(dir, &record.attachments)?, record.clone());
+                for path in copy.originals.iter().filter(|path| !path.exists()) {
+                    let gone = SourceFile::not_read(path.to_string_lossy(), "gone, so the task goes on from its copy");
+                    prd.sources.files.retain(|file| *file != gone);
+                    prd.sources.files.push(gone);
+                }
                 prd
             }
         };
@@ -201,8 +219,9 @@ impl Prd {
         Ok(self)
     }
 
-    /// Writes the record, the attachments, and the copy unless the user has edited it.
-    pub fn keep(&self, dir: &TaskDir) -> Result<()> {
+    /// Writes the record, the attachments, and the copy unless the user has edited it. `is_rewritten` tells the
+    /// repository's files that a module owns.
+    pub fn keep(&self, dir: &TaskDir, is_rewritten: impl Fn(&str) -> bool) -> Result<()> {
         let (earlier, folder) = (SourceRecord::load(dir).unwrap_or_default(), dir.internal("attachments"));
         dir.refuse_links().and_then(|()| refuse_links_in(&folder))?;
         for attachment in self.attachments.iter().filter(|attachment| !folder.join(&attachment.fingerprint).exists()) {
@@ -215,8 +234,18 @@ impl Prd {
                 write_atomic(&path, &self.text)?;
             }
         }
+        let mut pinned = earlier.pinned.clone();
+        for (path, _) in
+            self.sources.drawn_in.iter().filter(|(path, name)| is_rewritten(name) && !earlier.pinned.contains_key(path))
+        {
+            let bytes = read_bytes(path, MAX_FILE_BYTES)?;
+            write_atomic(&folder.join(pinned.entry(path.clone()).or_insert(fingerprint_of_bytes(&bytes))), bytes)?;
+        }
         let attachments = self.attachments.iter().map(|file| (file.name.clone(), file.fingerprint.clone())).collect();
-        write_json(&dir.internal("sources.json"), &SourceRecord { v: VERSION, attachments, ..self.sources.clone() })
+        write_json(
+            &dir.internal("sources.json"),
+            &SourceRecord { v: VERSION, attachments, pinned, ..self.sources.clone() },
+        )
     }
 }
 
@@ -235,10 +264,14 @@ impl Origin {
     }
 }
 
+fn copy_of(dir: &TaskDir, fingerprint: &str) -> PathBuf {
+    dir.internal("attachments").join(slug(fingerprint))
+}
+
 fn kept(dir: &TaskDir, fingerprints: &BTreeMap<String, String>) -> Result<Vec<Attachment>> {
     let read = |(name, fingerprint): (&String, &String)| {
-        let path = dir.internal("attachments").join(crate::util::text::slug(fingerprint));
-        let bytes = read_bytes(&path, MAX_FILE_BYTES).with_context(|| format!("the task's copy of {name} is lost"))?;
+        let bytes = read_bytes(&copy_of(dir, fingerprint), MAX_FILE_BYTES)
+            .with_context(|| format!("the task's copy of {name} is lost"))?;
         Ok(Attachment::new(name.clone(), bytes))
     };
     fingerprints.iter().map(read).collect()
