@@ -72,7 +72,8 @@ impl Engine {
         let is_free = !path.exists() || is_empty;
         let mut path = path.to_owned();
         if !(is_free && !std::path::absolute(&path)?.starts_with(&repository.root) || path.join("task.yaml").exists()) {
-            path = under_the_home(&repository.root, &format!("{request}{}", repository.head()?), request);
+            let name = origin.name().unwrap_or(request.clone());
+            path = under_the_home(&repository.root, &format!("{request}{}", repository.head()?), &name);
             if path.join("task.yaml").exists() {
                 let next_step = format!("Carry on with `{}`.", command_for("run", &path));
                 return Err(Exit::BadInput.because("that change is already planned", next_step));

@@ -58,11 +58,7 @@ impl Origin {
     /// The same for the same request or files.
     pub fn label(&self) -> String {
         match self {
-            Self::Paths(paths) => format!(
-                "{} {:?}",
-                self.name().unwrap_or_default(),
-                Vec::from_iter(paths.iter().flat_map(|path| path.canonicalize()))
-            ),
+            Self::Paths(paths) => format!("{:?}", Vec::from_iter(paths.iter().flat_map(|path| path.canonicalize()))),
             Self::Text { text, .. } | Self::Issue(text) => text.clone(),
         }
     }
