@@ -148,7 +148,8 @@ pub fn bare(program: impl AsRef<std::ffi::OsStr>) -> Command {
     for name in users_variables() {
         command.env_remove(name);
     }
-    // Most of a test's time goes into starting dsh, and this saves a part of that.
+    // Most of a test's time goes into starting dsh, and these save a part of that.
+    command.env("NODE_OPTIONS", "--max-semi-space-size=64");
     command.env("NODE_COMPILE_CACHE", cache().join("node-compile-cache"));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
@@ -283,6 +284,7 @@ impl Task {
         for name in ["dsh", "envs"] {
             std::os::unix::fs::symlink(shared_home().join(name), home.join(".autoknit").join(name)).unwrap();
         }
+        std::fs::copy(shared_home().join("config.yml"), home.join(".autoknit/config.yml")).unwrap();
         self.env("HOME", &home).without("AUTOKNIT_HOME")
     }
 

@@ -1,11 +1,17 @@
 """Runs pytest with a time limit on each test: run_tests.py SECONDS [pytest arguments]."""
 
+import gc
 import os
 import signal
 import sys
 from collections.abc import Generator
 
-import pytest
+# Nothing that pytest loads is garbage, and searching it for some takes a third of a short run.
+gc.disable()
+import pytest  # noqa: E402
+
+gc.freeze()
+gc.enable()
 
 LIMIT = float(sys.argv[1])
 
