@@ -1,5 +1,6 @@
 //! Starts a project's server, and looks at its pages.
 
+mod blame;
 mod driver;
 mod playwright;
 mod tool;
@@ -13,6 +14,7 @@ use crate::sandbox::{Command, Sandbox, chromium};
 use crate::util::error::explain;
 use crate::util::fs::write_atomic;
 use crate::util::text::slug;
+pub use blame::file_behind;
 use driver::Driver;
 pub use tool::BrowserTool;
 

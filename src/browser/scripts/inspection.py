@@ -38,7 +38,8 @@ class Inspection:
             if fault := self.tab.take_server_fault():
                 self.answer.faults.append(fault)
                 break
-        self.answer.faults[:0] = [f"{label}: {problem}" for problem, label in self.problems.items()][:MAX_FAULTS]
+        # The server's own fault stays first, as it explains the others.
+        self.answer.faults += [f"{label}: {problem}" for problem, label in self.problems.items()][:MAX_FAULTS]
         if self.other_hosts:
             hosts = ", ".join(sorted(self.other_hosts))
             self.answer.unchecked.append(

@@ -218,6 +218,7 @@ impl<'a> Newcomer<'a> {
         let named = files_named_in(printed, &paths);
         // Node lists the innermost call first. Other tools end with what went wrong.
         let file = if printed.contains("\n    at ") { named.first() } else { named.last() };
-        Finding { file: file.copied().unwrap_or_default().into(), ..Finding::new(FindingKind::FreshClone, text) }
+        let file = browser::file_behind(printed, &paths).or(file.copied());
+        Finding { file: file.unwrap_or_default().into(), ..Finding::new(FindingKind::FreshClone, text) }
     }
 }
