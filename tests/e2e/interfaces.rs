@@ -73,14 +73,7 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
     ];
     for (kind, arguments, code) in steps {
         let outcome = Outcome::of(task.command(BINARY).args(arguments).arg("--json").spawn().unwrap()).exits(code);
-        let mut value: Value =
-            serde_json::from_str(&outcome.stdout).unwrap_or_else(|error| panic!("{arguments:?}: {error}"));
-        // All else that `run` gives is as `status` has it.
-        if let Some(questions) =
-            value.as_object_mut().filter(|_| kind == "status").and_then(|run| run.remove("questions"))
-        {
-            shape("run ", &json!({"questions": questions}), &mut lines);
-        }
+        let value = serde_json::from_str(&outcome.stdout).unwrap_or_else(|error| panic!("{arguments:?}: {error}"));
         shape(&format!("{kind} "), &value, &mut lines);
     }
     if std::env::var_os("UPDATE_DOCS").is_some() {
