@@ -27,7 +27,6 @@ impl Task {
         Ok(PlanRequest {
             repo: task.repository(&self.dir),
             earlier: self.plan.clone(),
-            is_an_issue: matches!(origin, Some(Origin::Issue(_))),
             ..PlanRequest::new(Prd::for_planning(&self.dir, &task, origin)?)
         })
     }

@@ -90,7 +90,7 @@ fn set_what_is_the_users(document: &mut Value, dir: &TaskDir, request: &PlanRequ
             }
         }
     }
-    if request.is_an_issue {
+    if request.prd.sources.is_an_issue {
         without_commands(document);
     }
     let source = request.prd_path.strip_prefix(dir.root()).unwrap_or(&request.prd_path);

@@ -145,7 +145,8 @@ fn accept(before: &Spec, draft: &str, answer: &str, reason: Reason) -> Result<(S
     // A request or PRD can steer the planner, so it must not reach the settings or what runs the tests. A revision
     // may do what the first plan might have done.
     let guarded = |Plan { task, settings, .. }: &Plan| {
-        let once_built = (!is_a_revision).then(|| json!([task.commands, task.services, task.name]));
+        let once_built = (!is_a_revision || before.prd.sources.is_an_issue)
+            .then(|| json!([task.commands, task.services, task.name]));
         json!([settings, task.repo, task.source_prd, once_built])
     };
     if let Some(fault) = overreach(&plan, Some(&before.plan)).filter(|_| is_a_revision) {

@@ -53,13 +53,11 @@ pub struct PlanRequest {
     pub repo: Option<PathBuf>,
     /// The plan that this one replaces. What the user has decided in it still holds.
     pub earlier: Option<Plan>,
-    /// Anyone may have written the PRD.
-    pub is_an_issue: bool,
 }
 
 impl PlanRequest {
     pub fn new((prd, prd_path): (Prd, PathBuf)) -> Self {
-        Self { prd, prd_path, name: None, owner: None, repo: None, earlier: None, is_an_issue: false }
+        Self { prd, prd_path, name: None, owner: None, repo: None, earlier: None }
     }
 
     /// The earlier plan, with only the questions that the user has answered.

@@ -1,6 +1,7 @@
 //! Which files of a folder make up its specification, and in what order. It knows where spec-kit, Kiro, OpenSpec, BMAD,
 //! task-master and ralph keep theirs.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::MAX_FILES;
@@ -49,7 +50,7 @@ const READING_ORDER: [&str; 14] = [
 
 /// One more than the limit at most.
 pub fn files_of(folder: &Path, scope: &Scope) -> Vec<PathBuf> {
-    let known = PLACES.iter().filter(|(sign, _)| folder.join(sign).exists());
+    let known = PLACES.iter().filter(|(sign, _)| folder.join(sign).exists() && is_telling(sign, folder));
     let mut places =
         known.map(|(_, places)| Vec::from_iter(places.iter().filter_map(|place| real(folder.join(place)))));
     let places = places.find(|places| !places.is_empty()).unwrap_or_else(|| vec![folder.to_owned()]);
@@ -61,6 +62,24 @@ pub fn files_of(folder: &Path, scope: &Scope) -> Vec<PathBuf> {
     let rules = places.iter().flat_map(|place| standing_rules(place)).filter(|path| path.starts_with(&scope.root));
     let rules: Vec<PathBuf> = rules.collect();
     places.iter().chain(&rules).flat_map(list).take(MAX_FILES + 1).collect()
+}
+
+/// Two signs are too common to count outside their tool's own folder.
+fn is_telling(sign: &str, folder: &Path) -> bool {
+    match sign {
+        "tasks/tasks.json" => lower_name(folder).contains("taskmaster"),
+        "steering" => lower_name(folder).contains("kiro"),
+        _ => true,
+    }
+}
+
+/// The Markdown files that `files` lacks, at the top of the folder or beside one of those.
+pub fn documents_beside(folder: &Path, files: &[PathBuf], scope: &Scope) -> Vec<PathBuf> {
+    let places: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).chain([folder]).collect();
+    let in_place =
+        |place: &Path| scope.files_in(place, MAX_FILES, |path| path.is_file() && lower_name(path).ends_with(".md"));
+    let is_left = |file: &PathBuf| !files.contains(file) && file.starts_with(folder) && lower_name(file) != "readme.md";
+    places.into_iter().flat_map(in_place).filter(is_left).collect()
 }
 
 /// A tool's own paths may be hidden, so a link there is not followed.

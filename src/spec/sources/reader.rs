@@ -58,13 +58,20 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(mut self, origin: &Origin) -> Result<Prd> {
+        let mut passed_over = Vec::new();
         match origin {
-            Origin::Paths(paths) => self.start_from(paths)?,
+            Origin::Paths(paths) => passed_over = self.start_from(paths)?,
             Origin::Text { text, folder } => self.start_with(text, folder.as_deref())?,
             Origin::Issue(text) => self.start_with(text, None)?,
         }
         while let Some((path, reason, scope)) = self.queue.pop_front() {
             self.read_file(&path, reason, &scope)?;
+        }
+        for (path, scope) in passed_over.iter().filter(|(path, _)| !self.seen.contains(path)).collect::<Vec<_>>() {
+            self.leave(SourceFile::not_read(
+                self.name_of(path, scope),
+                "no part of the folder's specification; give it too, to have it read",
+            ));
         }
         self.documents.retain(|(_, text)| !text.trim().is_empty());
         if self.documents.is_empty() {
@@ -90,10 +97,13 @@ impl<'a> Reader<'a> {
         });
         let mut prd = Prd::of_documents(self.documents);
         (prd.attachments, prd.sources.files, prd.sources.drawn_in) = (self.attachments, self.files, self.drawn_in);
+        prd.sources.is_an_issue = matches!(origin, Origin::Issue(_));
         Ok(prd)
     }
 
-    fn start_from(&mut self, paths: &[PathBuf]) -> Result<()> {
+    /// Returns the documents in given folders that their layout leaves out.
+    fn start_from(&mut self, paths: &[PathBuf]) -> Result<Vec<(PathBuf, Scope)>> {
+        let mut passed_over = Vec::new();
         for (index, given) in paths.iter().enumerate() {
             let path = given.canonicalize().map_err(|error| {
                 Exit::BadInput.because(format!("{} cannot be read: {error}", given.display()), "Check the path.")
@@ -101,12 +111,14 @@ impl<'a> Reader<'a> {
             let scope = Scope::of(if path.is_dir() { &path } else { path.parent().unwrap_or(&path) });
             let shared = scope.folder.ancestors().find(|above| index == 0 || self.top.starts_with(above));
             self.top = shared.unwrap_or(&scope.folder).to_owned();
-            match path.is_dir() {
-                true => layouts::files_of(&path, &scope)
-                    .into_iter()
-                    .try_for_each(|file| self.want(file, Reason::InAGivenFolder, &scope))?,
-                false => self.want(path, Reason::Given, &scope)?,
+            if !path.is_dir() {
+                self.want(path, Reason::Given, &scope)?;
+                continue;
             }
+            let files = layouts::files_of(&path, &scope);
+            passed_over
+                .extend(layouts::documents_beside(&path, &files, &scope).into_iter().map(|file| (file, scope.clone())));
+            files.into_iter().try_for_each(|file| self.want(file, Reason::InAGivenFolder, &scope))?;
         }
         // With nothing better, plain text or a schema is the specification.
         if !self.queue.iter().any(|(path, reason, scope)| self.is_document(path, *reason, scope)) {
@@ -115,7 +127,7 @@ impl<'a> Reader<'a> {
                 .filter(|(path, ..)| kind::is_document_name(path))
                 .for_each(|file| file.1 = Reason::Given);
         }
-        Ok(())
+        Ok(passed_over)
     }
 
     fn start_with(&mut self, text: &str, folder: Option<&Path>) -> Result<()> {
@@ -203,6 +215,13 @@ impl<'a> Reader<'a> {
         self.add_document(name, text.clone())?;
         // A manual that is only named would otherwise bring in all that it refers to.
         if reason == Reason::Named && !path.starts_with(&scope.folder) {
+            for link in
+                mentions::in_document(&text, &[]).into_iter().filter(|mention| mention.is_link && !mention.is_address())
+            {
+                if kind::is_data_file(Path::new(&link.target)) {
+                    self.leave(SourceFile::not_read(link.target, "only a document that is named links to it"));
+                }
+            }
             return Ok(());
         }
         self.follow(&text, Some(path), scope)
@@ -301,7 +320,9 @@ impl<'a> Reader<'a> {
         if scope.folder.starts_with(folder) {
             return Ok(());
         }
-        let files = scope.files_in(folder, MAX_IN_A_MENTIONED_FOLDER + 1, |_| true);
+        let mut files = scope.files_in(folder, MAX_IN_A_MENTIONED_FOLDER + 1, |_| true);
+        // Outside git, only a walk from the top meets the .gitignore there.
+        files.retain(|file| scope.find(file).is_ok());
         if files.iter().all(|file| self.seen.contains(file))
             || !mention.is_link && files.iter().any(|file| tracked(file))
         {

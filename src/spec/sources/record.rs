@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::mentions::{self, Mention};
 use super::reader::Reader;
-use super::{MAX_FILE_BYTES, Origin, SourceFile};
+use super::{MAX_FILE_BYTES, Origin, SourceFile, kind};
 use crate::spec::{Attachment, Prd, TaskHeader};
 use crate::util::error::Exit;
 use crate::util::fs::{read_bytes, read_text, refuse_links_in, write_atomic, write_json};
 use crate::util::task_dir::TaskDir;
-use crate::util::text::{fingerprint, fingerprint_of_bytes, one_line, slug};
+use crate::util::text::{file_name, fingerprint, fingerprint_of_bytes, one_line, slug};
 
 const VERSION: u32 = 1;
 /// Where the copy goes when the task directory has a PRD of the user's own.
@@ -24,6 +25,12 @@ pub struct SourceRecord {
     v: u32,
     /// The task is from a release that read one file as it was. Reading more would have it reworked.
     is_plain: bool,
+    /// Anyone may have written it.
+    #[serde(default)]
+    pub is_an_issue: bool,
+    /// It is read for a new plan, which no earlier copy of a file binds.
+    #[serde(skip)]
+    is_for_a_new_plan: bool,
     /// None where the PRD is read from where the user keeps it.
     copy: Option<PrdCopy>,
     pub files: Vec<SourceFile>,
@@ -92,7 +99,12 @@ impl Prd {
 
     /// The PRD for a new plan, with the path that the plan is to name. Without an `origin`, it is the task's own.
     pub fn for_planning(dir: &TaskDir, task: &TaskHeader, origin: Option<&Origin>) -> Result<(Self, PathBuf)> {
-        let record = SourceRecord { is_plain: false, ..SourceRecord::load(dir)? };
+        let record = SourceRecord {
+            is_plain: false,
+            is_for_a_new_plan: true,
+            pinned: BTreeMap::new(),
+            ..SourceRecord::load(dir)?
+        };
         let origin = origin.map(|origin| origin.seen_from(dir));
         let originals = origin.as_ref().map(Origin::paths).unwrap_or_default();
         let Some(origin) = origin.filter(|_| originals.is_empty() || originals != record.originals()) else {
@@ -147,14 +159,21 @@ impl Prd {
         };
         let mut prd = match record.copy.as_ref().filter(|copy| dir.root().join(&copy.path) == path) {
             Some(copy) => {
-                let is_there = !copy.originals.is_empty() && copy.originals.iter().all(|path| path.exists());
+                let is_there = copy.originals.iter().any(|path| path.exists());
+                if let Some(gone) = copy.originals.iter().find(|path| is_there && !path.exists()) {
+                    let cause = format!("{}, one of the files that this task is made from, is gone", gone.display());
+                    return Err(Exit::BadInput.because(
+                        cause,
+                        "Put it back, or name the files anew with `autoknit plan-only --force --prd FILE`.",
+                    ));
+                }
                 Self::beside_its_copy(dir, &record, copy, is_there.then(|| read(&copy.originals)).transpose()?)?
             }
             None if !path.exists() => Self::default(),
             None if record.is_plain => Self::read(&path)?,
             None => read(&[path])?,
         };
-        prd.sources.is_plain = record.is_plain;
+        (prd.sources.is_plain, prd.sources.is_for_a_new_plan) = (record.is_plain, record.is_for_a_new_plan);
         Ok(prd.with_added(kept(dir, &record.added)?))
     }
 
@@ -186,6 +205,17 @@ impl Prd {
         prd.attachments.retain(|known| own.attachments.iter().all(|pasted| pasted.name != known.name));
         own.attachments.extend(prd.attachments);
         own.sources = prd.sources;
+        let known = Vec::from_iter(own.sources.files.iter().map(|file| file_name(&file.name).to_lowercase()));
+        let is_new = |mention: &Mention| {
+            let is_material = mention.is_link || kind::is_data_file(Path::new(&mention.target));
+            is_material
+                && !known.contains(&file_name(&mention.target).to_lowercase())
+                && (copy.originals.is_empty() || !prd.text.contains(&mention.target))
+        };
+        let new = mentions::in_document(&own.text, &[]).into_iter().filter(is_new);
+        own.sources.files.extend(
+            new.map(|mention| SourceFile::not_read(mention.target, "only the task's copy of the PRD names it")),
+        );
         Ok(own)
     }
 
@@ -234,9 +264,10 @@ impl Prd {
                 write_atomic(&path, &self.text)?;
             }
         }
-        let mut pinned = earlier.pinned.clone();
+        let known = if self.sources.is_for_a_new_plan { BTreeMap::new() } else { earlier.pinned };
+        let mut pinned = known.clone();
         for (path, _) in
-            self.sources.drawn_in.iter().filter(|(path, name)| is_rewritten(name) && !earlier.pinned.contains_key(path))
+            self.sources.drawn_in.iter().filter(|(path, name)| is_rewritten(name) && !known.contains_key(path))
         {
             let bytes = read_bytes(path, MAX_FILE_BYTES)?;
             write_atomic(&folder.join(pinned.entry(path.clone()).or_insert(fingerprint_of_bytes(&bytes))), bytes)?;

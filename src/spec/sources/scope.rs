@@ -5,7 +5,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use ignore::WalkBuilder;
+use ignore::{DirEntry, WalkBuilder};
 
 use super::kind::{lower_name, may_hold_a_key};
 use crate::config::steers_autoknit;
@@ -54,7 +54,11 @@ impl Scope {
         let mut walker = self.walker(folder);
         walker.sort_by_file_name(Ord::cmp).filter_entry(move |entry| {
             let path = entry.path();
-            keeps(path) && !is_a_task(path) && !is_private(path) && lower_name(path) != "node_modules"
+            keeps(path)
+                && !is_hidden(entry)
+                && !is_a_task(path)
+                && !is_private(path)
+                && lower_name(path) != "node_modules"
         });
         let files = walker.build().flatten().filter(|entry| entry.path().is_file());
         let real =
@@ -69,7 +73,9 @@ impl Scope {
         let start = start.filter(|start| start.starts_with(&self.root)).ok_or(OUTSIDE)?;
         let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
         let (mut way, wanted) = (self.walker(start), lower(path));
-        way.filter_entry(move |entry| wanted.starts_with(lower(entry.path())) && !is_private(entry.path()));
+        way.filter_entry(move |entry| {
+            wanted.starts_with(lower(entry.path())) && !is_hidden(entry) && !is_private(entry.path())
+        });
         let namesakes =
             way.build().flatten().map(|entry| entry.into_path()).filter(|found| lower(found) == lower(path));
         let is_usable = |found: &PathBuf| found.is_file() || found.is_dir();
@@ -85,6 +91,11 @@ impl Scope {
         walker.parents(self.is_repository).require_git(self.is_repository);
         walker
     }
+}
+
+/// The walker would let a `!` rule of a .gitignore bring one back.
+fn is_hidden(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
 }
 
 /// Settings, keys, and what a task has made: to read those would make a task depend on its own result.

@@ -174,7 +174,13 @@ fn each_tools_folders_are_read_in_order_and_without_its_bookkeeping() {
         let prd = folder.tracked().read(given);
         let expected = Vec::from_iter(read.split(' ').map(crate::util::text::file_name));
         assert_eq!(
-            Vec::from_iter(prd.sources.files.iter().map(|file| crate::util::text::file_name(&file.name))),
+            Vec::from_iter(
+                prd.sources
+                    .files
+                    .iter()
+                    .filter(|file| !file.is_missed())
+                    .map(|file| crate::util::text::file_name(&file.name))
+            ),
             expected
         );
     }
@@ -413,4 +419,47 @@ fn a_model_sees_a_schema_whole_and_the_head_of_rows() {
     );
     assert!(shown("a.yaml", lines.as_bytes()).contains("row2999;x"));
     assert!(shown("a.csv", b"caf\xe9;1").contains("not UTF-8") && shown("a.db", b"SQL\0").ends_with("binary."));
+}
+
+#[test]
+fn no_rule_or_folder_brings_in_a_hidden_or_ignored_file() {
+    let prd = "# A\n\nSee .private/keys.json. Samples are in data/.\n";
+    let all = [
+        (".gitignore", "!*.json\n!.private/\ndata/people.csv\n"),
+        (".private/keys.json", "{}"),
+        ("data/people.csv", "a"),
+        ("data/ok.csv", "a"),
+        ("PRD.md", prd),
+    ];
+    for folder in [files(&all), files(&all).tracked()] {
+        assert_eq!(
+            Vec::from_iter(folder.read("PRD.md").attachments.iter().map(|file| file.name.clone())),
+            ["data/ok.csv"]
+        );
+    }
+}
+
+#[test]
+fn a_document_that_a_layout_leaves_out_is_listed() {
+    let plain = files(&[("PRD.md", "# Mine\n"), ("steering/wheel.md", "# Wheel\n"), ("specs/x.md", "# X\n")]).read("");
+    assert!(plain.text.contains("Mine"));
+    let of_a_tool = files(&[("PRD.md", "# Mine\n"), (".specify/a", ""), ("specs/x.md", "# X\n")]).read("");
+    assert!(of_a_tool.sources.files.iter().any(|file| file.name == "PRD.md" && file.read_as == ReadAs::NotRead));
+}
+
+#[test]
+fn a_task_remembers_an_issue_and_misses_no_edit_in_silence() {
+    let folder = files(&[("brief.md", "# A\n"), ("api.yaml", "a: b\n"), ("task/a", ""), ("other/a", "")]);
+    let [task, other] = ["task", "other"].map(|name| crate::util::task_dir::TaskDir::open(&folder.path(name)).unwrap());
+    Prd::follow(&other, &Origin::Issue("# Bug\n".into())).unwrap();
+    assert!(Prd::for_planning(&other, &Default::default(), None).unwrap().0.sources.is_an_issue);
+
+    Prd::follow(&task, &Origin::Paths(vec![folder.path("brief.md"), folder.path("api.yaml")])).unwrap();
+    folder.put(
+        "task/PRD.md",
+        std::fs::read_to_string(folder.path("task/PRD.md")).unwrap() + "\nSee [this](extra.csv).\n",
+    );
+    assert!(Prd::of_task(&task, &Default::default()).unwrap().sources.files.last().is_some_and(SourceFile::is_missed));
+    std::fs::remove_file(folder.path("api.yaml")).unwrap();
+    assert!(Prd::of_task(&task, &Default::default()).unwrap_err().to_string().contains("is gone"));
 }
