@@ -109,7 +109,7 @@ fn own(project: &Project, module: &Module, tree: &Files, machine: &[String]) -> 
 /// A project has a test command only if it has tests, and those may be unwritten.
 fn with_planned_tests(project: &Project, tree: &Files) -> Result<Files> {
     let (empty, mut files) = (project.store.add(b"")?, tree.clone());
-    for path in project.spec.plan.modules.iter().flat_map(|module| &module.owns).map(|path| path.as_str()) {
+    for path in project.spec.plan.owned_paths() {
         let path = if path.ends_with('/') { format!("{path}test_a.py") } else { path.to_owned() };
         if project.spec.languages.is_test(&path) {
             files.entry(path).or_insert(empty);

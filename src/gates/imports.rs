@@ -58,6 +58,5 @@ impl Gate<ModuleWork<'_>> for ImportsDeclared {
 
 /// It is the project's own, and another module writes it.
 fn is_planned(work: &ModuleWork, name: &str) -> bool {
-    let mut paths = work.project().spec.plan.modules.iter().flat_map(|module| &module.owns);
-    paths.any(|path| path.as_str().split(['/', '.']).any(|part| part == name))
+    work.project().spec.plan.owned_paths().any(|path| path.split(['/', '.']).any(|part| part == name))
 }

@@ -42,7 +42,7 @@ impl Project {
     /// Makes them, unless that has been tried. Returns what was said of each package that could not be added.
     pub(super) async fn lock(&self, tree: &Files) -> Result<Vec<(String, String)>> {
         // The template's manifests name every package already.
-        let packages = if self.spec.has_a_skeleton() { self.spec.packages.wanted() } else { Vec::new() };
+        let mut packages = if self.spec.has_a_skeleton() { self.spec.packages.wanted() } else { Vec::new() };
         let (name, asked, store) = (reference(tree), fingerprint(&format!("{packages:?}")), &self.store);
         let (mut faults, mut files) = (self.lock_faults.0.lock().await, inputs(tree));
         let is_done = store
@@ -53,7 +53,7 @@ impl Project {
             return Ok(Vec::new());
         }
         // The manifests' author has seen the plan's packages, and its choice of version and place stands.
-        let (mut packages, by_executors) = (packages, self.journal.view(|state| state.packages.clone()));
+        let by_executors = self.journal.view(|state| state.packages.clone());
         packages
             .retain(|package| by_executors.contains(package) || !is_listed(ProjectFolder::top(store, &files), package));
         packages.retain(|package| roots.iter().any(|root| root.is_for(&package.language)));
@@ -88,8 +88,7 @@ impl Project {
 
     /// With empty files in the place of those that are planned, and that the tree's tools cannot do without.
     pub fn with_stand_ins(&self, mut tree: Files) -> Result<Files> {
-        let planned =
-            Vec::from_iter(self.spec.plan.modules.iter().flat_map(|module| &module.owns).map(|path| path.as_str()));
+        let planned = Vec::from_iter(self.spec.plan.owned_paths());
         for (path, text) in ecosystems::stand_ins(ProjectFolder::top(&self.store, &tree), &planned) {
             tree.insert(path, self.store.add(text.as_bytes())?);
         }

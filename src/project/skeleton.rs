@@ -68,8 +68,8 @@ fn depend_on_manifests(plan: &mut Plan, languages: &Languages) {
     }
     for index in 0..plan.modules.len() {
         for owner in Vec::from_iter(owners_around(plan, &plan.modules[index]).into_iter().cloned()) {
-            let (graph, at) = (plan.graph(), plan.modules.iter().position(|module| module.id == owner));
-            let is_downstream = at.is_some_and(|at| graph.upstream(at).contains(&index));
+            let at = plan.modules.iter().position(|module| module.id == owner && !module.dependencies.is_empty());
+            let is_downstream = at.is_some_and(|at| plan.graph().upstream(at).contains(&index));
             if !is_downstream && !plan.modules[index].dependencies.contains(&owner) {
                 plan.modules[index].dependencies.insert(0, owner);
             }

@@ -182,6 +182,11 @@ impl Plan {
         Graph::new(self.modules.iter().map(|module| (&module.id, module.dependencies.as_slice())))
     }
 
+    /// Every entry of every module's `owns`.
+    pub fn owned_paths(&self) -> impl Iterator<Item = &str> {
+        self.modules.iter().flat_map(|module| &module.owns).map(Pattern::as_str)
+    }
+
     pub fn packages(&self) -> Vec<String> {
         let declared = self.modules.iter().flat_map(|module| module.environment.all_packages().cloned());
         declared.collect::<BTreeSet<_>>().into_iter().collect()

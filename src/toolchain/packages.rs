@@ -7,50 +7,11 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::ecosystems::{is_lock, language_of_manifest};
 use super::shell::{ShellLinter, ShellTestRunner};
-use super::{ALL, InstalledPackage, Linter, TestRunner, Toolchain};
+use super::{ALL, InstalledPackage, Linter, Manifests, TestRunner, Toolchain};
 use crate::journal::NewPackage;
 use crate::spec::{Commands, Module, Plan};
 use crate::syntax::{FileTree, Languages, Source};
 use crate::util::text::{file_name, folder, joined, one_line, slug};
-
-/// Who writes a project's manifests and tool settings.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Manifests {
-    /// The program. It then tests and lints with tools of its own.
-    Template,
-    /// Modules of the plan.
-    Skeleton,
-    /// They were there before the task.
-    Repository,
-}
-
-impl Manifests {
-    pub fn of(plan: &Plan) -> Self {
-        let has_src = || owned(plan).any(|path| path.starts_with("src/"));
-        // The template has always let a module add the manifests that it does not reserve.
-        let is_reserved = |path: &str| ALL.iter().any(|toolchain| toolchain.layout.is_reserved(&path.to_lowercase()));
-        let is_deciding = |path: &str| match file_name(path) {
-            _ if plan.predates_skeletons => is_reserved(path),
-            "requirements.txt" | "manage.py" => !has_src(),
-            _ => true,
-        };
-        let is_known = |path: &&str| {
-            language_of_manifest(path)
-                .is_some_and(|name| super::named(name).is_some() || plan.task.commands.test.is_empty())
-        };
-        match () {
-            () if plan.task.repo.is_some() => Self::Repository,
-            () if plan.task.commands.setup.is_given() || owned(plan).filter(is_known).any(is_deciding) => {
-                Self::Skeleton
-            }
-            () => Self::Template,
-        }
-    }
-}
-
-fn owned(plan: &Plan) -> impl Iterator<Item = &str> {
-    plan.modules.iter().flat_map(|module| &module.owns).map(|path| path.as_str())
-}
 
 /// The code of one language, with the toolchain that installs, tests and lints it.
 #[derive(Clone)]
@@ -105,7 +66,7 @@ impl Packages {
         for toolchain in ALL {
             let is_its = |path: &&str| language_of_manifest(path).is_some_and(|name| toolchain.language.is_named(name));
             let roots: BTreeSet<&str> =
-                owned(plan).filter(is_its).filter(|_| manifests == Manifests::Skeleton).map(folder).collect();
+                plan.owned_paths().filter(is_its).filter(|_| manifests == Manifests::Skeleton).map(folder).collect();
             if !roots.is_empty() || plan.modules.iter().any(|module| toolchain.language.is_named(&module.language)) {
                 let roots = roots.into_iter().map(String::from).collect();
                 list.push(Package { name: toolchain.layout.package_name(&slug), toolchain, roots });
@@ -118,7 +79,7 @@ impl Packages {
         Self {
             description: one_line(&plan.task.goal.replace(char::is_control, " ")),
             wanted: RwLock::new(plan.modules.iter().flat_map(planned_for).collect()),
-            has_own_gitignore: manifests != Manifests::Template || owned(plan).any(|path| path == ".gitignore"),
+            has_own_gitignore: manifests != Manifests::Template || plan.owned_paths().any(|path| path == ".gitignore"),
             ..Self::new(list, manifests, Languages::of(plan, manifests != Manifests::Template), &plan.task.commands)
         }
     }

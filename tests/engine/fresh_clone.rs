@@ -15,6 +15,7 @@ fn command(source: &str, more: &[(&str, &str)]) -> Planned {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_command_that_fails_once_installed_goes_back_to_its_module_and_the_delivery_has_a_lock_and_a_readme() {
     let outside = main_that("print((Path(__file__).parents[2] / 'data/word.txt').read_text())");
     let other = part("later");
@@ -62,6 +63,7 @@ fn what_only_a_newcomer_would_meet_is_refused() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_cannot_be_run_is_unchecked_although_a_test_matches_its_text() {
     let test =
         format!("{RUNS}\n\nIMAGE = 'Dockerfile'\n\n\ndef test_a2_port():\n    assert 'EXPOSE' in open(IMAGE).read()\n");

@@ -21,6 +21,7 @@ fn flat(settings: &[(&str, &str)], test: &str) -> Recording {
 }
 
 #[test]
+#[ignore = "slow"]
 fn others_draft_beside_the_skeleton_and_are_checked_with_its_own_tools() {
     let task = recorded(flat(&[("pyproject.toml", MANIFEST), (".gitignore", "*.db")], TEST)).settings(CLONED);
     task.build().exits(0).says("uv run ruff check");

@@ -64,7 +64,7 @@ fn builds_with_a_repair(agent: &str, packages: &[&str], own_shell: &'static str,
     for request in &requests {
         assert_eq!((request.key.as_str(), request.model.as_str()), (AGENT_KEY, "scripted"));
         let ours: &[&str] = match request.role.as_str() {
-            "executor" => &["bash", "edit", "read", "write"],
+            "executor" => &["add_package", "bash", "edit", "read", "write"],
             "auditor" => &["read"],
             _ => &[],
         };
