@@ -115,7 +115,7 @@ fn declared_packages_are_installed_once_and_a_missing_tool_is_a_known_risk() {
     let with_six = needing(json!({"python_packages": ["six"]}))
         .source(&format!("import six\n\n\n{}", code("core", "return n * 2 * six.PY3")));
     let uv = installed("uv", "uv");
-    let task = Task::new(project([with_six]));
+    let task = Task::new(project([with_six])).settings("runtime: {fresh_clone: false}");
     task.script("../bin/uv", &format!("echo \"$1\" >> \"${{UV_CACHE_DIR%/*}}/calls\"; exec {} \"$@\"", uv.display()));
     let (home, bin) = (task.path("../fresh"), task.path("../bin"));
     let task = task.env("AUTOKNIT_HOME", home).first_on_path(&bin);
