@@ -46,8 +46,8 @@ pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let specialist = project.specialist_for(&module);
     specialist.map_or(Ok(()), |specialist| project.assign(id, specialist))?;
     let state = project.state(id);
-    // The task book says what is installed in an existing repository. A new project's says what will be.
-    if project.spec.is_a_change() && !project.spec.packages.wanted().is_empty() {
+    // No executor is paid while a package that the plan names cannot be installed. A skeleton's manifests come later.
+    if !project.spec.has_a_skeleton() && !project.spec.packages.wanted().is_empty() {
         project.installed_tools().await?;
     }
     let machine = rules::machine(project, &module).await?;

@@ -160,7 +160,7 @@ fn a_request_that_is_always_refused_stops_the_module_with_the_services_words() {
 #[ignore = "slow"]
 fn no_fault_is_no_fault_and_a_new_package_frees_a_module_after_a_real_one() {
     let task = Task::scripted(project([part("a"), part("b")]), |request| match request.module.as_str() {
-        _ if request.role != "executor" || !request.answers_tools || request.prompt.contains("packages: six") => None,
+        _ if request.role != "executor" || !request.answers_tools || request.prompt.contains("may use: six") => None,
         "a" => Some(Reply::text("Done.\nFAULT contract: none")),
         _ => Some(Reply::text("FAULT contract: none of this works without the package six")),
     });
