@@ -31,7 +31,7 @@ fn doctor_gives_a_cure_for_each_failure() {
     let task = Task::new(pair()).own_home();
     let items: Vec<Value> =
         task.json("doctor").as_array().unwrap().iter().map(|finding| finding["item"].clone()).collect();
-    let expected = "dsh credentials model sandbox python go rust typescript postgres redis dashboard";
+    let expected = "dsh credentials model sandbox python go rust typescript postgres redis browser dashboard";
     assert_eq!(items, Vec::from_iter(expected.split(' ')));
     // Another test's doctor may hold the port for a moment.
     let pause = |_| std::thread::sleep(std::time::Duration::from_millis(50));
