@@ -27,6 +27,9 @@
   arguments: (argument_list . (_))
   (#not-match? @assertion "^(fmt|log|slog|http|errors)\\.")) @assertion
 
+; Without arguments only the receiver tells it from an error's own `Error`.
+(call_expression function: (_) @_callee arguments: (_) @_none (#any-of? @_callee "t.Error" "t.Fatal") (#eq? @_none "()")) @assertion
+
 (call_expression function: (_) @_callee arguments: (_) @message (#match? @_callee "^t\\.(Error|Fatal)f?$"))
 
 (call_expression function: (selector_expression field: (_) @_name (#any-of? @_name "Fail" "FailNow"))) @assertion

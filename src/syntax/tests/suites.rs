@@ -95,6 +95,7 @@ fn only_assertions_that_can_fail_count() {
             "x_test.go",
             &[
                 "if F() != 1 { t.Errorf(\"x\") }",
+                "if F() != 1 { t.Fatal() }",
                 "check(t, F())",
                 "require.Equal(t, 1, F())",
                 "t.Run(\"a\", func(t *testing.T) { if !F() { t.Fail() } })",
