@@ -141,7 +141,7 @@ fn a_path_must_exist_and_a_clone_cannot_add_one_or_raise_a_limit() {
 #[test]
 #[ignore = "needs bubblewrap"]
 fn without_namespaces_the_setting_lets_a_command_list_processes() {
-    let task = running(&["ls /proc/self/fd >/dev/null && ls -d /proc/[0-9]* >/dev/null && echo listed"]);
+    let task = running(&["ls /proc/self/fd >/dev/null && ls /proc | grep '^[0-9]' >/dev/null && echo listed"]);
     has(&machines::NO_NAMESPACES.results(&task.settings("runtime: {sandbox_paths: [/proc]}")), "listed");
 }
 
