@@ -77,6 +77,16 @@ pub struct Runtime {
     pub end_gate: EndGate,
     /// The last gate: a new project is set up, tested, installed and started from a fresh clone.
     pub fresh_clone: bool,
+    /// A module of at least this many lines gets one session for its code and another for its tests.
+    pub separate_tests_from_lines: u64,
+    /// The most small faults that are planted in a module's new lines, to see whether its tests notice.
+    pub planted_faults: usize,
+    /// How often new tests are run again, in other orders and with other hash seeds.
+    pub test_reruns: usize,
+    /// An auditor tries the finished product as its user would.
+    pub last_audit: bool,
+    /// The commands and browser actions that it may use for one try.
+    pub last_audit_calls: NonZeroUsize,
     /// Rounds for a module, the first draft included.
     pub executor_max_rounds: usize,
     /// Repairs by one executor.
@@ -135,6 +145,11 @@ impl Default for Runtime {
             mode: Mode::SpeedFirst,
             end_gate: EndGate::Auto,
             fresh_clone: true,
+            separate_tests_from_lines: 60,
+            planted_faults: 12,
+            test_reruns: 10,
+            last_audit: true,
+            last_audit_calls: count(40),
             executor_max_rounds: 5,
             retry_before_switch: 2,
             max_executor_switches: 1,

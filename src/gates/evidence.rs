@@ -28,6 +28,8 @@ pub struct Evidence {
     /// The items that the auditor has passed before, with the same words and tests.
     #[serde(default)]
     pub settled: Vec<String>,
+    #[serde(default)]
+    pub planted_faults: FaultScore,
     #[serde(skip)]
     pub(super) run: TestRun,
     /// Of the whole suite.
@@ -37,6 +39,15 @@ pub struct Evidence {
     pub removed_tests: Vec<String>,
     #[serde(skip)]
     pub trial: CloneTrial,
+}
+
+/// How the tests fared against small faults that were planted in the new code.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FaultScore {
+    pub planted: usize,
+    pub noticed: usize,
+    /// Those that no test noticed, each in one line with its place.
+    pub survivors: Vec<String>,
 }
 
 /// How well an automatic item is shown.

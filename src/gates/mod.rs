@@ -31,7 +31,7 @@ use async_trait::async_trait;
 use tokio::sync::{Mutex, OnceCell};
 
 pub use baseline::Baseline;
-pub use evidence::{Evidence, Level};
+pub use evidence::{Evidence, FaultScore, Level};
 pub use finding::Finding;
 pub use subjects::{ModuleWork, WholeRepository};
 pub use test_copy::TestCopy;

@@ -38,12 +38,18 @@ pub enum FindingKind {
     EarlierTestRemoved,
     /// The tests do not notice when the code is emptied.
     Hollow,
+    /// The tests notice no planted fault, or the auditor finds that they show too little.
+    WeakTests,
+    /// A test has both passed and failed on the same code.
+    UnsteadyTest,
     /// An item's tests pass without the change.
     PassesOnBase,
     /// A test or check that cannot pass in the sandbox, and that the change could reach.
     Unprotected,
     /// The project does not work from a fresh clone, or once it is installed.
     FreshClone,
+    /// A command of the last auditor's shows that the product does not do what the PRD says.
+    FailsInUse,
     /// A dimension of a team's contract falls short.
     LowScore,
     #[default]

@@ -160,8 +160,9 @@ pub fn shared_home() -> &'static Path {
     static HOME: OnceLock<PathBuf> = OnceLock::new();
     HOME.get_or_init(|| {
         let home = cache().join("home");
-        // The last gate installs each project anew, so only its own tests switch it on.
-        autoknit::util::fs::write_atomic(&home.join("config.yml"), "runtime: {fresh_clone: false}\n").unwrap();
+        // These gates install each project anew or run its tests many times, so only their own tests switch them on.
+        let settings = "runtime: {fresh_clone: false, last_audit: false, planted_faults: 0, test_reruns: 0}\n";
+        autoknit::util::fs::write_atomic(&home.join("config.yml"), settings).unwrap();
         let mut doctor = bare(BINARY);
         doctor.args(["doctor", "--fix"]).current_dir(cache()).env("AUTOKNIT_HOME", &home).env("DEEPSEEK_API_KEY", KEY);
         Outcome::of(doctor.spawn().unwrap()).exits(0);
