@@ -1,13 +1,17 @@
 //! Reads a verdict. Anything short of an explicit pass for an item is not a pass.
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::journal::{Cause, Problem};
-use crate::util::text::{clip, json_answer};
+use crate::journal::{Cause, FindingKind, Problem};
+use crate::util::text::{clip, json_answer, says_nothing};
+
+const MAX_FINDINGS: usize = 20;
 
 #[derive(Deserialize)]
 struct Verdict {
     items: Vec<Judgement>,
+    findings: Option<Vec<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -27,16 +31,37 @@ pub fn read(answer: &str, items: &[&str]) -> Result<Vec<Problem>, String> {
             verdict.items.iter().filter(|judgement| judgement.id.trim().eq_ignore_ascii_case(item)).peekable();
         judgements.peek().ok_or_else(|| format!("The answer leaves out {item}."))?;
         refusals.extend(judgements.find(|judgement| !judgement.pass).map(|refusal| {
-            let cause = match refusal.cause.as_deref() {
-                Some("contract") => Cause::Contract,
-                Some("upstream") => Cause::Upstream,
-                _ => Cause::Delivery,
-            };
-            let reason = clip(refusal.reason.as_deref().unwrap_or("no reason was given"), 1500);
-            Problem { item: Some((*item).to_owned()), ..cause.because(format!("{item}: {reason}")) }
+            let reason = refusal.reason.as_deref().unwrap_or("no reason was given");
+            Problem {
+                item: Some((*item).to_owned()),
+                ..problem(&format!("{item}: {reason}"), refusal.cause.as_deref())
+            }
         }));
     }
+    let findings = verdict.findings.unwrap_or_default();
+    let findings = findings.iter().map(|finding| problem(&words_of(finding), finding["cause"].as_str()));
+    refusals.extend(findings.filter(|finding| !says_nothing(&finding.reason)).take(MAX_FINDINGS));
     Ok(refusals)
+}
+
+fn problem(reason: &str, cause: Option<&str>) -> Problem {
+    let reason = clip(reason, 1500);
+    match cause {
+        Some("contract") => Cause::Contract.because(reason),
+        Some("upstream") => Cause::Upstream.because(reason),
+        Some("tests") => Problem { kind: Some(FindingKind::WeakTests), ..Cause::Delivery.because(reason) },
+        _ => Cause::Delivery.because(reason),
+    }
+}
+
+/// A finding counts whatever its shape.
+fn words_of(finding: &Value) -> String {
+    let Some(fields) = finding.as_object() else { return finding.as_str().unwrap_or_default().into() };
+    let said = fields.iter().filter(|(key, _)| *key != "cause").map(|(key, value)| match value.as_str() {
+        Some(text) if key == "reason" => text.to_owned(),
+        text => format!("{key}: {}", text.map_or_else(|| value.to_string(), String::from)),
+    });
+    Vec::from_iter(said).join("; ")
 }
 
 #[cfg(test)]
@@ -66,6 +91,17 @@ mod tests {
         {
             assert!(read(answer, &["A1", "A2"]).is_err(), "{answer}");
         }
+    }
+
+    #[test]
+    fn a_finding_of_any_shape_refuses_although_every_item_passes() {
+        let findings = r#"[{"reason":"VAT is 15","cause":"tests"},"no export",{"requirement":"R2","got":1},"none"]"#;
+        let refusals = read(&PASS.replace("]}", &format!(r#"],"findings":{findings}}}"#)), &["A1"]).unwrap();
+        assert_eq!(
+            Vec::from_iter(refusals.iter().map(|it| &*it.reason)),
+            ["VAT is 15", "no export", "requirement: R2; got: 1"]
+        );
+        assert_eq!(refusals[0].kind, Some(FindingKind::WeakTests));
     }
 
     #[test]

@@ -1,17 +1,18 @@
 use anyhow::Result;
 
 use super::options::{ConfigFile, TaskDirArg};
-use super::output::{Output, lists, table};
+use super::output::{Output, indented, lists, section, table};
 use crate::engine::Engine;
 use crate::health::{DeliveryHealth, Impact, PlanShape};
+use crate::merge::trace::{TestStrength, Trace, TracedItem, TracedRequirement};
 use crate::util::ModuleId;
 use crate::util::error::Exit;
-use crate::util::text::{clip, count, one_line, thousands};
+use crate::util::text::{bullets, clip, count, one_line, thousands};
 
 /// Show the shape of the plan and the state of what was delivered. Calls no model
 ///
-/// Of the plan: its depth, the modules that many depend on, sizes, and PRD sections that no module covers. Of the delivery: dependencies, unused exports, density of
-/// tests and docs, and each PRD section's items, tests and results.
+/// Of the plan: its depth, the modules that many depend on, sizes, and PRD sections that no module covers. Of the delivery: what no test shows, dependencies, unused
+/// exports, density of tests and docs, planted faults, and each statement's items, tests and results.
 #[derive(clap::Args)]
 pub struct HealthArgs {
     #[command(flatten)]
@@ -62,8 +63,10 @@ fn describe_delivery(delivery: &DeliveryHealth) -> String {
             Vec::from_iter(module.real_dependencies.iter().map(ModuleId::as_str)).join(", "),
         ]
     });
+    let trace = &delivery.by_statement;
     let mut text = format!(
-        "\n{}",
+        "{}\n{}",
+        what_is_not_shown(trace),
         table(["id", "module", ">lines", ">tests", ">test lines per line", ">documented", "imports from"], rows)
     );
     for module in &delivery.modules {
@@ -78,19 +81,54 @@ fn describe_delivery(delivery: &DeliveryHealth) -> String {
             text += &format!("\n{}\n{findings}", module.id);
         }
     }
+    let strength = |TestStrength { module, score }: &TestStrength| {
+        format!("  {module}: {} of {}\n", score.noticed, score.planted)
+            + &score.survivors.iter().map(|fault| format!("      missed {}\n", one_line(fault))).collect::<String>()
+    };
+    text += &section(
+        "Planted faults that the tests noticed",
+        &trace.test_strength.iter().map(strength).collect::<String>(),
+    );
+    if trace.has_citations() {
+        let shown = trace.requirements.iter().filter(|it| it.is_shown && !it.items.is_empty());
+        return text + &section("Shown", &shown.map(describe_requirement).collect::<String>());
+    }
     for section in &delivery.trace {
         let remark = if section.items.is_empty() { ": no module covers it" } else { "" };
         text += &format!("\nPRD section {}{remark}\n", section.section.as_deref().unwrap_or("(none)"));
         for item in &section.items {
-            let tests: Vec<&str> =
-                item.tests.iter().map(|test| test.split_once("::").map_or(test.as_str(), |(_, name)| name)).collect();
             text += &format!("  {} {:<3} {:<9} {}\n", item.module, item.id, item.result, one_line(&item.text));
-            if !tests.is_empty() {
-                text += &format!("      {}\n", clip(&tests.join(", "), 300));
+            if !item.tests.is_empty() {
+                text += &format!("      {}\n", test_names(item));
             }
         }
     }
     text
+}
+
+fn what_is_not_shown(trace: &Trace) -> String {
+    let list = |entries: &[String]| indented(&bullets(entries));
+    let standing = Vec::from_iter(trace.found_in_use.iter().filter(|it| it.stands).map(ToString::to_string));
+    let not_shown = match trace.has_citations() {
+        true => trace.not_shown().map(describe_requirement).collect(),
+        false => "  The plan's items cite none of the PRD's statements, so no test can be traced to one.\n".to_owned(),
+    };
+    let lists = [("Faults found in use", &standing), ("Assumed, where the PRD is silent", &trace.assumptions)];
+    let lists =
+        lists.iter().filter(|(_, entries)| !entries.is_empty()).map(|(title, entries)| section(title, &list(entries)));
+    section("Not shown by a test", &not_shown) + &lists.collect::<String>()
+}
+
+fn describe_requirement(TracedRequirement { id, result, text, items, .. }: &TracedRequirement) -> String {
+    let lines = items
+        .iter()
+        .map(|item| format!("      {} {} {}", item.module, item.id, test_names(item)).trim_end().to_owned() + "\n");
+    format!("  {id} ({}) {}\n{}", result.replace('_', " "), clip(text, 160), lines.collect::<String>())
+}
+
+fn test_names(item: &TracedItem) -> String {
+    let names = item.tests.iter().map(|test| test.split_once("::").map_or(test.as_str(), |(_, name)| name));
+    clip(&Vec::from_iter(names).join(", "), 300)
 }
 
 fn describe_impact(impact: &Impact) -> String {

@@ -146,7 +146,8 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
     match snapshot.situation() {
         Situation::Running => String::new(),
         Situation::Complete(Some(merge @ Merge { branch: Some(branch), path, .. })) => format!(
-            "The result is the branch {branch} of {path}, where {}.\n{}Take it with `{} --into BRANCH`.",
+            "{}The result is the branch {branch} of {path}, where {}.\n{}Take it with `{} --into BRANCH`.",
+            reservations(merge, dir),
             merge.tests(),
             removed_tests(&merge.tests_removed),
             command_for("merge", dir)
@@ -159,8 +160,9 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
             let remarks = (merge.remarks > 0)
                 .then(|| format!("\n{notes} has {} for you to weigh.", count(merge.remarks, "conflict")));
             format!(
-                "{}The repository is in {}/, where {} passed.{}",
+                "{}{}The repository is in {}/, where {} passed.{}",
                 clone_trial(&merge.trial, dir),
+                reservations(merge, dir),
                 merged(&merge.path),
                 count(merge.tests_passed, "test"),
                 remarks.unwrap_or_default()
@@ -191,6 +193,20 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
         Situation::LeftOut => "Abandoned modules, and those that depend on them, are left out.".into(),
         Situation::NotStarted | Situation::Unfinished => format!("Carry on with `{run}`."),
     }
+}
+
+/// What a complete result rests on besides tests.
+fn reservations(merge: &Merge, dir: &Path) -> String {
+    let assumed = (!merge.assumptions.is_empty())
+        .then(|| format!("Assumed, where the PRD is silent:\n{}", indented(&bullets(&merge.assumptions))));
+    let not_shown = (merge.not_shown > 0).then(|| {
+        format!(
+            "No test shows {} of the PRD; `{}` has the list.\n",
+            count(merge.not_shown, "statement"),
+            command_for("health", dir)
+        )
+    });
+    assumed.into_iter().chain(not_shown).collect()
 }
 
 /// What the last gate has done, and what it could not.

@@ -64,7 +64,8 @@ pub fn describe(summary: &Summary, dir: Option<&Path>) -> String {
     [
         format!("{}: {}\n", summary.task, one_line(&summary.goal)),
         section("What will be built and tested", &built),
-        section("What will not be built", &list(&summary.will_not_have)),
+        section("What will not be built", &(list(&summary.will_not_have) + &list(&summary.out_of_scope))),
+        section("What no item cites, which is left to the last auditor", &list(&summary.uncited)),
         section("What you have decided", &(answered.collect::<String>() + &list(&summary.revisions))),
         dir.map(|dir| question::assumptions(&summary.questions, dir)).unwrap_or_default(),
         section("What a person must check, since no test can", &list(&manual)),

@@ -141,7 +141,7 @@ impl Default for Runtime {
         let amount = time;
         Self {
             models: Models::default(),
-            max_parallel: count(8),
+            max_parallel: count(16),
             mode: Mode::SpeedFirst,
             end_gate: EndGate::Auto,
             fresh_clone: true,

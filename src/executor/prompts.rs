@@ -1,6 +1,7 @@
 //! What an executor is told: a task book in a new session, and only what is new in a warm one.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,10 +9,12 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::json;
 
+use super::authors::Author;
 use super::excerpt::{excerpt, names_in};
 use super::rules::Rules;
+use super::turn::Desk;
 use crate::git::Files;
-use crate::journal::ModuleState;
+use crate::journal::{Authors, FindingKind};
 use crate::project::digest::Digest;
 use crate::project::{Index, Project, skeleton};
 use crate::spec::Module;
@@ -22,14 +25,15 @@ use crate::util::{template, yaml};
 
 const MAX_DIGEST_BYTES: usize = 24_000;
 
-pub fn task_book(
-    project: &Project,
-    module: &Module,
-    state: &ModuleState,
+/// `message` is from the module's other author.
+pub(super) fn task_book(
+    desk: &Desk,
     (rules, written): (&Rules, &Files),
+    message: Option<&str>,
     mut room: usize,
 ) -> Result<String> {
-    let spec = &project.spec;
+    let Desk { project, state, author, .. } = *desk;
+    let (spec, module) = (&project.spec, &*project.module(&state.node.id));
     let about = json!([
         module.objective,
         module.acceptance,
@@ -56,8 +60,11 @@ pub fn task_book(
         json!({"path": path, "size": size, "text": left.map(|_| text)})
     });
     let files: Vec<_> = files.collect();
-    let first_block =
-        if state.node.has_remainder && !state.first_block_done { module.first_block.as_ref() } else { None };
+    let first_block = if state.node.has_remainder && !state.first_block_done && author != Author::Tests {
+        module.first_block.as_ref()
+    } else {
+        None
+    };
     let book = template::render(
         include_str!("task_book.md"),
         json!({
@@ -73,24 +80,54 @@ pub fn task_book(
             "requirements": spec.requirements(module),
             "interfaces": (!module.interfaces.is_empty()).then(|| yaml::render(&module.interfaces)).transpose()?,
             "contracts": contracts(project, module),
-            "upstream": upstream_news(project, module, true)?,
+            "upstream": upstream_news(desk, true)?,
             "upstream_is_absent": module.dependencies.iter().any(|id| !project.state(id).is_green()),
             "first_block": first_block.map(|block| &block.scope),
             "files": files,
             "news": project.news_for(&module.id)?,
-            "is_untouched": *written == project.base.share(spec, module),
+            "is_untouched": written.iter().all(|(path, blob)| project.base.files.get(path) == Some(blob)),
             "instructions": project.base.instructions(&project.store, &Vec::from_iter(module.owns.iter().map(|path| path.as_str()))),
             "is_a_change": spec.is_a_change(),
-        "may_report_settings": may_report_settings(project, module),
             "existing": existing_code(project, module, written)?,
-            "pinned": pinned(project, state)?,
+            "pinned": pinned(desk)?,
+            "author": author,
+            "role": role(desk)?,
+            "paths": author.paths(spec, module),
+            "message": message,
+            "assumptions": state.assumptions,
             "is_part": state.lineage.depth > 0 && state.commit.is_none(),
-            "reasons": state.review.refusal.as_ref().map(|refusal| &refusal.reasons),
+            "reasons": message.is_none().then(|| desk.reasons()),
+            "repair": repair(desk)?,
             "guidance": state.guidance.texts,
         }),
     )?;
-    write_atomic(&spec.dir.record(&module.id, "TASK_BOOK.md"), &book)?;
+    write_atomic(&record(desk, "TASK_BOOK.md"), &book)?;
     Ok(book)
+}
+
+/// One of the module's records, of which each author has its own.
+fn record(desk: &Desk, name: &str) -> PathBuf {
+    let prefix = if desk.author == Author::Tests { "tests-" } else { "" };
+    desk.project.spec.dir.record(&desk.state.node.id, &format!("{prefix}{name}"))
+}
+
+/// What it writes, where it has a second author beside it.
+fn role(desk: &Desk) -> Result<String> {
+    let values = json!({"author": desk.author, "is_a_change": desk.project.spec.is_a_change()});
+    Ok(template::render(include_str!("role.md"), values)?.trim().into())
+}
+
+/// How to go about a refusal.
+fn repair(desk: &Desk) -> Result<String> {
+    let Desk { project, state, author, .. } = *desk;
+    let kinds = state.review.refusal.as_ref().map_or(&[][..], |refusal| &refusal.kinds);
+    let values = json!({
+        "author": author,
+        "has_failed_tests": kinds.contains(&FindingKind::TestFailed),
+        "fails_in_use": kinds.contains(&FindingKind::FailsInUse),
+        "may_report_settings": may_report_settings(project, &project.module(&state.node.id)),
+    });
+    Ok(template::render(include_str!("repair.md"), values)?.trim().into())
 }
 
 fn may_report_settings(project: &Project, module: &Module) -> bool {
@@ -98,7 +135,10 @@ fn may_report_settings(project: &Project, module: &Module) -> bool {
 }
 
 /// The earlier tests that it may change, if all others must stay.
-fn pinned(project: &Project, state: &ModuleState) -> Result<Option<Vec<String>>> {
+fn pinned(&Desk { project, state, author, .. }: &Desk) -> Result<Option<Vec<String>>> {
+    if author == Author::Code {
+        return Ok(None);
+    }
     let earlier =
         state.pinned.as_ref().map_or(Ok(project.base.share(&project.spec, &project.spec.module(state))), |commit| {
             project.store.files(commit)
@@ -138,26 +178,32 @@ fn existing_code(project: &Project, module: &Module, own: &Files) -> Result<Stri
     Ok(clip(digests.join("\n").trim(), MAX_DIGEST_BYTES))
 }
 
-pub fn follow_up(project: &Project, module: &Module, state: &ModuleState) -> Result<String> {
-    let interrupted = state.writer.turn_steps > 0;
-    let refusal = if interrupted { None } else { state.review.refusal.as_ref() };
+pub(super) fn follow_up(desk: &Desk) -> Result<String> {
+    let Desk { project, state, author, .. } = *desk;
+    let (module, interrupted) = (&*project.module(&state.node.id), state.writer.turn_steps > 0);
+    // Of two authors, only one may have begun.
+    let refusal = state.review.refusal.as_ref().filter(|_| !interrupted || author != Author::Sole);
+    let has_new_role = state.commit.is_some() && (author == Author::Sole) != (state.writer.authors == Authors::One);
     let has_other_news = refusal.is_some() || !state.guidance.untold().is_empty() || state.plan_changed;
-    let remainder = if has_other_news { None } else { module.remainder() };
+    let remainder = if has_other_news || author == Author::Tests { None } else { module.remainder() };
     let prompt = template::render(
         include_str!("follow_up.md"),
         json!({
             "interrupted": interrupted,
             "has_upstream": !module.dependencies.is_empty(),
             "is_rewritten": project.spec.languages.has_own_layout || !project.commands().format.is_empty(),
-        "may_report_settings": may_report_settings(project, module),
             "remainder": remainder.map(|block| &block.scope),
             "undone": refusal.map(|_| &state.review.undone),
-            "reasons": refusal.map(|refusal| &refusal.reasons),
+            "reasons": refusal.map(|_| desk.reasons()),
+            "repair": repair(desk)?,
+            "author": author,
+            "role": has_new_role.then(|| role(desk)).transpose()?,
+            "test_paths": (has_new_role && author == Author::Sole).then(|| Author::Tests.paths(&project.spec, module)),
             "by_auditor": refusal.is_some_and(|refusal| refusal.verdict.is_some()),
-            "upstream": (refusal.is_some() || !state.plan_changed).then(|| upstream_news(project, module, false)).transpose()?,
+            "upstream": (refusal.is_some() || !state.plan_changed).then(|| upstream_news(desk, false)).transpose()?,
             "guidance": state.guidance.untold(),
             "news": project.news_for(&module.id)?,
-            "pinned": if state.plan_changed { pinned(project, state)? } else { None },
+            "pinned": if state.plan_changed { pinned(desk)? } else { None },
         }),
     )?;
     Ok(if prompt.trim().is_empty() { "Finish the module.\n".into() } else { prompt })
@@ -220,8 +266,9 @@ fn contracts(project: &Project, module: &Module) -> Vec<Contract> {
 }
 
 /// What the green dependencies offer beyond their contracts, unless this session has been told already.
-fn upstream_news(project: &Project, module: &Module, is_new_session: bool) -> Result<String> {
-    let record = project.spec.dir.record(&module.id, "upstream-told.txt");
+fn upstream_news(desk: &Desk, is_new_session: bool) -> Result<String> {
+    let (project, record) = (desk.project, record(desk, "upstream-told.txt"));
+    let module = project.module(&desk.state.node.id);
     let told = if is_new_session { String::new() } else { std::fs::read_to_string(&record).unwrap_or_default() };
     let green = module.dependencies.iter().filter(|id| project.state(id).is_green());
     let mut digests = green.map(|id| Ok(Digest::of(project, id, true)?.render(project))).collect::<Result<Vec<_>>>()?;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use serde_json::Value;
 
+use super::authors::Author;
 use crate::agent::{Picture, Toolbox, tools};
 use crate::browser::BrowserTool;
 use crate::git::{Files, Folder};
@@ -50,6 +51,7 @@ impl Toolbox for WritingTools<'_> {
 pub struct ExecutorTools<'a> {
     pub tools: WritingTools<'a>,
     pub id: &'a ModuleId,
+    pub author: Author,
     pub upstream: &'a Files,
     /// Other modules' files that a call has named.
     pub foreign_reads: BTreeSet<String>,
@@ -76,9 +78,16 @@ impl Toolbox for ExecutorTools<'_> {
             "bash" => self.note_reads(tools::text_argument(input, "command")?),
             _ => {}
         }
-        let result = self.tools.call(name, input).await?;
         let written =
             matches!(name, "write" | "edit").then(|| tools::path_argument(self.tools.folder, input)).transpose()?;
+        if let Some(path) = written.filter(|path| !self.author.may_write(&project.spec, &module, path)) {
+            let rule = match self.author {
+                Author::Tests => "you write only tests",
+                _ => "another agent writes the tests; if one is wrong, end with a line `DISPUTE <test>: <why>`",
+            };
+            anyhow::bail!("{path} is not changed: {rule}");
+        }
+        let result = self.tools.call(name, input).await?;
         let stray = written.filter(|path| !project.spec.may_deliver(&module, path) && input["content"] != "");
         let remedy = if project.spec.is_a_change() { " unless you `claim` it" } else { "" };
         Ok(stray

@@ -33,6 +33,7 @@ use tokio::sync::{Mutex, OnceCell};
 pub use baseline::Baseline;
 pub use evidence::{Evidence, FaultScore, Level};
 pub use finding::Finding;
+pub use fresh_clone::Product;
 pub use subjects::{ModuleWork, WholeRepository};
 pub use test_copy::TestCopy;
 pub use tests::{SuitePasses, SuiteResult};

@@ -35,6 +35,10 @@ pub struct Blob {
 /// A tree, flattened: path → content.
 pub type Files = BTreeMap<String, Blob>;
 
+pub fn on_top(under: &Files, over: &Files) -> Files {
+    under.iter().chain(over).map(|(path, blob)| (path.clone(), *blob)).collect()
+}
+
 /// A repository's objects and branches. Calls take well under a millisecond a file, so they are made in place.
 pub struct Store {
     repository: Mutex<Repository>,

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::Built;
 use crate::gates::Evidence;
-use crate::journal::name;
 use crate::merge::MergedModule;
+use crate::merge::trace::{Trace, TracedItem};
 use crate::util::ModuleId;
 use crate::util::text::words;
 
@@ -17,6 +17,8 @@ use crate::util::text::words;
 pub struct DeliveryHealth {
     pub modules: Vec<Measures>,
     pub trace: Vec<TracedSection>,
+    #[serde(flatten)]
+    pub by_statement: Trace,
 }
 
 /// The size, tests and real dependencies of one delivered module.
@@ -48,17 +50,6 @@ pub struct TracedSection {
     pub items: Vec<TracedItem>,
 }
 
-/// An acceptance item, its tests and their result.
-#[derive(Clone, Serialize)]
-pub struct TracedItem {
-    pub module: ModuleId,
-    pub id: String,
-    pub text: String,
-    pub tests: Vec<String>,
-    /// An evidence level, `manual`, `ticked` or `not_built`.
-    pub result: String,
-}
-
 impl DeliveryHealth {
     pub fn of(built: &Built) -> Self {
         let index = &built.index;
@@ -84,6 +75,7 @@ impl DeliveryHealth {
         Self {
             modules: built.modules.iter().map(|module| measures(built, module, &real, &mentions)).collect(),
             trace: trace(built),
+            by_statement: Trace::of(built.spec, built.state),
         }
     }
 }
@@ -143,25 +135,7 @@ fn trace(built: &Built) -> Vec<TracedSection> {
     for state in built.state.modules.values().filter(|module| module.children.is_empty()) {
         let (module, evidence) =
             (built.spec.module(state), Evidence::load(&built.spec.dir, &state.node.id).unwrap_or_default());
-        let item = |item: &crate::spec::Item| TracedItem {
-            module: module.id.clone(),
-            id: item.id.clone(),
-            text: item.text.clone(),
-            tests: evidence
-                .suite
-                .cases
-                .iter()
-                .filter(|case| case.items.contains(&item.id))
-                .map(|case| format!("{}::{}", case.file, case.name))
-                .collect(),
-            result: match evidence.levels.get(&item.id) {
-                _ if state.review.ticked.contains(&item.id) => "ticked".into(),
-                _ if item.is_manual() => "manual".into(),
-                Some(level) if state.is_done() => name(level),
-                Some(_) => "unproven".into(),
-                None => "not_built".into(),
-            },
-        };
+        let item = |item| TracedItem::of(state, &evidence, item);
         let titles = module.covers.iter().flat_map(|title| prd.titles_named(title)).map(|title| Some(title.to_owned()));
         for title in titles.chain(module.covers.is_empty().then_some(None)) {
             shown.insert(title.clone());

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Cause, Choice, Event, Job, Node, Problem, Rung, Score};
+use super::{Authors, Cause, Choice, Event, FindingKind, Job, Node, Problem, Rung, Score};
 use crate::config::Role;
 use crate::spec::{Module, Pattern};
 use crate::util::{CommitId, ModuleId};
@@ -45,6 +45,8 @@ pub struct Refusal {
     /// The auditor's refusals, if it was the auditor that refused.
     pub verdict: Option<Vec<Problem>>,
     pub reasons: Vec<String>,
+    /// One for each reason, where it is known.
+    pub kinds: Vec<FindingKind>,
     /// How many acceptance items still stand.
     pub standing: usize,
 }
@@ -90,10 +92,15 @@ pub struct Seeds {
     restored: Option<CommitId>,
 }
 
-/// The session in which the module is written, and who writes it.
+/// The sessions in which the module is written, and who writes it.
 #[derive(Clone, Debug, Default)]
 pub struct Writer {
     pub session: Option<String>,
+    pub tests_session: Option<String>,
+    /// Of the latest round.
+    pub authors: Authors,
+    /// Some test may come from an author who saw the code.
+    pub has_had_one_author: bool,
     pub session_steps: usize,
     /// Model steps of a turn that has not ended.
     pub turn_steps: usize,
@@ -102,6 +109,12 @@ pub struct Writer {
     pub briefing: String,
     /// The `source` of the plan at its last turn.
     pub told: Option<CommitId>,
+}
+
+impl Writer {
+    fn forget_sessions(&mut self) {
+        (self.session, self.tests_session) = (None, None);
+    }
 }
 
 /// What a person or a change has asked of the module.
@@ -179,6 +192,8 @@ pub struct ModuleState {
 
     pub writer: Writer,
     pub guidance: Guidance,
+    /// What its authors have settled where the PRD is silent.
+    pub assumptions: Vec<String>,
     pub review: Review,
     pub trespasses: Trespasses,
 }
@@ -219,14 +234,18 @@ impl ModuleState {
     pub(super) fn apply(&mut self, event: &Event) {
         match event {
             Event::JobStarted { job } => (self.job, self.review.check_is_stale) = (Some(*job), false),
-            Event::SessionOpened { role: Role::Executor, session } => {
+            Event::SessionOpened { role: Role::Executor, session, for_tests: true } => {
+                self.writer.tests_session = Some(session.clone());
+            }
+            Event::SessionOpened { role: Role::Executor, session, .. } => {
                 (self.writer.session, self.writer.session_steps, self.writer.turn_steps) =
                     (Some(session.clone()), 0, 0);
             }
             Event::Assigned { specialist, briefing, .. } => {
-                (self.writer.specialist, self.writer.briefing, self.writer.session) =
-                    (Some(specialist.clone()), briefing.clone(), None);
+                (self.writer.specialist, self.writer.briefing) = (Some(specialist.clone()), briefing.clone());
+                self.writer.forget_sessions();
             }
+            Event::Assumed { text } if !self.assumptions.contains(text) => self.assumptions.push(text.clone()),
             Event::Scored { scores, .. } => self.review.scores.clone_from(scores),
             Event::Used { role: Role::Executor, estimated: false, .. }
             | Event::Unmetered { role: Role::Executor, .. } => {
@@ -247,10 +266,10 @@ impl ModuleState {
                     (Vec::new(), None, self.guidance.texts.len());
             }
 
-            Event::SentBack { reasons, companions, .. } => {
+            Event::SentBack { reasons, kinds, companions } => {
                 (self.review.companions, self.escalation.best, self.review.round_changed_files) =
                     (companions.clone(), None, None);
-                self.refuse(reasons.clone(), self.review.proven, false);
+                self.refuse(reasons.clone(), kinds.clone(), self.review.proven, false);
             }
             _ => self.end_job(event),
         }
@@ -263,7 +282,7 @@ impl ModuleState {
             Event::Reopened => {
                 self.rework_for_a_new_plan();
                 // Only a task book says which packages there are.
-                self.writer.session = None;
+                self.writer.forget_sessions();
             }
             Event::Crashed { .. } => self.crashes += 1,
             Event::Blocked(problem) => self.block(problem),
@@ -271,14 +290,15 @@ impl ModuleState {
                 (self.seeds.commits, self.seeds.only_add, self.seeds.restored) =
                     (Vec::new(), false, Some(commit.clone()));
             }
-            Event::Written { commit, dropped, foreign_reads, fault } => {
+            Event::Written { commit, dropped, foreign_reads, fault, authors } => {
                 self.trespasses.dropped.extend(dropped.iter().cloned());
                 self.trespasses.foreign_reads.extend(foreign_reads.iter().cloned());
                 self.take_commit(commit);
+                self.take_authors(*authors);
                 fault.iter().for_each(|fault| self.block(fault));
             }
             Event::Checked { .. } if self.review.check_is_stale => {}
-            Event::Checked { findings, proven, .. } => self.take_checks(findings, *proven),
+            Event::Checked { findings, kinds, proven } => self.take_checks(findings, kinds, *proven),
             Event::Audited { refusals } => {
                 self.review.verdict = Some(refusals.clone());
                 // The stage is Check again when upstream changed meanwhile. The verdict waits for that.
@@ -302,7 +322,7 @@ impl ModuleState {
         let changed = self.commit.as_ref() != Some(commit);
         if self.job != Some(Job::Write) {
             // A person wrote this, and the session remembers other files.
-            self.writer.session = None;
+            self.writer.forget_sessions();
         }
         if changed {
             (self.commit, self.review.verdict) = (Some(commit.to_owned()), None);
@@ -314,12 +334,22 @@ impl ModuleState {
         self.review.undone.clear();
     }
 
-    fn take_checks(&mut self, findings: &[String], proven: usize) {
+    fn take_authors(&mut self, authors: Authors) {
+        self.writer.authors = authors;
+        match authors {
+            Authors::One => (self.writer.has_had_one_author, self.writer.tests_session) = (true, None),
+            // Better tests may pass less often, and that is no reason to undo them.
+            Authors::TwoWithNewTests => self.escalation.best = None,
+            Authors::Two => {}
+        }
+    }
+
+    fn take_checks(&mut self, findings: &[String], kinds: &[FindingKind], proven: usize) {
         self.review.proven = proven;
         if findings.is_empty() {
             self.take_verdict();
         } else {
-            self.refuse(findings.to_vec(), proven, false);
+            self.refuse(findings.to_vec(), kinds.to_vec(), proven, false);
         }
     }
 
@@ -329,7 +359,8 @@ impl ModuleState {
             Some(refusals) if refusals.is_empty() => self.stage = Stage::Passed,
             Some(refusals) => {
                 let reasons = refusals.iter().map(|refusal| refusal.reason.clone()).collect();
-                self.refuse(reasons, self.review.proven.saturating_sub(refusals.len()), true);
+                let kinds = refusals.iter().map(|refusal| refusal.kind.unwrap_or_default()).collect();
+                self.refuse(reasons, kinds, self.review.proven.saturating_sub(refusals.len()), true);
                 refusals
                     .iter()
                     .filter(|refusal| refusal.cause != Cause::Delivery)
@@ -339,13 +370,13 @@ impl ModuleState {
         }
     }
 
-    fn refuse(&mut self, reasons: Vec<String>, standing: usize, by_auditor: bool) {
+    fn refuse(&mut self, reasons: Vec<String>, kinds: Vec<FindingKind>, standing: usize, by_auditor: bool) {
         if let Some(changed_files) = self.review.round_changed_files.take() {
             let moved = changed_files && self.review.refusal.as_ref().is_none_or(|last| last.reasons != reasons);
             self.escalation.idle_rounds = if moved { 0 } else { self.escalation.idle_rounds + 1 };
         }
         let verdict = if by_auditor { self.review.verdict.clone() } else { None };
-        let refusal = Refusal { commit: self.commit.clone().unwrap_or_default(), verdict, reasons, standing };
+        let refusal = Refusal { commit: self.commit.clone().unwrap_or_default(), verdict, reasons, kinds, standing };
         (self.stage, self.review.refusal) = (Stage::Refused, Some(refusal));
         // Green checks outrank any red ones.
         if by_auditor || !self.is_worse_than_best() {
@@ -375,7 +406,8 @@ impl ModuleState {
             Rung::Upgrade => escalation.upgraded = true,
         }
         if rung != Rung::Repair {
-            (escalation.repairs, self.writer.session) = (0, None);
+            escalation.repairs = 0;
+            self.writer.forget_sessions();
         }
         escalation.extra_rounds += 1;
         self.stage = Stage::Write;
@@ -398,7 +430,7 @@ impl ModuleState {
             return;
         }
         if choice == Choice::ChangeApproach || self.escalation.upgraded {
-            self.writer.session = None;
+            self.writer.forget_sessions();
         }
         self.pinned = None;
         self.instruct(text);
@@ -429,7 +461,7 @@ impl ModuleState {
 
     pub(super) fn rework_for_a_new_plan(&mut self) {
         if self.escalation.upgraded || self.writer.session_steps > MAX_STEPS_TO_RESUME {
-            self.writer.session = None;
+            self.writer.forget_sessions();
         }
         (self.review.refusal, self.pinned, self.plan_changed) = (None, None, true);
         self.review.ticked.clear();

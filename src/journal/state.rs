@@ -6,7 +6,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Change, Child, Choice, Event, Job, Merge, ModuleState, Node, Score, Stage, Status, Stop, Tokens};
+use super::{
+    Account, Change, Child, Choice, Escalation, Event, Job, LastAudit, Merge, ModuleState, Node, Score, Stage, Status,
+    Stop, Tokens, UseFinding,
+};
 use crate::spec::Graph;
 use crate::util::{CommitId, ModuleId};
 
@@ -36,6 +39,9 @@ pub struct State {
     pub budget_warned: bool,
     /// The whole run's latest scores, with the fingerprint of what was judged.
     pub scored: Option<(String, Vec<Score>)>,
+    pub last_audit: LastAudit,
+    /// The words of every change so far. They outrank the PRD.
+    pub requests: Vec<String>,
     pub merge: Option<Merge>,
     pub approved_commit: Option<CommitId>,
     /// The commit of the adopted plan and PRD.
@@ -68,6 +74,17 @@ pub struct ChangeStart {
 
 impl State {
     pub fn apply(&mut self, module: Option<&ModuleId>, event: &Event) {
+        if let Event::LastAudited { findings, .. } = event {
+            // A fault that nobody had seen deserves a whole ladder.
+            let is_new =
+                |new: &&UseFinding| new.stands && self.last_audit.findings.iter().all(|old| old.command != new.command);
+            for finding in findings.iter().filter(is_new) {
+                self.modules
+                    .entry(finding.module.clone())
+                    .and_modify(|module| module.escalation = Escalation::default());
+            }
+        }
+        self.last_audit.apply(event);
         match event {
             Event::PlanAdopted { task, modules, source } => {
                 self.adopt(task, modules);
@@ -122,6 +139,12 @@ impl State {
 
     pub fn running(&self, of_kind: impl Fn(Job) -> bool) -> usize {
         self.modules.values().filter(|module| module.job.is_some_and(&of_kind)).count()
+    }
+
+    /// What executors have settled where the PRD is silent, each after its module's id.
+    pub fn assumptions(&self) -> Vec<String> {
+        let modules = self.modules.iter();
+        modules.flat_map(|(id, module)| module.assumptions.iter().map(move |text| format!("{id}: {text}"))).collect()
     }
 
     pub fn has_landed(&self) -> bool {
@@ -212,6 +235,7 @@ impl State {
             }
             self.modules[index].pinned = self.modules[index].landed.clone();
         }
+        self.requests.push(change.request.clone());
         self.change = Some(change.clone());
     }
 

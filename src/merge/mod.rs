@@ -5,6 +5,7 @@ mod blame;
 mod joining;
 mod message;
 pub mod notes;
+pub mod trace;
 pub mod verify;
 
 use std::collections::HashSet;
@@ -19,6 +20,7 @@ pub use blame::culprit;
 pub use joining::merge_into;
 pub use message::messages;
 
+use crate::auditor::last_audit;
 use crate::config::EndGate;
 use crate::gates::{Gates, SuitePasses};
 use crate::git::{Files, MergedRepository, PlannedCommit, Store};
@@ -30,6 +32,7 @@ use crate::util::error::Exit;
 use crate::util::text::one_line;
 use crate::util::{CommitId, ModuleId, blocking};
 use analysis::{MergeAnalysis, analyse};
+use trace::Trace;
 
 /// What a merge holds and lacks, and how its tests fared.
 #[derive(Debug, Default, Serialize)]
@@ -53,6 +56,8 @@ pub struct MergeReport {
     pub findings: Vec<String>,
     #[serde(flatten)]
     pub trial: CloneTrial,
+    #[serde(flatten)]
+    pub trace: Trace,
 }
 
 /// One module's share of a merge.
@@ -174,6 +179,10 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
     let project = &*gates.project;
     let (spec, store) = (&project.spec, &project.store);
     let mut report = survey(spec, &project.journal.state(), store, &project.base)?;
+    report.trace = project.journal.view(|state| Trace::of(spec, state));
+    if last_audit::is_due(project) && report.missing.is_empty() {
+        report.missing.push("the last audit".into());
+    }
     whole(project, &report.modules).await?;
     let messages =
         messages(project, &Vec::from_iter(report.modules.iter().map(|module| (&*module.entry, module.edited_by_hand))))
@@ -207,6 +216,8 @@ pub async fn merge(gates: &Gates, folder: &Path) -> Result<MergeReport> {
             remarks,
             branch: report.branch.clone(),
             trial: report.trial.clone(),
+            not_shown: if report.trace.has_citations() { report.trace.not_shown().count() } else { 0 },
+            assumptions: report.trace.assumptions.clone(),
         }),
     )?;
     Ok(report)
@@ -257,12 +268,14 @@ fn changes(project: &Project, modules: &[MergedModule], messages: Vec<String>) -
 
 /// Where the task stands after a merge. This is the only way to `Complete`, other than a person's approval of it.
 pub fn status_after(project: &Project, report: &MergeReport) -> Status {
+    let awaits_the_last_audit = last_audit::is_due(project);
     project.journal.view(|state| match () {
         () if !report.faults().is_empty() => Status::IntegrationFailed,
         () if state.modules.values().any(|module| module.hold.is_some() && !module.is_abandoned()) => {
             Status::NeedsHuman
         }
         () if !state.all_done() => Status::Incomplete,
+        () if awaits_the_last_audit => Status::Stopped,
         () if project.settings.runtime.end_gate == EndGate::Always
             && state.approved_commit.as_ref() != Some(&report.commit) =>
         {

@@ -15,12 +15,15 @@ use crate::config::Role;
 use crate::git::Store;
 use crate::project::requirements::pictures_among;
 use crate::project::{Base, ReadOnlyTools, Spec};
-use crate::spec::{Module, OpenQuestion, Plan, Prd};
+use crate::spec::{Module, Numbering, OpenQuestion, Plan, Prd, Statement};
 use crate::util::error::Exit;
 use crate::util::secret::redact;
 use crate::util::task_dir::TaskDir;
-use crate::util::text::{bullets, diff, fenced_block};
+use crate::util::text::{bullets, clip, diff, fenced_block, one_line};
 use crate::util::{template, yaml};
+
+/// The planner can read the rest in PRD.md.
+const MAX_STATEMENT_BYTES: usize = 200;
 
 const AGAIN: &str = "Correct that, with `edit` if task.yaml is at fault, and answer with the forecast.";
 
@@ -94,7 +97,8 @@ pub async fn amend(dir: &TaskDir, plan: Plan, reason: Reason<'_>, pool: &AgentPo
     let shown = brought.or(is_a_revision.then_some(&before.prd));
     let values = json!({
         "repository": repository.or_else(|| is_a_revision.then(new_project::prompt)).transpose()?,
-        "prd": is_a_revision.then(|| before.prd.text.trim_end()),
+        "prd": is_a_revision.then(|| before.statements.mark(&before.prd.text)),
+        "statements": (!is_a_revision && before.cites_statements()).then(|| statements_in_question(&before)),
         "plan": before.plan.text,
         "request": request,
         "is_a_revision": is_a_revision,
@@ -102,7 +106,7 @@ pub async fn amend(dir: &TaskDir, plan: Plan, reason: Reason<'_>, pool: &AgentPo
         "has_attachments": !before.prd.attachments.is_empty(),
         "prd_edit": edit,
     });
-    files.insert("PRD.md".into(), store.add(redact(&before.prd.text).as_bytes())?);
+    files.insert("PRD.md".into(), store.add(redact(&before.statements.mark(&before.prd.text)).as_bytes())?);
 
     let profile = Profile {
         route: pool.settings.models.route(Role::Planner),
@@ -127,6 +131,22 @@ pub async fn amend(dir: &TaskDir, plan: Plan, reason: Reason<'_>, pool: &AgentPo
         return Err(Exit::NeedsPerson.because(cause, "Run the command again."));
     }
     Ok(Amendment { before: Arc::new(before), after: Arc::new(after), expected })
+}
+
+/// A plan that cites is not readable without the statements. Each says what an edit of the PRD has done to it.
+fn statements_in_question(spec: &Spec) -> Vec<String> {
+    let (planned, now) =
+        (Numbering::load(&spec.dir).unwrap_or_default().statements.texts, &spec.numbering.statements.texts);
+    let line = |statement: &Statement| {
+        let news = match (planned.get(&statement.id), now.get(&statement.id)) {
+            (None, Some(_)) if !planned.is_empty() => " (new)",
+            (Some(old), Some(new)) if old != new => " (reworded)",
+            _ => "",
+        };
+        format!("[{}]{news} {}", statement.id, clip(&one_line(&statement.text), MAX_STATEMENT_BYTES))
+    };
+    let gone = planned.keys().filter(|id| !now.contains_key(*id)).map(|id| format!("[{id}] (gone; no longer cite it)"));
+    spec.statements.all.iter().map(line).chain(gone).collect()
 }
 
 /// A whole plan is an answer too.

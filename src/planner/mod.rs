@@ -27,7 +27,7 @@ use crate::git::{Store, UserRepository};
 use crate::project::requirements::pictures_among;
 use crate::project::{Base, Destination, Project, ReadOnlyTools, Spec};
 use crate::sandbox::Sandbox;
-use crate::spec::{Attachment, Plan, Prd};
+use crate::spec::{Attachment, Numbering, Plan, Prd, Statements};
 use crate::toolchain;
 use crate::util::error::Exit;
 use crate::util::fs::write_atomic;
@@ -100,7 +100,7 @@ pub async fn plan(
             copy: None,
         });
     }
-    let prompt = prompt(request, repository.map_or_else(new_project::prompt, Ok)?)?;
+    let prompt = prompt(dir, request, repository.map_or_else(new_project::prompt, Ok)?)?;
     let mut draft = Draft::default();
     let read = |answer: &str| match declined(answer) {
         Some(why) => Ok(Err(why)),
@@ -121,12 +121,13 @@ pub async fn plan(
     planned_prd::remember(&spec).map(|()| mended)
 }
 
-fn prompt(request: &PlanRequest, surroundings: String) -> Result<String> {
+fn prompt(dir: &TaskDir, request: &PlanRequest, surroundings: String) -> Result<String> {
     let (prd, files) = (&request.prd, &request.prd.sources.files);
+    let mut numbering = Numbering::load(dir).map_err(|problem| crate::spec::broken(&problem))?;
     let unread = files.iter().filter(|file| file.is_missed()).map(|file| clip(&file.name, 200));
     let values = json!({
         "surroundings": surroundings,
-        "prd": prd.text.trim_end(),
+        "prd": Statements::of(prd, &mut numbering.statements).mark(&prd.text),
         "attachments": describe_attachments(prd),
         "decisions": request.decided().map(|plan| plan.decisions()).unwrap_or_default(),
         "unread": Vec::from_iter(unread.take(MAX_UNREAD_SHOWN)),

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::describe_attachments;
 use crate::project::Spec;
-use crate::spec::{OpenQuestion, Plan, Prd};
+use crate::spec::{Numbering, OpenQuestion, Plan, Prd};
 use crate::util::fs::write_atomic;
 use crate::util::secret::redact;
 use crate::util::task_dir::TaskDir;
@@ -29,6 +29,11 @@ fn text(plan: &Plan, prd: &Prd) -> String {
 /// Notes that the plan is in line with its PRD.
 pub fn remember(spec: &Spec) -> Result<()> {
     spec.prd.keep(&spec.dir, |path| spec.plan.modules.iter().any(|module| module.owns_path(path)))?;
+    if spec.cites_statements() {
+        let mut numbering = Numbering::load(&spec.dir).unwrap_or_default();
+        numbering.statements.clone_from(&spec.numbering.statements);
+        numbering.save(&spec.dir)?;
+    }
     write_atomic(&spec.dir.internal(FILE), text(&spec.plan, &spec.prd))
 }
 

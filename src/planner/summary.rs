@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::planned_prd;
 use crate::project::Spec;
-use crate::spec::{AskedQuestion, Commands, Item, Module, Prd, ReadAs, SourceFile, TaskHeader, TestService};
+use crate::spec::{AskedQuestion, Commands, Item, Module, Prd, ReadAs, SourceFile, Statement, TaskHeader, TestService};
 use crate::util::ModuleId;
 use crate::util::fs::write_atomic;
 use crate::util::task_dir::TaskDir;
@@ -32,6 +32,9 @@ pub struct Summary {
     /// Dependencies first.
     pub modules: Vec<ModuleSummary>,
     pub will_not_have: Vec<String>,
+    /// Statements of the PRD, each after its id: those that the plan leaves out, and those that it does not mention.
+    pub out_of_scope: Vec<String>,
+    pub uncited: Vec<String>,
     pub questions: Vec<AskedQuestion>,
     pub revisions: Vec<String>,
     /// The files that the PRD holds or names.
@@ -73,7 +76,7 @@ impl Summary {
     pub fn load(dir: &TaskDir) -> Result<Self> {
         let inputs = |prd: &Prd| {
             let mut hasher = DefaultHasher::new();
-            let files = [dir.plan(), dir.internal(planned_prd::FILE)].map(|path| fs::read(path).ok());
+            let files = [dir.plan(), dir.ids(), dir.internal(planned_prd::FILE)].map(|path| fs::read(path).ok());
             let sources = serde_json::to_string(&prd.sources.files).ok();
             (env!("CARGO_PKG_VERSION"), files, &prd.text, prd.attachment_list(), sources).hash(&mut hasher);
             hasher.finish()
@@ -97,6 +100,7 @@ impl Summary {
     pub fn of(spec: &Spec) -> Self {
         let (plan, graph) = (&spec.plan, spec.plan.graph());
         let layers = graph.layers();
+        let quoted = |statements: Vec<&Statement>| statements.into_iter().map(Statement::brief).collect();
         let signatures = |(file, contract): (&String, &String)| {
             let top_level =
                 spec.languages.contract(file, contract).symbols.into_iter().filter(|symbol| !symbol.is_member());
@@ -126,6 +130,8 @@ impl Summary {
             .join(", "),
             modules: modules.collect(),
             will_not_have: plan.task.prediction_baseline.will_not_have.clone(),
+            out_of_scope: quoted(spec.left_out()),
+            uncited: quoted(spec.statements.unplanned(plan).unwrap_or_default()),
             questions: plan.asked_questions(),
             revisions: plan.revisions.clone(),
             sources: sources(&spec.prd),

@@ -62,15 +62,27 @@ pub fn pictures_among<'a>(attachments: impl IntoIterator<Item = &'a Attachment>)
 impl Spec {
     /// The sections that the module covers, with the attachments that they or its entry name.
     pub fn requirements(&self, module: &Module) -> String {
-        (self.prd.quote(&module.covers) + &describe(&self.plan, self.own_attachments(module))).trim().to_owned()
+        (self.own_text(module) + &describe(&self.plan, self.own_attachments(module))).trim().to_owned()
+    }
+
+    /// Its sections, and what its items cite from other modules' sections.
+    fn own_text(&self, module: &Module) -> String {
+        let mut text = self.prd.quote(&module.covers);
+        // Adding to the text of an older task would have it reworked.
+        let items = module.acceptance.iter().filter(|_| !self.plan.predates_skeletons);
+        for statement in items.flat_map(|item| self.statements.cited_by(item)) {
+            if !text.contains(&statement.text) && !self.common_requirements.contains(&statement.text) {
+                text += &format!("\n\nFrom \"{}\": {}", statement.section, statement.text);
+            }
+        }
+        text
     }
 
     fn own_attachments(&self, module: &Module) -> Vec<&Attachment> {
         if self.prd.attachments.is_empty() {
             return Vec::new();
         }
-        let (told, shared) =
-            (searchable(&(self.prd.quote(&module.covers) + &entry(module))), for_all(&self.plan, &self.prd));
+        let (told, shared) = (searchable(&(self.own_text(module) + &entry(module))), for_all(&self.plan, &self.prd));
         let is_its_own = |attachment: &&Attachment| {
             is_named(&self.plan, attachment, &told) && shared.iter().all(|other| other.name != attachment.name)
         };
@@ -84,16 +96,6 @@ impl Spec {
 
     pub fn pictures_for(&self, module: &Module) -> Vec<Picture> {
         pictures_among(self.attachments_of(module))
-    }
-
-    /// An auditor can read the attachments that are in the repository, and is shown the others.
-    pub fn notes_for_auditor(&self, module: &Module) -> String {
-        let readable = self.attachments_of(module).into_iter().filter(|attachment| !attachment.can_be_seen());
-        let note = |attachment: &Attachment| match self.plan.attachments.get(&attachment.name) {
-            Some(path) => format!("\nThe PRD's own {} is at {path}.", attachment.name),
-            None => describe(&self.plan, vec![attachment]),
-        };
-        (readable.map(note).collect::<String>() + &self.plan.decisions()).trim().to_owned()
     }
 
     /// The attachments that the plan puts in the repository.

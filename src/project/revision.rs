@@ -26,7 +26,8 @@ pub(super) struct EarlierSpecs(Mutex<HashMap<CommitId, Arc<Spec>>>);
 impl Spec {
     /// Commits task.yaml, the PRD and its attachments as they are.
     pub fn keep(&self, store: &Store) -> Result<CommitId> {
-        let texts = [("task.yaml", &self.plan.text), ("PRD.md", &self.prd.text)];
+        let ids = serde_json::to_string(&self.numbering)?;
+        let texts = [("task.yaml", &self.plan.text), ("PRD.md", &self.prd.text), ("ids.json", &ids)];
         let files = texts
             .into_iter()
             .map(|(name, text)| Ok((name.to_owned(), store.add(redact(text).as_bytes())?)))
@@ -48,7 +49,7 @@ impl Spec {
         let read = |fingerprint: &str| store.read(files[&format!("attachments/{fingerprint}")]);
         let prd =
             Prd::parse(store.text(files["PRD.md"])?).with_listed(&store.text_at(&files, "attachments.json"), read)?;
-        Ok(Self::unchecked(dir, plan, prd))
+        Ok(Self::numbered(dir, plan, prd, serde_json::from_str(&store.text_at(&files, "ids.json")).unwrap_or_default()))
     }
 
     /// Whether task.yaml or the PRD says other than what the last run adopted. Comments, spacing and settings aside.
@@ -60,7 +61,7 @@ impl Spec {
         let Ok(plan) = Plan::read(dir) else { return true };
         let prd = Prd::of_task(dir, &plan.task).unwrap_or_default();
         let content = |Self { plan, prd, .. }: Self| {
-            let extras = json!([plan.attachments, plan.decisions(), prd.attachment_list()]);
+            let extras = json!([plan.attachments, plan.marks(), plan.decisions(), prd.attachment_list()]);
             redact(&json!([plan.task, plan.modules, one_line(&prd.text), extras]).to_string()).into_owned()
         };
         content(Self::unchecked(dir, plan, prd)) != content(adopted)

@@ -12,7 +12,7 @@ use super::{Destination, requirements, skeleton, validate};
 use crate::config::Settings;
 use crate::git::{Files, Store};
 use crate::journal::{Journal, ModuleState, Node, State};
-use crate::spec::{self, Item, Module, Pattern, Plan, Prd};
+use crate::spec::{self, Item, Module, Numbering, Pattern, Plan, Prd, Statement, Statements};
 use crate::syntax::Languages;
 use crate::toolchain::{self, InstalledPackage, Manifests, Packages};
 use crate::util::ModuleId;
@@ -25,6 +25,8 @@ pub struct Spec {
     pub dir: TaskDir,
     pub plan: Plan,
     pub prd: Prd,
+    pub statements: Statements,
+    pub numbering: Numbering,
     pub languages: Languages,
     pub packages: Packages,
     pub destination: Destination,
@@ -54,14 +56,28 @@ impl Spec {
     }
 
     pub fn new(dir: &TaskDir, plan: Plan, prd: Prd) -> Result<Self, Vec<String>> {
-        let spec = Self::unchecked(dir, plan, prd);
+        let spec = Self::numbered(dir, plan, prd, Numbering::load(dir).map_err(|error| vec![error])?);
         let mut problems = validate::plan(&spec.plan, &spec.prd, &spec.packages);
+        // In a plan that cites no statement, "[R9]" is only text.
+        if spec.cites_statements() {
+            problems.extend(spec.statements.unknown_in(&spec.plan).into_iter().take(20));
+        }
         problems.extend(requirements::faults(&spec.plan, &spec.prd, &spec.packages));
         if problems.is_empty() { Ok(spec) } else { Err(problems) }
     }
 
     /// For a plan that is only compared with another.
-    pub fn unchecked(dir: &TaskDir, mut plan: Plan, prd: Prd) -> Self {
+    pub fn unchecked(dir: &TaskDir, plan: Plan, prd: Prd) -> Self {
+        Self::numbered(dir, plan, prd, Numbering::load(dir).unwrap_or_default())
+    }
+
+    /// Statements and items keep the ids that `numbering` has for them.
+    pub(super) fn numbered(dir: &TaskDir, mut plan: Plan, prd: Prd, mut numbering: Numbering) -> Self {
+        let statements = Statements::of(&prd, &mut numbering.statements);
+        for module in &mut plan.modules {
+            numbering.number_items(module);
+            module.acceptance.iter_mut().for_each(|item| statements.spell_out(item));
+        }
         for module in plan.modules.iter_mut().filter(|module| module.owns.is_empty()) {
             let name =
                 Some(slug(&module.name)).filter(|name| name.starts_with(char::is_alphabetic) && module.name.is_ascii());
@@ -83,6 +99,8 @@ impl Spec {
             by_id: plan.modules.iter().map(|module| (module.id.clone(), Arc::new(module.clone()))).collect(),
             plan,
             prd,
+            statements,
+            numbering,
             languages: packages.languages.clone(),
             packages,
         }
@@ -96,6 +114,16 @@ impl Spec {
             json!({"task": {"name": "project", "repo": "."}, "modules": Vec::from_iter(languages.iter().map(module))});
         let plan = Plan::parse(&plan.to_string()).map_err(anyhow::Error::msg)?;
         Ok(Self { destination, ..Self::unchecked(dir, plan, Prd::default()) })
+    }
+
+    /// The statements that the plan leaves out on purpose.
+    pub fn left_out(&self) -> Vec<&Statement> {
+        self.statements.among(self.plan.out_of_scope.iter().map(String::as_str))
+    }
+
+    pub fn cites_statements(&self) -> bool {
+        let mut items = self.plan.modules.iter().flat_map(|module| &module.acceptance);
+        items.any(|item| item.only_cites() || !self.statements.cited_by(item).is_empty())
     }
 
     /// Whether the task changes code that was there before it.

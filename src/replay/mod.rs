@@ -23,6 +23,7 @@ use tokio::sync::oneshot;
 pub use recording::Recording;
 
 use crate::journal::Usage;
+use crate::spec::Pattern;
 use crate::util::text::estimate_tokens;
 use wire::Protocol;
 
@@ -53,6 +54,15 @@ pub struct Request {
     pub at: Instant,
     /// What it was billed.
     pub usage: Usage,
+}
+
+impl Request {
+    /// Whether this path is among those of the `Write:` line, if the task has one.
+    pub fn is_to_write(&self, path: &str) -> bool {
+        let task = self.prompt.rsplit_once("\nAssignment: ").map_or("", |(task, _)| task);
+        let listed = task.lines().next_back().and_then(|line| line.strip_prefix("Write: "));
+        listed.is_none_or(|list| list.split(", ").any(|pattern| Pattern::from(pattern).matches(path)))
+    }
 }
 
 /// What the scripted model answers.

@@ -50,11 +50,14 @@ impl Recording {
             ("planner", _) if request.tools.iter().any(|tool| tool == "edit") => Reply::text("files: []"),
             ("planner", _) => Reply::text(format!("```yaml\n{}```", self.plan)),
             ("executor", Some(_)) if request.answers_tools => Reply::text("Done."),
-            ("executor", Some(module)) => Reply::write(self.files.iter().filter(|(path, _)| module.owns_path(path))),
+            ("executor", Some(module)) => {
+                Reply::write(self.files.iter().filter(|(path, _)| module.owns_path(path) && request.is_to_write(path)))
+            }
             ("auditor", Some(module)) => {
                 let items: Vec<_> = module.automatic_items().map(|item| json!({"id": item.id, "pass": true})).collect();
                 Reply::text(json!({"items": items}).to_string())
             }
+            ("auditor", None) if request.module.is_empty() => Reply::text(r#"{"findings": []}"#),
             ("setup", _) => Reply::text("CANNOT: no set-up was recorded."),
             ("splitter", _) => Reply::text("children: []"),
             _ => Reply::text("This request was not recorded."),

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 
 use super::{Policy, Work, next};
 use crate::agent::{AgentPool, outside_a_module};
+use crate::auditor::last_audit;
 use crate::auditor::review::{write_digest, write_review};
 use crate::gates::Gates;
 use crate::journal::{Cause, Event, Job, ModuleState, Status, Stop, StopCause};
@@ -59,6 +60,7 @@ impl Work for Modules {
                 .journal
                 .record(None, Event::PlanAdopted { task, modules: spec.nodes(&project.settings), source })?;
         }
+        spec.numbering.save(&spec.dir)?;
         planner::planned_prd::remember(spec)?;
         rework_outdated(project)?;
         reopen_edited(project)?;
@@ -108,6 +110,7 @@ impl Work for Modules {
     }
 
     fn land(&self, id: &ModuleId) -> Result<()> {
+        last_audit::make_due(&self.project)?;
         write_digest(&self.project, id)?;
         write_review(&self.project, id, "done")
     }
@@ -118,12 +121,17 @@ impl Work for Modules {
 
     async fn send_back(&self) -> Result<Vec<(ModuleId, Event)>> {
         let project = &self.project;
-        match merge::culprit(&self.gates).await? {
-            None if project.team.is_some() => {
-                auditor::sprint::judge_whole(&self.gates, &merge::as_it_stands(project).await?.0).await
-            }
-            culprit => Ok(Vec::from_iter(culprit)),
+        if let Some(culprit) = merge::culprit(&self.gates).await? {
+            return Ok(vec![culprit]);
         }
+        let mut sent_back = Vec::new();
+        if project.team.is_some() {
+            sent_back = auditor::sprint::judge_whole(&self.gates, &merge::as_it_stands(project).await?.0).await?;
+        }
+        if sent_back.is_empty() && last_audit::is_due(project) {
+            sent_back = last_audit::audit(project, &self.pool, &merge::as_it_stands(project).await?.0).await?;
+        }
+        Ok(sent_back)
     }
 
     async fn deliver(&self) -> Result<Status> {

@@ -1,13 +1,16 @@
 //! The plan: task.yaml, its dependency graph, the paths that modules own, and the PRD that it implements.
 
 mod attachment;
+mod citations;
 mod commands;
 mod graph;
 mod module;
+mod numbering;
 mod owns;
 mod prd;
 mod questions;
 mod sources;
+mod statements;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -22,10 +25,12 @@ pub use attachment::Attachment;
 pub use commands::{Commands, OneOrMany, TestService};
 pub use graph::Graph;
 pub use module::{Check, Item, Module};
+pub use numbering::Numbering;
 pub use owns::{Pattern, overlaps};
 pub use prd::Prd;
 pub use questions::{AskedQuestion, OpenQuestion};
 pub use sources::{Origin, ReadAs, SourceFile, SourceRecord, is_data_file, is_document_name};
+pub use statements::{Statement, Statements};
 
 use crate::config::{Budget, Runtime, python_autoknit};
 use crate::util::error::Exit;
@@ -45,6 +50,12 @@ pub struct Plan {
     /// An attachment of the PRD → its path in the repository.
     #[serde(default)]
     pub attachments: IndexMap<String, String>,
+    /// Statements of the PRD that ask for nothing, by id or range.
+    #[serde(default)]
+    pub background: Vec<String>,
+    /// Those that are left out on purpose.
+    #[serde(default)]
+    pub out_of_scope: Vec<String>,
     /// What the PRD leaves open or contradicts. They are numbered Q1, Q2…
     #[serde(default)]
     pub questions: Vec<OpenQuestion>,
@@ -176,6 +187,11 @@ impl Plan {
         let new = yaml::render(&serde_json::json!({key: wanted[key]}))?;
         let edited = [&lines[..start], &[new.trim_end()], &lines[end..]].concat().join("\n") + "\n";
         if yaml::parse::<Value>(&edited).is_ok_and(|got| got == wanted) { Ok(edited) } else { yaml::render(&wanted) }
+    }
+
+    /// The statements that need no item, by their keys.
+    pub fn marks(&self) -> [(&str, &[String]); 2] {
+        [("background", &self.background), ("out_of_scope", &self.out_of_scope)]
     }
 
     pub fn graph(&self) -> Graph {

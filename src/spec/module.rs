@@ -18,7 +18,8 @@ pub struct Module {
     pub id: ModuleId,
     pub name: String,
     pub objective: String,
-    /// Behaviours that an offline test can show. They are numbered A1, A2…
+    /// Behaviours that an offline test can show, in words, as ids of the PRD's statements in brackets, or both.
+    /// They are numbered A1, A2…
     pub acceptance: Vec<Item>,
     /// Ids of modules.
     #[serde(default)]
@@ -101,6 +102,9 @@ pub struct Item {
     pub id: String,
     pub text: String,
     pub check: Check,
+    /// What was written, if it was only citations. `text` then has the words that they stand for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cites: Option<String>,
 }
 
 /// Who checks an acceptance item: a test, or a person.
@@ -116,7 +120,17 @@ pub enum Check {
 
 impl Item {
     pub fn automatic(id: String, text: String) -> Self {
-        Self { id, text, check: Check::Auto }
+        Self { id, text, check: Check::Auto, cites: None }
+    }
+
+    pub fn as_written(&self) -> &str {
+        self.cites.as_ref().unwrap_or(&self.text)
+    }
+
+    /// It has no words of its own.
+    pub fn only_cites(&self) -> bool {
+        let inside = self.as_written().trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        inside.is_some_and(|list| !list.contains('['))
     }
 
     pub fn is_manual(&self) -> bool {
@@ -136,6 +150,8 @@ struct ItemTable {
     text: String,
     #[serde(default)]
     check: Check,
+    #[schemars(skip)]
+    cites: Option<String>,
 }
 
 impl JsonSchema for Item {
@@ -144,7 +160,7 @@ impl JsonSchema for Item {
     }
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"anyOf": [{"type": "string"}, generator.subschema_for::<ItemTable>()]})
+        schemars::json_schema!({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}, generator.subschema_for::<ItemTable>()]})
     }
 }
 
@@ -154,9 +170,17 @@ impl TryFrom<Value> for Item {
     fn try_from(value: Value) -> Result<Self, String> {
         match value {
             Value::String(text) => Ok(Self::automatic(String::new(), text)),
-            Value::Object(ref table) if table.contains_key("text") => {
-                let ItemTable { id, text, check } = serde_json::from_value(value).map_err(|error| error.to_string())?;
-                Ok(Self { id, text, check })
+            // Without quotes, YAML reads `[R1, R2]` as a list.
+            Value::Array(ids) if ids.iter().all(Value::is_string) && !ids.is_empty() => {
+                let ids = Vec::from_iter(ids.iter().filter_map(Value::as_str));
+                Ok(Self::automatic(String::new(), format!("[{}]", ids.join(", "))))
+            }
+            Value::Object(mut table) if table.contains_key("text") => {
+                table["text"] = Self::try_from(table["text"].take())?.text.into();
+                let value = Value::Object(table);
+                let ItemTable { id, text, check, cites } =
+                    serde_json::from_value(value).map_err(|error| error.to_string())?;
+                Ok(Self { id, text, check, cites })
             }
             _ => Err("an acceptance item is a sentence (in quotes if it holds \": \") or {text, check}".into()),
         }

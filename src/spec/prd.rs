@@ -145,6 +145,14 @@ impl Prd {
         with_text.map(|section| section.level.map_or("(opening text)".into(), |_| one_line(&section.label))).collect()
     }
 
+    /// Each section's label, its title with those above it, and the place of its own text.
+    pub(super) fn bodies(&self) -> impl Iterator<Item = (&str, Vec<&str>, Range<usize>)> {
+        self.sections.iter().map(|section| {
+            let above = std::iter::successors(Some(section), |inner| inner.parent.map(|index| &self.sections[index]));
+            (section.label.as_str(), above.map(|outer| outer.title.as_str()).collect(), section.body.clone())
+        })
+    }
+
     fn headings_named(&self, name: &str) -> Vec<usize> {
         let name = key(name);
         let titled = |title: &str| {

@@ -42,12 +42,21 @@ impl TaskDir {
         self.root.join("task.yaml")
     }
 
+    pub fn ids(&self) -> PathBuf {
+        self.root.join("task.ids.yaml")
+    }
+
     pub fn contracts(&self) -> PathBuf {
         self.root.join("contracts")
     }
 
     pub fn worktree(&self, module: &str) -> PathBuf {
         self.root.join("modules").join(module)
+    }
+
+    /// Of the session that writes only the module's tests.
+    pub fn tests_worktree(&self, module: &str) -> PathBuf {
+        self.root.join("modules").join(format!("{module}.tests"))
     }
 
     pub fn merged(&self) -> PathBuf {

@@ -246,8 +246,16 @@ impl Task {
             let own = own.inspect(|(path, text)| task.write(&format!("modules/{}/{path}", module.id), text));
             let files = own.map(|(path, text)| (path.clone(), store.add(text.as_bytes()).unwrap())).collect();
             let commit = store.commit(&files, &[], "Write").unwrap();
-            for event in [Event::Written { commit, dropped: vec![], foreign_reads: vec![], fault: None }, Event::Landed]
-            {
+            for event in [
+                Event::Written {
+                    authors: Default::default(),
+                    commit,
+                    dropped: vec![],
+                    foreign_reads: vec![],
+                    fault: None,
+                },
+                Event::Landed,
+            ] {
                 journal.record(Some(&module.id), event).unwrap();
             }
         }

@@ -15,6 +15,7 @@ mod fresh_clone;
 mod harness;
 mod health;
 mod languages;
+mod last_audit;
 mod listeners;
 mod merging;
 mod new_projects;
@@ -22,6 +23,7 @@ mod pages;
 mod pictures;
 mod planning;
 mod replanning;
+mod requirements;
 mod reviewing;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../shared/mod.rs"]
@@ -31,6 +33,8 @@ mod specifications;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/splitting.rs"]
 mod splitting;
+
+mod two_authors;
 
 use std::sync::{Arc, Once};
 

@@ -76,6 +76,8 @@ pub struct Conversation<'a> {
     module: Option<&'a ModuleId>,
     profile: Profile,
     session: String,
+    /// It writes only a module's tests.
+    for_tests: bool,
     start: Start,
     restarts: usize,
     /// A session that takes over needs them again.
@@ -103,8 +105,19 @@ impl AgentPool {
 
     /// In the session in which the module was last written, if the agent still has it.
     pub async fn writer<'a>(&'a self, state: &'a ModuleState, profile: Profile) -> Result<Conversation<'a>> {
+        self.author(state, profile, false).await
+    }
+
+    /// The same for the author of its code, or that of its tests.
+    pub async fn author<'a>(
+        &'a self,
+        state: &'a ModuleState,
+        profile: Profile,
+        for_tests: bool,
+    ) -> Result<Conversation<'a>> {
         let mut conversation = Conversation::new(self, Role::Executor, Some(&state.node.id), profile, state.node.lines);
-        match &state.writer.session {
+        conversation.for_tests = for_tests;
+        match if for_tests { &state.writer.tests_session } else { &state.writer.session } {
             Some(session)
                 if state.writer.session_steps > 0 && self.agent.resume(&conversation.profile, session).await =>
             {
@@ -131,6 +144,7 @@ impl<'a> Conversation<'a> {
             cap: OutputCap::new(&profile.route, lines),
             profile,
             session: String::new(),
+            for_tests: false,
             start: Start::New,
             restarts: 0,
             pictures: Vec::new(),
@@ -312,7 +326,7 @@ impl<'a> Conversation<'a> {
             self.module.map_or("task", ModuleId::as_str),
             fastrand::u64(..1 << 48)
         );
-        self.record(Event::SessionOpened { role, session: self.session.clone() })
+        self.record(Event::SessionOpened { role, session: self.session.clone(), for_tests: self.for_tests })
     }
 
     async fn wait_out(&mut self, outage: &Outage) -> Result<()> {

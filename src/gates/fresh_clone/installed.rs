@@ -1,5 +1,6 @@
 //! A package works once it is installed: away from its source, and without the packages that only its tests need.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -58,6 +59,19 @@ impl Newcomer<'_> {
             });
         }
         Ok(None)
+    }
+
+    /// A shell in the clone, in which what is installed comes first on PATH.
+    pub(super) fn with_installed_programs(&self) -> Result<Command> {
+        let mut shell = self.clone.activated(self.clone.offline())?;
+        for distribution in self.distributions.iter().filter(|distribution| !distribution.runs_in_place) {
+            shell = self.with_prefix(distribution, shell)?;
+            let [prefix, path] =
+                ["AUTOKNIT_INSTALL", "PATH"].map(|name| shell.variable(name).cloned().unwrap_or_default());
+            let folders = [Path::new(&prefix).join("bin")].into_iter().chain(std::env::split_paths(&path));
+            shell = shell.variables([("PATH", std::env::join_paths(folders)?)]);
+        }
+        Ok(shell)
     }
 
     fn with_prefix(&self, distribution: &Distribution, mut shell: Command) -> Result<Command> {

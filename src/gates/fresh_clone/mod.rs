@@ -3,12 +3,15 @@
 mod installed;
 mod litter;
 mod planted;
+mod product;
 mod readme;
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 use async_trait::async_trait;
+
+pub use product::Product;
 
 use super::{Evidence, Finding, Gate, Gates, WholeRepository, unchecked};
 use crate::browser::{self, Server};
@@ -122,6 +125,15 @@ impl<'a> Newcomer<'a> {
             findings.extend(self.plant_failing_tests().await?);
         }
         Ok(findings)
+    }
+
+    async fn install_for_use(&mut self) -> Result<Option<Finding>> {
+        let Commands { setup, build, .. } = self.commands.clone();
+        let mut failure = self.run_each(&setup, self.clone.online()).await?;
+        if failure.is_none() {
+            failure = self.run_each(&build, self.clone.offline()).await?;
+        }
+        if failure.is_none() { self.install_elsewhere().await } else { Ok(failure) }
     }
 
     /// A type checker may need what the build writes, so linters come last.

@@ -80,6 +80,7 @@ impl TeamRun {
         write_atomic(&record("CHANGES.diff"), store.patch(&self.project.base.files, &files, &round.touched, false)?)?;
         let fault = labelled_lines(&round.report, "CANNOT:").find(|why| !says_nothing(why));
         Ok(Event::Written {
+            authors: Default::default(),
             fault: fault.map(|why| Cause::Contract.because(format!("the specialist reports: {}", clip(why, 2000)))),
             commit: store.commit(&files, &[], &serde_json::to_string(&round)?)?,
             dropped: dropped.into_iter().take(50).collect(),

@@ -71,7 +71,16 @@ fn a_stalled_executor_gets_no_more_repairs() {
 fn a_fault_in_the_contract_or_upstream_goes_to_a_person_at_once() {
     let mut run = Run::new(vec![node("a", &[]), node("b", &[])], policy(|_| {}));
     let fault = Some(Cause::Contract.because("impossible"));
-    run.tell("a", Event::Written { commit: "1".into(), dropped: vec![], foreign_reads: vec![], fault });
+    run.tell(
+        "a",
+        Event::Written {
+            authors: Default::default(),
+            commit: "1".into(),
+            dropped: vec![],
+            foreign_reads: vec![],
+            fault,
+        },
+    );
     run.make_green("b", "1");
     run.tell("b", Event::Audited { refusals: vec![Cause::Upstream.because("A1: upstream rounds")] });
     assert_eq!(run.labels(), ["needs_human", "needs_human"]);

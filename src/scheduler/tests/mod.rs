@@ -29,7 +29,13 @@ fn started() -> Event {
 }
 
 fn written(commit: &str) -> Event {
-    Event::Written { commit: commit.into(), dropped: vec![], foreign_reads: vec![], fault: None }
+    Event::Written {
+        authors: Default::default(),
+        commit: commit.into(),
+        dropped: vec![],
+        foreign_reads: vec![],
+        fault: None,
+    }
 }
 
 fn checked(findings: &[&str], proven: usize) -> Event {

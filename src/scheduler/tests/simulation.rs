@@ -118,7 +118,7 @@ impl World {
             Job::Write => {
                 let commit = module.commit.clone().filter(|_| dice.u8(..6) == 0).unwrap_or(format!("c{turn}").into());
                 let fault = (dice.u8(..60) == 0).then(|| Cause::Contract.because("impossible"));
-                Event::Written { commit, dropped: vec![], foreign_reads: vec![], fault }
+                Event::Written { authors: Default::default(), commit, dropped: vec![], foreign_reads: vec![], fault }
             }
             Job::Check
                 if is_hopeless

@@ -109,7 +109,7 @@ fn is_private(path: &Path) -> bool {
     };
     steers_autoknit(&name)
         || may_hold_a_key(path)
-        || ["modules", "merged", "merge-output"].contains(&name.as_str()) && is_in_a_task(path)
+        || ["modules", "merged", "merge-output", "task.ids.yaml"].contains(&name.as_str()) && is_in_a_task(path)
         || is_a_view()
 }
 

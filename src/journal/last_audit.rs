@@ -1,0 +1,61 @@
+//! The last audit's part of the fold.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Choice, Event};
+use crate::util::ModuleId;
+
+/// Something that the last auditor has found by using the product, and that the program has seen too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UseFinding {
+    pub requirement: String,
+    pub command: String,
+    pub expected: String,
+    pub got: String,
+    pub module: ModuleId,
+    /// The command still shows it.
+    pub stands: bool,
+}
+
+/// Where the last audit stands.
+#[derive(Clone, Debug, Default)]
+pub struct LastAudit {
+    pub is_due: bool,
+    /// How often the whole product has been tried since it fell due.
+    pub tries: usize,
+    pub findings: Vec<UseFinding>,
+    /// What the auditor has noticed, and no command shows.
+    pub remarks: Vec<String>,
+    /// The PRD, the plan or a person has said something new, which may have made a finding wrong.
+    pub is_in_doubt: bool,
+    /// It has been held at all.
+    pub was_held: bool,
+}
+
+impl LastAudit {
+    pub(super) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::LastAuditDue => (self.is_due, self.tries) = (true, 0),
+            Event::LastAudited { findings, remarks, has_tried_all } => {
+                self.remarks.clone_from(remarks);
+                self.findings.clone_from(findings);
+                self.tries += usize::from(*has_tried_all);
+                (self.is_due, self.is_in_doubt, self.was_held) = (self.standing().next().is_some(), false, true);
+            }
+            Event::PlanAdopted { .. } | Event::ChangeBegun(_) => (self.is_in_doubt, self.tries) = (true, 0),
+            Event::Decided { choice: Choice::Custom | Choice::ChangeApproach, .. } => self.is_in_doubt = true,
+            _ => {}
+        }
+    }
+
+    pub fn standing(&self) -> impl Iterator<Item = &UseFinding> {
+        self.findings.iter().filter(|finding| finding.stands)
+    }
+}
+
+impl std::fmt::Display for UseFinding {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { requirement, command, expected, got, .. } = self;
+        write!(formatter, "{requirement}\ncommand: {command}\nexpected: {expected}\ngot: {got}")
+    }
+}
