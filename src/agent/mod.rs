@@ -15,7 +15,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use conversation::{AgentPool, Conversation, Halt, NoTools, OutputCap, Start, Toolbox};
+pub use conversation::{AgentPool, Conversation, Halt, NoTools, Opening, OutputCap, Start, Toolbox};
 pub use fault::{AgentFault, Outage};
 pub use message::{Message, Picture};
 pub use router::AgentRouter;
@@ -40,6 +40,11 @@ pub trait Agent: Send + Sync {
     /// Gets ready for sessions of this profile. A failure shows when one is prompted.
     async fn warm_up(&self, profile: &Profile);
 
+    /// Whether it takes `Host::known_answer`, by which a session is given a copy of another's conversation.
+    fn can_copy_conversations(&self, _route: &Route) -> bool {
+        false
+    }
+
     /// Whether the session still has its history, in memory or on disk.
     async fn resume(&self, profile: &Profile, session: &str) -> bool;
 
@@ -59,6 +64,11 @@ pub trait Agent: Send + Sync {
 /// An error from any of these ends the turn with that error.
 #[async_trait]
 pub trait Host: Send {
+    /// What the model's next answer is known to be. It then goes into the history, and no request is sent.
+    fn known_answer(&mut self) -> Option<String> {
+        None
+    }
+
     /// Asked before every model request.
     async fn permit_request(&mut self) -> Result<Permit>;
 

@@ -85,6 +85,10 @@ impl Agent for AgentRouter {
         }
     }
 
+    fn can_copy_conversations(&self, route: &Route) -> bool {
+        self.agent(route).is_ok_and(|agent| agent.can_copy_conversations(route))
+    }
+
     async fn resume(&self, profile: &Profile, session: &str) -> bool {
         let Ok(agent) = self.agent(&profile.route) else { return false };
         agent.resume(profile, session).await

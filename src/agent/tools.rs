@@ -25,6 +25,8 @@ pub enum Tool {
 }
 
 impl Tool {
+    pub const ALL: [Self; 8] =
+        [Self::Write, Self::Edit, Self::Read, Self::Search, Self::Bash, Self::Claim, Self::AddPackage, Self::Browser];
     pub const READING: &[Self] = &[Self::Read, Self::Search];
     pub const EXPLORING: &[Self] = &[Self::Read, Self::Search, Self::Bash];
     /// For an existing repository.

@@ -14,6 +14,7 @@ pub use question::Question;
 
 use crate::agent::{AgentPool, Profile, Tool};
 use crate::config::{Role, Settings};
+use crate::executor::briefing;
 use crate::gates::Evidence;
 use crate::git::on_top;
 use crate::journal::Event;
@@ -49,11 +50,14 @@ pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let judged = if open.is_empty() { all } else { open };
     let items: Vec<&str> = judged.iter().map(|item| item.id.as_str()).collect();
     let own = project.files_of(state.commit.as_slice())?;
-    let prompt =
-        prompt::Audit { project, module: &module, state: &state, evidence: &evidence, own: &own }.prompt(&judged)?;
+    let alone = profile(&project.settings);
+    let briefed = briefing::opening(project, pool, &state, Role::Auditor, &alone.route).await?;
+    let (profile, opening) = briefed.map_or((alone, None), |(profile, opening)| (profile, Some(opening)));
+    let prompt = prompt::Audit { project, module: &module, state: &state, evidence: &evidence, own: &own }
+        .prompt(&judged, opening.is_some())?;
     let files = on_top(&on_top(&project.upstream_files(id)?, &own), &project.spec.attached_files(&project.store)?);
     let again = &format!("Answer with only the JSON verdict, covering {}.", items.join(", "));
-    let question = Question { module: Some(id), profile: profile(&project.settings), prompt, files, again };
+    let question = Question { module: Some(id), profile, opening, prompt, files, again };
     Ok(match question.ask(project, pool, |answer| verdict::read(answer, &items)).await? {
         Ok(refusals) => Event::Audited { refusals },
         Err(none) => none.holds_the_module("the auditor"),

@@ -31,7 +31,8 @@ pub struct Audit<'a> {
 }
 
 impl Audit<'_> {
-    pub fn prompt(&self, judged: &[&Item]) -> Result<String> {
+    /// One who `is_briefed` has the PRD and the plan already.
+    pub fn prompt(&self, judged: &[&Item], is_briefed: bool) -> Result<String> {
         let Self { project, module, state, evidence, own } = *self;
         let (spec, languages) = (&project.spec, &project.spec.languages);
         let is_whole = judged.len() == module.automatic_items().count();
@@ -57,6 +58,7 @@ impl Audit<'_> {
         template::render(
             include_str!("prompt.md"),
             json!({
+                "is_briefed": is_briefed,
                 "task": spec.plan.task,
                 "data": spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
                 "common_requirements": spec.common_requirements,
@@ -74,7 +76,7 @@ impl Audit<'_> {
                 "claimed": module.claimed,
                 "is_whole": is_whole,
                 "shows_tests": shows_tests,
-                "groups": groups(judged, is_whole, shows_tests, evidence),
+                "groups": groups(judged, [is_whole, shows_tests, is_briefed], evidence),
                 "unparsed": project.sources(own, |path| shows_tests && languages.is_test(path) && !languages.is_code(path))?,
                 "helpers": shows_tests.then_some(&evidence.suite.helpers),
                 "upstream": Vec::from_iter(upstream.iter().filter(|_| !mocks.is_empty()).flat_map(|up| up.contract.keys())),
@@ -116,7 +118,7 @@ impl Audit<'_> {
 }
 
 /// Each item with its tests' code, then the tests that claim no item. No test is spelt out twice.
-fn groups(items: &[&Item], is_whole: bool, shows_code: bool, evidence: &Evidence) -> Vec<Value> {
+fn groups(items: &[&Item], [is_whole, shows_code, is_briefed]: [bool; 3], evidence: &Evidence) -> Vec<Value> {
     let cases = &evidence.suite.cases;
     let has_one_file = cases.iter().all(|case| case.file == cases[0].file);
     let mut shown = HashSet::new();
@@ -135,7 +137,7 @@ fn groups(items: &[&Item], is_whole: bool, shows_code: bool, evidence: &Evidence
     for item in items {
         let by_diff = item.is_unchanged();
         let survived = !by_diff && evidence.levels.get(&item.id) != Some(&Level::Proven);
-        groups.push(json!({"heading": format!("{}. {}", item.id, item.text), "survived": survived, "by_diff": by_diff, "lines": lines(&|case| case.items.contains(&item.id))}));
+        groups.push(json!({"heading": format!("{}. {}", item.id, if is_briefed { item.as_written() } else { &item.text }), "survived": survived, "by_diff": by_diff, "lines": lines(&|case| case.items.contains(&item.id))}));
     }
     let others = lines(&|case| {
         (is_whole || !case.was_audited) && !case.items.iter().any(|item| evidence.levels.contains_key(item))

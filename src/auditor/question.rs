@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::agent::{AgentPool, Profile};
+use crate::agent::{AgentPool, Opening, Profile};
 use crate::config::Role;
 use crate::git::Files;
 use crate::journal::{Cause, Event};
@@ -13,6 +13,8 @@ use crate::util::ModuleId;
 pub struct Question<'a> {
     pub module: Option<&'a ModuleId>,
     pub profile: Profile,
+    /// The conversation that it continues.
+    pub opening: Option<Opening>,
     pub prompt: String,
     /// All that the model may read.
     pub files: Files,
@@ -35,6 +37,7 @@ impl Question<'_> {
     ) -> Result<Result<T, NoVerdict>> {
         let mut tools = ReadOnlyTools { store: &project.store, files: self.files };
         let mut conversation = pool.open(Role::Auditor, self.module, self.profile)?;
+        self.opening.into_iter().for_each(|opening| conversation.continue_from(opening));
         Ok(conversation.ask_until(&self.prompt, &mut tools, self.again, read).await?.map_err(NoVerdict))
     }
 }

@@ -75,7 +75,8 @@ pub async fn by_reviewer(
         tools: Tool::READING,
     };
     let again = "Answer with only the JSON, with a score from 0 to 1 for every dimension.";
-    let question = Question { module: subject.module, profile, prompt, files: subject.files.clone(), again };
+    let question =
+        Question { module: subject.module, profile, opening: None, prompt, files: subject.files.clone(), again };
     Ok(question.ask(project, pool, |answer| read(answer, &judged)).await?.unwrap_or_else(|none| {
         let reason = format!("the reviewer {none}");
         judged.iter().map(|dimension| dimension.scored(None, &reason)).collect()

@@ -1,5 +1,6 @@
 //! Lays the sources of settings over each other: config.yml < task.yaml < dflow.yaml < environment < flags.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -7,12 +8,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::route::DEEPSEEK;
-use super::{DSH, Flags, Settings, python_autoknit, trust};
+use super::{DSH, Flags, Role, Settings, python_autoknit, trust};
 use crate::util::error::Exit;
 use crate::util::fs::{MEGABYTE, read_text};
 use crate::util::text::file_name;
 use crate::util::yaml;
 
+const SESSIONS_AT_DEEPSEEK: NonZeroUsize = NonZeroUsize::new(32).expect("it is positive");
 const TASK_FILES: [&str; 2] = ["dflow.yaml", "dflow.yml"];
 
 pub fn variable(name: &str) -> Option<String> {
@@ -73,7 +75,13 @@ impl Settings {
             forget_rerouted(&mut merged["models"], &layer["models"]);
             overlay(&mut merged, layer);
         }
+        let has_max_parallel = !merged["runtime"]["max_parallel"].is_null();
         let mut settings: Self = serde_json::from_value(merged).map_err(|error| invalid("the settings", error))?;
+        let executor = settings.models.route(Role::Executor);
+        // Another agent has a process for each session, and another service may have a low limit.
+        if !has_max_parallel && executor.agent == DSH && executor.is_deepseek() {
+            settings.runtime.max_parallel = SESSIONS_AT_DEEPSEEK;
+        }
         let from_home = |path: PathBuf| path.strip_prefix("~").map_or(path.clone(), |rest| user_home().join(rest));
         settings.dsh.home = settings.dsh.home.take().map(from_home);
         settings.trusted_folders = settings.trusted_folders.into_iter().map(from_home).collect();

@@ -71,7 +71,7 @@ pub struct DshSettings {
 pub struct Runtime {
     /// task.yaml's place for `models`. Merging moves it to the top level.
     pub models: Models,
-    /// Agents at work at once.
+    /// Sessions at work at once. By default 32 at DeepSeek, and 8 with any other agent or service.
     pub max_parallel: NonZeroUsize,
     pub mode: Mode,
     pub end_gate: EndGate,
@@ -79,6 +79,10 @@ pub struct Runtime {
     pub fresh_clone: bool,
     /// A module of at least this many lines gets one session for its code and another for its tests.
     pub separate_tests_from_lines: u64,
+    /// A PRD and plan of up to this many tokens are sent once, and every session continues a copy of that.
+    pub max_briefing_tokens: u64,
+    /// A PRD of at least this many tokens is planned in steps: an outline, then its modules side by side.
+    pub plan_in_steps_from_tokens: u64,
     /// The most small faults that are planted in a module's new lines, to see whether its tests notice.
     pub planted_faults: usize,
     /// How often new tests are run again, in other orders and with other hash seeds.
@@ -141,11 +145,13 @@ impl Default for Runtime {
         let amount = time;
         Self {
             models: Models::default(),
-            max_parallel: count(16),
+            max_parallel: count(8),
             mode: Mode::SpeedFirst,
             end_gate: EndGate::Auto,
             fresh_clone: true,
             separate_tests_from_lines: 60,
+            max_briefing_tokens: 60_000,
+            plan_in_steps_from_tokens: 500,
             planted_faults: 12,
             test_reruns: 10,
             last_audit: true,

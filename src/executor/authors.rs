@@ -49,6 +49,21 @@ impl Author {
             .collect()
     }
 
+    /// Its paths, cut into lists that can be drafted at once. A file of code needs a contract for that.
+    pub fn shares(self, spec: &Spec, module: &Module) -> Vec<Vec<String>> {
+        let stands_alone = |path: &String| match self {
+            Self::Tests => spec.languages.is_test(path) && file_name(path).contains('.') && !path.contains('*'),
+            _ => module.contract.contains_key(path),
+        };
+        let (alone, rest): (Vec<String>, Vec<String>) = self.paths(spec, module).into_iter().partition(stands_alone);
+        let mut shares = Vec::from_iter(alone.into_iter().map(|path| vec![path]));
+        match shares.last_mut() {
+            Some(last) => last.extend(rest),
+            None => shares.push(rest),
+        }
+        shares
+    }
+
     /// Those of the refusal's reasons that it is to act on.
     pub fn reasons<'a>(
         self,

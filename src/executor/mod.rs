@@ -1,6 +1,7 @@
 //! Executors write modules: a round prepares the worktree, prompts, and commits what is the module's to deliver.
 
 mod authors;
+pub mod briefing;
 mod claims;
 mod dispute;
 mod excerpt;
@@ -31,9 +32,15 @@ use workspace::ModuleWorktree;
 
 pub fn profile(project: &Project, upgraded: bool) -> Profile {
     let (settings, is_new) = (&project.settings, !project.spec.is_a_change());
+    let route = if upgraded { settings.models.stronger_route() } else { settings.models.route(Role::Executor) };
     Profile {
-        route: if upgraded { settings.models.stronger_route() } else { settings.models.route(Role::Executor) },
-        system_prompt: if is_new { include_str!("system.md") } else { include_str!("existing_system.md") },
+        // A session keeps its system prompt in later runs, which may have no briefing.
+        system_prompt: match is_new {
+            true if briefing::is_possible(project, &route) => briefing::SYSTEM_PROMPT,
+            true => include_str!("system.md"),
+            false => include_str!("existing_system.md"),
+        },
+        route,
         tools: match (is_new, !project.spec.plan.task.commands.start.is_empty() && browser::program().is_some()) {
             (true, false) => Tool::BUILDING,
             (true, true) => Tool::BUILDING_AND_BROWSING,

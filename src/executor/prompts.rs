@@ -25,11 +25,11 @@ use crate::util::{template, yaml};
 
 const MAX_DIGEST_BYTES: usize = 24_000;
 
-/// `message` is from the module's other author.
+/// `message` is from the module's other author. What a `briefing` holds is left out.
 pub(super) fn task_book(
     desk: &Desk,
     (rules, written): (&Rules, &Files),
-    message: Option<&str>,
+    [message, briefing]: [Option<&str>; 2],
     mut room: usize,
 ) -> Result<String> {
     let Desk { project, state, author, .. } = *desk;
@@ -69,6 +69,10 @@ pub(super) fn task_book(
         include_str!("task_book.md"),
         json!({
             "rules": rules,
+            "is_briefed": briefing.is_some(),
+            "knows_the_rules": briefing.is_some_and(|text| text.contains(rules.shared.trim())),
+            "care": include_str!("care.md").trim(),
+            "is_a_share": desk.share.is_some(),
             // Those of an existing repository are for its owner to act on.
             "risks": if !spec.is_a_change() { project.journal.view(|state| state.risks.clone()) } else { Vec::new() },
             "task": spec.plan.task,
@@ -91,8 +95,8 @@ pub(super) fn task_book(
             "existing": existing_code(project, module, written)?,
             "pinned": pinned(desk)?,
             "author": author,
-            "role": role(desk)?,
-            "paths": author.paths(spec, module),
+            "role": role_of(project, author)?,
+            "paths": desk.paths(),
             "message": message,
             "assumptions": state.assumptions,
             "is_part": state.lineage.depth > 0 && state.commit.is_none(),
@@ -112,8 +116,8 @@ fn record(desk: &Desk, name: &str) -> PathBuf {
 }
 
 /// What it writes, where it has a second author beside it.
-fn role(desk: &Desk) -> Result<String> {
-    let values = json!({"author": desk.author, "is_a_change": desk.project.spec.is_a_change()});
+pub(super) fn role_of(project: &Project, author: Author) -> Result<String> {
+    let values = json!({"author": author, "is_a_change": project.spec.is_a_change()});
     Ok(template::render(include_str!("role.md"), values)?.trim().into())
 }
 
@@ -197,7 +201,7 @@ pub(super) fn follow_up(desk: &Desk) -> Result<String> {
             "reasons": refusal.map(|_| desk.reasons()),
             "repair": repair(desk)?,
             "author": author,
-            "role": has_new_role.then(|| role(desk)).transpose()?,
+            "role": has_new_role.then(|| role_of(project, author)).transpose()?,
             "test_paths": (has_new_role && author == Author::Sole).then(|| Author::Tests.paths(&project.spec, module)),
             "by_auditor": refusal.is_some_and(|refusal| refusal.verdict.is_some()),
             "upstream": (refusal.is_some() || !state.plan_changed).then(|| upstream_news(desk, false)).transpose()?,
@@ -210,10 +214,28 @@ pub(super) fn follow_up(desk: &Desk) -> Result<String> {
 }
 
 #[derive(Serialize)]
-struct Contract {
+pub(super) struct Contract {
     file: String,
     import: Option<String>,
     text: String,
+}
+
+impl Contract {
+    /// With the line that imports `symbols` in `language`.
+    fn new(project: &Project, language: &str, file: &str, symbols: &[Symbol], text: String) -> Self {
+        let names =
+            Vec::from_iter(symbols.iter().filter(|symbol| !symbol.is_member()).map(|symbol| symbol.name.as_str()));
+        let can_import = project.spec.languages.of_file(file).is_some_and(|its| its.is_named(language));
+        Self {
+            file: file.into(),
+            import: can_import.then(|| project.spec.packages.import_line(file, &names)).flatten(),
+            text,
+        }
+    }
+}
+
+pub(super) fn contract_for(project: &Project, language: &str, file: &str, text: &str) -> Contract {
+    Contract::new(project, language, file, &project.spec.languages.contract(file, text).symbols, text.into())
 }
 
 /// The contracts of the module's dependencies, its own, and the types from further up that those name.
@@ -232,19 +254,9 @@ fn contracts(project: &Project, module: &Module) -> Vec<Contract> {
         let all = languages.contract(file, text).symbols.into_iter();
         all.filter(|symbol| !symbol.is_member()).collect::<Vec<_>>()
     };
-    let can_import =
-        |file: &str| languages.of_file(file).is_some_and(|its| its.names().contains(&module.language.as_str()));
-    let contract = |file: &str, symbols: &[Symbol], text: String| {
-        let names: Vec<&str> = symbols.iter().map(|symbol| symbol.name.as_str()).collect();
-        Contract {
-            file: file.to_owned(),
-            import: if can_import(file) { project.spec.packages.import_line(file, &names) } else { None },
-            text,
-        }
-    };
     let whole = direct.into_iter().chain([module]).flat_map(|module| &module.contract);
     let mut shown: Vec<Contract> =
-        whole.map(|(file, text)| contract(file, &top_level(file, text), text.clone())).collect();
+        whole.map(|(file, text)| contract_for(project, &module.language, file, text)).collect();
 
     let mut unshown: Vec<_> =
         further.iter().flat_map(|up| &up.contract).map(|(file, text)| (file, top_level(file, text))).collect();
@@ -258,7 +270,7 @@ fn contracts(project: &Project, module: &Module) -> Vec<Contract> {
                 symbols.extract_if(.., |symbol| symbol.is_type && named.contains(&symbol.name)).collect();
             let text = wanted.iter().map(|symbol| symbol.source.as_str()).collect::<Vec<_>>().join("\n");
             if !wanted.is_empty() {
-                shown.push(contract(file, &wanted, text));
+                shown.push(Contract::new(project, &module.language, file, &wanted, text));
             }
         }
     }

@@ -1,6 +1,7 @@
 //! One round of a module: its authors' turns, what they settle between them, and the commit.
 
 use anyhow::Result;
+use futures_util::future::join_all;
 
 use super::authors::{Author, are_two};
 use super::dispute::{self, Ruling};
@@ -14,6 +15,9 @@ use crate::project::Project;
 use crate::util::ModuleId;
 use crate::util::fs::require_free_space;
 use crate::util::text::{clip, labelled_lines, says_nothing};
+
+/// A module of this size is drafted file by file.
+const LINES_WORTH_MANY: u64 = 300;
 
 pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result<Event> {
     let module = project.module(id);
@@ -32,6 +36,7 @@ pub async fn write(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
         state: &state,
         machine: &machine,
         author: Author::Sole,
+        share: None,
         workspace: &workspace,
         files: &before.own,
     };
@@ -99,12 +104,24 @@ async fn write_apart(desk: Desk<'_>) -> Result<(Vec<Turn>, Settled, Authors)> {
         Ok(Settled { own, dropped })
     };
 
-    let is_alone =
-        project.settings.runtime.max_parallel.get() == 1 || project.journal.view(|all| all.throttle == Some(1));
-    let both = match is_alone {
-        true => (Ok(coder.take_turn_if_due().await?), tester.take_turn_if_due().await),
-        false => tokio::join!(coder.take_turn_if_due(), tester.take_turn_if_due()),
-    };
+    let module = project.module(id);
+    let [code_shares, test_shares] = [Author::Code, Author::Tests].map(|author| author.shares(&project.spec, &module));
+    let is_large_draft = state.commit.is_none() && module.lines() >= LINES_WORTH_MANY && module.first_block.is_none();
+    if is_large_draft && code_shares.len() + test_shares.len() > 2 && !project.spec.is_a_change() {
+        let shares = code_shares.iter().map(|it| (coder, it)).chain(test_shares.iter().map(|it| (tester, it)));
+        let desks = Vec::from_iter(shares.map(|(desk, paths)| Desk { share: Some(paths), ..desk }));
+        // After an interruption, what is written is not paid for again.
+        let written = join()?.own;
+        let is_written =
+            |desk: &&Desk| state.writer.turn_steps > 0 && desk.paths().iter().all(|path| written.contains_key(path));
+        let turns = join_all(
+            desks.iter().filter(|desk| !is_written(desk)).map(|desk| desk.take_turn(None)).collect::<Vec<_>>(),
+        )
+        .await;
+        return Ok((turns.into_iter().collect::<Result<_>>()?, join()?, Authors::Many));
+    }
+
+    let both = tokio::join!(coder.take_turn_if_due(), tester.take_turn_if_due());
     let (code_turn, tests_turn) = (both.0?, both.1?);
     let mut after = join()?;
     let objections = code_turn.as_ref().map(|turn| dispute::objections(&turn.answer)).unwrap_or_default();

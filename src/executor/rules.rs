@@ -19,7 +19,7 @@ const MAX_SETTINGS_BYTES: usize = 4000;
 #[derive(Serialize)]
 pub struct Rules {
     /// For its start, which modules of one language share.
-    shared: String,
+    pub shared: String,
     /// For a module that writes the manifests, or tells people how to run the project.
     own: String,
 }
@@ -41,7 +41,7 @@ pub fn for_module(project: &Project, module: &Module, tree: &Files, machine: &[S
 }
 
 /// Those of the module's language, and how its tests can run the upstream that is in another.
-fn shared(project: &Project, module: &Module) -> Result<String> {
+pub fn shared(project: &Project, module: &Module) -> Result<String> {
     let (all, is_own) = (&project.spec.packages, |toolchain: &Toolchain| toolchain.language.is_named(&module.language));
     let own = all.iter().find(|package| is_own(package.toolchain));
     let (packages, for_tests) =

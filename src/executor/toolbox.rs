@@ -52,6 +52,8 @@ pub struct ExecutorTools<'a> {
     pub tools: WritingTools<'a>,
     pub id: &'a ModuleId,
     pub author: Author,
+    /// What a draft is asked for and has not written. None once it has done anything but write those.
+    pub unwritten: Option<Vec<String>>,
     pub upstream: &'a Files,
     /// Other modules' files that a call has named.
     pub foreign_reads: BTreeSet<String>,
@@ -62,6 +64,7 @@ pub struct ExecutorTools<'a> {
 impl Toolbox for ExecutorTools<'_> {
     async fn call(&mut self, name: &str, input: &Value) -> Result<String> {
         let (project, module) = (self.tools.project, self.tools.project.module(self.id));
+        let mut unwritten = self.unwritten.take();
         match name {
             "claim" => {
                 return super::claims::claim(project, self.id, tools::path_argument(self.tools.folder, input)?)
@@ -88,10 +91,16 @@ impl Toolbox for ExecutorTools<'_> {
             anyhow::bail!("{path} is not changed: {rule}");
         }
         let result = self.tools.call(name, input).await?;
+        unwritten.iter_mut().for_each(|paths| paths.retain(|path| Some(path.as_str()) != written));
+        self.unwritten = unwritten.filter(|_| name == "write" && written.is_some_and(|path| module.owns_path(path)));
         let stray = written.filter(|path| !project.spec.may_deliver(&module, path) && input["content"] != "");
         let remedy = if project.spec.is_a_change() { " unless you `claim` it" } else { "" };
         Ok(stray
             .map_or(result, |path| format!("{path} is not yours to write, so this change will be dropped{remedy}\n")))
+    }
+
+    fn has_finished(&self) -> bool {
+        self.unwritten.as_ref().is_some_and(Vec::is_empty)
     }
 
     fn take_pictures(&mut self) -> Vec<Picture> {

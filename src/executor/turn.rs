@@ -8,10 +8,10 @@ use anyhow::Result;
 use super::authors::Author;
 use super::toolbox::{ExecutorTools, WritingTools};
 use super::workspace::ModuleWorktree;
-use super::{profile, prompts, rules};
+use super::{briefing, profile, prompts, rules};
 use crate::agent::{AgentPool, Start};
 use crate::browser::BrowserTool;
-use crate::config::Route;
+use crate::config::{Role, Route};
 use crate::git::{Files, on_top};
 use crate::journal::ModuleState;
 use crate::project::Project;
@@ -26,6 +26,8 @@ pub(super) struct Desk<'a> {
     pub files: &'a Files,
     pub machine: &'a [String],
     pub author: Author,
+    /// Set where the author's files are drafted by several sessions, of which this is one.
+    pub share: Option<&'a [String]>,
     pub workspace: &'a ModuleWorktree<'a>,
 }
 
@@ -39,6 +41,12 @@ pub(super) struct Turn {
 }
 
 impl Desk<'_> {
+    /// What it is asked to write.
+    pub fn paths(&self) -> Vec<String> {
+        let all = || self.author.paths(&self.project.spec, &self.project.module(&self.state.node.id));
+        self.share.map_or_else(all, <[String]>::to_vec)
+    }
+
     /// Those of the last refusal that are for this author.
     pub fn reasons(&self) -> Vec<&String> {
         let module = self.project.module(&self.state.node.id);
@@ -64,6 +72,22 @@ impl Desk<'_> {
             profile.route = specialist.route.clone();
         }
         let (route, dropped) = (profile.route.clone(), Mutex::new(Vec::new()));
+        // A second turn of the round goes on in the session of the first.
+        let mut latest = if message.is_some() { project.state(id) } else { state.clone() };
+        if self.share.is_some() {
+            latest.writer.forget_sessions();
+        }
+        let mut conversation = self.pool.author(&latest, profile.clone(), author == Author::Tests).await?;
+        let opening = match conversation.is_warm() || profile.system_prompt != briefing::SYSTEM_PROMPT {
+            true => None,
+            false => briefing::opening(project, self.pool, state, Role::Executor, &route).await?,
+        };
+        let briefing = opening.as_ref().map(|(_, opening)| opening.prompt.text.clone());
+        match opening {
+            Some((_, opening)) => conversation.continue_from(opening),
+            None => conversation
+                .attach_to_its_task(project.spec.pictures_for(&module), state.plan_changed && message.is_none()),
+        }
         let task_book = |start| {
             // A session that is taken over may have written more.
             let mut now = if author == Author::Tests { workspace.settle()? } else { workspace.keep_what_is_there()? };
@@ -74,7 +98,9 @@ impl Desk<'_> {
                     || author == Author::Tests && project.base.files.get(path) == Some(blob)
             });
             let rules = rules::for_module(project, &module, &workspace.base, self.machine)?;
-            prompts::task_book(self, (&rules, &now.own), message, handover_bytes(&route, start))
+            now.own.retain(|path, _| self.share.is_none_or(|share| share.contains(path)));
+            let briefing = briefing.as_deref().filter(|_| start == Start::New);
+            prompts::task_book(self, (&rules, &now.own), [message, briefing], handover_bytes(&route, start))
         };
         let prompt = |start| {
             std::future::ready(match (start, message) {
@@ -90,14 +116,12 @@ impl Desk<'_> {
             tools: WritingTools { project, folder, scratch: scratch.path(), files },
             id,
             author,
+            unwritten: (author != Author::Sole && state.commit.is_none() && !project.spec.is_a_change())
+                .then(|| self.paths()),
             upstream: &workspace.upstream,
             foreign_reads: Default::default(),
             browser: BrowserTool::new(folder),
         };
-        // A second turn of the round goes on in the session of the first.
-        let latest = if message.is_some() { &project.state(id) } else { state };
-        let mut conversation = self.pool.author(latest, profile, author == Author::Tests).await?;
-        conversation.attach_to_its_task(project.spec.pictures_for(&module), state.plan_changed && message.is_none());
         let answer = conversation.work(prompt, &mut tools).await;
         let answer = tools.browser.close().await.and(answer)?;
         let capped = conversation.explain_cap(&answer);

@@ -112,7 +112,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    fn forget_sessions(&mut self) {
+    pub fn forget_sessions(&mut self) {
         (self.session, self.tests_session) = (None, None);
     }
 }
@@ -341,6 +341,8 @@ impl ModuleState {
             // Better tests may pass less often, and that is no reason to undo them.
             Authors::TwoWithNewTests => self.escalation.best = None,
             Authors::Two => {}
+            // None of their sessions knows the whole module.
+            Authors::Many => self.writer.forget_sessions(),
         }
     }
 

@@ -102,6 +102,8 @@ pub enum Authors {
     /// The code and the tests have a session each, and the tests are as they were.
     Two,
     TwoWithNewTests,
+    /// A draft whose files have had a session each.
+    Many,
 }
 
 /// What is tried next for a module that keeps failing.

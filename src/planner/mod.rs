@@ -10,6 +10,7 @@ mod new_project;
 pub mod planned_prd;
 pub mod radius;
 pub mod splitter;
+mod steps;
 mod summary;
 pub mod survey;
 
@@ -21,7 +22,7 @@ use serde_json::{Value, json};
 
 pub use summary::Summary;
 
-use crate::agent::{AgentPool, NoTools, Profile, Tool, Toolbox};
+use crate::agent::{AgentPool, Message, NoTools, Opening, Profile, Tool, Toolbox};
 use crate::config::{Role, Settings};
 use crate::git::{Store, UserRepository};
 use crate::project::requirements::pictures_among;
@@ -32,7 +33,7 @@ use crate::toolchain;
 use crate::util::error::Exit;
 use crate::util::fs::write_atomic;
 use crate::util::task_dir::TaskDir;
-use crate::util::text::clip;
+use crate::util::text::{clip, fenced};
 use crate::util::{template, yaml};
 use draft::Draft;
 use exploring::ExploringTools;
@@ -68,6 +69,14 @@ impl PlanRequest {
     }
 }
 
+/// What a planner has answered.
+enum Answer {
+    /// Checked, with what was mended in it.
+    Plan(Box<(Spec, Vec<String>)>),
+    Outline(Value),
+    Declined(String),
+}
+
 /// Writes task.yaml only once the plan is valid. An earlier one is kept under .autoknit/, and `users_settings` are its.
 /// With a `sandbox`, the planner can run an existing repository's code. Returns what the program mended in its plan.
 pub async fn plan(
@@ -100,15 +109,47 @@ pub async fn plan(
             copy: None,
         });
     }
-    let prompt = prompt(dir, request, repository.map_or_else(new_project::prompt, Ok)?)?;
-    let mut draft = Draft::default();
-    let read = |answer: &str| match declined(answer) {
-        Some(why) => Ok(Err(why)),
-        None => accept::accept(dir, request, draft.after(answer)?, users_settings).map(Ok),
+    let is_in_steps = steps::are_worthwhile(request, pool, &profile);
+    let prompt = prompt(dir, request, repository.map_or_else(new_project::prompt, Ok)?, is_in_steps)?;
+    let (mut draft, again) = (Draft::default(), include_str!("again.md").trim_end());
+    let mut conversation = pool.open(Role::Planner, None, profile.clone())?;
+    let pictures = pictures_among(&request.prd.attachments);
+    conversation.attach(pictures.clone());
+    let read = |draft: &mut Draft, answer: &str, may_be_an_outline: bool| {
+        if let Some(why) = declined(answer) {
+            return Ok(Answer::Declined(why));
+        }
+        let text = draft.after(answer)?;
+        match steps::outline(text).filter(|_| may_be_an_outline) {
+            Some(outline) => Ok(Answer::Outline(outline)),
+            None => accept::accept(dir, request, text, users_settings).map(|plan| Answer::Plan(Box::new(plan))),
+        }
     };
-    let mut conversation = pool.open(Role::Planner, None, profile)?;
-    conversation.attach(pictures_among(&request.prd.attachments));
-    let outcome = conversation.ask_until(&prompt, &mut *toolbox, include_str!("again.md").trim_end(), read).await?;
+    let mut outcome =
+        conversation.ask_until(&prompt, &mut *toolbox, again, |answer| read(&mut draft, answer, is_in_steps)).await?;
+    if let Ok(Answer::Outline(outline)) = outcome {
+        let answer = if draft.is_edited { fenced(&draft.text) } else { conversation.last_text.clone() };
+        let opening = Opening { prompt: Message { text: prompt, pictures }, answer };
+        outcome = match steps::fill_in(outline, &opening, pool, &profile).await? {
+            Err(complaint) => Err(complaint),
+            Ok(whole) => match read(&mut draft, &fenced(&whole), false) {
+                Err(complaint) => {
+                    draft.is_edited = true;
+                    let prompt =
+                        format!("With all its details, the plan is:\n{}\n\n{complaint}\n\n{again}", fenced(&whole));
+                    conversation
+                        .ask_until(&prompt, &mut NoTools, again, |answer| read(&mut draft, answer, false))
+                        .await?
+                }
+                accepted => accepted,
+            },
+        };
+    }
+    let outcome = outcome.and_then(|answer| match answer {
+        Answer::Plan(plan) => Ok(Ok(*plan)),
+        Answer::Declined(why) => Ok(Err(why)),
+        Answer::Outline(_) => Err("It gave only an outline.".into()),
+    });
     let mut cure = "Try a stronger --planner-model, or write task.yaml yourself.".to_owned();
     let last = if draft.is_edited { &draft.text } else { &conversation.last_text };
     if outcome.is_err() && !last.is_empty() {
@@ -121,12 +162,13 @@ pub async fn plan(
     planned_prd::remember(&spec).map(|()| mended)
 }
 
-fn prompt(dir: &TaskDir, request: &PlanRequest, surroundings: String) -> Result<String> {
+fn prompt(dir: &TaskDir, request: &PlanRequest, surroundings: String, is_in_steps: bool) -> Result<String> {
     let (prd, files) = (&request.prd, &request.prd.sources.files);
     let mut numbering = Numbering::load(dir).map_err(|problem| crate::spec::broken(&problem))?;
     let unread = files.iter().filter(|file| file.is_missed()).map(|file| clip(&file.name, 200));
     let values = json!({
         "surroundings": surroundings,
+        "is_in_steps": is_in_steps,
         "prd": Statements::of(prd, &mut numbering.statements).mark(&prd.text),
         "attachments": describe_attachments(prd),
         "decisions": request.decided().map(|plan| plan.decisions()).unwrap_or_default(),

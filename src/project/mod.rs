@@ -76,6 +76,8 @@ pub struct Project {
     pub sandbox: Sandbox,
     pub team: Option<Team>,
     pub tools: ToolCache,
+    /// The text that a run's sessions share, once it is known whether they share one.
+    pub briefing: tokio::sync::OnceCell<Option<String>>,
     installations: Installations,
     lock_faults: LockFaults,
     earlier_specs: EarlierSpecs,
@@ -98,7 +100,7 @@ impl Project {
         let base = Base::of(&spec, &store)?;
         spec.packages.add_wanted(&journal.view(|state| state.packages.clone()));
         let existing = spec.is_a_change().then(|| ExistingRepository::open(&spec, &store, &base)).transpose()?;
-        let (earlier_specs, tools, installations, lock_faults) = Default::default();
+        let (earlier_specs, tools, briefing, installations, lock_faults) = Default::default();
         Ok(Self {
             spec,
             settings,
@@ -109,6 +111,7 @@ impl Project {
             sandbox,
             team,
             tools,
+            briefing,
             installations,
             lock_faults,
             earlier_specs,

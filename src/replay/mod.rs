@@ -48,7 +48,7 @@ pub struct Request {
     pub answers_tools: bool,
     /// How many the whole conversation holds.
     pub pictures: usize,
-    /// The model's messages so far.
+    /// The model's messages since its assignment.
     pub turns: usize,
     pub body_bytes: usize,
     pub at: Instant,

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, anyhow};
 use include_dir::{Dir, include_dir};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Reply, Request};
 use crate::spec::{Module, Plan};
-use crate::util::ModuleId;
+use crate::util::text::fenced;
+use crate::util::{ModuleId, yaml};
 
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples");
 
@@ -45,9 +46,24 @@ impl Recording {
         Ok(example)
     }
 
+    /// One module's details, or else the outline.
+    fn part_of_the_plan(&self, id: Option<&ModuleId>) -> String {
+        let mut plan: Value = yaml::parse(&self.plan).unwrap_or_default();
+        let mut details = None;
+        for module in plan["modules"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+            let own: Value =
+                ["acceptance", "contract"].into_iter().filter_map(|key| module.shift_remove_entry(key)).collect();
+            details = details.or(id.filter(|id| module["id"] == id.as_str()).map(|_| own));
+        }
+        fenced(&yaml::render(&details.unwrap_or(plan)).unwrap_or_default())
+    }
+
     pub fn reply(&self, request: &Request) -> Reply {
         match (request.role.as_str(), self.modules.get(request.module.as_str())) {
             ("planner", _) if request.tools.iter().any(|tool| tool == "edit") => Reply::text("files: []"),
+            ("planner", Some(module)) => Reply::text(self.part_of_the_plan(Some(&module.id))),
+            ("planner", _) if request.latest.contains("\nStep: outline\n") => Reply::text(self.part_of_the_plan(None)),
+            ("briefing", _) => Reply::text("Ready."),
             ("planner", _) => Reply::text(format!("```yaml\n{}```", self.plan)),
             ("executor", Some(_)) if request.answers_tools => Reply::text("Done."),
             ("executor", Some(module)) => {

@@ -83,13 +83,11 @@ pub fn read(path: &str, headers: &HeaderMap, body: &Value) -> Request {
         // Chat completions have no pictures in a tool's result, so a message of the user's follows it with them.
         let adds_pictures = answers_tools && !latest.is_empty() && count_pictures(&message["content"]) > 0;
         answers_tools = message["role"] == "tool" || last.is_some_and(|block| block["type"] != "text") || adds_pictures;
-        if turns == 0 {
-            assignment = said
-                .lines()
-                .filter_map(|line| line.strip_prefix("Assignment: "))
-                .next_back()
-                .map(String::from)
-                .or(assignment);
+        // A session may continue a copy of another's conversation, and starts at its own assignment.
+        if let Some(own) =
+            said.lines().filter_map(|line| line.strip_prefix("Assignment: ")).next_back().filter(|_| !answers_tools)
+        {
+            (assignment, turns) = (Some(own.to_owned()), 0);
         }
         prompt += &format!("<user>{said}");
         latest += &said;

@@ -30,12 +30,7 @@ pub fn next(state: &State, policy: &Policy) -> Vec<(ModuleId, Event)> {
         return Vec::new();
     }
     let agent_limit = policy.runtime.max_parallel.get().min(state.throttle.unwrap_or(usize::MAX));
-    let agents_for = |module: &ModuleState, job: Job| {
-        let may_have_two = job == Job::Write && module.node.lines >= policy.runtime.separate_tests_from_lines;
-        (usize::from(job.needs_agent()) + usize::from(may_have_two)).min(agent_limit)
-    };
-    let at_work = state.modules.values().filter_map(|module| Some(agents_for(module, module.job?)));
-    let mut agent_slots = agent_limit.saturating_sub(at_work.sum());
+    let mut agent_slots = agent_limit.saturating_sub(state.running(Job::needs_agent));
     let mut check_slots = policy.check_slots.saturating_sub(state.running(|job| !job.needs_agent()));
 
     let behind_a_hold = behind_a_hold(state);
@@ -60,7 +55,7 @@ pub fn next(state: &State, policy: &Policy) -> Vec<(ModuleId, Event)> {
         }
         claimed.extend(claims);
         let slots = if job.needs_agent() { &mut agent_slots } else { &mut check_slots };
-        slots.checked_sub(agents_for(&state.modules[*index], *job).max(1)).map(|left| *slots = left).is_some()
+        slots.checked_sub(1).map(|left| *slots = left).is_some()
     });
     steps.into_iter().map(|(index, event)| (state.modules[index].node.id.clone(), event)).collect()
 }

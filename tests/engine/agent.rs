@@ -32,6 +32,10 @@ fn message(role: &str, content: Value) -> Value {
 impl Agent for InProcess {
     async fn warm_up(&self, _: &Profile) {}
 
+    fn can_copy_conversations(&self, _: &autoknit::config::Route) -> bool {
+        true
+    }
+
     async fn resume(&self, _: &Profile, session: &str) -> bool {
         self.histories.join(session).exists()
     }
@@ -48,6 +52,10 @@ impl Agent for InProcess {
             if file.exists() { serde_json::from_slice(&std::fs::read(&file)?)? } else { Vec::new() };
         history.push(message("user", json!([{"type": "text", "text": prompt.text}])));
         loop {
+            if let Some(text) = host.known_answer() {
+                history.push(message("assistant", json!([{"type": "text", "text": text}])));
+                return write_json(&file, &history).map(|()| TurnResult::default());
+            }
             let permit = host.permit_request().await?;
             let (reply, usage) = (self.ask)(&json!({
                 "model": profile.route.model,

@@ -22,13 +22,15 @@ fn wrong_test() -> Recording {
 #[test]
 fn neither_author_sees_or_changes_the_others_work_and_the_auditor_is_spared_the_tests() {
     let script = |request: &Request| match (request.role.as_str(), request.turns, writes_tests(request)) {
-        ("executor", 1, true) => {
+        ("executor", 0, true) => {
             Some(bash("sleep 0.5; cat src/core.py; mkdir -p src; echo 'core = abs' > src/core.py"))
         }
-        ("executor", 1, false) => Some(Reply::write([(TESTS, "")])),
-        ("executor", 2, false) => {
+        ("executor", 0, false) => Some(Reply::write([(TESTS, "")])),
+        ("executor", 1, false) => {
             Some(bash("sleep 0.5; cat tests/*; mkdir -p tests; echo '# mine' > tests/test_core.py"))
         }
+        ("executor", 1, true) => Some(Reply::write([(TESTS, tests("core"))])),
+        ("executor", 2, false) => Some(rewrite("core", "return n * 2")),
         _ => None,
     };
     let task = scripted(project([part("core")]), script).settings(APART);

@@ -48,6 +48,8 @@ pub struct BudgetRequest<'a> {
     pub cap: &'a OutputCap,
     /// What the service has shown that it takes.
     pub output_limit: Option<u64>,
+    /// How many are open, which may all want to send one.
+    pub sessions: usize,
 }
 
 impl BudgetRequest<'_> {
@@ -64,7 +66,10 @@ impl BudgetRequest<'_> {
             most = most.min(room(limit, spent).ok_or(Halt::ModuleBudget { spent, limit })?);
         }
         let unfinished = state.modules.values().filter(|module| !module.is_done()).count();
-        let agents = if self.module.is_some() { unfinished.clamp(1, settings.runtime.max_parallel.get()) } else { 1 };
+        let agents = self
+            .sessions
+            .max(if self.module.is_some() { unfinished } else { 1 })
+            .min(settings.runtime.max_parallel.get());
         // Even a lone agent gets only half, so that a cut reply leaves enough for another try.
         let share = unspent / agents.max(2) as u64;
         let (least, free) = (self.cap.least.min(most), unspent.saturating_sub(set_aside));
@@ -86,13 +91,13 @@ mod tests {
         let alone = ModuleId::from("m1");
         for module in [None, Some(&alone)] {
             let allowed = |unspent: u64| {
-                let request = BudgetRequest { module, input_tokens: 1000, cap: &cap, output_limit: None };
+                let request = BudgetRequest { module, input_tokens: 1000, cap: &cap, output_limit: None, sessions: 1 };
                 let mut state = State::default();
                 state.tokens.total.billable_tokens = 1_000_000 - request.input_tokens - unspent;
                 request.allowance(&state, &settings, 0).unwrap().unwrap()
             };
             assert_eq!([900_000, 200_000, 140_000].map(allowed), [cap.most, 100_000, 70_000]);
-            assert_eq!([100_000, 30_000].map(allowed), [cap.least, 30_000]);
+            assert_eq!([50_000, 30_000].map(allowed), [cap.least, 30_000]);
         }
     }
 }

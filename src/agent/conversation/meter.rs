@@ -1,5 +1,6 @@
 //! The host of a turn. A request is sent only once the most that it can cost has been set aside from the budget.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use super::backoff::Backoff;
 use super::budget::{BudgetRequest, Halt, Limit};
 use super::output_cap::is_about_the_cap;
 use super::repetition::LoopState;
-use super::{Conversation, Toolbox};
+use super::{Conversation, NoTools, Toolbox};
 use crate::agent::{AgentFault, Bill, Call, Cut, Host, Message, Permit};
 use crate::config::Budget;
 use crate::journal::{Event, Usage};
@@ -65,7 +66,8 @@ impl<'a, 'c> Meter<'a, 'c> {
         // The provider may have none of it cached.
         let profile = &conversation.profile;
         let tools: usize = profile.tools.iter().map(|tool| tool.definition().to_string().len()).sum();
-        let unsent_bytes = profile.system_prompt.len() + tools + prompt.weight_in_bytes();
+        let opening = conversation.opening.as_ref().map_or(0, |it| it.prompt.weight_in_bytes() + it.answer.len());
+        let unsent_bytes = profile.system_prompt.len() + tools + opening + prompt.weight_in_bytes();
         Self { conversation, toolbox, clock, unsent_bytes, steps: 0, request: None, time_before: Duration::ZERO }
     }
 
@@ -79,7 +81,13 @@ impl<'a, 'c> Meter<'a, 'c> {
             let (output_limit, closed_until) = pool.facts(&profile.route, |it| (it.output_limit, it.closed_until));
             let output_limit = [output_limit, self.conversation.limit_on_trial].into_iter().flatten().min();
             self.conversation.wait_until(closed_until).await?;
-            let claim = BudgetRequest { module, input_tokens, cap, output_limit };
+            let claim = BudgetRequest {
+                module,
+                input_tokens,
+                cap,
+                output_limit,
+                sessions: pool.open_sessions.load(Ordering::Relaxed),
+            };
             {
                 let mut set_aside = pool.set_aside();
                 if let Some(output) = pool.journal.view(|state| claim.allowance(state, &pool.settings, *set_aside))? {
@@ -139,6 +147,11 @@ impl<'a, 'c> Meter<'a, 'c> {
 
 #[async_trait]
 impl Host for Meter<'_, '_> {
+    fn known_answer(&mut self) -> Option<String> {
+        let copied = self.conversation.copied_answer.take();
+        copied.or_else(|| self.toolbox.has_finished().then(|| "Done.".into()))
+    }
+
     async fn permit_request(&mut self) -> Result<Permit> {
         self.require_steps_left()?;
         if self.conversation.pool.facts(&self.conversation.profile.route, |facts| facts.is_unmetered) {
@@ -207,7 +220,9 @@ impl Host for Meter<'_, '_> {
     }
 
     async fn call_tool(&mut self, name: &str, input: &Value) -> Result<Message> {
-        let mut result = match self.toolbox.call(name, input).await {
+        let is_offered = self.conversation.profile.tools.iter().any(|tool| tool.name() == name);
+        let toolbox = if is_offered { &mut *self.toolbox } else { &mut NoTools };
+        let mut result = match toolbox.call(name, input).await {
             Ok(result) => result,
             Err(error) if is_the_machines_fault(&error) => return Err(error),
             Err(error) => format!("error: {error:#}\n"),

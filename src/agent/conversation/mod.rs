@@ -3,10 +3,12 @@
 mod backoff;
 mod budget;
 mod meter;
+mod opening;
 mod output_cap;
 mod pool;
 mod repetition;
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -15,6 +17,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 pub use budget::Halt;
+pub use opening::Opening;
 pub use output_cap::OutputCap;
 pub use pool::AgentPool;
 
@@ -41,6 +44,11 @@ const TICK: Duration = Duration::from_millis(200);
 pub trait Toolbox: Send {
     /// An error goes to the model, unless it is the machine's fault.
     async fn call(&mut self, name: &str, input: &Value) -> Result<String>;
+
+    /// All that was asked for is written, so the model could only say that it is done.
+    fn has_finished(&self) -> bool {
+        false
+    }
 
     /// The pictures that go with the result of the call just made.
     fn take_pictures(&mut self) -> Vec<Picture> {
@@ -79,6 +87,10 @@ pub struct Conversation<'a> {
     /// It writes only a module's tests.
     for_tests: bool,
     start: Start,
+    opening: Option<Opening>,
+    has_its_opening: bool,
+    /// While the opening is being copied.
+    copied_answer: Option<String>,
     restarts: usize,
     /// A session that takes over needs them again.
     pictures: Vec<Picture>,
@@ -131,12 +143,14 @@ impl AgentPool {
 
 impl Drop for Conversation<'_> {
     fn drop(&mut self) {
+        self.pool.open_sessions.fetch_sub(1, Ordering::Relaxed);
         self.pool.agent.release(&self.session, self.role == Role::Executor);
     }
 }
 
 impl<'a> Conversation<'a> {
     fn new(pool: &'a AgentPool, role: Role, module: Option<&'a ModuleId>, profile: Profile, lines: u64) -> Self {
+        pool.open_sessions.fetch_add(1, Ordering::Relaxed);
         Self {
             pool,
             role,
@@ -146,6 +160,9 @@ impl<'a> Conversation<'a> {
             session: String::new(),
             for_tests: false,
             start: Start::New,
+            opening: None,
+            has_its_opening: false,
+            copied_answer: None,
             restarts: 0,
             pictures: Vec::new(),
             pictures_sent: 0,
@@ -183,6 +200,7 @@ impl<'a> Conversation<'a> {
         F: Future<Output = Result<String>>,
     {
         loop {
+            self.opening.take_if(|_| self.start == Start::Bare);
             match self.ask(&prompt(self.start).await?, toolbox, false).await {
                 Err(error) => self.start_over(error).await?,
                 answer => return answer,
@@ -274,6 +292,14 @@ impl<'a> Conversation<'a> {
     }
 
     async fn turn(&mut self, text: &str, toolbox: &mut dyn Toolbox) -> Result<TurnResult> {
+        let _slot = self.pool.turns.acquire().await?;
+        self.copy_the_opening().await?;
+        let prompt = self.message(text.to_owned(), self.pictures[self.pictures_sent..].to_vec());
+        self.pictures_sent = self.pictures.len();
+        self.exchange(prompt, toolbox).await
+    }
+
+    async fn exchange(&mut self, prompt: Message, toolbox: &mut dyn Toolbox) -> Result<TurnResult> {
         let (pool, profile, session) = (self.pool, self.profile.clone(), self.session.clone());
         let limit = Duration::from_secs(pool.settings.runtime.turn_timeout_s.get());
         let clock = watch::Sender::new(Clock::default());
@@ -284,8 +310,6 @@ impl<'a> Conversation<'a> {
                 clock.send_modify(|clock| clock.used += if clock.is_stopped { Duration::ZERO } else { TICK });
             }
         };
-        let prompt = self.message(text.to_owned(), self.pictures[self.pictures_sent..].to_vec());
-        self.pictures_sent = self.pictures.len();
         let mut meter = Meter::new(self, toolbox, clock.clone(), &prompt);
         let outcome = tokio::select! {
             biased;
@@ -313,7 +337,7 @@ impl<'a> Conversation<'a> {
             fault => return Err(fault.into()),
         }
         self.pool.agent.release(&self.session, false);
-        (self.limit_on_trial, self.pictures_sent) = (None, 0);
+        (self.limit_on_trial, self.pictures_sent, self.has_its_opening) = (None, 0, false);
         self.start = if self.restarts == MAX_RESTARTS { Start::Bare } else { Start::New };
         self.open_session()
     }

@@ -36,7 +36,9 @@ impl OutputCap {
         let (ceiling, answer) = (Self::ceiling(route), ANSWER.saturating_add(PER_LINE.saturating_mul(lines)));
         let usual = if route.effort == Effort::Max { CEILING } else { USUAL };
         let most = route.max_output_tokens.unwrap_or(usual.max(answer)).min(ceiling);
-        let (least, effort) = (LEAST_WITH_REASONING.max(answer).min(most), route.is_deepseek().then_some(route.effort));
+        // The less each request sets aside, the more of them the budget lets run at once.
+        let least = LEAST_WITH_REASONING / if matches!(route.effort, Effort::Off | Effort::Low) { 2 } else { 1 };
+        let (least, effort) = (least.max(answer).min(most), route.is_deepseek().then_some(route.effort));
         Self { least, most, effort, given: most, highest: 0, ceiling, answer, only_reasoned_before: false }
     }
 

@@ -1,10 +1,13 @@
 //! What all the conversations of a run share: the agent, the budget, and what has been learnt of each service.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::agent::Agent;
+use tokio::sync::{OnceCell, Semaphore};
+
+use crate::agent::{Agent, Profile};
 use crate::config::{Route, Settings};
 use crate::journal::Journal;
 
@@ -13,6 +16,11 @@ pub struct AgentPool {
     pub agent: Arc<dyn Agent>,
     pub settings: Settings,
     pub journal: Arc<Journal>,
+    /// One is held for each turn.
+    pub(super) turns: Semaphore,
+    pub(super) open_sessions: AtomicUsize,
+    /// For each profile, whether its service has taken the briefing.
+    pub(super) briefed: Mutex<HashMap<Profile, Arc<OnceCell<bool>>>>,
     started: Instant,
     set_aside: Mutex<u64>,
     routes: Mutex<HashMap<String, RouteFacts>>,
@@ -34,7 +42,20 @@ pub(super) struct RouteFacts {
 impl AgentPool {
     pub fn new(agent: Arc<dyn Agent>, settings: Settings, journal: Arc<Journal>) -> Self {
         let (started, set_aside, routes) = (Instant::now(), Mutex::new(0), Mutex::default());
-        Self { agent, settings, journal, started, set_aside, routes, waits: Mutex::new((Duration::ZERO, started)) }
+        let (turns, (open_sessions, briefed)) =
+            (Semaphore::new(settings.runtime.max_parallel.get().min(Semaphore::MAX_PERMITS)), Default::default());
+        Self {
+            agent,
+            settings,
+            journal,
+            turns,
+            open_sessions,
+            briefed,
+            started,
+            set_aside,
+            routes,
+            waits: Mutex::new((Duration::ZERO, started)),
+        }
     }
 
     /// The most that the requests under way can cost.

@@ -15,6 +15,8 @@ import { Reply } from "./reply.mjs";
  * @typedef {{ agent: Agent, signal: AbortSignal }} Call
  * @typedef {{ sessionId: string, signal: AbortSignal, purpose?: string, maxTokens: number }} Request
  * @typedef {{ maxTokens: number, reasoningEffort?: string }} Permit
+ * @typedef {{ systemPrompt: string, tools: string[] }} Profile
+ * @typedef {{ sections: object[], tools: Tool[] }} Assembly
  * @typedef {{ status?: number, retryAfterMs?: number, cause?: string }} Exchange
  * @typedef {{ type: "text", text: string } | { type: "image", mimeType: string, data: string }} Block
  * @typedef {{ tools: { register(tool: object): void }, get(service: string): any, on(event: string, hook: Function, options?: object): void }} Context
@@ -27,6 +29,10 @@ export const inject = ["tools"];
 const waiting = new Map();
 /** @type {Map<string, Agent>} */
 const agents = new Map();
+/** @type {Map<string, Profile>} */
+const profiles = new Map();
+/** @type {Map<string, string>} the answers to sessions' next requests, where autoknit knows them already */
+const knownAnswers = new Map();
 /** @type {AsyncLocalStorage<Exchange>} */
 const exchanges = new AsyncLocalStorage();
 let lastTicket = 0;
@@ -112,10 +118,18 @@ async function* meter(request, send) {
   const sessionId = String(request.sessionId);
   const isCompaction = request.purpose === "compaction";
   const agent = agents.get(sessionId);
+  const text = isCompaction ? undefined : knownAnswers.get(sessionId);
+  if (text !== undefined) {
+    knownAnswers.delete(sessionId);
+    yield { type: "block-start", index: 0, blockType: "text" };
+    yield { type: "block-end", index: 0, block: { type: "text", text } };
+    yield { type: "finish", reason: { kind: "stop" } };
+    return;
+  }
   if (isCompaction && agent) {
     /** @type {Permit} */
-    const permit = await ask({ agent, signal }, "autoknit.request", {});
-    request.maxTokens = Math.min(request.maxTokens, permit.maxTokens);
+    const { maxTokens } = await ask({ agent, signal }, "autoknit.request", { isCompaction });
+    request.maxTokens = Math.min(request.maxTokens, maxTokens);
   }
   const reply = new Reply();
   /** @type {Exchange} */
@@ -140,6 +154,36 @@ async function* meter(request, send) {
     tell("autoknit.ended", { ...report, ...reason, ...exchange });
   }
   yield* reply.mended();
+}
+
+/**
+ * One process serves every role, so each session is given its own system prompt and tools.
+ * @param {Assembly} _draft
+ * @param {Partial<Call>} call
+ * @param {() => Promise<Assembly>} next
+ */
+async function assemble(_draft, { agent, signal }, next) {
+  const assembly = await next();
+  const sessionId = String(agent?.session.id);
+  if (agent && signal && !profiles.has(sessionId)) {
+    profiles.set(sessionId, await ask({ agent, signal }, "autoknit.profile", {}));
+  }
+  const { systemPrompt = "", tools = [] } = profiles.get(sessionId) ?? {};
+  const sections = [{ name: "autoknit", text: systemPrompt, interpolate: false }];
+  return { ...assembly, sections, tools: assembly.tools.filter(({ name }) => tools.includes(name)), contexts: [] };
+}
+
+/**
+ * @param {Call} call
+ * @param {() => Promise<object>} next
+ */
+async function permit(call, next) {
+  const config = await next();
+  const { knownAnswer, ...limits } = await ask(call, "autoknit.request", {});
+  const sessionId = String(call.agent.session.id);
+  if (knownAnswer === undefined) knownAnswers.delete(sessionId);
+  else knownAnswers.set(sessionId, knownAnswer);
+  return { ...config, ...limits };
 }
 
 /**
@@ -178,22 +222,12 @@ export function apply(context, { tools }) {
     agents.set(String(agent.session.id), agent);
     agent.ctx.systemPrompt.context({ name: "working-directory:current", order: 0, text: "" });
   });
-  context.on(
-    "system-prompt/assemble",
-    async (/** @type {object} */ _draft, /** @type {object} */ _scope, /** @type {() => Promise<object>} */ next) => ({
-      ...(await next()),
-      contexts: [],
-    }),
-    { prepend: true },
-  );
+  context.on("system-prompt/assemble", assemble, { prepend: true });
 
   loadTheAddonAlone();
   watchExchanges();
   context.on("llm/stream", meter);
-  context.on("agent/request", async (/** @type {Call} */ call, /** @type {() => Promise<object>} */ next) => ({
-    ...(await next()),
-    ...(await ask(call, "autoknit.request", {})),
-  }));
+  context.on("agent/request", permit);
   // Compaction has the first word, as it can cure a full window.
   context.on("agent/request-error", async (/** @type {Call} */ call, /** @type {() => Promise<object>} */ next) => {
     const action = await next();

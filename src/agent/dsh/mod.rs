@@ -1,4 +1,4 @@
-//! The DeepSeek Harness. One process serves all the sessions of a profile, since their tools run in autoknit.
+//! The DeepSeek Harness. One process serves all the sessions of a model, since their tools run in autoknit.
 
 mod connection;
 pub mod install;
@@ -20,7 +20,7 @@ use tokio::sync::Mutex;
 
 use super::home::AgentHome;
 use super::{Agent, Host, Message, Profile, TurnResult};
-use crate::config::private_folder;
+use crate::config::{Effort, Route, private_folder};
 use crate::sandbox::Environment;
 use crate::util::error::Exit;
 use crate::util::fs::write_atomic;
@@ -32,12 +32,12 @@ const START_LIMIT: Duration = Duration::from_secs(120);
 /// The folders of its home that a later run needs: the session logs, and the pictures that those name.
 const RECORDS: [&str; 2] = ["sessions", "attachments"];
 
-/// The DeepSeek Harness as an agent, with a process for each profile.
+/// The DeepSeek Harness as an agent, with a process for each model and service.
 pub struct Dsh {
     program: PathBuf,
     key: String,
     records: PathBuf,
-    processes: Mutex<HashMap<Profile, Slot>>,
+    processes: Mutex<HashMap<Route, Slot>>,
     /// dsh loads plugins from its home, so that is neither the user's nor in a task directory, which may be a stranger's.
     home: AgentHome,
 }
@@ -61,7 +61,9 @@ impl Dsh {
     }
 
     async fn connect(&self, profile: &Profile) -> Result<Arc<Connection>> {
-        let slot = Arc::clone(self.processes.lock().await.entry(profile.clone()).or_default());
+        // Each request says its own effort.
+        let served = Route { effort: Effort::Low, ..profile.route.clone() };
+        let slot = Arc::clone(self.processes.lock().await.entry(served).or_default());
         let mut slot = slot.lock().await;
         if let Some(connection) = slot.as_ref().filter(|connection| connection.is_alive()) {
             return Ok(Arc::clone(connection));
@@ -71,7 +73,7 @@ impl Dsh {
             Exit::NotReady.because(cause, "Run `autoknit doctor` to check dsh and the model settings.")
         };
         let connection =
-            Arc::new(Connection::spawn(self.command(profile)?).map_err(|error| failed(error.to_string()))?);
+            Arc::new(Connection::spawn(self.command(&profile.route)?).map_err(|error| failed(error.to_string()))?);
         let route = &profile.route;
         // No tool runs in dsh, and a stored session resumes only while its working directory exists.
         let mut hello = json!({"cwd": "/", "provider": route.provider, "model": route.model});
@@ -83,25 +85,25 @@ impl Dsh {
         Ok(Arc::clone(slot.insert(connection)))
     }
 
-    fn command(&self, profile: &Profile) -> Result<tokio::process::Command> {
+    fn command(&self, route: &Route) -> Result<tokio::process::Command> {
         anchor::require_in_place()?;
         RECORDS.iter().try_for_each(|name| std::fs::create_dir_all(self.records.join(name)))?;
         let home = self.home.path();
         let bridge = home.join("bridge.mjs");
         write_atomic(&bridge, include_str!("bridge.mjs"))?;
         write_atomic(&home.join("reply.mjs"), include_str!("reply.mjs"))?;
-        let patch = patch::patch(profile, &bridge).to_string();
+        let patch = patch::patch(route, &bridge).to_string();
         let patch_file = home.join(format!("patch-{}.yml", fingerprint(&patch)));
         write_atomic(&patch_file, patch)?;
 
         let mut command = tokio::process::Command::new(&self.program);
         // dsh reads .env in its working directory, so that must not be a folder of the user's.
         command.args(["--profile", "sdk-minimal", "--patch"]).arg(patch_file).current_dir(home);
-        command.env("DSH_HOME", home).env("DSH_SYSTEM_PROMPT", profile.system_prompt.trim());
+        command.env("DSH_HOME", home);
         command.env("DSH_TELEMETRY_DISABLED", "1").env(patch::KEY_VARIABLE, &self.key);
         command.env_remove("DEEPSEEK_BASE_URL");
-        command.envs(profile.route.dsh_base_url().map(|url| ("DEEPSEEK_BASE_URL", url)));
-        command.envs(proxy::variables(&profile.route)?).envs(Environment::certificates_for_node(home)?);
+        command.envs(route.dsh_base_url().map(|url| ("DEEPSEEK_BASE_URL", url)));
+        command.envs(proxy::variables(route)?).envs(Environment::certificates_for_node(home)?);
         Ok(command)
     }
 }
@@ -110,6 +112,10 @@ impl Dsh {
 impl Agent for Dsh {
     async fn warm_up(&self, profile: &Profile) {
         let _ = self.connect(profile).await;
+    }
+
+    fn can_copy_conversations(&self, _: &Route) -> bool {
+        true
     }
 
     async fn resume(&self, profile: &Profile, session: &str) -> bool {
@@ -127,6 +133,6 @@ impl Agent for Dsh {
     ) -> Result<TurnResult> {
         let connection = self.connect(profile).await?;
         connection.hold(session);
-        turn::DshTurn::run(&connection, &profile.route, session, prompt, host).await
+        turn::DshTurn::run(&connection, profile, session, prompt, host).await
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::agent::Profile;
+use crate::agent::Tool;
 use crate::config::Route;
 
 pub const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
@@ -17,25 +17,25 @@ const IDLE_LIMIT_MS: u64 = 11 * 60 * 1000;
 const ADAPTERS_MARGIN: u64 = 4096;
 
 /// JSON, which dsh reads as YAML. No value can turn into one of its `!!js` expressions.
-pub fn patch(profile: &Profile, bridge: &Path) -> Value {
+pub fn patch(route: &Route, bridge: &Path) -> Value {
     let own_tools = ["tool-working-directory", "tool-fs", "persistent-bash", "terminal-bash", "pty", "mcp-resources"];
     // autoknit decides on retries, and the other two are inserted below.
     let replaced = ["llm-retry", "token-meter", "compaction-basic"];
     let disabled = UPLOADS.iter().chain(&own_tools).chain(&replaced).map(|id| json!({"id": id, "disabled": true}));
 
-    let tools: Vec<Value> = profile.tools.iter().map(|tool| tool.definition()).collect();
+    let tools: Vec<Value> = Tool::ALL.iter().map(|tool| tool.definition()).collect();
     let changes = [
-        json!({"id": "llm-deepseek", "config": deepseek(&profile.route)}),
+        json!({"id": "llm-deepseek", "config": deepseek(route)}),
         json!({"insert": [
             {"id": "autoknit-checkpoint", "name": "@deepseek-ai/dsh-session-checkpoint-policy"},
             {"id": "autoknit-meter", "name": "@deepseek-ai/dsh-token-meter"},
-            {"id": "autoknit-compaction", "name": "@deepseek-ai/dsh-compaction-basic", "config": compaction(&profile.route)},
+            {"id": "autoknit-compaction", "name": "@deepseek-ai/dsh-compaction-basic", "config": compaction(route)},
             {"id": "autoknit-bridge", "name": bridge.to_string_lossy(), "config": {"tools": tools}},
         ]}),
     ];
     let pictures = json!({"insert": [{"id": "autoknit-pictures", "name": "@deepseek-ai/dsh-attachment-local"}]});
-    let pictures = profile.route.can_see().then_some(pictures);
-    disabled.chain(changes).chain(pictures).chain(other_service(&profile.route)).collect()
+    let pictures = route.can_see().then_some(pictures);
+    disabled.chain(changes).chain(pictures).chain(other_service(route)).collect()
 }
 
 fn deepseek(route: &Route) -> Value {

@@ -6,14 +6,13 @@ use serde_json::{Value, json};
 
 use super::connection::Connection;
 use super::reply::ReplyReport;
-use crate::agent::{AgentFault, Call, Host, Message, TurnResult};
-use crate::config::Route;
+use crate::agent::{AgentFault, Call, Host, Message, Profile, TurnResult};
 use crate::util::text::clip;
 
 /// One turn in dsh, from its prompt to its end.
 pub struct DshTurn<'a> {
     connection: &'a Connection,
-    route: &'a Route,
+    profile: &'a Profile,
     session: &'a str,
     answer: TurnResult,
     /// The last reply, which says why if dsh asks whether to try again.
@@ -23,6 +22,8 @@ pub struct DshTurn<'a> {
     empty_replies: usize,
     /// The `reason` of dsh's `turn/end`.
     ending: Value,
+    /// The last reply is the host's, and not the model's.
+    is_answered_by_the_host: bool,
     was_cancelled: bool,
     is_over: bool,
 }
@@ -30,20 +31,21 @@ pub struct DshTurn<'a> {
 impl<'a> DshTurn<'a> {
     pub async fn run(
         connection: &'a Connection,
-        route: &'a Route,
+        profile: &'a Profile,
         session: &'a str,
         prompt: &Message,
         host: &mut dyn Host,
     ) -> Result<TurnResult> {
         let mut turn = Self {
             connection,
-            route,
+            profile,
             session,
             answer: TurnResult::default(),
             latest: None,
             unmade: Vec::new(),
             empty_replies: 0,
             ending: Value::Null,
+            is_answered_by_the_host: false,
             was_cancelled: false,
             is_over: false,
         };
@@ -70,15 +72,27 @@ impl<'a> DshTurn<'a> {
             // The whole calls of a reply that was cut have been made. The next prompt says what was lost.
             ("autoknit.request" | "autoknit.retry", _) if self.has_its_answer() => self.cancel(),
             ("autoknit.request", _) => {
+                let known =
+                    (self.unmade.is_empty() && params["isCompaction"] != true).then(|| host.known_answer()).flatten();
                 self.unmade.drain(..).try_for_each(|call| host.note_rejected_call(&call))?;
-                reply(json!(host.permit_request().await?));
+                self.is_answered_by_the_host = known.is_some();
+                reply(match known {
+                    Some(answer) => json!({"knownAnswer": answer}),
+                    None => json!(host.permit_request().await?),
+                });
+            }
+            ("autoknit.profile", _) => {
+                let tools = Vec::from_iter(self.profile.tools.iter().map(|tool| tool.name()));
+                reply(json!({"systemPrompt": self.profile.system_prompt.trim(), "tools": tools}));
             }
             ("autoknit.streamed", _) => host.streamed(params["bytes"].as_u64().unwrap_or_default() as usize)?,
             ("autoknit.ended", _) => self.take(ReplyReport::deserialize(params)?, host)?,
-            ("autoknit.retry", _) => match self.latest.take().map(|it| it.fault(self.route)).transpose()?.flatten() {
-                Some(fault) => reply(host.recover(fault).await.map(|()| true)?.into()),
-                None => reply(false.into()),
-            },
+            ("autoknit.retry", _) => {
+                match self.latest.take().map(|it| it.fault(&self.profile.route)).transpose()?.flatten() {
+                    Some(fault) => reply(host.recover(fault).await.map(|()| true)?.into()),
+                    None => reply(false.into()),
+                }
+            }
             ("autoknit.tool", _) if !self.was_cancelled => {
                 let name = params["name"].as_str().unwrap_or_default();
                 self.unmade.retain(|call| call.name != name);
@@ -88,7 +102,7 @@ impl<'a> DshTurn<'a> {
             // The end of an earlier turn, which was dropped.
             (_, "turn/end") if data["reason"]["kind"] == "aborted" && !self.was_cancelled => {}
             (_, "turn/end") => self.ending = data["reason"].clone(),
-            (_, "assistant/message") => {
+            (_, "assistant/message") if !self.is_answered_by_the_host => {
                 let blocks = data["message"]["content"].as_array().into_iter().flatten();
                 self.answer.text =
                     blocks.filter(|block| block["type"] == "text").filter_map(|block| block["text"].as_str()).collect();

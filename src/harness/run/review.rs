@@ -191,7 +191,7 @@ impl TeamRun {
             judge.specialist.map_or_else(|| project.settings.models.route(Role::Auditor), |own| own.route.clone());
         let profile = Profile { route, system_prompt: include_str!("review_system.md"), tools: Tool::READING };
         let again = "Answer with only the JSON verdict.";
-        Ok(Question { module: Some(&step.id), profile, prompt, files: work.clone(), again })
+        Ok(Question { module: Some(&step.id), profile, opening: None, prompt, files: work.clone(), again })
     }
 }
 
