@@ -208,7 +208,7 @@ impl Baseline {
     pub fn troubles(&self) -> Vec<String> {
         let commands =
             self.failed_commands.iter().filter(|command| command.diagnostics.is_empty()).map(ToString::to_string);
-        let tests = self.failed.iter().filter(|(_, why)| LACKS.iter().any(|words| why.contains(words)));
+        let tests = self.failed.iter().filter(|(_, why)| lacks_something(why));
         self.fault
             .iter()
             .cloned()
@@ -290,6 +290,10 @@ impl Baseline {
     pub fn has_passed(&self, result: &TestResult) -> bool {
         self.passed.get(&result.id()).is_some_and(|variants| variants.contains(&result.variant))
     }
+}
+
+pub fn lacks_something(failure: &str) -> bool {
+    LACKS.iter().any(|words| failure.contains(words))
 }
 
 fn why_it_shows_nothing(suite: &Suite, run: &TestRun) -> Option<String> {

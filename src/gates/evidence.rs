@@ -70,6 +70,11 @@ impl Evidence {
         Ok(serde_json::from_slice(&std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?)?)
     }
 
+    /// How many items have all that the gates ask of them.
+    pub(super) fn items_shown(&self) -> usize {
+        self.levels.values().filter(|level| **level != Level::Unproven).count()
+    }
+
     pub(super) fn save(&self, dir: &TaskDir, id: &ModuleId) -> Result<()> {
         write_json(&dir.record(id, FILE), self)
     }

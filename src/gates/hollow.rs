@@ -15,7 +15,7 @@ use crate::journal::FindingKind;
 use crate::project::Project;
 use crate::syntax::Suite;
 use crate::toolchain::ecosystems::is_setting;
-use crate::toolchain::{Outcome, TestRequest, TestRun};
+use crate::toolchain::{Outcome, Purpose, TestRequest, TestRun};
 use crate::util::blocking;
 
 /// The hollow check.
@@ -123,9 +123,9 @@ pub(super) async fn run_item_tests(project: &Project, tree: Files, suite: &Suite
     let limit = 3.0 + 3.0 * seconds.clone().fold(0.0, f64::max) + seconds.sum::<f64>();
     let (limit_per_test, tests) = (Duration::try_from_secs_f64(limit).unwrap_or_default(), own().count().min(1000));
     let (copy, files) = (TestCopy::new(project, &project.complete(tree).await?)?, Vec::from_iter(files));
-    let (is_hollow, is_partial, is_linted) = (true, true, false);
+    let (purpose, is_partial, is_linted) = (Purpose::Hollow, true, false);
     let request =
-        TestRequest { tree: &copy.paths, files: &files, suite, limit_per_test, is_hollow, is_partial, is_linted };
+        TestRequest { tree: &copy.paths, files: &files, suite, limit_per_test, purpose, is_partial, is_linted };
     copy.run(&request, &Scope { extra_time: limit_per_test * tests as u32, ..Scope::default() }).await
 }
 

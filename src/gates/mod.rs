@@ -16,6 +16,7 @@ mod imports;
 mod lint;
 mod on_base;
 mod reach;
+mod strength;
 mod subjects;
 pub mod team_commands;
 mod test_copy;
@@ -28,7 +29,7 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::{Mutex, OnceCell, Semaphore};
 
 pub use baseline::Baseline;
 pub use evidence::{Evidence, FaultScore, Level};
@@ -81,13 +82,17 @@ pub struct Gates {
     last_suite: Mutex<Option<(Files, SuiteResult)>>,
     last_clone: Mutex<Option<(Files, fresh_clone::CloneOutcome)>>,
     team_commands: Option<team_commands::TeamCommands>,
+    flips: strength::flips::Flips,
+    /// One for each module whose tests are being tried.
+    cores: Semaphore,
 }
 
 impl Gates {
     pub fn new(project: Project) -> Self {
         let team_commands = project.team.as_ref().map(|team| team_commands::TeamCommands::new(&team.contract));
-        let (baseline, is_announced, last_suite, last_clone) = Default::default();
-        Self { project: Arc::new(project), baseline, is_announced, last_suite, last_clone, team_commands }
+        let (baseline, is_announced, last_suite, last_clone, flips) = Default::default();
+        let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
+        Self { project: Arc::new(project), baseline, is_announced, last_suite, last_clone, team_commands, flips, cores }
     }
 
     /// Checks a module's latest commit during a run, and keeps the evidence for its auditor.
@@ -105,13 +110,21 @@ impl Gates {
             findings.extend(boundary::dropped(&state));
             evidence.findings = finding::describe(&findings);
         }
+        // A commit is judged once, so it gets no new faults.
+        if let (Some(_), Ok(earlier)) = (&state.review.verdict, Evidence::load(&project.spec.dir, id)) {
+            evidence.planted_faults = earlier.planted_faults;
+        }
         evidence.save(&project.spec.dir, id)?;
-        Ok(finding::checked(&findings, evidence.levels.values().filter(|level| **level != Level::Unproven).count()))
+        Ok(finding::checked(&findings, evidence.items_shown()))
     }
 
     /// Checks a module's files as they are, without regard to its earlier rounds.
     pub async fn check_module(&self, work: &ModuleWork<'_>) -> Result<Evidence> {
-        Ok(self.run(&module_gates(), work).await?.1)
+        let (findings, mut evidence) = self.run(&module_gates(), work).await?;
+        if findings.is_empty() {
+            self.check_strength(work, &mut evidence).await?;
+        }
+        Ok(evidence)
     }
 
     /// Checks the whole repository, which holds so many modules. A team adds its own gate.
@@ -126,19 +139,29 @@ impl Gates {
     }
 
     async fn run<S: Sync>(&self, gates: &[&dyn Gate<S>], subject: &S) -> Result<(Vec<Finding>, Evidence)> {
-        let (mut findings, mut evidence) = (Vec::<Finding>::new(), Evidence::default());
+        let mut evidence = Evidence::default();
+        Ok((self.run_on(gates, subject, &mut evidence).await?, evidence))
+    }
+
+    async fn run_on<S: Sync>(
+        &self,
+        gates: &[&dyn Gate<S>],
+        subject: &S,
+        evidence: &mut Evidence,
+    ) -> Result<Vec<Finding>> {
+        let mut findings = Vec::<Finding>::new();
         for gate in gates {
             if findings.iter().any(|finding| finding.kind == FindingKind::NothingDelivered) {
                 break;
             }
             if findings.is_empty() || !gate.needs_a_clean_slate() {
-                let found = gate.check(subject, &mut evidence).await?;
+                let found = gate.check(subject, evidence).await?;
                 findings.extend(found.into_iter().map(|finding| Finding { gate: gate.name(), ..finding }));
             }
         }
         require_fair_trial(&self.project, &findings)?;
         evidence.findings = finding::describe(&findings);
-        Ok((findings, evidence))
+        Ok(findings)
     }
 }
 

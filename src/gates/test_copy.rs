@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::git::{Files, Folder};
 use crate::project::{Audience, Project};
 use crate::syntax::{Source, Suite};
-use crate::toolchain::{CommandContext, TestRequest, TestRun};
+use crate::toolchain::{CommandContext, Purpose, TestRequest, TestRun};
 
 /// Which of a tree's tests are run, and for how long.
 #[derive(Default)]
@@ -58,8 +58,24 @@ impl<'a> TestCopy<'a> {
         self.project.command_context([&self.tree, &self.scratch], &self.files, Audience::Agent).await
     }
 
+    pub async fn context_for(&self, request: &TestRequest<'_>) -> Result<CommandContext<'_>> {
+        let mut context = self.command_context().await?;
+        context.template.env.extend(request.variables(&context));
+        Ok(context)
+    }
+
+    /// Some of its files have other text while `work` is done.
+    pub async fn with_changes<T>(&self, changes: &[Source], work: impl Future<Output = Result<T>>) -> Result<T> {
+        let tree = Folder::create(&self.tree)?;
+        let write = |path: &str, content: &[u8]| tree.write(path, content, tree.is_executable(path));
+        changes.iter().try_for_each(|(path, text)| write(path, text.as_bytes()))?;
+        let result = work.await;
+        changes.iter().try_for_each(|(path, _)| write(path, &self.project.store.read(self.files[path])?))?;
+        result
+    }
+
     pub async fn run(&self, request: &TestRequest<'_>, scope: &Scope) -> Result<TestRun> {
-        let (spec, mut context) = (&self.project.spec, self.command_context().await?);
+        let (spec, mut context) = (&self.project.spec, self.context_for(request).await?);
         context.timeout += scope.extra_time;
         let mut run = spec.packages.test_runner.run(&context, request).await?;
         // The last gate holds a skeleton's commands to account, when all its code is there.
@@ -85,7 +101,7 @@ impl<'a> TestCopy<'a> {
             files: &paths,
             suite: &suite,
             limit_per_test: self.project.test_time_limit() / 5,
-            is_hollow: false,
+            purpose: Purpose::Check,
             is_partial: scope.only.is_some(),
             is_linted: !scope.own.is_empty()
                 || !self.project.spec.has_a_skeleton()

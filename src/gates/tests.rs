@@ -200,7 +200,8 @@ impl Gates {
             run.failed_commands = again.failed_commands;
         }
         let (counts, mut excused) = (run.counts(), baseline.set_apart(project, scope, &mut suite, &mut run));
-        let findings = [faults(&suite, &run), std::mem::take(&mut excused.harm)].concat();
+        let unsteady = self.flips.review(project, &copy.files, &suite.cases, &run)?;
+        let findings = [faults(&suite, &run), unsteady, std::mem::take(&mut excused.harm)].concat();
         Ok(Tested { suite, run, result: SuiteResult { counts, findings, excused } })
     }
 }

@@ -102,7 +102,10 @@ impl Work for Modules {
                     self.gates.check_round(id).await
                 }
             },
-            Job::Audit => auditor::audit(project, pool, id).await,
+            Job::Audit => match self.gates.try_tests(id).await? {
+                Some(refusal) => Ok(refusal),
+                None => auditor::audit(project, pool, id).await,
+            },
             Job::Split => splitter::split(project, pool, id).await,
         }
     }

@@ -12,8 +12,10 @@ use crate::util::text::{file_name, fingerprint, folder, joined, words};
 const SYSTEMS: &str = "linux darwin windows freebsd openbsd netbsd dragonfly solaris illumos aix plan9 js wasip1 \
     android ios zos amd64 arm64 arm 386 wasm riscv64 s390x ppc64 ppc64le loong64 mips mipsle mips64 mips64le";
 
-static GRAMMAR: Grammar =
-    Grammar::new(|| tree_sitter_go::LANGUAGE.into(), include_str!("go/symbols.scm"), include_str!("go/tests.scm"));
+static GRAMMAR: Grammar = Grammar::new(
+    || tree_sitter_go::LANGUAGE.into(),
+    [include_str!("go/symbols.scm"), include_str!("go/tests.scm"), include_str!("go/faults.scm")],
+);
 
 /// Go, where a folder is a package.
 pub struct GoSyntax;

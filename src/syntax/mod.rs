@@ -1,6 +1,7 @@
 //! What tree-sitter finds in source: symbols, imports and tests, and the edits that plant faults. It runs no process.
 
 mod edits;
+mod faults;
 pub mod go;
 mod imports;
 mod languages;
@@ -9,6 +10,7 @@ pub mod rust;
 mod suite;
 mod symbols;
 mod test_names;
+mod test_order;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -16,6 +18,7 @@ pub mod typescript;
 
 use tree_sitter::Node;
 
+pub use faults::Fault;
 pub use imports::{FileTree, Import, ImportTarget, Resolver};
 pub use languages::{DATA_FOLDERS, Languages};
 pub use suite::{ANY, Suite, TestCase, claims};
@@ -73,6 +76,10 @@ pub trait Parsing {
     /// The tests of a file, each with the names that lead to it.
     fn tests<'t>(&self, syntax: &'t SyntaxTree, marks: &[Match<'t>]) -> Vec<(Vec<String>, Node<'t>)> {
         suite::captured_tests(syntax, marks)
+    }
+    /// The function that a fault with the property `skews` calls.
+    fn skewing_function(&self) -> &'static str {
+        ""
     }
     /// A test that fails, to go at the end of this test file.
     fn failing_test(&self, file: &str) -> String;

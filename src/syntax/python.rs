@@ -19,8 +19,7 @@ const MAX_CLASS_NESTING: usize = 4;
 
 static GRAMMAR: Grammar = Grammar::new(
     || tree_sitter_python::LANGUAGE.into(),
-    include_str!("python/symbols.scm"),
-    include_str!("python/tests.scm"),
+    [include_str!("python/symbols.scm"), include_str!("python/tests.scm"), include_str!("python/faults.scm")],
 )
 .respelling(newer_syntax::respell);
 
@@ -118,6 +117,10 @@ impl Parsing for PythonSyntax {
         }
         found.reverse();
         found
+    }
+
+    fn skewing_function(&self) -> &'static str {
+        include_str!("python/skewed.py")
     }
 
     fn failing_test(&self, _: &str) -> String {

@@ -20,8 +20,7 @@ const NOTHING: &str = "extern crate core as hollow_core; struct Of<T>(hollow_cor
 
 static GRAMMAR: Grammar = Grammar::new(
     || tree_sitter_rust::LANGUAGE.into(),
-    include_str!("rust/symbols.scm"),
-    include_str!("rust/tests.scm"),
+    [include_str!("rust/symbols.scm"), include_str!("rust/tests.scm"), include_str!("rust/faults.scm")],
 );
 
 /// Rust, where any file may hold tests.

@@ -7,19 +7,20 @@ use tree_sitter::{Node, Parser, Query, QueryCursor, QueryProperty, StreamingIter
 
 use crate::util::text::clip;
 
-/// A tree-sitter grammar, with its two query files.
+/// A tree-sitter grammar, with its query files.
 pub struct Grammar {
     language: fn() -> tree_sitter::Language,
-    sources: [&'static str; 2],
+    sources: [&'static str; 3],
     /// For source that does not parse: the same, byte for byte, with what the grammar lacks put in terms that it has.
     respell: Option<fn(&str) -> Vec<u8>>,
     /// Compiling a query takes longer than most commands do.
-    queries: [OnceLock<Query>; 2],
+    queries: [OnceLock<Query>; 3],
 }
 
 impl Grammar {
-    pub const fn new(language: fn() -> tree_sitter::Language, symbols: &'static str, tests: &'static str) -> Self {
-        Self { language, sources: [symbols, tests], respell: None, queries: [OnceLock::new(), OnceLock::new()] }
+    /// `sources` are in the order of `QueryFile`.
+    pub const fn new(language: fn() -> tree_sitter::Language, sources: [&'static str; 3]) -> Self {
+        Self { language, sources, respell: None, queries: [const { OnceLock::new() }; 3] }
     }
 
     pub const fn respelling(mut self, respell: fn(&str) -> Vec<u8>) -> Self {
@@ -28,11 +29,12 @@ impl Grammar {
     }
 }
 
-/// symbols.scm or tests.scm.
+/// symbols.scm, tests.scm or faults.scm.
 #[derive(Clone, Copy)]
 pub enum QueryFile {
     Symbols,
     Tests,
+    Faults,
 }
 
 /// The first line of a file that does not parse.

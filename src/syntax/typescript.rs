@@ -16,7 +16,14 @@ static TS: Grammar = grammar(|| tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into
 static TSX: Grammar = grammar(|| tree_sitter_typescript::LANGUAGE_TSX.into());
 
 const fn grammar(language: fn() -> tree_sitter::Language) -> Grammar {
-    Grammar::new(language, include_str!("typescript/symbols.scm"), include_str!("typescript/tests.scm"))
+    Grammar::new(
+        language,
+        [
+            include_str!("typescript/symbols.scm"),
+            include_str!("typescript/tests.scm"),
+            include_str!("typescript/faults.scm"),
+        ],
+    )
 }
 
 /// TypeScript, and JavaScript read by its grammar.
@@ -57,6 +64,10 @@ impl Parsing for TypeScriptSyntax {
 
     fn has_types(&self, path: &str) -> bool {
         is_typescript(path)
+    }
+
+    fn skewing_function(&self) -> &'static str {
+        include_str!("typescript/skewed.js")
     }
 
     fn failing_test(&self, file: &str) -> String {

@@ -3,6 +3,7 @@
 mod context;
 pub mod ecosystems;
 mod failed_command;
+mod forked_faults;
 mod go;
 mod installer;
 mod layout;
@@ -22,9 +23,11 @@ mod test_runner;
 #[cfg(test)]
 mod tests;
 mod tool_cache;
+mod verdict;
 
 pub use context::CommandContext;
 pub use failed_command::{FailedCommand, files_named_in};
+pub use forked_faults::try_in_forks;
 pub use installer::{InstallRequest, InstalledTools, Installer, Variables};
 pub use layout::Layout;
 pub use linter::{Lint, Linter};
@@ -32,8 +35,9 @@ pub use manifests::Manifests;
 pub use packages::{Package, Packages, wanted_by};
 pub use services::around as with_services;
 pub use test_report::{Outcome, TestResult, TestRun};
-pub use test_runner::{TestRequest, TestRunner};
+pub use test_runner::{Purpose, TestRequest, TestRunner};
 pub use tool_cache::{InstalledPackage, ToolCache};
+pub use verdict::Verdict;
 
 use crate::git::Files;
 use crate::syntax::{Language, Languages};

@@ -7,7 +7,9 @@ use async_trait::async_trait;
 
 use super::reports::{self, ResultsFolder, junit};
 use super::test_report::attribute;
-use super::{CommandContext, FailedCommand, Lint, Linter, Outcome, TestRequest, TestResult, TestRun, TestRunner};
+use super::{
+    CommandContext, FailedCommand, Lint, Linter, Outcome, Purpose, TestRequest, TestResult, TestRun, TestRunner,
+};
 use crate::sandbox::{Command, Ending};
 use crate::spec::Pattern;
 
@@ -35,7 +37,8 @@ impl TestRunner for ShellTestRunner {
         for script in context.commands.lint.iter().filter(|_| request.is_linted) {
             lints.extend(failure_of(context, request, script).await?);
         }
-        for script in context.commands.build.iter() {
+        let is_built = matches!(request.purpose, Purpose::Rerun { is_built: true, .. });
+        for script in context.commands.build.iter().filter(|_| !is_built) {
             run.failed_commands.extend(failure_of(context, request, script).await?);
         }
         for mut failed in lints {
@@ -113,7 +116,7 @@ async fn run_tests(
         let scripts = String::from_utf8_lossy(&manifests.flatten().collect::<Vec<u8>>()).into_owned();
         let scripts = if script.contains("--test") { script } else { &scripts };
         hooks = Some(ResultsFolder::new(context, request, scripts, &mut command)?);
-        command = command.shell(&reports::with_full_report(script));
+        command = command.shell(&reports::with_full_report(&reports::with_shuffling(context, request, script)?));
     }
     let (printed, ending) = context.capture_all(command).await?;
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::packages::EachPackage;
-use super::{CommandContext, TestRun};
+use super::{CommandContext, TestRun, Variables};
 use crate::syntax::{Suite, TestCase};
 
 /// A way to build a tree and run its tests.
@@ -31,15 +31,57 @@ pub struct TestRequest<'a> {
     /// Their tests, as written.
     pub suite: &'a Suite,
     pub limit_per_test: Duration,
-    /// The functions are emptied, so tests may crash or wait for ever.
-    pub is_hollow: bool,
+    pub purpose: Purpose<'a>,
     /// `files` are only some of the tests. A runner that finds its own may then leave the others out.
     pub is_partial: bool,
     /// A project's own linters are run too.
     pub is_linted: bool,
 }
 
+/// Why tests are run.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Check,
+    /// The functions are emptied, so tests may crash or wait for ever.
+    Hollow,
+    /// They may do the same when the code has a planted fault.
+    Fault,
+    /// These tests have passed, and run again in the order that the seed gives. A runner may leave the others out.
+    Rerun {
+        tests: &'a [TestCase],
+        seed: u32,
+        is_built: bool,
+    },
+}
+
 impl TestRequest<'_> {
+    pub(super) fn is_hollow(&self) -> bool {
+        matches!(self.purpose, Purpose::Hollow)
+    }
+
+    pub(super) fn may_hang(&self) -> bool {
+        matches!(self.purpose, Purpose::Hollow | Purpose::Fault)
+    }
+
+    /// What tells the runners of all languages of its purpose.
+    pub fn variables(&self, context: &CommandContext) -> Variables {
+        let mut variables = Vec::new();
+        if let Purpose::Fault = self.purpose {
+            // Python would take a file for unchanged if its size is, and the second in which it was written.
+            variables.push(("PYTHONDONTWRITEBYTECODE", "1".to_owned()));
+        }
+        if let Purpose::Rerun { tests, seed, .. } = self.purpose {
+            let in_go = tests.iter().filter(|test| test.file.ends_with(".go")).map(|test| test.name.as_str());
+            let usual = context.template.variable("GOFLAGS").map(|flags| flags.to_string_lossy()).unwrap_or_default();
+            variables.extend([
+                ("AUTOKNIT_ORDER", seed.to_string()),
+                ("RUST_TEST_SHUFFLE_SEED", seed.to_string()),
+                ("GOFLAGS", format!("{usual} -shuffle={seed} -run=^({})$", Vec::from_iter(in_go).join("|"))),
+            ]);
+        }
+        variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
+    }
+
     pub(super) fn cases(&self) -> impl Iterator<Item = &TestCase> {
         let files: HashSet<&str> = self.files.iter().copied().collect();
         self.suite.cases.iter().filter(move |case| files.contains(case.file.as_str()))
@@ -47,7 +89,7 @@ impl TestRequest<'_> {
 
     /// For a runner that can limit only a whole file or program.
     pub(super) fn limit_for_many(&self, usual: Duration) -> Duration {
-        if self.is_hollow { self.limit_per_test } else { usual }
+        if self.may_hang() { self.limit_per_test } else { usual }
     }
 }
 

@@ -8,7 +8,9 @@ use crate::syntax::TestCase;
 use crate::syntax::typescript::{LOADING, as_javascript};
 use crate::toolchain::reports::junit;
 use crate::toolchain::test_report::attribute;
-use crate::toolchain::{CommandContext, InstalledTools, Outcome, TestRequest, TestResult, TestRun, TestRunner};
+use crate::toolchain::{
+    CommandContext, InstalledTools, Outcome, Purpose, TestRequest, TestResult, TestRun, TestRunner,
+};
 
 /// tsc, and then vitest where it is installed, or else node:test.
 pub struct NodeTestRunner<'a> {
@@ -20,10 +22,11 @@ impl TestRunner for NodeTestRunner<'_> {
     async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun> {
         let (mut run, is_compiled) = (TestRun::default(), context.tree.has("tsconfig.json"));
         if is_compiled {
-            // Types are of no interest once bodies are emptied. Otherwise tsc still writes its output, so tests can run.
+            // Types are of interest only in a check. Even with errors tsc writes its output, so tests can run.
+            let is_check = matches!(request.purpose, Purpose::Check);
             let tsc = tool(context, self.tools, "tsc")
                 .args(["--pretty", "false"])
-                .args(request.is_hollow.then_some("--noCheck"));
+                .args(["--noCheck", "--declaration", "false"].into_iter().filter(|_| !is_check));
             let output = context.sandbox.run(&tsc).await?;
             if !output.succeeded() {
                 let said = if output.text.trim().is_empty() { output.summary() } else { output.text.trim().to_owned() };
@@ -43,7 +46,7 @@ impl TestRunner for NodeTestRunner<'_> {
         let script = format!(
             "import {{ beforeEach }} from '{runner}';\n{LOADING} = true;\nbeforeEach(() => {{ {LOADING} = false; }});\n"
         );
-        let setup = Vec::from_iter(request.is_hollow.then(|| format!("./{}", context.new_name("mjs"))));
+        let setup = Vec::from_iter(request.is_hollow().then(|| format!("./{}", context.new_name("mjs"))));
         setup.iter().try_for_each(|path| context.tree.write(path, script.as_bytes(), false))?;
         let built = |path: &&str| {
             if is_compiled && !is_vitest { format!("dist/{}", as_javascript(path)) } else { (*path).to_owned() }
@@ -62,7 +65,8 @@ impl TestRunner for NodeTestRunner<'_> {
             (context.command()?.args(["node", "--enable-source-maps", "--test"]))
                 .args([format!("--test-timeout={}", request.limit_for_many(context.timeout * 4 / 5).as_millis())])
                 .args(["--test-reporter".into(), context.scratch_path("reporter.mjs")])
-                .args(setup.iter().flat_map(|path| ["--test-force-exit", "--import", path]))
+                .args(request.may_hang().then_some("--test-force-exit"))
+                .args(setup.iter().flat_map(|path| ["--import", path]))
         };
         let (lines, output) =
             context.capture(command.args(request.files.iter().map(|file| format!("./{}", built(file))))).await?;

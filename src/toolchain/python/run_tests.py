@@ -41,9 +41,12 @@ class Plugin:
             signal.setitimer(signal.ITIMER_REAL, 0)
 
 
+# The plugins beside this file are loaded when their variable is set.
+sys.path.append(os.path.dirname(__file__))
+plugins = [__import__(name) for name in ("autoknit_faults", "autoknit_order") if name.upper() in os.environ]
 sys.path[:0] = os.environ["PYTHONPATH"].split(os.pathsep)
 arguments, sys.argv[1:] = sys.argv[2:], []
-code = pytest.main(arguments, plugins=[Plugin()])
+code = pytest.main(arguments, plugins=[Plugin(), *plugins])
 sys.stdout.flush()
 # A normal exit would wait for any thread that a failed test left running.
 os._exit(code)

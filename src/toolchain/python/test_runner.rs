@@ -8,6 +8,12 @@ use crate::toolchain::reports::junit;
 use crate::toolchain::test_report::ReportedTest;
 use crate::toolchain::{CommandContext, InstalledTools, Outcome, TestRequest, TestResult, TestRun, TestRunner};
 
+const SCRIPTS: [(&str, &str); 3] = [
+    ("run_tests.py", include_str!("run_tests.py")),
+    ("autoknit_faults.py", include_str!("../reports/autoknit_faults.py")),
+    ("autoknit_order.py", include_str!("../reports/autoknit_order.py")),
+];
+
 /// pytest, with a time limit on each test.
 pub struct Pytest<'a> {
     pub tools: &'a InstalledTools,
@@ -22,7 +28,7 @@ impl TestRunner for Pytest<'_> {
         // The canary runs last and must fail. If not, the run ended early or something rewrote the outcomes.
         let (canary, report) = (format!("test_{}", context.new_name("py")), context.new_name("xml"));
         context.tree.write(&canary, b"def test_last():\n    assert not __name__\n", false)?;
-        context.scratch.write("run_tests.py", include_bytes!("run_tests.py"), false)?;
+        SCRIPTS.iter().try_for_each(|(name, text)| context.scratch.write(name, text.as_bytes(), false))?;
         // -I keeps the tree off the import path until pytest itself is loaded.
         let command = (context.command()?.args([self.tools.program("python")]).args(["-I", "-B"]))
             .args([context.scratch_path("run_tests.py")])
@@ -36,6 +42,7 @@ impl TestRunner for Pytest<'_> {
             .args("--continue-on-collection-errors -o junit_family=xunit1 -o xfail_strict=true".split(' '))
             .args(request.files.iter().chain([&canary.as_str()]).map(|file| format!("./{file}")));
         let output = context.sandbox.run(&command).await?;
+        context.tree.remove_all(&canary);
 
         let cases = junit::read(&context.relative(&context.read_scratch(&report)));
         let (canaries, cases): (Vec<_>, Vec<_>) = cases.into_iter().partition(|case| case.file == canary);

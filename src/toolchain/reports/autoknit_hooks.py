@@ -29,13 +29,19 @@ class Report:
         # Tests may patch these.
         self.dumps, self.write = json.JSONEncoder().encode, os.write
         self.file = os.open(f"{self.folder}/{os.urandom(8).hex()}.{runner}", os.O_WRONLY | os.O_CREAT)
-        self.selected: set[str] | None = None
-        if os.path.exists(f"{self.folder}/selected.json"):
-            with open(f"{self.folder}/selected.json", encoding="utf-8") as paths:
-                self.selected = set(json.load(paths))
+        self.selected, self.names = self.listed("selected.json"), self.listed("names.json")
 
-    def wants(self, file: str) -> bool:
-        return self.selected is None or file in self.selected
+    def listed(self, name: str) -> set[str] | None:
+        import json
+
+        if not os.path.exists(f"{self.folder}/{name}"):
+            return None
+        with open(f"{self.folder}/{name}", encoding="utf-8") as file:
+            return set(json.load(file))
+
+    def wants(self, test: tuple[str, str, str]) -> bool:
+        file, name, _ = test
+        return (self.selected is None or file in self.selected) and (self.names is None or name in self.names)
 
     def add(self, test: tuple[str, str, str], outcome: str, detail: str = "", seconds: float = 0) -> None:
         file, name, variant = test

@@ -8,6 +8,8 @@ import sys
 import pytest
 from autoknit_hooks import Report
 
+pytest_plugins = [name for name in ("autoknit_faults", "autoknit_order") if name.upper() in os.environ]
+
 
 class Reporter:
     def __init__(self, root: str) -> None:
@@ -21,7 +23,7 @@ class Reporter:
         return os.path.normpath(os.path.join(self.root, path)), name, bracket + parameters
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        items[:] = [item for item in items if self.report.wants(self.named(item.nodeid)[0])]
+        items[:] = [item for item in items if self.report.wants(self.named(item.nodeid))]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:

@@ -91,7 +91,11 @@ def install() -> None:
         report, make_result = Report("unittest"), runner._makeResult
         runner._makeResult = lambda: watch(make_result(), report)
         if report.selected is not None:
-            test = TestSuite(one for one in flattened(test) if not named(one)[1] or report.wants(named(one)[0]))
+            from autoknit_order import reorder
+
+            tests = [one for one in flattened(test) if not named(one)[1] or report.wants(named(one))]
+            reorder(tests, lambda one: [named(one)[0], *named(one)[1].split("::")])
+            test = TestSuite(tests)
         try:
             return own_run(runner, test)
         finally:

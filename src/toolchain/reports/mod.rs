@@ -15,8 +15,9 @@ use serde::Deserialize;
 
 use super::context::json_lines;
 use super::test_report::{ReportedTest, attribute};
-use super::{CommandContext, Outcome, TestRequest, TestResult, node, python};
+use super::{CommandContext, Outcome, Purpose, TestRequest, TestResult, node, python};
 use crate::sandbox::Command;
+use crate::util::text::quoted;
 
 const NODE_HOOKS: [(&str, &str); 3] = [
     ("node_hooks.cjs", include_str!("node_hooks.cjs")),
@@ -38,6 +39,10 @@ impl ResultsFolder {
             let paths: Vec<_> = request.files.iter().map(|file| context.tree.path().join(file)).collect();
             context.scratch.write(&format!("{folder}/selected.json"), &serde_json::to_vec(&paths)?, false)?;
         }
+        if let Purpose::Rerun { tests, .. } = request.purpose {
+            let names: Vec<&String> = tests.iter().map(|test| &test.name).collect();
+            context.scratch.write(&format!("{folder}/names.json"), &serde_json::to_vec(&names)?, false)?;
+        }
         let path = context.scratch_path(&folder);
         let option = |name: &str, file: &str| format!("{name}={:?}", path.join(file).to_string_lossy());
         // Node wants a destination for each reporter, or none if there is only one.
@@ -48,7 +53,7 @@ impl ResultsFolder {
         command
             .env
             .extend([("AUTOKNIT_RESULTS".into(), path.into()), ("NODE_OPTIONS".into(), options.join(" ").into())]);
-        if request.is_hollow {
+        if request.may_hang() {
             command.env.push(("AUTOKNIT_TEST_SECONDS".into(), request.limit_per_test.as_secs_f64().to_string().into()));
         }
         Ok(Self(folder))
@@ -89,6 +94,17 @@ pub fn with_full_report(script: &str) -> String {
     let script = script.replace("NODE_OPTIONS=", "NODE_OPTIONS=\"$NODE_OPTIONS \"");
     let script = script.split(' ').map(|word| if word == "go" { "\0go" } else { word }).collect::<Vec<_>>().join(" ");
     with(with(script, "\0go test", "-json").replace('\0', ""), "cargo test", "--no-fail-fast")
+}
+
+/// What has `cargo test` keep to the order of a rerun. The other runners need only its variables.
+pub fn with_shuffling(context: &CommandContext, request: &TestRequest, script: &str) -> Result<String> {
+    if !matches!(request.purpose, Purpose::Rerun { .. }) {
+        return Ok(script.to_owned());
+    }
+    context.scratch.write("shuffle_libtest.sh", include_bytes!("shuffle_libtest.sh"), true)?;
+    let setting = format!("[target.'cfg(all())']\nrunner = [{:?}]\n", context.scratch_path("shuffle_libtest.sh"));
+    context.scratch.write("shuffle.toml", setting.as_bytes(), false)?;
+    Ok(script.replace("cargo test", &format!("cargo test --config {}", quoted(&context.scratch_path("shuffle.toml")))))
 }
 
 /// Without the lines that are only results.

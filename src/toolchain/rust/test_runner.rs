@@ -64,7 +64,7 @@ impl TestRunner for CargoTest<'_> {
                 ..start
                     .clone()
                     .args(["-Zunstable-options", "--format=json", "--report-time", "--exact"])
-                    .args(request.is_hollow.then_some("--test-threads=1"))
+                    .args(request.is_hollow().then_some("--test-threads=1"))
                     .args(ids)
             };
             let wanted = all.filter(|test| request.files.contains(&test.file.as_str())).collect();

@@ -1,0 +1,106 @@
+//! Tests that pass must also be steady, and must notice faults. Both take many runs, so they are tried only once a
+//! module is green, while its dependants are checked.
+
+mod faults;
+pub(super) mod flips;
+mod reruns;
+mod sample;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::subjects::on_top;
+use super::test_copy::test_code;
+use super::{Evidence, FaultScore, Finding, Gate, Gates, ModuleWork, finding};
+use crate::journal::{Event, FindingKind, Stage};
+use crate::syntax::Suite;
+use crate::toolchain::{Purpose, TestRequest};
+use crate::util::ModuleId;
+use crate::util::fs::write_json;
+
+/// How a tree has fared. An unsteady one is remembered by `flips`.
+#[derive(Serialize, Deserialize)]
+struct Tried {
+    score: FaultScore,
+    refusals: Vec<String>,
+}
+
+impl Gates {
+    /// Before a module's auditor is asked. Adds to its evidence, and returns how the job ends if it is not to go on.
+    pub async fn try_tests(&self, id: &ModuleId) -> Result<Option<Event>> {
+        let (project, state) = (&*self.project, self.project.state(id));
+        let commit = state.commit.as_ref().context("a module is audited only after it is written")?;
+        let work =
+            ModuleWork::new(self, &project.module(id), project.store.files(commit)?, project.upstream_files(id)?)?;
+        let mut evidence = Evidence::load(&project.spec.dir, id)?;
+        let findings = self.check_strength(&work, &mut evidence).await?;
+        // Upstream has changed meanwhile, so the module is checked again, and then tried again.
+        if project.state(id).stage != Stage::Audit {
+            return Ok(Some(Event::JobHalted));
+        }
+        evidence.save(&project.spec.dir, id)?;
+        Ok(findings.first().map(|first| match first.kind {
+            // An audit's refusal holds for good, but a change of upstream may make a test steady.
+            FindingKind::UnsteadyTest => finding::checked(&findings, evidence.items_shown()),
+            _ => finding::refused(&findings),
+        }))
+    }
+
+    /// `evidence` is that of a green module.
+    pub(super) async fn check_strength(&self, work: &ModuleWork<'_>, evidence: &mut Evidence) -> Result<Vec<Finding>> {
+        let (project, runtime) = (work.project(), &work.project().settings.runtime);
+        if evidence.suite.cases.is_empty() || runtime.planted_faults + runtime.test_reruns == 0 {
+            return Ok(Vec::new());
+        }
+        let key =
+            flips::key(project, &on_top(&work.upstream, &work.own), (runtime.planted_faults, runtime.test_reruns))?;
+        let path = project.spec.dir.record(&work.module.id, &format!("tried-{key}.json"));
+        if let Some(Tried { score, refusals }) =
+            std::fs::read(&path).ok().and_then(|it| serde_json::from_slice(&it).ok())
+        {
+            evidence.planted_faults = score;
+            evidence.findings.clone_from(&refusals);
+            return Ok(refusals.iter().map(|text| Finding::new(FindingKind::WeakTests, text)).collect());
+        }
+        let _core = self.cores.acquire().await?;
+        let gates: [&dyn Gate<ModuleWork>; 2] = [&reruns::TestsAreSteady, &faults::TestsNoticeFaults];
+        let findings = self.run_on(&gates, work, evidence).await?;
+        if findings.iter().all(|finding| finding.kind == FindingKind::WeakTests) {
+            write_json(&path, &Tried { score: evidence.planted_faults.clone(), refusals: evidence.findings.clone() })?;
+        }
+        Ok(findings)
+    }
+}
+
+/// The files that hold a module's new tests.
+struct TestFiles {
+    paths: BTreeSet<String>,
+    /// With the earlier tests in them, whose results must not be taken for the new ones'.
+    suite: Suite,
+}
+
+impl TestFiles {
+    fn of(work: &ModuleWork, new: &Suite) -> Result<Self> {
+        let (project, paths) = (work.project(), BTreeSet::from_iter(new.cases.iter().map(|case| case.file.clone())));
+        let mut files = work.own.clone();
+        files.retain(|path, _| paths.contains(path));
+        Ok(Self { suite: project.spec.read_tests(&test_code(project, &files)?), paths })
+    }
+
+    fn paths(&self) -> Vec<&str> {
+        self.paths.iter().map(String::as_str).collect()
+    }
+
+    fn request<'a>(
+        &'a self,
+        tree: &'a [String],
+        files: &'a [&'a str],
+        limit_per_test: Duration,
+        purpose: Purpose<'a>,
+    ) -> TestRequest<'a> {
+        TestRequest { tree, files, suite: &self.suite, limit_per_test, purpose, is_partial: true, is_linted: false }
+    }
+}
