@@ -31,6 +31,7 @@ mod specifications;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/splitting.rs"]
 mod splitting;
+mod test_strength;
 
 use std::sync::{Arc, Once};
 

@@ -1,6 +1,7 @@
 //! Every language's queries, as tables. tests/e2e/languages.rs runs their tools.
 
 mod contracts;
+mod faults;
 
 mod suites;
 

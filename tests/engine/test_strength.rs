@@ -1,0 +1,119 @@
+//! Planted faults, reruns, and tests that were seen to fail.
+
+use crate::shared::dialects::*;
+use crate::*;
+
+const ONLY_FAULTS: &str = "runtime: {executor_max_rounds: 1, planted_faults: 12}";
+const BOTH: &str = "runtime: {executor_max_rounds: 1, planted_faults: 3, test_reruns: 2}";
+const WEAK: &str = "they would pass on wrong code";
+const UNSTEADY: &str = "is unsteady";
+
+fn score(task: &Task, id: &str) -> Value {
+    serde_json::from_str::<Value>(&task.read(&format!(".autoknit/modules/{id}/evidence.json"))).unwrap()["planted_faults"]
+        .take()
+}
+
+fn refusal(task: &Task, id: &str) -> String {
+    assert!(task.prompts("auditor", id).is_empty());
+    task.module(id)["problem"]["reason"].as_str().unwrap().to_owned()
+}
+
+fn typed(name: &str) -> Part {
+    part(name).tests(|tests| tests.replace("== 4", ".__class__ is int").replace("== -6", ".__class__ is int"))
+}
+
+/// Its second test needs the first to have run.
+fn ordered(name: &str) -> Part {
+    let with_state =
+        |tests: String| tests.replace("== 4", "== 4\n    SEEN.append(1)").replace("== -6", "== -6 and SEEN");
+    part(name).tests(|tests| format!("SEEN = []\n{}", with_state(tests)))
+}
+
+fn in_a_repository(task: Task) -> Task {
+    task.write("../repo/src/old.py", "ONE = 1\n");
+    task.write("../repo/tests/test_old.py", "from old import ONE\n\n\ndef test_one():\n    assert ONE == 1\n");
+    ["init -q -b main", "add -A", "commit -qm first"].iter().for_each(|command| _ = task.git("../repo", command));
+    task.edit("task.yaml", "task:\n", "task:\n  repo: ../repo\n");
+    task
+}
+
+#[test]
+fn tests_that_notice_no_fault_are_refused_and_the_others_are_scored() {
+    // With `+=` it loops for ever, and with `>=` it divides by zero. Neither says anything of the assertions.
+    let crashing = "left = 1\n    while left > 0:\n        left -= left // left\n    return n * 2";
+    let partly = "if n > 99:\n        return 7\n    return n * 2";
+    let parts =
+        [typed("typed").body(crashing), part("partly").body(partly), part("plain").source_with("n * 2", "n << 1")];
+    let task = recorded(project(parts)).settings(ONLY_FAULTS);
+    task.build().exits(3);
+    has(&refusal(&task, "typed"), WEAK);
+    has(&refusal(&task, "typed"), "src/typed.py:6: `n * 2` became `n + 2`");
+    let survivors = [
+        "src/partly.py:3: `n > 99` became `n > 100`",
+        "src/partly.py:3: `n > 99` became `n >= 99`",
+        "src/partly.py:4: `return 7` became `return 8` (no test runs this line)",
+    ];
+    let mut partly = score(&task, "partly");
+    partly["survivors"].as_array_mut().unwrap().sort_by_key(ToString::to_string);
+    assert_eq!(partly, json!({"planted": 7, "noticed": 4, "survivors": survivors}));
+    assert_eq!(task.states()[1..], ["done", "done"]);
+}
+
+#[test]
+fn a_repository_s_own_command_finds_weak_and_unsteady_tests_only_when_asked_to() {
+    let weak_and_unsteady = || in_a_repository(recorded(project([typed("typed"), ordered("ordered")])));
+    weak_and_unsteady().build().exits(0);
+    let task = weak_and_unsteady().settings(BOTH);
+    task.build().exits(3);
+    has(&refusal(&task, "typed"), WEAK);
+    has(&refusal(&task, "ordered"), "test_a2_negative is unsteady: it passed, and then failed on the same code");
+}
+
+#[test]
+fn a_test_that_has_failed_does_not_land_by_passing_later() {
+    // It fails until the executor is asked to repair it, and the executor changes nothing.
+    let server = std::sync::Mutex::new(Some(std::net::TcpListener::bind("127.0.0.1:0").unwrap()));
+    let port = server.lock().unwrap().as_ref().unwrap().local_addr().unwrap().port();
+    let is_free = format!("== 4 and socket.socket().connect_ex(('127.0.0.1', {port}))");
+    let core = part("core").tests(|tests| format!("import socket\n{}", tests.replace("== 4", &is_free)));
+    let task = scripted(project([core]), move |request| {
+        request.prompt.contains("test_a1_positive failed").then(|| drop(server.lock().unwrap().take()));
+        None
+    });
+    let task = task.settings("runtime: {executor_max_rounds: 2, test_reruns: 1, test_network: true}");
+    task.build().exits(3);
+    has(&refusal(&task, "core"), "test_a1_positive is unsteady: it failed, and has now passed on the very same code");
+}
+
+#[test]
+fn a_sample_is_no_larger_than_the_setting_and_is_tried_once() {
+    let task = recorded(project([part("core")])).settings("runtime: {planted_faults: 1}");
+    task.build().exits(0);
+    assert_eq!(score(&task, "core"), json!({"planted": 1, "noticed": 1, "survivors": []}));
+    task.run("verify").exits(0);
+    task.write("merged/tests/test_core.py", &typed("core").files[1].1);
+    task.run("verify").exits(3).says(WEAK);
+}
+
+/// `typed` checks only a type, and `ordered` passes only in the written order.
+fn in_another_language(right: Part, typed: Part, ordered: Part) {
+    let task = recorded(project([right, typed, ordered])).settings(BOTH);
+    task.build().exits(3);
+    assert_eq!(score(&task, "right"), json!({"planted": 3, "noticed": 3, "survivors": []}));
+    has(&refusal(&task, "typed"), WEAK);
+    has(&refusal(&task, "ordered"), UNSTEADY);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn in_javascript() {
+    let typed = JAVASCRIPT.right("typed").test_with("equal(typed", "equal(typeof typed");
+    let ordered = JAVASCRIPT
+        .right("ordered")
+        .test_with("test('A1 positive', () => {", "let n = 0;\ntest('A1 positive', () => { n = -3;");
+    in_another_language(
+        JAVASCRIPT.right("right"),
+        typed.test_with("4)", "'number')").test_with("-6)", "'number')"),
+        ordered.test_with("(-3)", "(n)"),
+    );
+}
