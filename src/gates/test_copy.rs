@@ -11,6 +11,7 @@ use crate::git::{Files, Folder};
 use crate::project::{Audience, Project};
 use crate::syntax::{Source, Suite};
 use crate::toolchain::{CommandContext, Purpose, TestRequest, TestRun};
+use crate::util::text::{file_name, folder, joined};
 
 /// Which of a tree's tests are run, and for how long.
 #[derive(Default)]
@@ -67,7 +68,13 @@ impl<'a> TestCopy<'a> {
     /// Some of its files have other text while `work` is done.
     pub async fn with_changes<T>(&self, changes: &[Source], work: impl Future<Output = Result<T>>) -> Result<T> {
         let tree = Folder::create(&self.tree)?;
-        let write = |path: &str, content: &[u8]| tree.write(path, content, tree.is_executable(path));
+        let write = |path: &str, content: &[u8]| {
+            // Python takes a file for unchanged if its size is, and the second in which it was written.
+            let (cache, stem) = (joined(folder(path), "__pycache__"), file_name(path).trim_end_matches("py"));
+            let compiled = tree.names_in(&cache).into_iter().filter(|name| name.starts_with(stem));
+            compiled.for_each(|name| tree.remove_all(&joined(&cache, &name)));
+            tree.write(path, content, tree.is_executable(path))
+        };
         changes.iter().try_for_each(|(path, text)| write(path, text.as_bytes()))?;
         let result = work.await;
         changes.iter().try_for_each(|(path, _)| write(path, &self.project.store.read(self.files[path])?))?;

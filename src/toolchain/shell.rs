@@ -116,7 +116,7 @@ async fn run_tests(
         let scripts = String::from_utf8_lossy(&manifests.flatten().collect::<Vec<u8>>()).into_owned();
         let scripts = if script.contains("--test") { script } else { &scripts };
         hooks = Some(ResultsFolder::new(context, request, scripts, &mut command)?);
-        command = command.shell(&reports::with_full_report(&reports::with_shuffling(context, request, script)?));
+        command = command.shell(&reports::with_full_report(&reports::for_its_purpose(context, request, script)?));
     }
     let (printed, ending) = context.capture_all(command).await?;
 

@@ -59,26 +59,35 @@ impl TestRequest<'_> {
         matches!(self.purpose, Purpose::Hollow)
     }
 
+    pub(super) fn is_rerun(&self) -> bool {
+        matches!(self.purpose, Purpose::Rerun { .. })
+    }
+
     pub(super) fn may_hang(&self) -> bool {
         matches!(self.purpose, Purpose::Hollow | Purpose::Fault)
     }
 
     /// What tells the runners of all languages of its purpose.
     pub fn variables(&self, context: &CommandContext) -> Variables {
-        let mut variables = Vec::new();
-        if let Purpose::Fault = self.purpose {
-            // Python would take a file for unchanged if its size is, and the second in which it was written.
-            variables.push(("PYTHONDONTWRITEBYTECODE", "1".to_owned()));
-        }
-        if let Purpose::Rerun { tests, seed, .. } = self.purpose {
-            let in_go = tests.iter().filter(|test| test.file.ends_with(".go")).map(|test| test.name.as_str());
+        let go_flags = |tests: &mut dyn Iterator<Item = &TestCase>, more: String| {
+            let names = Vec::from_iter(tests.filter(|test| test.file.ends_with(".go")).map(|test| test.name.as_str()));
             let usual = context.template.variable("GOFLAGS").map(|flags| flags.to_string_lossy()).unwrap_or_default();
-            variables.extend([
+            ("GOFLAGS", format!("{usual} -run=^({})$ {more}", names.join("|")))
+        };
+        let variables = match self.purpose {
+            Purpose::Check | Purpose::Hollow => Vec::new(),
+            Purpose::Fault => vec![
+                ("PYTHONDONTWRITEBYTECODE", "1".into()),
+                go_flags(&mut self.cases(), format!("-timeout={}ms", self.limit_per_test.as_millis())),
+            ],
+            Purpose::Rerun { tests, seed, .. } => vec![
+                // What the first run compiles serves all the others, and those with faults.
+                ("PYTHONDONTWRITEBYTECODE", String::new()),
                 ("AUTOKNIT_ORDER", seed.to_string()),
                 ("RUST_TEST_SHUFFLE_SEED", seed.to_string()),
-                ("GOFLAGS", format!("{usual} -shuffle={seed} -run=^({})$", Vec::from_iter(in_go).join("|"))),
-            ]);
-        }
+                go_flags(&mut tests.iter(), format!("-shuffle={seed}")),
+            ],
+        };
         variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
     }
 

@@ -1,11 +1,13 @@
 //! Planted faults, reruns, and tests that were seen to fail.
 
+use std::io::Write;
+
 use crate::shared::dialects::*;
 use crate::*;
 
 const ONLY_FAULTS: &str = "runtime: {executor_max_rounds: 1, planted_faults: 12}";
 const BOTH: &str = "runtime: {executor_max_rounds: 1, planted_faults: 3, test_reruns: 2}";
-const WEAK: &str = "they would pass on wrong code";
+const WEAK: &str = "the tests would pass on wrong code";
 const UNSTEADY: &str = "is unsteady";
 
 fn score(task: &Task, id: &str) -> Value {
@@ -66,23 +68,40 @@ fn a_repository_s_own_command_finds_weak_and_unsteady_tests_only_when_asked_to()
     let task = weak_and_unsteady().settings(BOTH);
     task.build().exits(3);
     has(&refusal(&task, "typed"), WEAK);
-    has(&refusal(&task, "ordered"), "test_a2_negative is unsteady: it passed, and then failed on the same code");
+    has(&refusal(&task, "ordered"), "negative is unsteady: it passed, and then failed on the same code");
+}
+
+/// A module with a test that asks a server whether to pass, and is told no once: in its run with this number.
+fn failing_once(run: usize) -> Part {
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let asking =
+        format!("== 4 and socket.create_connection(('127.0.0.1', {})).recv(1)", server.local_addr().unwrap().port());
+    std::thread::spawn(move || {
+        let passing = (1..).zip(server.incoming().flatten()).filter(|(number, _)| *number != run);
+        passing.for_each(|(_, mut test)| _ = test.write(b"y"));
+    });
+    part("lucky").tests(|tests| format!("import socket\n{}", tests.replace("== 4", &asking)))
 }
 
 #[test]
 fn a_test_that_has_failed_does_not_land_by_passing_later() {
-    // It fails until the executor is asked to repair it, and the executor changes nothing.
-    let server = std::sync::Mutex::new(Some(std::net::TcpListener::bind("127.0.0.1:0").unwrap()));
-    let port = server.lock().unwrap().as_ref().unwrap().local_addr().unwrap().port();
-    let is_free = format!("== 4 and socket.socket().connect_ex(('127.0.0.1', {port}))");
-    let core = part("core").tests(|tests| format!("import socket\n{}", tests.replace("== 4", &is_free)));
-    let task = scripted(project([core]), move |request| {
-        request.prompt.contains("test_a1_positive failed").then(|| drop(server.lock().unwrap().take()));
-        None
-    });
-    let task = task.settings("runtime: {executor_max_rounds: 2, test_reruns: 1, test_network: true}");
-    task.build().exits(3);
-    has(&refusal(&task, "core"), "test_a1_positive is unsteady: it failed, and has now passed on the very same code");
+    // Its first run is the module's check, its second the rerun, and its third the whole suite's.
+    for parts in [vec![failing_once(1)], vec![failing_once(3), part("other")]] {
+        let task =
+            recorded(project(parts)).settings("runtime: {executor_max_rounds: 2, test_reruns: 1, test_network: true}");
+        task.build().exits(3);
+        let reason = task.module("lucky")["problem"]["reason"].to_string();
+        has(&reason, "test_a1_positive is unsteady: it failed, and has now passed on the very same code");
+    }
+}
+
+#[test]
+fn a_test_may_pass_once_the_settings_are_mended() {
+    let settings = "runtime: {executor_max_rounds: 1, test_reruns: 1, test_network: true";
+    let task = recorded(project([failing_once(4)])).settings(&format!("{settings}}}"));
+    task.build().exits(0);
+    task.run("verify").exits(3);
+    task.settings(&format!("{settings}, test_timeout_s: 99}}")).run("verify").exits(0);
 }
 
 #[test]

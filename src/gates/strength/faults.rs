@@ -10,14 +10,14 @@ use crate::gates::test_copy::{Scope, TestCopy};
 use crate::gates::{Evidence, FaultScore, Finding, Gate, ModuleWork};
 use crate::journal::FindingKind;
 use crate::project::Project;
-use crate::syntax::Fault;
+use crate::syntax::{Fault, Source};
 use crate::toolchain::{Purpose, TestRun, Verdict, try_in_forks};
 use crate::util::text::{bullets, count};
 
 /// For one sample. No fault is begun after it.
 const TIME: Duration = Duration::from_secs(20);
-/// What a run with a fault may take, besides three times as long as without.
-const GRACE: Duration = Duration::from_secs(3);
+/// What a test may take with a fault, besides twice as long as a whole run without.
+const GRACE: Duration = Duration::from_secs(2);
 /// So many plain faults are not all missed by chance.
 const PLAIN_FAULTS_TO_BE_SURE: usize = 3;
 const NAMED_SURVIVORS: usize = 5;
@@ -85,28 +85,32 @@ impl Bed<'_> {
         }
         let request = files.request(&copy.paths, &paths, project.test_time_limit() / 5, Purpose::Fault);
         let (runner, context) = (&*project.spec.packages.test_runner, copy.context_for(&request).await?);
-        // They are written back afterwards, in case the run is cut off with a fault in place.
-        let sound: Vec<_> = faults.iter().map(|fault| (fault.path.clone(), self.text_of(fault))).collect();
-        copy.with_changes(&sound, try_in_forks(runner, context, &request, faults, TIME)).await
+        copy.with_changes(&self.touched(faults), try_in_forks(runner, context, &request, faults, TIME)).await
     }
 
     async fn one_by_one(&mut self, faults: &[Fault]) -> Result<Vec<Verdict>> {
         if self.sound.is_none() && !faults.is_empty() {
-            let start = Instant::now();
-            self.sound = Some((self.run(self.project.test_time_limit() / 5).await?, start.elapsed()));
+            let (start, run) = (Instant::now(), self.run(self.project.test_time_limit() / 5));
+            let run = self.copy.with_changes(&self.touched(faults), run).await?;
+            self.sound = Some((run, start.elapsed()));
         }
         let Some((sound, usual)) = self.sound.as_ref().filter(|(run, _)| run.counts().passed > 0) else {
             return Ok(Vec::new());
         };
-        let (start, limit, mut verdicts) = (Instant::now(), GRACE + *usual * 3, Vec::new());
+        // A fault may loop for ever, and not every runner can limit a test.
+        let (start, limit, mut verdicts) = (Instant::now(), GRACE + *usual * 2, Vec::new());
         for fault in faults.iter().take_while(|_| start.elapsed() < TIME) {
             let planted = [(fault.path.clone(), fault.planted_in(&self.text_of(fault)))];
-            // The sound run had nothing to compile, and this one has.
-            let run = async { tokio::time::timeout(limit + TIME, self.run(limit)).await.ok().transpose() };
+            let run = async { tokio::time::timeout(limit * 2, self.run(limit)).await.ok().transpose() };
             let run = self.copy.with_changes(&planted, run).await?;
             verdicts.push(run.map_or(Verdict::Crashed, |run| Verdict::of(&run, sound)));
         }
         Ok(verdicts)
+    }
+
+    /// The faults' files as they are. Writing them anew has them compiled anew, as they will be with a fault.
+    fn touched(&self, faults: &[Fault]) -> Vec<Source> {
+        faults.iter().map(|fault| (fault.path.clone(), self.text_of(fault))).collect()
     }
 
     async fn run(&self, limit_per_test: Duration) -> Result<TestRun> {
@@ -145,7 +149,7 @@ fn is_telling(tried: &[(Fault, Verdict)]) -> bool {
 
 fn refusal(score: &FaultScore) -> Finding {
     let text = format!(
-        "the tests still pass with each of {} that autoknit planted in the code, so they would pass on wrong code. Assert the \
+        "the tests would pass on wrong code: autoknit planted {} in it, one at a time, and they noticed none. Assert the \
          exact values that the requirements give, for each branch and at each boundary, and not only a type, a length or that \
          there is a result. They missed:\n{}",
         count(score.planted, "small fault"),

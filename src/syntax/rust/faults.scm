@@ -41,7 +41,7 @@
 
 [(attribute_item) (inner_attribute_item) (array_type) (type_arguments) (macro_definition)] @spared
 
-(field_expression field: (integer_literal) @spared)
+[(field_expression field: (integer_literal) @spared) (token_tree "." . (integer_literal) @spared)]
 
 ((macro_invocation macro: (_) @_name) @spared
   (#match? @_name "(^|::)(trace|debug|info|warn|error|eprintln|panic|unreachable|bail|anyhow|(debug_)?assert\\w*|include\\w*|env|cfg)$"))

@@ -30,7 +30,8 @@ impl TestRunner for Pytest<'_> {
         context.tree.write(&canary, b"def test_last():\n    assert not __name__\n", false)?;
         SCRIPTS.iter().try_for_each(|(name, text)| context.scratch.write(name, text.as_bytes(), false))?;
         // -I keeps the tree off the import path until pytest itself is loaded.
-        let command = (context.command()?.args([self.tools.program("python")]).args(["-I", "-B"]))
+        let command = (context.command()?.args([self.tools.program("python")]).args(["-I"]))
+            .args((!request.is_rerun()).then_some("-B"))
             .args([context.scratch_path("run_tests.py")])
             .args([
                 request.limit_per_test.as_secs_f64().to_string(),

@@ -7,6 +7,7 @@ fork has no fault, and learns which tests reach which lines. Each of the others 
 from __future__ import annotations
 
 import contextlib
+import gc
 import inspect
 import json
 import os
@@ -20,7 +21,7 @@ from typing import Any, NoReturn
 
 import pytest
 
-# What runs outside a test's own call, such as an import or a shared fixture, may serve any test.
+# An import or a shared fixture may serve any test.
 ANY_TEST = ""
 STARTS_A_PROCESS = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "os.fork", "os.forkpty"}
 
@@ -34,7 +35,8 @@ class Survey:
     """The fork without a fault."""
 
     def __init__(self, paths: set[str]) -> None:
-        self.test = ANY_TEST
+        # Those that the code now running serves.
+        self.tests = {ANY_TEST}
         self.lines: dict[str, dict[int, set[str]]] = {path: {} for path in paths}
         # Those that may reach any line unseen.
         self.untraced: set[str] = set()
@@ -46,26 +48,31 @@ class Survey:
 
     def audit(self, event: str, _: object) -> None:
         if event in STARTS_A_PROCESS:
-            self.untraced.add(self.test)
+            self.untraced |= self.tests
 
     def trace(self, frame: FrameType, _event: str, _argument: object) -> Any:
         lines = self.lines.get(frame.f_code.co_filename)
         if lines is None:
             return None
         is_function = frame.f_code.co_flags & inspect.CO_OPTIMIZED
-        lines.setdefault(frame.f_lineno, set()).add(self.test if is_function else ANY_TEST)
+        lines.setdefault(frame.f_lineno, set()).update(self.tests if is_function else [ANY_TEST])
         return self.tracer
 
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.tests = {nodeid}
+
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        self.test = item.nodeid
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, None, None]:
+        before = self.tests
+        if fixturedef.scope != "function":
+            self.tests = before | {ANY_TEST}
         yield
-        if sys.gettrace() is not self.tracer:
-            self.untraced.add(self.test)
-        self.test = ANY_TEST
+        self.tests = before
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.outcomes[report.nodeid] = report.passed and self.outcomes.get(report.nodeid, True)
+        if sys.gettrace() is not self.tracer:
+            self.untraced.add(report.nodeid)
 
     def answer(self, faults: list[dict[str, Any]]) -> list[list[str]] | None:
         """The tests to run for each fault. None if the tests do not get the code from these files."""
@@ -146,6 +153,8 @@ class Forker:
     def begin(self) -> None:
         """Returns only in the forks."""
         self.has_begun, started = True, time.monotonic()
+        # Or each fork would copy all the memory that the collector visits.
+        gc.freeze()
         if not (fork := os.fork()):
             return self.play(Survey(self.paths))
         reaching = self.answer_of(fork, self.deadline)
@@ -191,7 +200,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if request := os.environ.pop("AUTOKNIT_FAULTS", None):
         forker = Forker(early_config, request)
         # The project may be a plugin of pytest's, and so be loaded already.
-        if any(vars(module).get("__file__") in forker.paths for module in filter(inspect.ismodule, list(sys.modules.values()))):
+        if any(getattr(module, "__dict__", {}).get("__file__") in forker.paths for module in list(sys.modules.values())):
             os._exit(0)
         sys.addaudithook(forker.audit)
         early_config.pluginmanager.register(forker)

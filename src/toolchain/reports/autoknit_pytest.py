@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Generator
+from pathlib import Path
 
 import pytest
 from autoknit_hooks import Report
@@ -49,8 +51,39 @@ class Reporter:
         self.report.close()
 
 
+class OnlyTheSelected:
+    """Tests that are run many times do not wait for the other files to load."""
+
+    def __init__(self, selected: set[str]) -> None:
+        self.selected = selected
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        is_other = collection_path.is_file() and collection_path.name != "__init__.py"
+        return (is_other and str(collection_path) not in self.selected) or None
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    # Nor do they wait for coverage.
+    if pytest_plugins:
+        vars(early_config.known_args_namespace).update(cov_source=[])
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, None, None]:
+    # The workers of xdist would keep neither to the selection nor to the order.
+    if pytest_plugins:
+        vars(config.option).update(numprocesses=0, dist="no", tx=[])
+    yield
+
+
 def pytest_configure(config: pytest.Config) -> None:
     if "AUTOKNIT_RESULTS" in os.environ:
         # One failure must not hide the other tests' results.
         vars(config.option).update(continue_on_collection_errors=True, maxfail=0, tbstyle="short")
-        config.pluginmanager.register(Reporter(str(config.rootpath)))
+        reporter = Reporter(str(config.rootpath))
+        config.pluginmanager.register(reporter)
+        # Its hook has had this form since pytest 7.
+        if pytest_plugins and reporter.report.selected and hasattr(pytest, "version_tuple"):
+            config.pluginmanager.register(OnlyTheSelected(reporter.report.selected))

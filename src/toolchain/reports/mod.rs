@@ -96,11 +96,14 @@ pub fn with_full_report(script: &str) -> String {
     with(with(script, "\0go test", "-json").replace('\0', ""), "cargo test", "--no-fail-fast")
 }
 
-/// What has `cargo test` keep to the order of a rerun. The other runners need only its variables.
-pub fn with_shuffling(context: &CommandContext, request: &TestRequest, script: &str) -> Result<String> {
-    if !matches!(request.purpose, Purpose::Rerun { .. }) {
+/// For the many runs of the same tests, `cargo test` leaves out the doc-tests and keeps to the order that is asked for.
+/// The other runners need only the request's variables.
+pub fn for_its_purpose(context: &CommandContext, request: &TestRequest, script: &str) -> Result<String> {
+    if matches!(request.purpose, Purpose::Check | Purpose::Hollow) || !script.contains("cargo test") {
         return Ok(script.to_owned());
     }
+    let names_targets = ["--doc", "--tests", "--all-targets"].iter().any(|option| script.contains(option));
+    let script = if names_targets { script.to_owned() } else { script.replace("cargo test", "cargo test --tests") };
     context.scratch.write("shuffle_libtest.sh", include_bytes!("shuffle_libtest.sh"), true)?;
     let setting = format!("[target.'cfg(all())']\nrunner = [{:?}]\n", context.scratch_path("shuffle_libtest.sh"));
     context.scratch.write("shuffle.toml", setting.as_bytes(), false)?;
