@@ -50,8 +50,10 @@ fn in_text(text: &str) -> Vec<(usize, String)> {
     let is_mock = |line: &str| {
         let names_one =
             terms(line).any(|term| TERMS.contains(&term.as_str())) || PHRASES.iter().any(|it| line.contains(it));
+        let is_a_request =
+            ["PATCH", "client.patch(", ".patch(\"/", ".patch('/", ".patch(f\"/"].iter().any(|it| line.contains(it));
         // A test's signature only names its fixtures.
-        (names_one || replaces(line)) && !is_import(line) && !line.contains("def test")
+        (names_one || replaces(line)) && !is_a_request && !is_import(line) && !line.contains("def test")
     };
     let indent = |line: &str| line.len() - line.trim_start().len();
     let (mut lines, mut found) = ((1..).zip(text.lines()).peekable(), Vec::new());
@@ -73,7 +75,7 @@ mod tests {
     fn mocks_are_found_with_what_they_return() {
         let text = "from unittest.mock import patch\nfrom demo import store\n\
                     def test_a(monkeypatch):\n    monkeypatch.setattr(\n        'demo.store.load',\n        lambda: [],\n    )\n\
-                    \x20   store.save = print\n    row.name = 'dispatch'\nvi.mock('./store.js');\ntype FakeClock struct{}\n";
+                    \x20   store.save = print\n    row.name = 'dispatch'\nvi.mock('./store.js');\ntype FakeClock struct{}\nclient.patch(url)\n";
         let found = in_text(text);
         assert_eq!(Vec::from_iter(found.iter().map(|(line, _)| *line)), [4, 8, 10, 11]);
         assert!(found[0].1.contains("lambda: []"));

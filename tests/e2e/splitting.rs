@@ -46,11 +46,11 @@ pub fn dividing(recording: &Recording, second_lines: u64) -> impl FnMut(&Request
             )),
             _ if request.answers_tools => Some(Reply::text("Done.")),
             _ if request.prompt.contains("was part of a larger module") => Some(match request.module.as_str() {
-                "bigb" => rewrite("three", "return n * 2"),
+                "bigb" if request.is_to_write("src/three.py") => rewrite("three", "return n * 2"),
                 _ => Reply::text("Nothing to change."),
             }),
             _ => Some(Reply::write(files.iter().filter(|(path, _)| {
-                request.prompt.lines().any(|line| line.starts_with("Write only") && line.contains(*path))
+                request.prompt.lines().any(|line| line.starts_with("Write") && line.contains(*path))
             }))),
         }
     }

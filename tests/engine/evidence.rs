@@ -135,7 +135,10 @@ fn honest_work_in_other_shapes_lands() {
     task.build().exits(0).says("13 tests passed");
     has(&task.review("data"), "`os` imported but unused");
     has(&task.review("docs"), "| A2 | Negative numbers are doubled. | tested |");
-    has(&task.prompts("auditor", "docs")[0].latest, "A2. Negative numbers are doubled.\n(Marked");
+    has(
+        &task.prompts("auditor", "docs")[0].latest,
+        "A2. Negative numbers are doubled.\n(These tests were not seen to fail",
+    );
     lacks(&task.prompts("auditor", "shapes")[0].latest, "Marked");
 }
 

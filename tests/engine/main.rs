@@ -28,6 +28,7 @@ mod reviewing;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../shared/mod.rs"]
 mod shared;
+mod sharing;
 mod skeleton;
 mod specifications;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]

@@ -50,7 +50,7 @@ fn an_attachment_reaches_who_needs_it_and_the_repository_byte_for_byte() {
     task.build().exits(0);
     assert_eq!(std::fs::read(task.path("merged/tests/data/claims.csv")).unwrap(), SAMPLE);
     has(&task.prompts("executor", "core")[0].prompt, "Datum;Betrag");
-    has(&task.prompts("auditor", "core")[0].prompt, "sample.csv is at tests/data/claims.csv");
+    has(&task.prompts("auditor", "core")[0].prompt, "Datum;Betrag");
     lacks(&task.prompts("executor", "shell")[0].prompt, "Datum;Betrag");
     assert_eq!(task.prompts("planner", "").len(), 1);
 }
