@@ -66,7 +66,7 @@ pub async fn fill_in(
             .as_object_mut()
             .into_iter()
             .for_each(|entry| entry.retain(|key, _| !FOR_THE_NEXT_STEP.contains(&key.as_str())));
-        for key in ["acceptance", "contract"].into_iter().filter(|key| !details[key].is_null()) {
+        for key in ["covers", "acceptance", "contract"].into_iter().filter(|key| !details[key].is_null()) {
             module[key] = details[key].clone();
         }
         background.extend(entries(&mut details, "background").map(Value::take));
