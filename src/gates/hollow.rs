@@ -123,9 +123,16 @@ pub(super) async fn run_item_tests(project: &Project, tree: Files, suite: &Suite
     let limit = 3.0 + 3.0 * seconds.clone().fold(0.0, f64::max) + seconds.sum::<f64>();
     let (limit_per_test, tests) = (Duration::try_from_secs_f64(limit).unwrap_or_default(), own().count().min(1000));
     let (copy, files) = (TestCopy::new(project, &project.complete(tree).await?)?, Vec::from_iter(files));
-    let (purpose, is_partial, is_linted) = (Purpose::Hollow, true, false);
-    let request =
-        TestRequest { tree: &copy.paths, files: &files, suite, limit_per_test, purpose, is_partial, is_linted };
+    let request = TestRequest {
+        tree: &copy.paths,
+        files: &files,
+        suite,
+        limit_per_test,
+        purpose: Purpose::Hollow,
+        is_partial: true,
+        is_linted: false,
+        skips_build: false,
+    };
     copy.run(&request, &Scope { extra_time: limit_per_test * tests as u32, ..Scope::default() }).await
 }
 

@@ -109,6 +109,7 @@ impl<'a> TestCopy<'a> {
             suite: &suite,
             limit_per_test: self.project.test_time_limit() / 5,
             purpose: Purpose::Check,
+            skips_build: false,
             is_partial: scope.only.is_some(),
             is_linted: !scope.own.is_empty()
                 || !self.project.spec.has_a_skeleton()

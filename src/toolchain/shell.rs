@@ -7,9 +7,7 @@ use async_trait::async_trait;
 
 use super::reports::{self, ResultsFolder, junit};
 use super::test_report::attribute;
-use super::{
-    CommandContext, FailedCommand, Lint, Linter, Outcome, Purpose, TestRequest, TestResult, TestRun, TestRunner,
-};
+use super::{CommandContext, FailedCommand, Lint, Linter, Outcome, TestRequest, TestResult, TestRun, TestRunner};
 use crate::sandbox::{Command, Ending};
 use crate::spec::Pattern;
 
@@ -37,8 +35,7 @@ impl TestRunner for ShellTestRunner {
         for script in context.commands.lint.iter().filter(|_| request.is_linted) {
             lints.extend(failure_of(context, request, script).await?);
         }
-        let is_built = matches!(request.purpose, Purpose::Rerun { is_built: true, .. });
-        for script in context.commands.build.iter().filter(|_| !is_built) {
+        for script in context.commands.build.iter().filter(|_| !request.skips_build) {
             run.failed_commands.extend(failure_of(context, request, script).await?);
         }
         for mut failed in lints {

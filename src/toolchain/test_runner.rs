@@ -36,6 +36,8 @@ pub struct TestRequest<'a> {
     pub is_partial: bool,
     /// A project's own linters are run too.
     pub is_linted: bool,
+    /// The tests need no build of their own, or the last one still holds.
+    pub skips_build: bool,
 }
 
 /// Why tests are run.
@@ -50,7 +52,6 @@ pub enum Purpose<'a> {
     Rerun {
         tests: &'a [TestCase],
         seed: u32,
-        is_built: bool,
     },
 }
 
@@ -63,6 +64,11 @@ impl TestRequest<'_> {
         matches!(self.purpose, Purpose::Rerun { .. })
     }
 
+    /// It is one of many runs of the same tests, so all that can be left out is.
+    pub(super) fn is_one_of_many(&self) -> bool {
+        matches!(self.purpose, Purpose::Fault | Purpose::Rerun { .. })
+    }
+
     pub(super) fn may_hang(&self) -> bool {
         matches!(self.purpose, Purpose::Hollow | Purpose::Fault)
     }
@@ -72,7 +78,7 @@ impl TestRequest<'_> {
         let go_flags = |tests: &mut dyn Iterator<Item = &TestCase>, more: String| {
             let names = Vec::from_iter(tests.filter(|test| test.file.ends_with(".go")).map(|test| test.name.as_str()));
             let usual = context.template.variable("GOFLAGS").map(|flags| flags.to_string_lossy()).unwrap_or_default();
-            ("GOFLAGS", format!("{usual} -run=^({})$ {more}", names.join("|")))
+            ("GOFLAGS", format!("{usual} -vet=off -run=^({})$ {more}", names.join("|")))
         };
         let variables = match self.purpose {
             Purpose::Check | Purpose::Hollow => Vec::new(),
@@ -80,7 +86,7 @@ impl TestRequest<'_> {
                 ("PYTHONDONTWRITEBYTECODE", "1".into()),
                 go_flags(&mut self.cases(), format!("-timeout={}ms", self.limit_per_test.as_millis())),
             ],
-            Purpose::Rerun { tests, seed, .. } => vec![
+            Purpose::Rerun { tests, seed } => vec![
                 // What the first run compiles serves all the others, and those with faults.
                 ("PYTHONDONTWRITEBYTECODE", String::new()),
                 ("AUTOKNIT_ORDER", seed.to_string()),

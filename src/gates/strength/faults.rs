@@ -5,13 +5,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::{TestFiles, sample};
-use crate::gates::test_copy::{Scope, TestCopy};
-use crate::gates::{Evidence, FaultScore, Finding, Gate, ModuleWork};
+use super::{Bench, sample};
+use crate::gates::{Evidence, FaultScore, Finding, Gate};
 use crate::journal::FindingKind;
-use crate::project::Project;
 use crate::syntax::{Fault, Source};
-use crate::toolchain::{Purpose, TestRun, Verdict, try_in_forks};
+use crate::toolchain::{Purpose, TestRun, Verdict};
 use crate::util::text::{bullets, count};
 
 /// For one sample. No fault is begun after it.
@@ -26,7 +24,7 @@ const NAMED_SURVIVORS: usize = 5;
 pub struct TestsNoticeFaults;
 
 #[async_trait]
-impl Gate<ModuleWork<'_>> for TestsNoticeFaults {
+impl Gate<Bench<'_>> for TestsNoticeFaults {
     fn name(&self) -> &'static str {
         "faults"
     }
@@ -36,14 +34,12 @@ impl Gate<ModuleWork<'_>> for TestsNoticeFaults {
         true
     }
 
-    async fn check(&self, work: &ModuleWork, evidence: &mut Evidence) -> Result<Vec<Finding>> {
-        let (project, size) = (work.project(), work.project().settings.runtime.planted_faults);
+    async fn check(&self, bench: &Bench, evidence: &mut Evidence) -> Result<Vec<Finding>> {
+        let size = bench.project().settings.runtime.planted_faults;
         if size == 0 {
             return Ok(Vec::new());
         }
-        let copy = work.copy().await?;
-        let mut bed = Bed { project, copy, files: TestFiles::of(work, &evidence.suite)?, sound: None };
-        let mut faults = sample::candidates(work, &copy.files)?;
+        let (mut faults, mut bed) = (sample::candidates(bench)?, Bed { bench, sound: None });
         let mut tried = bed.try_some(&mut faults, size).await?;
         let is_noticed = |tried: &[(Fault, Verdict)]| tried.iter().any(|(_, verdict)| *verdict == Verdict::Noticed);
         // The sample may have been unlucky, so the tests get the faults that are easiest to notice.
@@ -52,16 +48,15 @@ impl Gate<ModuleWork<'_>> for TestsNoticeFaults {
             tried.extend(bed.try_some(&mut faults, size).await?);
         }
         evidence.planted_faults = score(&tried);
-        let is_weak = !is_noticed(&tried) && is_telling(&tried) && !work.items_that_need_tests().is_empty();
+        let needs_tests = bench.module.automatic_items().any(|item| !item.is_unchanged());
+        let is_weak = needs_tests && !is_noticed(&tried) && is_telling(&tried);
         Ok(Vec::from_iter(is_weak.then(|| refusal(&evidence.planted_faults))))
     }
 }
 
 /// Where faults are planted.
 struct Bed<'a> {
-    project: &'a Project,
-    copy: &'a TestCopy<'a>,
-    files: TestFiles,
+    bench: &'a Bench<'a>,
     /// A run without a fault and its time, once faults have to be tried in runs of their own.
     sound: Option<(TestRun, Duration)>,
 }
@@ -70,28 +65,23 @@ impl Bed<'_> {
     /// Takes up to `size` faults from the front, as time allows.
     async fn try_some(&mut self, faults: &mut Vec<Fault>, size: usize) -> Result<Vec<(Fault, Verdict)>> {
         let sample = &faults[..size.min(faults.len())];
-        let verdicts = match self.in_forks(sample).await? {
+        let mut verdicts = sample.is_empty().then(Vec::new);
+        if verdicts.is_none() && self.sound.is_none() {
+            verdicts =
+                self.bench.copy.with_changes(&self.touched(sample), self.bench.run_in_forks(sample, TIME)).await?;
+        }
+        let verdicts = match verdicts {
             Some(verdicts) => verdicts,
             None => self.one_by_one(sample).await?,
         };
         Ok(faults.drain(..verdicts.len().min(sample.len())).zip(verdicts).collect())
     }
 
-    async fn in_forks(&self, faults: &[Fault]) -> Result<Option<Vec<Verdict>>> {
-        let (Self { project, copy, files, .. }, paths) = (self, self.files.paths());
-        let mut all = faults.iter().map(|fault| fault.path.as_str()).chain(paths.iter().copied());
-        if faults.is_empty() || self.sound.is_some() || !all.all(|path| path.ends_with(".py")) {
-            return Ok(None);
-        }
-        let request = files.request(&copy.paths, &paths, project.test_time_limit() / 5, Purpose::Fault);
-        let (runner, context) = (&*project.spec.packages.test_runner, copy.context_for(&request).await?);
-        copy.with_changes(&self.touched(faults), try_in_forks(runner, context, &request, faults, TIME)).await
-    }
-
     async fn one_by_one(&mut self, faults: &[Fault]) -> Result<Vec<Verdict>> {
-        if self.sound.is_none() && !faults.is_empty() {
-            let (start, run) = (Instant::now(), self.run(self.project.test_time_limit() / 5));
-            let run = self.copy.with_changes(&self.touched(faults), run).await?;
+        let bench = self.bench;
+        if self.sound.is_none() {
+            let (start, run) = (Instant::now(), bench.run(Purpose::Fault, bench.usual_limit(), false));
+            let run = bench.copy.with_changes(&self.touched(faults), run).await?;
             self.sound = Some((run, start.elapsed()));
         }
         let Some((sound, usual)) = self.sound.as_ref().filter(|(run, _)| run.counts().passed > 0) else {
@@ -101,8 +91,10 @@ impl Bed<'_> {
         let (start, limit, mut verdicts) = (Instant::now(), GRACE + *usual * 2, Vec::new());
         for fault in faults.iter().take_while(|_| start.elapsed() < TIME) {
             let planted = [(fault.path.clone(), fault.planted_in(&self.text_of(fault)))];
-            let run = async { tokio::time::timeout(limit * 2, self.run(limit)).await.ok().transpose() };
-            let run = self.copy.with_changes(&planted, run).await?;
+            let run = async {
+                tokio::time::timeout(limit * 2, bench.run(Purpose::Fault, limit, false)).await.ok().transpose()
+            };
+            let run = bench.copy.with_changes(&planted, run).await?;
             verdicts.push(run.map_or(Verdict::Crashed, |run| Verdict::of(&run, sound)));
         }
         Ok(verdicts)
@@ -113,15 +105,8 @@ impl Bed<'_> {
         faults.iter().map(|fault| (fault.path.clone(), self.text_of(fault))).collect()
     }
 
-    async fn run(&self, limit_per_test: Duration) -> Result<TestRun> {
-        let paths = self.files.paths();
-        self.copy
-            .run(&self.files.request(&self.copy.paths, &paths, limit_per_test, Purpose::Fault), &Scope::default())
-            .await
-    }
-
     fn text_of(&self, fault: &Fault) -> String {
-        self.project.store.text_at(&self.copy.files, &fault.path)
+        self.bench.project().store.text_at(&self.bench.copy.files, &fault.path)
     }
 }
 

@@ -1,25 +1,21 @@
 //! Tests that pass must also be steady, and must notice faults. Both take many runs, so they are tried only once a
 //! module is green, while its dependants are checked.
 
+mod bench;
 mod faults;
 pub(super) mod flips;
 mod reruns;
 mod sample;
 
-use std::collections::BTreeSet;
-use std::time::Duration;
-
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::subjects::on_top;
-use super::test_copy::test_code;
 use super::{Evidence, FaultScore, Finding, Gate, Gates, ModuleWork, finding};
 use crate::journal::{Event, FindingKind, Stage};
-use crate::syntax::Suite;
-use crate::toolchain::{Purpose, TestRequest};
 use crate::util::ModuleId;
 use crate::util::fs::write_json;
+use bench::Bench;
 
 /// How a tree has fared. An unsteady one is remembered by `flips`.
 #[derive(Serialize, Deserialize)]
@@ -66,41 +62,11 @@ impl Gates {
             return Ok(refusals.iter().map(|text| Finding::new(FindingKind::WeakTests, text)).collect());
         }
         let _core = self.cores.acquire().await?;
-        let gates: [&dyn Gate<ModuleWork>; 2] = [&reruns::TestsAreSteady, &faults::TestsNoticeFaults];
-        let findings = self.run_on(&gates, work, evidence).await?;
+        let gates: [&dyn Gate<Bench>; 2] = [&reruns::TestsAreSteady, &faults::TestsNoticeFaults];
+        let findings = self.run_on(&gates, &Bench::new(work, &evidence.suite).await?, evidence).await?;
         if findings.iter().all(|finding| finding.kind == FindingKind::WeakTests) {
             write_json(&path, &Tried { score: evidence.planted_faults.clone(), refusals: evidence.findings.clone() })?;
         }
         Ok(findings)
-    }
-}
-
-/// The files that hold a module's new tests.
-struct TestFiles {
-    paths: BTreeSet<String>,
-    /// With the earlier tests in them, whose results must not be taken for the new ones'.
-    suite: Suite,
-}
-
-impl TestFiles {
-    fn of(work: &ModuleWork, new: &Suite) -> Result<Self> {
-        let (project, paths) = (work.project(), BTreeSet::from_iter(new.cases.iter().map(|case| case.file.clone())));
-        let mut files = work.own.clone();
-        files.retain(|path, _| paths.contains(path));
-        Ok(Self { suite: project.spec.read_tests(&test_code(project, &files)?), paths })
-    }
-
-    fn paths(&self) -> Vec<&str> {
-        self.paths.iter().map(String::as_str).collect()
-    }
-
-    fn request<'a>(
-        &'a self,
-        tree: &'a [String],
-        files: &'a [&'a str],
-        limit_per_test: Duration,
-        purpose: Purpose<'a>,
-    ) -> TestRequest<'a> {
-        TestRequest { tree, files, suite: &self.suite, limit_per_test, purpose, is_partial: true, is_linted: false }
     }
 }

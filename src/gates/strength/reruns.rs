@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::{TestFiles, flips};
-use crate::gates::test_copy::Scope;
-use crate::gates::{Evidence, Finding, Gate, ModuleWork};
+use super::{Bench, flips};
+use crate::gates::{Evidence, Finding, Gate};
+use crate::syntax::Source;
 use crate::toolchain::Purpose;
 use crate::util::text::count;
 
@@ -20,34 +20,32 @@ const LEAST_RUNS: usize = 2;
 pub struct TestsAreSteady;
 
 #[async_trait]
-impl Gate<ModuleWork<'_>> for TestsAreSteady {
+impl Gate<Bench<'_>> for TestsAreSteady {
     fn name(&self) -> &'static str {
         "steady"
     }
 
-    async fn check(&self, work: &ModuleWork, evidence: &mut Evidence) -> Result<Vec<Finding>> {
-        let (project, tests) = (work.project(), &evidence.suite.cases);
-        let (files, copy, wanted) =
-            (TestFiles::of(work, &evidence.suite)?, work.copy().await?, project.settings.runtime.test_reruns);
-        let (paths, start) = (files.paths(), Instant::now());
-        let scope = Scope { extra_time: work.gates.baseline().await?.duration * 3, ..Scope::default() };
+    async fn check(&self, bench: &Bench, evidence: &mut Evidence) -> Result<Vec<Finding>> {
+        let (copy, project, tests) = (&bench.copy, bench.project(), &evidence.suite.cases);
+        let (start, wanted) = (Instant::now(), project.settings.runtime.test_reruns);
         for done in 0..wanted {
             if done >= LEAST_RUNS && start.elapsed() > TIME {
-                let (id, runs) = (&work.module.id, count(done, "time"));
+                let (id, runs) = (&bench.module.id, count(done, "time"));
                 project.warn(format!("{id}'s tests are slow, so they were run again only {runs}, and not {wanted}"))?;
                 break;
             }
             let seed = done as u32;
-            let reordered = reordered(work, &paths, seed);
-            let purpose = Purpose::Rerun { tests, seed, is_built: done > 0 };
-            let request = files.request(&copy.paths, &paths, project.test_time_limit() / 5, purpose);
-            let run = copy.with_changes(&reordered, copy.run(&request, &scope)).await?;
+            let reordered = reordered(bench, seed);
+            // Tests that are compiled keep the second order, since the first two have put each before every other.
+            let is_built = done > usize::from(!reordered.is_empty());
+            let run = bench.run(Purpose::Rerun { tests, seed }, bench.usual_limit(), is_built);
+            let run = copy.with_changes(&reordered, run).await?;
             let how = "passed, and then failed on the same code, in another order and with other hash seeds";
             let failures = flips::failures(&run, tests)
                 .map(|failed| flips::unsteady(&failed.file, &failed.name, how, &failed.detail));
             let findings: Vec<Finding> = failures.collect();
             if !findings.is_empty() {
-                work.gates.flips.condemn(project, &copy.files, &findings)?;
+                bench.gates.flips.condemn(project, &copy.files, &findings)?;
                 return Ok(findings);
             }
         }
@@ -56,13 +54,13 @@ impl Gate<ModuleWork<'_>> for TestsAreSteady {
 }
 
 /// Most of JavaScript's runners cannot shuffle, so its tests change places in their files.
-fn reordered(work: &ModuleWork, paths: &[&str], seed: u32) -> Vec<(String, String)> {
-    let project = work.project();
-    let reorder = |path: &&str| {
+fn reordered(bench: &Bench, seed: u32) -> Vec<Source> {
+    let project = bench.project();
+    let reorder = |path: &String| {
         let language = project.spec.languages.of_file(path).filter(|language| language.is_named("typescript"))?;
-        let file = ((*path).to_owned(), project.store.text_at(&work.own, path));
+        let file = (path.clone(), project.store.text_at(bench.own, path));
         let text = language.with_tests_reordered(&file, &project.base.text(&project.store, path), seed);
         Some((file.0, text))
     };
-    paths.iter().filter_map(reorder).collect()
+    bench.files.iter().filter_map(reorder).collect()
 }

@@ -4,24 +4,23 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use crate::gates::ModuleWork;
-use crate::git::Files;
+use super::Bench;
 use crate::syntax::Fault;
 use crate::toolchain::ecosystems::is_setting;
 use crate::util::blocking;
 use crate::util::text::fingerprint;
 
-/// Every fault that a module's new lines can take, in the order of trying. `files` is the tree that they go into.
-pub fn candidates(work: &ModuleWork, files: &Files) -> Result<Vec<Fault>> {
-    let (project, languages) = (work.project(), &work.project().spec.languages);
-    let landed = project.files_of(project.state(&work.module.id).landed.as_slice())?;
+/// Every fault that a module's new lines can take, in the order of trying.
+pub fn candidates(bench: &Bench) -> Result<Vec<Fault>> {
+    let (project, languages) = (bench.project(), &bench.project().spec.languages);
+    let landed = project.files_of(project.state(&bench.module.id).landed.as_slice())?;
     let is_new_source = |path: &str| {
-        work.own.get(path).is_some_and(|own| project.base.files.get(path) != Some(own))
+        bench.own.get(path).is_some_and(|own| project.base.files.get(path) != Some(own))
             && languages.is_source(path)
             && !is_setting(path)
     };
     let mut all = Vec::new();
-    for file in project.sources(files, is_new_source)? {
+    for file in project.sources(&bench.copy.files, is_new_source)? {
         let Some(language) = languages.of_file(&file.0) else { continue };
         let earlier = [project.base.text(&project.store, &file.0), project.store.text_at(&landed, &file.0)];
         all.extend(ranked(blocking(|| language.faults(&file)), &file.1, &earlier));

@@ -21,12 +21,15 @@ pub struct GoTest<'a> {
 impl TestRunner for GoTest<'_> {
     async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun> {
         let go = context.command()?.args([self.tools.program("go")]);
-        let build = context.sandbox.run(&go.clone().args(["build", "-o", "/dev/null", "./..."])).await?;
         let mut run = TestRun::default();
-        if !build.succeeded() {
-            run.errors =
-                Some(errors(&build.text)).filter(|errors| !errors.is_empty()).unwrap_or_else(|| vec![build.summary()]);
-            return Ok(run);
+        if !request.is_one_of_many() {
+            let build = context.sandbox.run(&go.clone().args(["build", "-o", "/dev/null", "./..."])).await?;
+            if !build.succeeded() {
+                run.errors = Some(errors(&build.text))
+                    .filter(|errors| !errors.is_empty())
+                    .unwrap_or_else(|| vec![build.summary()]);
+                return Ok(run);
+            }
         }
         let timeout = format!("-timeout={}ms", request.limit_for_many(context.timeout * 4 / 5).as_millis());
         for package in request.files.iter().map(|file| folder(file)).collect::<BTreeSet<_>>() {

@@ -21,12 +21,15 @@ pub struct NodeTestRunner<'a> {
 impl TestRunner for NodeTestRunner<'_> {
     async fn run(&self, context: &CommandContext, request: &TestRequest) -> Result<TestRun> {
         let (mut run, is_compiled) = (TestRun::default(), context.tree.has("tsconfig.json"));
-        if is_compiled {
+        if is_compiled && !request.skips_build {
             // Types are of interest only in a check. Even with errors tsc writes its output, so tests can run.
-            let is_check = matches!(request.purpose, Purpose::Check);
-            let tsc = tool(context, self.tools, "tsc")
-                .args(["--pretty", "false"])
-                .args(["--noCheck", "--declaration", "false"].into_iter().filter(|_| !is_check));
+            let options = match request.purpose {
+                Purpose::Check => "",
+                Purpose::Hollow | Purpose::Rerun { .. } => "--noCheck --declaration false --lib es5",
+                // Reading the packages' types takes most of the time. The rare file that needs them only gets no faults.
+                Purpose::Fault => "--noCheck --declaration false --lib es5 --noResolve",
+            };
+            let tsc = tool(context, self.tools, "tsc").args(["--pretty", "false"]).args(options.split_whitespace());
             let output = context.sandbox.run(&tsc).await?;
             if !output.succeeded() {
                 let said = if output.text.trim().is_empty() { output.summary() } else { output.text.trim().to_owned() };

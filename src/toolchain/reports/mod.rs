@@ -99,7 +99,7 @@ pub fn with_full_report(script: &str) -> String {
 /// For the many runs of the same tests, `cargo test` leaves out the doc-tests and keeps to the order that is asked for.
 /// The other runners need only the request's variables.
 pub fn for_its_purpose(context: &CommandContext, request: &TestRequest, script: &str) -> Result<String> {
-    if matches!(request.purpose, Purpose::Check | Purpose::Hollow) || !script.contains("cargo test") {
+    if !request.is_one_of_many() || !script.contains("cargo test") {
         return Ok(script.to_owned());
     }
     let names_targets = ["--doc", "--tests", "--all-targets"].iter().any(|option| script.contains(option));
