@@ -21,7 +21,9 @@ use std::time::{Duration, Instant};
 
 use fixture::*;
 
-const TOKENS_A_SECOND: f64 = 200.0;
+const TOKENS_A_SECOND: f64 = 100.0;
+/// The tests' shared settings switch these off.
+const EVERY_GATE: &str = "runtime: {fresh_clone: true, last_audit: true, planted_faults: 12, test_reruns: 10}";
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
@@ -73,7 +75,7 @@ fn tokens() {
         "the example's files are {} tokens",
         example.files.values().map(|text| text.len().div_ceil(4)).sum::<usize>()
     );
-    plan_and_build(&Task::paced(example, Some(TOKENS_A_SECOND), |_| None).unplanned());
+    plan_and_build(&Task::paced(example, Some(TOKENS_A_SECOND), |_| None).unplanned().settings(EVERY_GATE));
 }
 
 /// A pipeline of three writers, one of them isolated, answered at once, in projects of several sizes.
@@ -107,7 +109,7 @@ fn team() {
 /// The example's PRD against the service that the environment names.
 fn live() {
     let key = std::env::var("DEEPSEEK_API_KEY").expect("`live` needs DEEPSEEK_API_KEY");
-    let task = Task::new(Recording::example().unwrap()).unplanned().env("DEEPSEEK_API_KEY", key);
+    let task = Task::new(Recording::example().unwrap()).unplanned().settings(EVERY_GATE).env("DEEPSEEK_API_KEY", key);
     plan_and_build(&task.env("DEEPSEEK_BASE_URL", std::env::var("DEEPSEEK_BASE_URL").unwrap_or_default()));
 }
 

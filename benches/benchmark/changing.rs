@@ -24,7 +24,7 @@ fn player(change: Arc<Mutex<Option<Recorded>>>) -> impl FnMut(&Request) -> Optio
     move |request| {
         let mut change = change.lock().unwrap();
         if request.role == "auditor" {
-            return Some(pass_all(request));
+            return Some(if request.module.is_empty() { Reply::text(r#"{"findings":[]}"#) } else { pass_all(request) });
         }
         let turns =
             change.as_mut()?.turns.get_mut(if request.module.is_empty() { "planner" } else { &request.module })?;
@@ -58,7 +58,10 @@ pub fn all() {
 /// Returns the change's bill as a share of the first build's, planning included in both, and its radius.
 fn play(recorded: &Recorded, is_cached: bool) -> (String, Value) {
     let change = Arc::new(Mutex::new(None));
-    let mut task = Task::scripted(Recording::example().unwrap(), player(Arc::clone(&change))).unplanned();
+    let mut task = Task::scripted(Recording::example().unwrap(), player(Arc::clone(&change)))
+        .unplanned()
+        // The other gates cost no tokens.
+        .settings("runtime: {last_audit: true}");
     task.run("run").exits(0);
     let first = billed(&task.json("token"));
     *change.lock().unwrap() = Some(recorded.clone());

@@ -108,7 +108,7 @@ fn describe_delivery(delivery: &DeliveryHealth) -> String {
 
 fn what_is_not_shown(trace: &Trace) -> String {
     let list = |entries: &[String]| indented(&bullets(entries));
-    let standing = Vec::from_iter(trace.found_in_use.iter().filter(|it| it.stands).map(ToString::to_string));
+    let standing = Vec::from_iter(trace.found_in_use.iter().filter(|it| it.stands()).map(ToString::to_string));
     let not_shown = match trace.has_citations() {
         true => trace.not_shown().map(describe_requirement).collect(),
         false => "  The plan's items cite none of the PRD's statements, so no test can be traced to one.\n".to_owned(),

@@ -45,7 +45,7 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
         Event::SetupAsked { reason } => format!("asking the setup agent, as {}", first_of(&[reason])),
         Event::BaselineTaken(counts) => format!("before the change: {counts}"),
         Event::LastAuditStarted => "the last auditor tries the product".into(),
-        Event::LastAudited { findings, .. } => match findings.iter().filter(|finding| finding.stands).count() {
+        Event::LastAudited { findings, .. } => match findings.iter().filter(|finding| finding.stands()).count() {
             0 => "no finding of the last auditor's stands".into(),
             standing => format!("the last auditor has found {}", count(standing, "fault")),
         },

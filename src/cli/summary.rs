@@ -7,6 +7,7 @@ use super::output::{Output, section, table};
 use super::{question, specification};
 use crate::journal::name;
 use crate::planner::Summary;
+use crate::planner::estimate::PRICES;
 use crate::util::error::Exit;
 use crate::util::text::{clip, command_for, count, one_line, thousands};
 
@@ -71,8 +72,9 @@ pub fn describe(summary: &Summary, dir: Option<&Path>) -> String {
         section("What a person must check, since no test can", &list(&manual)),
         section("What will be installed and run", &needs(summary)),
         format!(
-            "\nEstimate: {} tokens, plus the model's reasoning and any repairs.\n",
-            thousands(summary.estimated_tokens)
+            "\nEstimate: {} tokens, plus the model's reasoning and any repairs.\nThat is ${:.2} at {PRICES}.\n",
+            thousands(summary.estimated_tokens),
+            summary.estimated_usd.max(0.01)
         ),
         specification::describe(&summary.sources, &summary.attachments),
         modules(summary),

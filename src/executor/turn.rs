@@ -74,7 +74,15 @@ impl Desk<'_> {
         let (route, dropped) = (profile.route.clone(), Mutex::new(Vec::new()));
         // A second turn of the round goes on in the session of the first.
         let mut latest = if message.is_some() { project.state(id) } else { state.clone() };
-        if self.share.is_some() {
+        // Its session may hold the whole PRD and plan as they were, which is long and no longer true.
+        let is_begun = message.is_some() || state.writer.turn_steps > 0;
+        if state.plan_changed && !is_begun && profile.system_prompt == briefing::SYSTEM_PROMPT {
+            latest.writer.forget_sessions();
+        }
+        if let Some(share) = self.share {
+            // The budget sets room aside by the lines that a session is to write. Tests are about half of the files.
+            latest.node.lines =
+                latest.node.lines.min(2 * latest.node.lines * share.len() as u64 / module.owns.len() as u64);
             latest.writer.forget_sessions();
         }
         let mut conversation = self.pool.author(&latest, profile.clone(), author == Author::Tests).await?;

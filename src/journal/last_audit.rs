@@ -13,8 +13,24 @@ pub struct UseFinding {
     pub expected: String,
     pub got: String,
     pub module: ModuleId,
-    /// The command still shows it.
-    pub stands: bool,
+    pub state: FindingState,
+}
+
+/// What has become of a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingState {
+    Stands,
+    /// Its command prints what was expected.
+    Mended,
+    /// The auditor has seen what its command prints now, and no longer objects.
+    Withdrawn,
+}
+
+impl UseFinding {
+    pub fn stands(&self) -> bool {
+        self.state == FindingState::Stands
+    }
 }
 
 /// Where the last audit stands.
@@ -49,7 +65,7 @@ impl LastAudit {
     }
 
     pub fn standing(&self) -> impl Iterator<Item = &UseFinding> {
-        self.findings.iter().filter(|finding| finding.stands)
+        self.findings.iter().filter(|finding| finding.stands())
     }
 }
 

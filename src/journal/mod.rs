@@ -26,7 +26,7 @@ use anyhow::{Context, Result};
 pub use answer::{Answer, CHOICES};
 pub use event::{Entry, Event, FORMAT_VERSION};
 pub use finding_kind::FindingKind;
-pub use last_audit::{LastAudit, UseFinding};
+pub use last_audit::{FindingState, LastAudit, UseFinding};
 pub use module_state::{Escalation, Hold, ModuleState, Refusal, Stage};
 pub use payloads::*;
 pub use registry::TaskRegistry;

@@ -282,6 +282,9 @@ pub struct Change {
     pub asked: Vec<ModuleId>,
     /// The earlier tests that it names.
     pub may_break: Vec<String>,
+    /// What it took to plan. They are in the forecast too.
+    #[serde(default)]
+    pub planner_tokens: u64,
     pub actual: Option<BlastRadius>,
 }
 
@@ -294,7 +297,7 @@ pub struct BlastRadius {
     pub files: BTreeSet<String>,
     pub symbols: BTreeSet<String>,
     pub tests: BTreeSet<String>,
-    /// Billable, without the planner's. None when some are unknown.
+    /// Billable, with the planner's. None when some are unknown.
     pub tokens: Option<u64>,
 }
 

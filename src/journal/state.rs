@@ -70,14 +70,17 @@ pub struct Wait {
 pub struct ChangeStart {
     pub commits: Vec<CommitId>,
     pub tokens: Account,
+    /// Spent on planning the changes, before they began.
+    pub planner_tokens: u64,
 }
 
 impl State {
     pub fn apply(&mut self, module: Option<&ModuleId>, event: &Event) {
         if let Event::LastAudited { findings, .. } = event {
             // A fault that nobody had seen deserves a whole ladder.
-            let is_new =
-                |new: &&UseFinding| new.stands && self.last_audit.findings.iter().all(|old| old.command != new.command);
+            let is_new = |new: &&UseFinding| {
+                new.stands() && self.last_audit.findings.iter().all(|old| old.command != new.command)
+            };
             for finding in findings.iter().filter(is_new) {
                 self.modules
                     .entry(finding.module.clone())
@@ -222,8 +225,8 @@ impl State {
     }
 
     fn begin(&mut self, change: &Change) {
-        self.change_start
-            .get_or_insert(ChangeStart { commits: self.merged_commits.clone(), tokens: self.tokens.total });
+        let start = ChangeStart { commits: self.merged_commits.clone(), tokens: self.tokens.total, planner_tokens: 0 };
+        self.change_start.get_or_insert(start).planner_tokens += change.planner_tokens;
         self.may_break.extend(change.may_break.iter().cloned());
         for index in 0..self.modules.len() {
             let module = &mut self.modules[index];

@@ -1,5 +1,6 @@
 //! Changes a plan in place, for a request, a revision or an edit of the PRD. All else in task.yaml keeps its words and layout.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::accept::overreach;
 use super::survey::RepositoryFacts;
-use super::{declined, describe_attachments, new_project, no_plan, planned_prd, replace_plan};
+use super::{abridged, declined, describe_attachments, new_project, no_plan, planned_prd, replace_plan};
 use crate::agent::{AgentPool, Profile, Tool, Toolbox, tools};
 use crate::config::Role;
 use crate::git::Store;
@@ -95,11 +96,12 @@ pub async fn amend(dir: &TaskDir, plan: Plan, reason: Reason<'_>, pool: &AgentPo
         )
     });
     let shown = brought.or(is_a_revision.then_some(&before.prd));
+    let whole = if is_a_revision { before.plan.modules.iter().collect() } else { abridged::touched(&before, topic) };
     let values = json!({
         "repository": repository.or_else(|| is_a_revision.then(new_project::prompt)).transpose()?,
         "prd": is_a_revision.then(|| before.statements.mark(&before.prd.text)),
-        "statements": (!is_a_revision && before.cites_statements()).then(|| statements_in_question(&before)),
-        "plan": before.plan.text,
+        "statements": (!is_a_revision && before.cites_statements()).then(|| statements_in_question(&before, &whole)),
+        "plan": abridged::text(&before.plan.text, &whole),
         "request": request,
         "is_a_revision": is_a_revision,
         "attachments": shown.map(describe_attachments),
@@ -133,20 +135,23 @@ pub async fn amend(dir: &TaskDir, plan: Plan, reason: Reason<'_>, pool: &AgentPo
     Ok(Amendment { before: Arc::new(before), after: Arc::new(after), expected })
 }
 
-/// A plan that cites is not readable without the statements. Each says what an edit of the PRD has done to it.
-fn statements_in_question(spec: &Spec) -> Vec<String> {
+/// Those that these modules cite, and those that an edit of the PRD has brought, changed or removed.
+fn statements_in_question(spec: &Spec, modules: &[&Module]) -> Vec<String> {
     let (planned, now) =
         (Numbering::load(&spec.dir).unwrap_or_default().statements.texts, &spec.numbering.statements.texts);
+    let items = modules.iter().flat_map(|module| &module.acceptance);
+    let cited = HashSet::<&String>::from_iter(items.flat_map(|item| spec.statements.cited_by(item)).map(|it| &it.id));
     let line = |statement: &Statement| {
         let news = match (planned.get(&statement.id), now.get(&statement.id)) {
             (None, Some(_)) if !planned.is_empty() => " (new)",
             (Some(old), Some(new)) if old != new => " (reworded)",
-            _ => "",
+            _ if cited.contains(&statement.id) => "",
+            _ => return None,
         };
-        format!("[{}]{news} {}", statement.id, clip(&one_line(&statement.text), MAX_STATEMENT_BYTES))
+        Some(format!("[{}]{news} {}", statement.id, clip(&one_line(&statement.text), MAX_STATEMENT_BYTES)))
     };
     let gone = planned.keys().filter(|id| !now.contains_key(*id)).map(|id| format!("[{id}] (gone; no longer cite it)"));
-    spec.statements.all.iter().map(line).chain(gone).collect()
+    spec.statements.all.iter().filter_map(line).chain(gone).collect()
 }
 
 /// A whole plan is an answer too.

@@ -1,8 +1,10 @@
 //! Turns a PRD into task.yaml and contracts/.
 
+mod abridged;
 mod accept;
 pub mod amend;
 mod draft;
+pub mod estimate;
 mod exploring;
 pub mod map;
 mod mend;

@@ -1,6 +1,5 @@
 //! A plan as it is shown for review, with an estimate of its cost.
 
-use std::collections::HashMap;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -8,20 +7,12 @@ use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use super::planned_prd;
+use super::{estimate, planned_prd};
 use crate::project::Spec;
 use crate::spec::{AskedQuestion, Commands, Item, Module, Prd, ReadAs, SourceFile, Statement, TaskHeader, TestService};
 use crate::util::ModuleId;
 use crate::util::fs::write_atomic;
 use crate::util::task_dir::TaskDir;
-use crate::util::text::estimate_tokens;
-
-/// For each line of source: the line, its share of the tests, and those tests as the auditor reads them.
-pub(super) const TOKENS_PER_LINE: u64 = 22;
-/// The headings of a task book and an audit, the tool calls' framing, and the closing answers.
-const TOKENS_PER_MODULE: u64 = 450;
-/// The roles' instructions and tool definitions, which the provider caches.
-const TOKENS_PER_RUN: u64 = 900;
 
 /// A plan as it is shown for review, with its estimated cost.
 #[derive(Debug, Serialize, Deserialize)]
@@ -53,6 +44,8 @@ pub struct Summary {
     pub settings: Option<serde_json::Value>,
     /// Billable, for a build with no repairs and without the model's reasoning.
     pub estimated_tokens: u64,
+    /// The same at the default model's prices.
+    pub estimated_usd: f64,
 }
 
 /// One module's row in a summary.
@@ -99,7 +92,7 @@ impl Summary {
 
     pub fn of(spec: &Spec) -> Self {
         let (plan, graph) = (&spec.plan, spec.plan.graph());
-        let layers = graph.layers();
+        let (layers, estimate) = (graph.layers(), estimate::build(spec));
         let quoted = |statements: Vec<&Statement>| statements.into_iter().map(Statement::brief).collect();
         let signatures = |(file, contract): (&String, &String)| {
             let top_level =
@@ -146,7 +139,8 @@ impl Summary {
             packages: plan.packages(),
             commands: plan.task.commands.clone(),
             settings: Some(plan.settings.clone()).filter(|settings| !settings.is_null()),
-            estimated_tokens: estimate(spec),
+            estimated_tokens: estimate.total(),
+            estimated_usd: estimate.usd(),
         }
     }
 }
@@ -155,18 +149,4 @@ impl Summary {
 fn sources(prd: &Prd) -> Vec<SourceFile> {
     let later = prd.attachments.iter().filter(|file| prd.sources.files.iter().all(|listed| listed.name != file.name));
     prd.sources.files.iter().cloned().chain(later.map(|file| SourceFile::new(&file.name, ReadAs::Attachment))).collect()
-}
-
-fn estimate(spec: &Spec) -> u64 {
-    let modules = &spec.plan.modules;
-    let contract_bytes: HashMap<&ModuleId, usize> =
-        modules.iter().map(|module| (&module.id, module.contract.values().map(String::len).sum())).collect();
-    let of_module = |module: &Module| {
-        let contracts: usize = module.dependencies.iter().chain([&module.id]).map(|id| contract_bytes[id]).sum();
-        let told_to_both_roles =
-            module.objective.len() + module.acceptance.iter().map(|item| item.text.len()).sum::<usize>();
-        let prompts = spec.requirements(module).len() + contracts + 2 * told_to_both_roles;
-        TOKENS_PER_MODULE + estimate_tokens(prompts) + module.lines() * TOKENS_PER_LINE
-    };
-    TOKENS_PER_RUN + estimate_tokens(spec.common_requirements.len()) + modules.iter().map(of_module).sum::<u64>()
 }

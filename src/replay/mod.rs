@@ -145,8 +145,10 @@ struct ModelState {
     /// Output tokens a second, after half a second's delay. `None` answers at once.
     rate: Option<f64>,
     requests: Vec<Request>,
-    /// An ideal cache: a request hits the longest start that it shares with any earlier input and output.
+    /// A request hits the longest start that it shares with the input and output of one that has ended.
     cache: BTreeSet<String>,
+    /// Those that are not in it yet, and when each ends.
+    under_way: Vec<(Instant, String)>,
 }
 
 impl ScriptedModel {
@@ -156,6 +158,7 @@ impl ScriptedModel {
             rate,
             requests: Vec::new(),
             cache: BTreeSet::new(),
+            under_way: Vec::new(),
         }));
         let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
         listener.set_nonblocking(true)?;
@@ -211,6 +214,7 @@ impl ModelState {
             *name = offered.unwrap_or(name).clone();
         }
         if reply.error.is_none() {
+            self.cache.extend(self.under_way.extract_if(.., |(end, _)| *end <= request.at).map(|(_, text)| text));
             let input = format!("{}\0{}", request.model, request.prompt);
             let output = wire::spoken(&reply.text, &reply.calls);
             let before = self.cache.range::<String, _>(..&input).next_back();
@@ -225,10 +229,10 @@ impl ModelState {
             if request.usage.output > request.max_tokens {
                 (request.usage.output, reply) = (request.max_tokens, reply.cut_at(request.max_tokens));
             }
-            self.cache.insert(input + &output);
             reply.pause += self
                 .rate
                 .map_or(Duration::ZERO, |rate| Duration::from_secs_f64(0.5 + request.usage.output as f64 / rate));
+            self.under_way.push((request.at + reply.pause, input + &output));
         }
         let usage = if reply.hides_usage { Usage::default() } else { request.usage };
         self.requests.push(request);

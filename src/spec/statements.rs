@@ -7,6 +7,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::Prd;
 use super::numbering::NumberedTexts;
+use crate::util::secret::redact;
 use crate::util::text::{clip, one_line};
 
 /// The letter of the ids that the program gives.
@@ -54,8 +55,8 @@ impl Statements {
                 }
                 statements.all.push(Statement {
                     id: id.unwrap_or_default().into(),
-                    text: text.into(),
-                    section: section.into(),
+                    text: redact(text).into(),
+                    section: redact(section).into(),
                     mark_at: id.is_none().then_some(body.start + span.start),
                 });
             }

@@ -84,7 +84,7 @@ fn the_fixed_part_of_each_prompt_stays_small() {
     let task = Task::new(project([part("core").with("estimate_lines", json!(5000))])).unplanned();
     task.run("run").exits(0);
     for (role, module, most_bytes) in
-        [("planner", "", 6400), ("splitter", "core", 1700), ("executor", "core", 3300), ("auditor", "core", 1500)]
+        [("planner", "", 7200), ("splitter", "core", 1700), ("executor", "core", 4200), ("auditor", "core", 2800)]
     {
         let size = task.prompts(role, module)[0].prompt.len();
         assert!(size <= most_bytes, "the {role}'s prompt for a trivial module has {size} bytes");

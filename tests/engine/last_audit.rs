@@ -28,7 +28,7 @@ fn a_finding_that_stands_goes_back_and_becomes_a_test_and_a_false_one_is_dropped
         () if request.latest.contains("in use, the installed") && request.role == "executor" => {
             Some(Reply::write(mended.clone()))
         }
-        () if !is_last(request) || request.prompt.contains("are mended") => None,
+        () if !is_last(request) || request.prompt.contains("are settled") => None,
         () if request.turns < 3 => Some(bash("cat src/core.py tests/*")),
         () => Some(finds(&[(OF_ZERO, "0", "1"), ("echo 4", "4", "5")])),
     };
@@ -64,6 +64,7 @@ fn a_finding_that_still_stands_ends_in_exit_3_until_a_person_has_it_weighed_agai
     let decide = ["decide", "--module", "core", "--choice", "D", "--text", "zero gives one"];
     Outcome::of(task.command(BINARY).args(decide).spawn().unwrap());
     task.build().exits(0);
+    has(&task.read("merge-output/MERGE.md"), "**Withdrawn**");
 }
 
 #[test]

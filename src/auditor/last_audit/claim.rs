@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::journal::UseFinding;
+use crate::journal::{FindingState, UseFinding};
 use crate::project::Project;
 use crate::spec::Module;
 use crate::toolchain::files_named_in;
@@ -97,7 +97,7 @@ impl Claim {
             expected: self.expected.clone(),
             got: got.to_owned(),
             command: self.command,
-            stands: true,
+            state: FindingState::Stands,
         }
     }
 

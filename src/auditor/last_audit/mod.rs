@@ -12,7 +12,7 @@ use crate::browser;
 use crate::config::Role;
 use crate::gates::{Finding, Product, finding};
 use crate::git::Files;
-use crate::journal::{Event, FindingKind, LastAudit, UseFinding};
+use crate::journal::{Event, FindingKind, FindingState, LastAudit, UseFinding};
 use crate::project::Project;
 use crate::project::requirements::pictures_among;
 use crate::util::ModuleId;
@@ -41,21 +41,25 @@ pub async fn audit(project: &Project, pool: &AgentPool, files: &Files) -> Result
     project.journal.record(None, Event::LastAuditStarted)?;
     let auditor = LastAuditor { project, pool, files };
 
-    let earlier = Vec::from_iter(findings.iter().map(Claim::from));
-    let standing = auditor.weigh(earlier, is_in_doubt).await?;
-    findings.iter_mut().for_each(|finding| finding.stands = false);
+    let is_open = |finding: &&mut UseFinding| finding.state != FindingState::Withdrawn;
+    let earlier = findings.iter_mut().filter(is_open).map(|finding| Claim::from(&*finding)).collect();
+    let Weighed { standing, unfounded } = auditor.weigh(earlier, is_in_doubt).await?;
+    for finding in findings.iter_mut().filter(is_open) {
+        finding.state =
+            if unfounded.contains(&finding.command) { FindingState::Mended } else { FindingState::Withdrawn };
+    }
     note(&mut findings, standing);
 
     let has_tried_all =
-        findings.iter().all(|it| !it.stands) && (tries == 0 || tries < MAX_TRIES && !findings.is_empty());
+        findings.iter().all(|it| !it.stands()) && (tries == 0 || tries < MAX_TRIES && !findings.is_empty());
     if has_tried_all {
         let report = auditor.ask(Errand::TryAll { mended: &findings }).await?;
         remarks = report.remarks;
-        note(&mut findings, auditor.weigh(report.findings, false).await?);
+        note(&mut findings, auditor.weigh(report.findings, false).await?.standing);
     }
 
     let mut by_module: IndexMap<ModuleId, Vec<Finding>> = IndexMap::new();
-    for standing in findings.iter().filter(|finding| finding.stands) {
+    for standing in findings.iter().filter(|finding| finding.stands()) {
         let text = format!("in use, the installed program fails {standing}");
         by_module.entry(standing.module.clone()).or_default().push(Finding::new(FindingKind::FailsInUse, text));
     }
@@ -70,6 +74,12 @@ fn note(findings: &mut Vec<UseFinding>, standing: Vec<UseFinding>) {
     findings.extend(standing);
 }
 
+struct Weighed {
+    standing: Vec<UseFinding>,
+    /// The commands that print what was expected.
+    unfounded: Vec<String>,
+}
+
 struct LastAuditor<'a> {
     project: &'a Project,
     pool: &'a AgentPool,
@@ -77,12 +87,12 @@ struct LastAuditor<'a> {
 }
 
 impl LastAuditor<'_> {
-    /// The claims that stand. Where the output is neither the right nor the wrong one, the auditor is asked once more.
-    async fn weigh(&self, claims: Vec<Claim>, is_in_doubt: bool) -> Result<Vec<UseFinding>> {
-        let (mut standing, mut unclear) = (Vec::new(), Vec::new());
+    /// Where the output is neither the right nor the wrong one, the auditor is asked once more.
+    async fn weigh(&self, claims: Vec<Claim>, is_in_doubt: bool) -> Result<Weighed> {
+        let (mut standing, mut unfounded, mut unclear) = (Vec::new(), Vec::new(), Vec::new());
         for (claim, output) in self.run(claims).await? {
             match claim.shown_by(&output) {
-                Shown::Expected => {}
+                Shown::Expected => unfounded.push(claim.command),
                 Shown::Fault if !is_in_doubt => standing.push(claim.finding(self.project, &output)),
                 _ => unclear.push(Claim { got: output, ..claim }),
             }
@@ -92,7 +102,7 @@ impl LastAuditor<'_> {
             let upheld = upheld.into_iter().filter(|(claim, output)| claim.shown_by(output) != Shown::Expected);
             standing.extend(upheld.map(|(claim, output)| claim.finding(self.project, &output)));
         }
-        Ok(standing)
+        Ok(Weighed { standing, unfounded })
     }
 
     /// On a product that no auditor has touched.

@@ -8,7 +8,7 @@ use crate::config::Settings;
 use crate::git::Store;
 use crate::journal::{BlastRadius, Change, State};
 use crate::planner::amend::Amendment;
-use crate::planner::summary::TOKENS_PER_LINE;
+use crate::planner::estimate::{self, TOKENS_PER_LINE};
 use crate::project::{Base, ModuleVersion, Spec, changed_declarations, lost_declarations, used_among};
 use crate::spec::Module;
 use crate::syntax::Symbol;
@@ -30,6 +30,7 @@ pub fn forecast(
     state: &State,
     store: &Store,
     settings: &Settings,
+    planner_tokens: u64,
 ) -> Result<Change> {
     let Amendment { before, after, expected } = amendment;
     // Edits that are not built yet will be built with it.
@@ -103,10 +104,12 @@ pub fn forecast(
     for gone in before.plan.modules.iter().filter(|module| after.planned(&module.id).is_none()) {
         radius.modules.insert(gone.id.clone());
     }
-    radius.tokens = Some(tokens);
+    radius.tokens = Some(
+        planner_tokens + tokens + if settings.runtime.last_audit { estimate::last_audit(after).total() } else { 0 },
+    );
     radius.retested = &radius.retested - &radius.modules;
     radius.tests.extend(may_break.iter().cloned());
-    Ok(Change { request: request.to_owned(), forecast: radius, asked, may_break, actual: None })
+    Ok(Change { request: request.to_owned(), forecast: radius, asked, may_break, planner_tokens, actual: None })
 }
 
 /// The names, in the module's contract or upstream's, whose old callers may no longer work.

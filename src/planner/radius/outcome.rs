@@ -54,7 +54,7 @@ pub fn outcome(project: &Project) -> Result<Option<Event>> {
         symbols,
         tests,
         tokens: (spent.unmetered_turns == start.tokens.unmetered_turns)
-            .then(|| spent.billable_tokens - start.tokens.billable_tokens),
+            .then(|| spent.billable_tokens - start.tokens.billable_tokens + start.planner_tokens),
     };
     Ok(Some(Event::ChangeDone { actual }))
 }

@@ -82,3 +82,23 @@ fn an_import_must_be_declared_and_an_executor_can_add_its_package() {
     has(&task.tool_results(), "no-such-package-4f1c9a");
     has(&task.tool_results(), "`-e .` is not a package's name");
 }
+
+#[test]
+fn a_large_change_has_two_authors_and_is_tried_in_use_without_its_new_tests() {
+    let script = |request: &Request| match (request.role.as_str(), request.module.as_str(), request.turns) {
+        ("executor", _, 1) if request.is_to_write("tests/test_double.py") => {
+            Some(bash("sleep 0.5; git log; cat calc/core.py"))
+        }
+        ("auditor", "", 0) => Some(bash("ls tests; python -c 'from calc.core import double; print(double(21))'")),
+        _ => None,
+    };
+    let task = scripted(project([doubling().with("estimate_lines", json!(60))]), script).in_repository(&[CALC]);
+    let task = task.settings("runtime: {last_audit: true, executor_max_rounds: 1}");
+    task.build().exits(0);
+    assert_eq!((task.delivered("calc/core.py"), task.prompts("executor", "work").len()), (DOUBLE.into(), 2));
+    has(&task.tool_results(), "def neg");
+    lacks(&task.tool_results(), "def double");
+    has(&task.tool_results(), "test_core.py\n42\n");
+    lacks(&task.review("work"), "Dropped");
+    has(&task.prompts("auditor", "work")[0].prompt, "+def double");
+}
