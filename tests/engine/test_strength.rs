@@ -8,7 +8,6 @@ use crate::*;
 const ONLY_FAULTS: &str = "runtime: {executor_max_rounds: 1, planted_faults: 12}";
 const BOTH: &str = "runtime: {executor_max_rounds: 1, planted_faults: 3, test_reruns: 2}";
 const WEAK: &str = "the tests would pass on wrong code";
-const UNSTEADY: &str = "is unsteady";
 
 fn score(task: &Task, id: &str) -> Value {
     serde_json::from_str::<Value>(&task.read(&format!(".autoknit/modules/{id}/evidence.json"))).unwrap()["planted_faults"]
@@ -85,8 +84,11 @@ fn failing_once(run: usize) -> Part {
 
 #[test]
 fn a_test_that_has_failed_does_not_land_by_passing_later() {
-    // Its first run is the module's check, its second the rerun, and its third the whole suite's.
-    for parts in [vec![failing_once(1)], vec![failing_once(3), part("other")]] {
+    let in_the_whole_suite = failing_once(1)
+        .test_with("import socket", "import socket, sys")
+        .test_with("and socket", "and ('test_other' not in str(list(sys.modules)) or socket")
+        .test_with("recv(1)", "recv(1))");
+    for parts in [vec![failing_once(1)], vec![in_the_whole_suite, part("other")]] {
         let task =
             recorded(project(parts)).settings("runtime: {executor_max_rounds: 2, test_reruns: 1, test_network: true}");
         task.build().exits(3);
@@ -97,6 +99,7 @@ fn a_test_that_has_failed_does_not_land_by_passing_later() {
 
 #[test]
 fn a_test_may_pass_once_the_settings_are_mended() {
+    // A build runs it in the module's check, once again, and in the whole suite.
     let settings = "runtime: {executor_max_rounds: 1, test_reruns: 1, test_network: true";
     let task = recorded(project([failing_once(4)])).settings(&format!("{settings}}}"));
     task.build().exits(0);
@@ -114,25 +117,35 @@ fn a_sample_is_no_larger_than_the_setting_and_is_tried_once() {
     task.run("verify").exits(3).says(WEAK);
 }
 
-/// `typed` checks only a type, and `ordered` passes only in the written order.
-fn in_another_language(right: Part, typed: Part, ordered: Part) {
-    let task = recorded(project([right, typed, ordered])).settings(BOTH);
+/// `typed` checks only that there is a result.
+fn faults_are_planted(right: Part, typed: Part) {
+    let task = recorded(project([right, typed])).settings("runtime: {executor_max_rounds: 1, planted_faults: 1}");
     task.build().exits(3);
-    assert_eq!(score(&task, "right"), json!({"planted": 3, "noticed": 3, "survivors": []}));
+    assert_eq!(score(&task, "right"), json!({"planted": 1, "noticed": 1, "survivors": []}));
     has(&refusal(&task, "typed"), WEAK);
-    has(&refusal(&task, "ordered"), UNSTEADY);
 }
 
 #[test]
 #[ignore = "needs Node"]
 fn in_javascript() {
     let typed = JAVASCRIPT.right("typed").test_with("equal(typed", "equal(typeof typed");
-    let ordered = JAVASCRIPT
-        .right("ordered")
-        .test_with("test('A1 positive', () => {", "let n = 0;\ntest('A1 positive', () => { n = -3;");
-    in_another_language(
-        JAVASCRIPT.right("right"),
-        typed.test_with("4)", "'number')").test_with("-6)", "'number')"),
-        ordered.test_with("(-3)", "(n)"),
-    );
+    faults_are_planted(JAVASCRIPT.right("right"), typed.test_with("4)", "'number')").test_with("-6)", "'number')"));
+    let ordered =
+        JAVASCRIPT.right("ordered").test_with("test('A1 positive', () => {", "let n;\ntest('A1', () => { n = -3;");
+    let task = recorded(project([ordered.test_with("(-3)", "(n)")])).settings(BOTH);
+    task.build().exits(3);
+    has(&refusal(&task, "ordered"), "A2 negative is unsteady");
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn in_go() {
+    faults_are_planted(GO.right("right"), GO.right("typed").test_with("!= 4", "== 0").test_with("!= -6", "== 0"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn in_rust() {
+    let typed = RUST.right("typed").test_with("assert_eq", "assert_ne").test_with("4)", "0)").test_with("-6)", "0)");
+    faults_are_planted(RUST.right("right"), typed);
 }
