@@ -23,7 +23,7 @@ use fixture::*;
 
 const TOKENS_A_SECOND: f64 = 100.0;
 /// The tests' shared settings switch these off.
-const EVERY_GATE: &str = "runtime: {fresh_clone: true, last_audit: true, planted_faults: 12, test_reruns: 10}";
+const EVERY_GATE: &str = "runtime: {fresh_clone: true, last_audit: true, planted_faults: 12, test_reruns: 8}";
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

@@ -10,7 +10,7 @@ use super::Question;
 use crate::agent::{AgentPool, Profile, Tool};
 use crate::config::Role;
 use crate::gates::{Gates, finding, team_commands};
-use crate::git::{Files, changed_paths};
+use crate::git::{Files, changed_paths, on_top};
 use crate::journal::{Cause, Event, Score, State};
 use crate::project::{Dimension, Project};
 use crate::util::ModuleId;
@@ -107,7 +107,7 @@ pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &Modul
         steps: Vec::new(),
         changed: changed_paths(&before, &own),
         before: &before,
-        files: &project.complete(project.upstream_files(id)?.into_iter().chain(own).collect()).await?,
+        files: &project.complete(on_top(&project.upstream_files(id)?, &own)).await?,
     };
     let mut scores = team_commands::score(project, subject.files, &team.contract).await?;
     // A command may need the whole program. Unless it names a file of this module's, the merged result decides.

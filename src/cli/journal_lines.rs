@@ -91,6 +91,11 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
         Event::Checked { findings, .. } => {
             format!("checks failed: {}", first_of(&findings.iter().map(String::as_str).collect::<Vec<_>>()))
         }
+        Event::Audited { refusals }
+            if refusals.first().is_some_and(|first| first.kind.is_some() && first.item.is_none()) =>
+        {
+            format!("refused: {}", first_of(&[&refusals[0].reason]))
+        }
         Event::Audited { refusals } if !refusals.is_empty() => {
             format!(
                 "the auditor refused {}",

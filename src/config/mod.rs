@@ -153,7 +153,7 @@ impl Default for Runtime {
             max_briefing_tokens: 60_000,
             plan_in_steps_from_tokens: 500,
             planted_faults: 12,
-            test_reruns: 10,
+            test_reruns: 8,
             last_audit: true,
             last_audit_calls: count(40),
             executor_max_rounds: 5,

@@ -6,11 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::subjects::on_top;
 use super::test_copy::{Scope, TestCopy};
 use super::tests::case;
 use super::{Evidence, Finding, Gate, Level, ModuleWork};
-use crate::git::Files;
+use crate::git::{Files, on_top};
 use crate::journal::FindingKind;
 use crate::project::Project;
 use crate::syntax::Suite;

@@ -7,10 +7,9 @@ use async_trait::async_trait;
 
 use super::hollow::run_item_tests;
 use super::reach::additions;
-use super::subjects::on_top;
 use super::tests::{case, passed};
 use super::{Evidence, Finding, Gate, Level, ModuleWork};
-use crate::git::Files;
+use crate::git::{Files, on_top};
 use crate::journal::FindingKind;
 use crate::syntax::TestCase;
 use crate::toolchain::{Outcome, TestResult, TestRun};

@@ -7,7 +7,7 @@ use tokio::sync::OnceCell;
 
 use super::Gates;
 use super::test_copy::TestCopy;
-use crate::git::Files;
+use crate::git::{Files, on_top};
 use crate::project::Project;
 use crate::spec::Module;
 use crate::syntax::Source;
@@ -75,8 +75,4 @@ impl<'a> ModuleWork<'a> {
             async || TestCopy::new(self.project(), &self.project().complete(on_top(&self.upstream, &self.own)).await?);
         self.copy.get_or_try_init(make).await
     }
-}
-
-pub(super) fn on_top(under: &Files, over: &Files) -> Files {
-    under.iter().chain(over).map(|(path, blob)| (path.clone(), *blob)).collect()
 }

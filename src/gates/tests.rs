@@ -8,10 +8,9 @@ use async_trait::async_trait;
 
 use super::baseline::SetApart;
 use super::reach::Reach;
-use super::subjects::on_top;
 use super::test_copy::{Scope, TestCopy, test_code};
 use super::{Baseline, Evidence, Finding, Gate, Gates, Level, ModuleWork, WholeRepository, unchecked};
-use crate::git::Files;
+use crate::git::{Files, on_top};
 use crate::journal::{FindingKind, TestCounts};
 use crate::syntax::{Source, Suite, TestCase};
 use crate::toolchain::{Outcome, TestResult, TestRun};

@@ -40,7 +40,7 @@ pub use team::{Dimension, Specialist, Team};
 pub use worktree_rules::IgnoreRules;
 
 use crate::config::{self, Settings};
-use crate::git::{Files, Store};
+use crate::git::{Files, Store, on_top};
 use crate::journal::{Event, Journal, ModuleState};
 use crate::sandbox::Sandbox;
 use crate::spec::Module;
@@ -189,7 +189,7 @@ impl Project {
     pub fn generated_files(&self, files: &Files, also: &[&str]) -> Result<Files> {
         let mut generated = self.spec.generated_files(&self.store, files, also, &self.tools.get())?;
         if !self.spec.is_a_change() {
-            let mut tree: Files = files.clone().into_iter().chain(generated.clone()).collect();
+            let mut tree = on_top(files, &generated);
             generated.extend(self.locks(&tree)?);
             tree.extend(generated.clone());
             if self.is_tried_from_a_clone() && readme_of(&tree).is_none() {

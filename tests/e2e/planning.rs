@@ -62,7 +62,12 @@ fn prds_as_people_save_them_reach_the_planner_whole() {
         task.write("PRD.md", &bytes);
         task.run("plan-only --force").exits(0);
         let prompt = task.model.requests().pop().unwrap().prompt;
-        let without_ids: String = prompt.split("[R").map(|part| part.split_once("] ").map_or(part, |(id, rest)| if id.parse::<u32>().is_ok() { rest } else { part })).collect();
+        let without_ids: String = prompt
+            .split("[R")
+            .map(|part| {
+                part.split_once("] ").map_or(part, |(id, rest)| if id.parse::<u32>().is_ok() { rest } else { part })
+            })
+            .collect();
         has(&without_ids, &format!("<prd>\n{expected}\n</prd>"));
         assert_eq!(std::fs::read(task.path("PRD.md")).unwrap(), bytes);
     }

@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::gates::subjects::on_top;
 use crate::gates::test_copy::{Scope, TestCopy, test_code};
 use crate::gates::tests::passed;
 use crate::gates::{Gates, ModuleWork};
-use crate::git::Files;
+use crate::git::{Files, on_top};
 use crate::project::Project;
 use crate::spec::Module;
 use crate::syntax::{Fault, Suite};

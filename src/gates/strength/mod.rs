@@ -10,8 +10,8 @@ mod sample;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::subjects::on_top;
 use super::{Evidence, FaultScore, Finding, Gate, Gates, ModuleWork, finding};
+use crate::git::on_top;
 use crate::journal::{Event, FindingKind, Stage};
 use crate::util::ModuleId;
 use crate::util::fs::write_json;
