@@ -73,6 +73,7 @@ impl Audit<'_> {
                 "diff": is_by_diff.then(|| sprint::changes(project, &before, own, &changed)).transpose()?,
                 "is_a_change": spec.is_a_change(),
                 "settings": self.changed_settings(&before, &changed, is_by_diff)?,
+                "has_settings": own.keys().any(|path| is_setting(path) || path.starts_with('.')),
                 "claimed": module.claimed,
                 "is_whole": is_whole,
                 "shows_tests": shows_tests,

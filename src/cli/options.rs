@@ -92,7 +92,7 @@ impl PlanFlags {
 /// The flags of each command that builds.
 #[derive(clap::Args)]
 pub struct RunFlags {
-    /// The most agents that work at once [default: 8]
+    /// The most agents that work at once [default: 32 at DeepSeek, else 8]
     #[arg(long, value_name = "N")]
     max_parallel: Option<NonZeroUsize>,
     /// The model that writes the code

@@ -65,6 +65,7 @@ pub fn shared(project: &Project, module: &Module) -> Result<String> {
         "template": templates.map(|own| template::render(own.toolchain.prompts.coding, values)).transpose()?,
         "test_name": own.map(|own| own.toolchain.prompts.test_name),
         "is_a_change": project.spec.is_a_change(),
+        "has_a_skeleton": project.spec.has_a_skeleton(),
         "commands": as_lists(&project.commands()),
         "services": project.services(),
         "packages": Vec::from_iter(packages.iter().filter(|name| !for_tests.contains(name))),

@@ -117,6 +117,10 @@ pub fn check(languages: &Languages, module: &Module, own: &Files, code: &[Source
                     breaches.push(breach(path, BreachKind::Syntax(error.clone())));
                     break;
                 }
+                // It is another module's or a package's, and is passed on. The tests show whether it is there.
+                if all.is_passed_on(path, &wanted.name, &outline.imports) {
+                    continue;
+                }
                 let nearly = outline.symbols.iter().find(|symbol| is_spelt_alike(&symbol.name, &wanted.name)).cloned();
                 breaches.push(breach(path, BreachKind::Lacking { wanted, nearly }));
                 continue;
@@ -168,6 +172,12 @@ impl<'a> Declarations<'a> {
                     .find_map(|(file, class)| self.find(&format!("{}.{member}", class.name), |path| path == file))
             }
         })
+    }
+
+    /// Whether the file imports `name`, or the type that it is a member of, from outside the module.
+    fn is_passed_on(&self, file: &str, name: &str, imports: &[Import]) -> bool {
+        let top = name.split('.').next().unwrap_or(name);
+        imports.iter().any(|import| import.local_name() == Some(top)) && self.resolve(file, top, imports).is_none()
     }
 
     fn lineage(&self, class: (&'a str, &'a Symbol)) -> Vec<(&'a str, &'a Symbol)> {
@@ -228,6 +238,7 @@ mod tests {
         for (contract, code, other) in [
             ("def run(): ...", "from b import go as run", "def go(): return 1"),
             (STORE, "from b import Base\nclass Store(Base): ...", "class Base:\n def save(self): return 1"),
+            (STORE, "from b import Store", "from a_package import Store"),
             (STORE, UNWRITTEN, "class Disk(Store):\n def save(self): return 1"),
             ("class A:\n def hook(self):\n  'Does nothing by default.'", "class A:\n def hook(self): pass", ""),
             ("class A:\n path: Path\n n: int", "class A:\n def __init__(self, p): self.path, self.n = Path(p), 0", ""),
@@ -240,7 +251,8 @@ mod tests {
     #[test]
     fn none_of_them_hides_a_stub_or_a_gap() {
         for (contract, code, other) in [
-            ("def run(): ...", "from elsewhere import run", ""),
+            ("def run(): ...", "from elsewhere import walk", ""),
+            (STORE, "from b import Store", "class Store:\n def load(self): return 1"),
             ("def run(): ...", "from b import run", "def run(): pass"),
             (STORE, UNWRITTEN, "class Cached(Store): ...\nclass Stores(list[Store]):\n def save(self): return 1"),
             (STORE, "class Store(Store): ...", ""),

@@ -132,6 +132,10 @@ fn a_refused_history_goes_on_in_a_new_session_for_every_role() {
             let mut reads = Some(Reply::call("read", json!({"file_path": "src/core.py"})));
             let mut refuses_executor = true;
             move |request| match request.role.as_str() {
+                // Or dsh would go on from a summary.
+                _ if request.prompt.contains("<compacted-summary>") => {
+                    Some(Reply { error: Some(400), ..Reply::text(message) })
+                }
                 "auditor" if request.turns == 0 => reads.take(),
                 "executor" if request.prompt.contains("### src/core.py (3 lines)") => {
                     refuses_executor = false;

@@ -84,7 +84,7 @@ fn an_edit_of_the_prd_amends_the_plan_and_keeps_the_users_edits() {
     has(&task.prompts("planner", "")[0].latest, "-## Core\n+## Kernel");
     ["# Mine.", "Double them all."].iter().for_each(|mine| has(&task.read("task.yaml"), mine));
     task.build().exits(0);
-    assert_eq!(later_turns(&task), ["executor core", "planner"]);
+    assert_eq!(later_turns(&task), ["auditor core", "executor core", "planner"]);
 
     task.edit("PRD.md", "Shell words.", "Other words.");
     task.run("run").exits(0).says("task.yaml needs no edit");
@@ -102,14 +102,16 @@ fn a_change_that_is_only_planned_waits_for_a_run_and_can_be_taken_back() {
 }
 
 #[test]
-fn a_change_that_reworks_no_module_is_forecast_to_cost_nothing() {
+fn a_change_that_reworks_no_module_is_forecast_to_cost_only_its_planner() {
     let task = built(|request| {
         Some(match request.turns {
             0 => edits(&[("task.yaml", "# Mine.", "# Still mine.")]),
             _ => Reply::text("files: []"),
         })
     });
-    change(&task, &["--plan-only"]).exits(0).says("up to about 0 tokens");
+    let outcome = change(&task, &["--plan-only"]).exits(0);
+    let planned = task.json("token")["by_role"]["planner"]["billable_tokens"].as_u64().unwrap();
+    outcome.says(&format!("up to about {} tokens", autoknit::util::text::thousands(planned)));
 }
 
 #[test]

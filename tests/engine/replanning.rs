@@ -71,5 +71,5 @@ fn a_planned_module_may_take_the_id_of_a_part() {
     task.write("task.yaml", project([part("fresh").with("id", json!("biga"))]).plan);
     let task = task.one_round();
     task.build().exits(3).says("no code was delivered");
-    has(&task.prompts("executor", "biga")[1].latest, "Provide fresh.");
+    has(&task.prompts("executor", "biga").last().unwrap().latest, "Provide fresh.");
 }

@@ -8,6 +8,8 @@ use crate::util::text::thousands;
 
 /// A request with less room than this could not be answered.
 const MIN_OUTPUT_TOKENS: u64 = 200;
+/// A large module that is drafted file by file has about so many lines of code for each session.
+const LINES_PER_AUTHOR: u64 = 100;
 
 /// Why a request was not sent.
 #[derive(Debug, thiserror::Error)]
@@ -65,11 +67,14 @@ impl BudgetRequest<'_> {
             let spent = state.family_tokens(id);
             most = most.min(room(limit, spent).ok_or(Halt::ModuleBudget { spent, limit })?);
         }
-        let unfinished = state.modules.values().filter(|module| !module.is_done()).count();
-        let agents = self
-            .sessions
-            .max(if self.module.is_some() { unfinished } else { 1 })
-            .min(settings.runtime.max_parallel.get());
+        // The first to ask must leave room for the sessions that are about to open.
+        let unfinished = state.modules.values().filter(|module| self.module.is_some() && !module.is_done());
+        let authors = |lines: u64| match lines < settings.runtime.separate_tests_from_lines {
+            true => 1,
+            false => (lines / LINES_PER_AUTHOR).max(2) as usize,
+        };
+        let expected = unfinished.map(|module| authors(module.node.lines)).sum();
+        let agents = self.sessions.max(expected).min(settings.runtime.max_parallel.get());
         // Even a lone agent gets only half, so that a cut reply leaves enough for another try.
         let share = unspent / agents.max(2) as u64;
         let (least, free) = (self.cap.least.min(most), unspent.saturating_sub(set_aside));

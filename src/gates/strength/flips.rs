@@ -19,6 +19,7 @@ use crate::util::fs::write_json;
 use crate::util::text::{clip, fingerprint};
 
 const FILE: &str = "failed-tests.json";
+const FORMAT_VERSION: u32 = 1;
 
 /// Guards the file, which outlasts the run.
 #[derive(Default)]
@@ -26,6 +27,7 @@ pub struct Flips(Mutex<()>);
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Seen {
+    v: u32,
     /// By the tree and the tests that were run, with what the runner said.
     failed: BTreeMap<String, BTreeSet<Note>>,
     /// By `stake`, with the words of the refusal.
@@ -101,7 +103,7 @@ impl Flips {
         let mut seen = before.clone();
         let result = change(&mut seen);
         if seen != before {
-            write_json(&path, &seen)?;
+            write_json(&path, &Seen { v: FORMAT_VERSION, ..seen })?;
         }
         Ok(result)
     }

@@ -104,9 +104,10 @@ pub fn forecast(
     for gone in before.plan.modules.iter().filter(|module| after.planned(&module.id).is_none()) {
         radius.modules.insert(gone.id.clone());
     }
-    radius.tokens = Some(
-        planner_tokens + tokens + if settings.runtime.last_audit { estimate::last_audit(after).total() } else { 0 },
-    );
+    if settings.runtime.last_audit && !radius.modules.is_empty() {
+        tokens += estimate::last_audit(after).total();
+    }
+    radius.tokens = Some(planner_tokens + tokens);
     radius.retested = &radius.retested - &radius.modules;
     radius.tests.extend(may_break.iter().cloned());
     Ok(Change { request: request.to_owned(), forecast: radius, asked, may_break, planner_tokens, actual: None })

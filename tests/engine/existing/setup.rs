@@ -9,12 +9,8 @@ const NEEDS_SIX: Files = &[("calc/__init__.py", "import six\n")];
 fn the_agent_gets_the_real_error_and_a_shell_and_what_works_is_remembered() {
     let answer =
         |step: &str| Reply::text(format!("```yaml\ncommands:\n  setup: [\"uv pip install pytest ruff {step}\"]\n```"));
-    let script = move |request: &Request| match (request.role.as_str(), request.turns) {
-        ("setup", 0) => Some(bash("uv pip install -q six && python -m pytest -q")),
-        ("setup", 1) => Some(answer("idna")),
-        ("setup", _) => Some(answer("six")),
-        _ => None,
-    };
+    let mut replies = [bash("uv pip install -q six && python -m pytest -q"), answer("idna"), answer("six")].into_iter();
+    let script = move |request: &Request| (request.role == "setup").then(|| replies.next()).flatten();
     let task = scripted(project([doubling()]), script).in_repository(&[CALC, NEEDS_SIX]);
     task.build().exits(0);
     let asked = task.prompts("setup", "");

@@ -67,10 +67,19 @@ impl Ecosystem for Python {
         usage::of(project)
     }
 
-    /// A build wants the README and the packages that its manifest names.
+    /// A build wants the README and the packages that its manifest names. And without a later module's `__init__.py`,
+    /// tools take its package's files for top-level modules.
     fn stand_ins(&self, project: ProjectFolder, planned: &[&str]) -> Vec<Source> {
         if project.paths().any(|path| self.is_code(path) && !is_setting(path)) {
-            return Vec::new();
+            let unwritten =
+                planned.iter().filter(|path| self.is_code(path) && !path.contains('*') && !project.has(path));
+            let (packages, others): (Vec<&str>, Vec<&str>) = unwritten.partition(|path| path.ends_with("/__init__.py"));
+            // A tree that lacks nothing else is judged as it is.
+            return packages
+                .iter()
+                .filter(|_| !others.is_empty())
+                .map(|path| (path.to_string(), String::new()))
+                .collect();
         }
         let stand_in = |path: &&str| {
             let fixed = path.split('*').next()?;
