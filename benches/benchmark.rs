@@ -205,7 +205,7 @@ fn footprint(process: i32) -> Option<(f64, f64)> {
     Some((kilobytes / 1024.0, ticks / 100.0))
 }
 
-/// Chains of five modules, answered at once, with every check.
+/// Chains of five modules, answered at once. Reruns, planted faults and the last two gates are off: they only add runs of tests.
 fn scale() {
     println!("modules  wall/module  autoknit's cpu/module  autoknit's memory  largest dsh");
     for count in [10, 100, 1000] {

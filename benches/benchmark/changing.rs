@@ -28,7 +28,9 @@ fn player(change: Arc<Mutex<Option<Recorded>>>) -> impl FnMut(&Request) -> Optio
         }
         let turns =
             change.as_mut()?.turns.get_mut(if request.module.is_empty() { "planner" } else { &request.module })?;
-        Some(match std::mem::take(&mut turns[0].calls) {
+        // A repair was not recorded. Without an answer the module is stuck, and the benchmark fails.
+        let Some(turn) = turns.first_mut() else { return Some(Reply::text("")) };
+        Some(match std::mem::take(&mut turn.calls) {
             calls if calls.is_empty() => Reply::text(turns.remove(0).answer),
             calls => Reply { calls, ..Reply::default() },
         })

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::syntax::Symbol;
+use crate::syntax::{Languages, Source, Symbol};
 use crate::util::text::{clip, file_name, words};
 
-/// A longer file of an existing repository is not quoted whole.
+/// A longer file that is only to be changed is not quoted whole.
 const MAX_WHOLE_BYTES: usize = 16_000;
+/// Of tests, a change needs only the helpers, some examples, and those that it concerns.
+const MAX_WHOLE_TEST_BYTES: usize = 4000;
 const HEAD_LINES: usize = 50;
 const TAIL_LINES: usize = 20;
 /// Above a declaration, for its comment, and on both sides of any other mention.
@@ -24,17 +26,23 @@ pub fn names_in(task: &str) -> HashSet<&str> {
     task.split('`').skip(1).step_by(2).flat_map(words).chain(words(task).filter(is_code)).chain(called).collect()
 }
 
-/// Its first and last lines, the declarations of the `names`, and their other mentions. Each gap lists what it declares.
-pub fn excerpt(path: &str, text: String, symbols: &[Symbol], names: &HashSet<&str>) -> String {
+/// Its first and last lines, the declarations of the `names` and of tests' helpers, and the names' other mentions. Each gap lists what it declares.
+pub fn excerpt(languages: &Languages, file: &Source, names: &HashSet<&str>) -> String {
+    let ((path, text), symbols) = (file, languages.outline(file).symbols);
+    // Only where tests are functions can they be told from their helpers, and be listed.
+    let is_a_test = |symbol: &Symbol| symbol.is_function && symbol.own_name().to_lowercase().starts_with("test");
+    let has_tests = languages.is_test(path) && symbols.iter().any(is_a_test);
     let is_changelog =
         ["change", "history", "news"].iter().any(|start| file_name(path).to_lowercase().starts_with(start))
             && symbols.is_empty();
     let lines: Vec<&str> = text.lines().collect();
-    if text.len() <= MAX_WHOLE_BYTES && !is_changelog || lines.len() <= HEAD_LINES + TAIL_LINES {
-        return clip(&text, MAX_WHOLE_BYTES);
+    let is_short = text.len() <= if has_tests { MAX_WHOLE_TEST_BYTES } else { MAX_WHOLE_BYTES };
+    if is_short && !is_changelog || lines.len() <= HEAD_LINES + TAIL_LINES {
+        return clip(text, MAX_WHOLE_BYTES);
     }
     let around = |line: usize, end: usize| line.saturating_sub(CONTEXT_LINES + 1)..end.min(lines.len());
-    let declarations = symbols.iter().filter(|symbol| names.contains(symbol.own_name())).map(|symbol| {
+    let is_needed = |symbol: &&Symbol| names.contains(symbol.own_name()) || has_tests && !is_a_test(symbol);
+    let declarations = symbols.iter().filter(is_needed).map(|symbol| {
         let next =
             symbols.iter().map(|other| other.line).filter(|line| *line > symbol.line).min().unwrap_or(usize::MAX);
         around(symbol.line, (next - 1).min(symbol.line + MAX_DECLARATION_LINES))

@@ -7,6 +7,7 @@ mod dispute;
 mod excerpt;
 mod finishing;
 mod prompts;
+mod quoted;
 mod round;
 mod rules;
 mod settings_fault;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::authors::Author;
-use super::excerpt::{excerpt, names_in};
+use super::quoted;
 use super::rules::Rules;
 use super::turn::Desk;
 use crate::git::Files;
@@ -20,7 +20,7 @@ use crate::project::{Index, Project, skeleton};
 use crate::spec::Module;
 use crate::syntax::Symbol;
 use crate::util::fs::write_atomic;
-use crate::util::text::{clip, count, fingerprint, words};
+use crate::util::text::{clip, fingerprint, words};
 use crate::util::{template, yaml};
 
 const MAX_DIGEST_BYTES: usize = 24_000;
@@ -30,36 +30,11 @@ pub(super) fn task_book(
     desk: &Desk,
     (rules, written): (&Rules, &Files),
     [message, briefing]: [Option<&str>; 2],
-    mut room: usize,
+    room: usize,
 ) -> Result<String> {
     let Desk { project, state, author, .. } = *desk;
     let (spec, module) = (&project.spec, &*project.module(&state.node.id));
-    let about = json!([
-        module.objective,
-        module.acceptance,
-        module.contract,
-        module.may_break,
-        spec.common_requirements,
-        spec.prd.quote(&module.covers)
-    ]);
-    let about = about.to_string().replace("\\n", " ");
-    let names = names_in(&about);
-    // A successor would read these first of all, so they come with the task book, up to `room` bytes.
-    let files = project.sources(written, |_| true)?.into_iter().map(|(path, text)| {
-        let is_wanted =
-            spec.languages.is_code(&path) || spec.packages.test_runner.finds_its_own_tests() && !text.contains('\0');
-        let size = count(text.lines().count(), "line");
-        let is_old = is_wanted && project.base.files.contains_key(&path);
-        let text = if is_old {
-            excerpt(&path, text.clone(), &spec.languages.outline(&(path.clone(), text)).symbols, &names)
-        } else {
-            text
-        };
-        let left = if is_wanted { room.checked_sub(text.len()) } else { None };
-        room = left.unwrap_or(room);
-        json!({"path": path, "size": size, "text": left.map(|_| text)})
-    });
-    let files: Vec<_> = files.collect();
+    let files = quoted::files(desk, written, room)?;
     let first_block = if state.node.has_remainder && !state.first_block_done && author != Author::Tests {
         module.first_block.as_ref()
     } else {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -84,7 +85,14 @@ impl<'a> TestCopy<'a> {
     pub async fn run(&self, request: &TestRequest<'_>, scope: &Scope) -> Result<TestRun> {
         let (spec, mut context) = (&self.project.spec, self.context_for(request).await?);
         context.timeout += scope.extra_time;
+        let spare_caches = || self.project.lint_caches.lock().unwrap_or_else(PoisonError::into_inner);
+        // The last gate lints again with no cache, so nothing that one holds can pass for done.
+        let cache = (request.is_linted && spec.has_a_skeleton() && self.project.is_tried_from_a_clone())
+            .then(|| spare_caches().pop().map_or_else(|| spec.dir.scratch(), Ok))
+            .transpose()?;
+        context.lint_cache = cache.as_ref().map(|cache| cache.path().to_owned());
         let mut run = spec.packages.test_runner.run(&context, request).await?;
+        spare_caches().extend(cache);
         // The last gate holds a skeleton's commands to account, when all its code is there.
         if spec.has_a_skeleton()
             && (!scope.own.is_empty() || request.is_partial || self.project.is_tried_from_a_clone())

@@ -1,5 +1,7 @@
 //! The last audit's part of the fold.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Choice, Event};
@@ -46,10 +48,12 @@ pub struct LastAudit {
     pub is_in_doubt: bool,
     /// It has been held at all.
     pub was_held: bool,
+    /// The modules that have landed since the product last passed. None if it never has.
+    pub landed_since: Option<BTreeSet<ModuleId>>,
 }
 
 impl LastAudit {
-    pub(super) fn apply(&mut self, event: &Event) {
+    pub(super) fn apply(&mut self, module: Option<&ModuleId>, event: &Event) {
         match event {
             Event::LastAuditDue => (self.is_due, self.tries) = (true, 0),
             Event::LastAudited { findings, remarks, has_tried_all } => {
@@ -57,7 +61,11 @@ impl LastAudit {
                 self.findings.clone_from(findings);
                 self.tries += usize::from(*has_tried_all);
                 (self.is_due, self.is_in_doubt, self.was_held) = (self.standing().next().is_some(), false, true);
+                if !self.is_due {
+                    self.landed_since = Some(BTreeSet::new());
+                }
             }
+            Event::Landed => self.landed_since.iter_mut().for_each(|landed| landed.extend(module.cloned())),
             Event::PlanAdopted { .. } | Event::ChangeBegun(_) => (self.is_in_doubt, self.tries) = (true, 0),
             Event::Decided { choice: Choice::Custom | Choice::ChangeApproach, .. } => self.is_in_doubt = true,
             _ => {}

@@ -87,7 +87,7 @@ impl State {
                     .and_modify(|module| module.escalation = Escalation::default());
             }
         }
-        self.last_audit.apply(event);
+        self.last_audit.apply(module, event);
         match event {
             Event::PlanAdopted { task, modules, source } => {
                 self.adopt(task, modules);

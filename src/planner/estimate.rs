@@ -10,19 +10,20 @@ pub const PRICES: &str = "deepseek-flash's prices of 2027-01-02";
 const INPUT_PRICE: f64 = 0.30;
 const OUTPUT_PRICE: f64 = 1.20;
 
-/// For each line of source: the line and its share of the tests as they are written, and the line as it is audited.
-const WRITTEN_PER_LINE: u64 = 21;
-const READ_PER_LINE: u64 = 10;
-pub(super) const TOKENS_PER_LINE: u64 = WRITTEN_PER_LINE + READ_PER_LINE;
-/// Its authors' and auditor's own prompts, and the verdict.
-const PER_MODULE: Estimate = Estimate { input: 700, output: 100 };
+/// Code and tests grow with a module's estimated lines, and even more surely with its items and contract.
+const WRITTEN_PER_LINE: u64 = 12;
+const WRITTEN_PER_TOKEN_OF_PLAN: u64 = 5;
+const AUDITED_PER_LINE: u64 = 11;
+/// The own prompts of a module's authors and auditor.
+const TOLD_PER_MODULE: u64 = 1500;
 /// The roles' instructions and tool definitions, which the provider caches.
 const INSTRUCTIONS: u64 = 1500;
-/// The last auditor's instructions, commands and their output.
-const TRYING: Estimate = Estimate { input: 600, output: 100 };
+/// The last auditor's instructions and commands. What those print, source included, grows with the program.
+const TRYING: Estimate = Estimate { input: 600, output: 1000 };
+const TRIED_PER_LINE: u64 = 8;
 
 /// Billable tokens.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Estimate {
     input: u64,
     output: u64,
@@ -38,16 +39,31 @@ impl Estimate {
     }
 }
 
-pub fn build(spec: &Spec) -> Estimate {
-    let (modules, last) = (spec.plan.modules.len() as u64, last_audit(spec));
-    let lines: u64 = spec.plan.modules.iter().map(Module::lines).sum();
-    let briefing = INSTRUCTIONS + estimate_tokens(spec.prd.text.len() + spec.plan.text.len());
-    Estimate {
-        input: briefing + modules * PER_MODULE.input + lines * READ_PER_LINE + last.input,
-        output: modules * PER_MODULE.output + lines * WRITTEN_PER_LINE + last.output,
+impl std::iter::Sum for Estimate {
+    fn sum<Parts: Iterator<Item = Self>>(parts: Parts) -> Self {
+        parts
+            .fold(Self::default(), |sum, part| Self { input: sum.input + part.input, output: sum.output + part.output })
     }
 }
 
-pub fn last_audit(spec: &Spec) -> Estimate {
-    Estimate { input: TRYING.input + estimate_tokens(spec.prd.text.len()), ..TRYING }
+pub fn build(spec: &Spec) -> Estimate {
+    let (modules, prd) = (&spec.plan.modules, estimate_tokens(spec.prd.text.len()));
+    let briefing = Estimate { input: INSTRUCTIONS + prd, output: 0 };
+    modules.iter().map(module).chain([briefing, last_audit(prd, modules.iter().map(Module::lines).sum())]).sum()
+}
+
+/// Writing and auditing it.
+pub fn module(module: &Module) -> Estimate {
+    let items = module.acceptance.iter().map(|item| item.as_written());
+    let texts = items.chain(module.contract.values().map(String::as_str)).chain([module.objective.as_str()]);
+    let (entry, lines) = (estimate_tokens(texts.map(str::len).sum()), module.lines());
+    Estimate {
+        input: entry + TOLD_PER_MODULE + lines * AUDITED_PER_LINE,
+        output: entry * WRITTEN_PER_TOKEN_OF_PLAN + lines * WRITTEN_PER_LINE,
+    }
+}
+
+/// For so many tokens of the PRD, and lines of code.
+pub fn last_audit(prd: u64, lines: u64) -> Estimate {
+    Estimate { input: TRYING.input + prd + lines * TRIED_PER_LINE, ..TRYING }
 }

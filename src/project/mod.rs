@@ -78,6 +78,8 @@ pub struct Project {
     pub tools: ToolCache,
     /// The text that a run's sessions share, once it is known whether they share one.
     pub briefing: tokio::sync::OnceCell<Option<String>>,
+    /// Those that no check is using.
+    pub lint_caches: std::sync::Mutex<Vec<tempfile::TempDir>>,
     installations: Installations,
     lock_faults: LockFaults,
     earlier_specs: EarlierSpecs,
@@ -100,7 +102,7 @@ impl Project {
         let base = Base::of(&spec, &store)?;
         spec.packages.add_wanted(&journal.view(|state| state.packages.clone()));
         let existing = spec.is_a_change().then(|| ExistingRepository::open(&spec, &store, &base)).transpose()?;
-        let (earlier_specs, tools, briefing, installations, lock_faults) = Default::default();
+        let (earlier_specs, tools, briefing, lint_caches, installations, lock_faults) = Default::default();
         Ok(Self {
             spec,
             settings,
@@ -112,6 +114,7 @@ impl Project {
             team,
             tools,
             briefing,
+            lint_caches,
             installations,
             lock_faults,
             earlier_specs,

@@ -7,7 +7,7 @@ use crate::toolchain::ecosystems::{enclosing, is_setting, language_of_manifest};
 use crate::util::ModuleId;
 use crate::util::text::{file_name, folder};
 
-/// A path without a dot is a folder, except for these.
+/// A path without a dot is a folder, except for these and for names in capitals, such as CHANGES.
 const BARE_FILES: [&str; 6] = ["dockerfile", "containerfile", "makefile", "procfile", "license", "justfile"];
 
 /// Fills in what a plan for a new project leaves unsaid.
@@ -97,11 +97,11 @@ pub fn problems(plan: &Plan, languages: &Languages) -> Vec<String> {
 }
 
 fn has_no_tests(module: &Module, languages: &Languages) -> bool {
-    let is_prose = |path: &Pattern| {
-        let path = path.as_str().to_lowercase();
+    let is_prose = |pattern: &Pattern| {
+        let path = pattern.as_str().to_lowercase();
         is_setting(&path)
             || path.starts_with("docs/")
-            || BARE_FILES.contains(&file_name(&path))
+            || is_a_bare_file(pattern)
             || [".md", ".rst", ".txt", ".yml", ".yaml"].iter().any(|ending| path.ends_with(ending))
     };
     let is_a_skeleton = languages.has_own_layout && manifests_of(module).next().is_some();
@@ -111,11 +111,18 @@ fn has_no_tests(module: &Module, languages: &Languages) -> bool {
 
 /// It is a folder or a pattern that could hold code.
 fn is_open(path: &Pattern) -> bool {
-    let (text, name) = (path.as_str(), file_name(path.as_str()).to_lowercase());
+    let text = path.as_str();
     let is_for_others = is_setting(text)
         || text.starts_with("docs/")
         || ["public", "static"].contains(&file_name(text.trim_end_matches(['/', '*'])));
-    (text.contains('*') || !name.contains('.')) && !BARE_FILES.contains(&name.as_str()) && !is_for_others
+    (text.contains('*') || !file_name(text).contains('.')) && !is_a_bare_file(path) && !is_for_others
+}
+
+fn is_a_bare_file(path: &Pattern) -> bool {
+    let name = file_name(path.as_str());
+    let is_in_capitals =
+        name.len() > 3 && name.chars().all(|letter| letter.is_ascii_uppercase() || "-_".contains(letter));
+    is_in_capitals || BARE_FILES.contains(&name.to_lowercase().as_str())
 }
 
 fn may_be_code(path: &Pattern, languages: &Languages) -> bool {

@@ -30,6 +30,8 @@ pub struct CommandContext<'a> {
     pub services: Vec<TestService>,
     /// What the package manager said, if this tree's manifests cannot be installed.
     pub setup_fault: Option<String>,
+    /// Where linters may keep what they have learnt from earlier trees.
+    pub lint_cache: Option<PathBuf>,
     pub(super) installed: Arc<[InstalledPackage]>,
     /// What every command starts from.
     pub template: Command,
@@ -75,8 +77,8 @@ impl<'a> CommandContext<'a> {
             template.env.extend(tools.variables.iter().cloned());
             template.env.extend(package.toolchain.installer.activate(tools, &tree, &scratch)?);
         }
-        let (commands, services, setup_fault) = Default::default();
-        Ok(Self { sandbox, tree, scratch, timeout, commands, services, setup_fault, installed, template })
+        let (commands, services, setup_fault, lint_cache) = Default::default();
+        Ok(Self { sandbox, tree, scratch, timeout, commands, services, setup_fault, lint_cache, installed, template })
     }
 
     /// For what may need the project's services.
@@ -86,6 +88,12 @@ impl<'a> CommandContext<'a> {
 
     pub fn command_without_services(&self) -> Command {
         Command { cwd: self.tree.path().to_owned(), timeout: self.timeout, ..self.template.clone() }
+    }
+
+    pub(super) fn command_for_a_linter(&self) -> Command {
+        let mut command = self.command_without_services();
+        command.writable.extend(self.lint_cache.clone());
+        command.variables(self.lint_cache.iter().map(|folder| ("MYPY_CACHE_DIR", folder.clone())))
     }
 
     /// Runs a command, with all its standard output set apart.

@@ -33,14 +33,17 @@ impl TestRunner for ShellTestRunner {
         // The linters read the files before any build or test can touch them. One that fails may need what is built.
         let mut lints = Vec::new();
         for script in context.commands.lint.iter().filter(|_| request.is_linted) {
-            lints.extend(failure_of(context, request, script).await?);
+            lints.extend(failure_of(context, request, context.command_for_a_linter(), script).await?);
         }
         for script in context.commands.build.iter().filter(|_| !request.skips_build) {
-            run.failed_commands.extend(failure_of(context, request, script).await?);
+            run.failed_commands.extend(failure_of(context, request, context.command_without_services(), script).await?);
         }
         for mut failed in lints {
             if !context.commands.build.is_empty() {
-                let Some(again) = failure_of(context, request, &failed.script).await? else { continue };
+                let Some(again) = failure_of(context, request, context.command_for_a_linter(), &failed.script).await?
+                else {
+                    continue;
+                };
                 failed = std::cmp::min_by_key(failed, again, |one| (one.diagnostics.is_empty(), one.diagnostics.len()));
             }
             run.failed_commands.push(FailedCommand { is_lint: true, ..failed });
@@ -85,9 +88,10 @@ impl TestRunner for ShellTestRunner {
 async fn failure_of(
     context: &CommandContext<'_>,
     request: &TestRequest<'_>,
+    command: Command,
     script: &str,
 ) -> Result<Option<FailedCommand>> {
-    let (printed, ending) = context.capture_all(context.command_without_services().shell(script)).await?;
+    let (printed, ending) = context.capture_all(command.shell(script)).await?;
     Ok((ending != Ending::Exited(0)).then(|| FailedCommand::new(script, &ending, &printed, request.tree)))
 }
 

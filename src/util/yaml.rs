@@ -58,6 +58,7 @@ fn without_empty_keys(value: Value) -> Value {
     }
 }
 
+/// A long sentence stays on its line, where a person can search for it and a model's `edit` can match it.
 pub fn render(value: &impl Serialize) -> anyhow::Result<String> {
-    Ok(serde_saphyr::to_string(value)?)
+    Ok(serde_saphyr::to_string_with_options(value, serde_saphyr::ser_options! { folded_wrap_chars: 1 << 20 })?)
 }

@@ -135,3 +135,14 @@ fn planning_again_keeps_the_budget_of_a_broken_plan() {
         assert!(task.model.requests()[0].max_tokens < 50_000);
     }
 }
+
+#[test]
+#[ignore = "slow"]
+fn the_default_budget_lets_both_authors_of_every_module_draft_at_once() {
+    let recording = project((0..10).map(|index| part(&format!("m{index}")).with("estimate_lines", json!(200))));
+    let task = Task::new(recording).settings("runtime: {separate_tests_from_lines: 60}");
+    task.run("run").exits(0);
+    let drafts = task.model.requests().into_iter().filter(|request| request.role == "executor").take(20);
+    let caps = Vec::from_iter(drafts.map(|request| request.max_tokens));
+    assert!(caps.len() == 20 && caps.iter().sum::<u64>() <= 1_000_000, "{caps:?}");
+}

@@ -154,3 +154,26 @@ fn a_whole_plan_is_an_amendment_too() {
     assert_eq!(task.json("status")["change"]["forecast"]["modules"], json!(["apart", "core", "user"]));
     assert!(!task.has("merged/src/apart.py"));
 }
+
+#[test]
+fn a_new_session_for_a_change_is_shown_only_the_files_and_tests_that_it_concerns() {
+    let filler = |number: u32| format!("\n\ndef test_a1_of_{number}():\n    assert core({number}) == {}\n", number * 2);
+    let long = |tests: &str| {
+        let [first, second] = [1..60, 60..120].map(|numbers| numbers.map(filler).collect::<String>());
+        format!("{tests}{first}\n\ndef twice(n):\n    return 2 * n\n{second}")
+    };
+    let core = part("core").tests(|_| long(&tests("core"))).file("src/aside.py", "ASIDE = 'unconcerned'\n");
+    let task = scripted(project([core]), |request| match request.role.as_str() {
+        "planner" => Some(Reply::text("files: [src/core.py, tests/test_core.py]\nmay_break: [test_a1_of_90]")),
+        "executor" if request.prompt.contains("## Handover") => Some(Reply::text("Nothing to change.")),
+        _ => None,
+    });
+    task.build().exits(0);
+    std::fs::remove_dir_all(task.outside.path().join("sessions")).unwrap();
+    task.change("keep zero as it is").exits(0);
+    let book = &task.prompts("executor", "core")[1].latest;
+    ["return n * 2", "return 2 * n", "core(90) == 180", "test_a1_of_40:", "### src/aside.py"]
+        .iter()
+        .for_each(|shown| has(book, shown));
+    ["unconcerned", "core(40)"].iter().for_each(|hidden| lacks(book, hidden));
+}

@@ -68,6 +68,21 @@ fn a_finding_that_still_stands_ends_in_exit_3_until_a_person_has_it_weighed_agai
 }
 
 #[test]
+fn after_a_change_only_the_reworked_part_is_tried_and_the_rest_can_be_read() {
+    let covering = |id: &str, title: &str| part(id).with("covers", json!([title]));
+    let script = |request: &Request| (is_last(request) && request.turns == 0).then(|| bash("cat WHOLE-PRD.md"));
+    let task = scripted(project([covering("core", "Core"), covering("other", "Shell")]), script).settings(ON);
+    task.build().exits(0);
+    task.edit("task.yaml", "Provide core.", "Provide the core.");
+    task.build().exits(0);
+    let [first, second] = [0, 1].map(|index| task.prompts("auditor", "")[index].prompt.clone());
+    has(&first, "Shell words.");
+    lacks(&second, "Shell words.");
+    ["only core can have changed", "## Core"].iter().for_each(|words| has(&second, words));
+    assert_eq!(task.tool_results().matches("Shell words.").count(), 1);
+}
+
+#[test]
 fn without_a_verdict_nothing_is_complete_unless_the_setting_is_off() {
     let task =
         scripted(project([part("core")]), |request| is_last(request).then(|| Reply::text("All is well."))).settings(ON);

@@ -66,6 +66,24 @@ fn a_fault_in_the_settings_goes_to_their_owner_and_the_auditor_sees_the_change()
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_package_is_one_before_the_module_that_writes_its_init_is_there() {
+    let manifest = "[project]\nname = \"demo\"\nversion = \"1\"\n\n[tool.mypy]\nstrict_equality = true\n";
+    let inner = [
+        ("demo/types.py", "def inc(x: int) -> int:\n    return x + 1\n"),
+        ("tests/test_types.py", &TEST.replace("demo", "demo.types")),
+    ];
+    let facade = [("demo/__init__.py", "from demo.types import inc as inc\n"), ("tests/test_inc.py", TEST)];
+    let entry = json!({"dependencies": ["inner"], "contract": {"demo/__init__.py": "def inc(x: int) -> int: ..."}});
+    let modules = vec![
+        module("base", &[("pyproject.toml", manifest)], json!({})),
+        module("inner", &inner, json!({})),
+        module("facade", &facade, entry),
+    ];
+    recorded(new_project(json!({}), modules)).one_round().build().exits(0);
+}
+
+#[test]
 #[ignore = "needs Node"]
 fn settings_cannot_leave_a_test_out_or_hide_a_failure() {
     let test = |name: &str| {
@@ -128,7 +146,10 @@ fn a_plan_whose_code_would_lack_its_manifest_or_its_tests_is_refused() {
     for (modules, words) in [
         (vec![module("early", &[code, test], json!({})), late], "early is built with late's manifests"),
         (
-            vec![module("base", &[("pyproject.toml", "")], json!({})), module("code", &[code], json!({}))],
+            vec![
+                module("base", &[("pyproject.toml", "")], json!({})),
+                module("code", &[code, ("CHANGES", "")], json!({})),
+            ],
             "code: `owns` has no place for its tests",
         ),
     ] {

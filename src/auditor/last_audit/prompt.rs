@@ -1,6 +1,7 @@
 //! What the last auditor is told.
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::json;
 
@@ -10,7 +11,10 @@ use crate::git::{Files, changed_paths};
 use crate::journal::UseFinding;
 use crate::project::Project;
 use crate::spec::{Attachment, Statement};
-use crate::util::template;
+use crate::util::{ModuleId, template};
+
+/// Where the auditor finds the PRD, if it is shown only some sections.
+const WHOLE_PRD: &str = "WHOLE-PRD.md";
 
 /// What it is asked for.
 #[derive(Serialize)]
@@ -29,14 +33,23 @@ pub fn write(project: &Project, files: &Files, product: &Product, errand: Errand
     let (spec, plan) = (&project.spec, &project.spec.plan);
     let (leaves, said, assumptions) = project.journal.view(|state| {
         let decided = state.modules.values().flat_map(|module| &module.guidance.texts);
-        let said: indexmap::IndexSet<String> = state.requests.iter().chain(decided).cloned().collect();
+        let said: IndexSet<String> = state.requests.iter().chain(decided).cloned().collect();
         (state.leaves(), said, state.assumptions())
     });
     let ids = |statements: Vec<&Statement>| Vec::from_iter(statements.into_iter().map(|it| it.id.clone()));
     let attachments = spec.prd.attachments.iter().map(|file| (file, plan.attachments.get(&file.name)));
     let changed = changed_paths(&project.base.files, &product.copy.files);
+    let (mut prd, reworked) = (spec.statements.mark(&spec.prd.text), reworked(project, &leaves));
+    if !reworked.is_empty() {
+        product.leave(WHOLE_PRD, &prd)?;
+        let sections = reworked.iter().map(|id| spec.requirements(&project.module(id)));
+        let sections = IndexSet::<String>::from_iter([spec.common_requirements.clone()].into_iter().chain(sections));
+        prd = Vec::from_iter(sections).join("\n\n");
+    }
     let values = json!({
-        "prd": spec.statements.mark(&spec.prd.text),
+        "prd": prd,
+        "reworked": reworked,
+        "whole_prd": WHOLE_PRD,
         "attachments": Attachment::describe_all(attachments),
         "decisions": plan.decisions(),
         "said": said,
@@ -52,4 +65,12 @@ pub fn write(project: &Project, files: &Files, product: &Product, errand: Errand
         "errand": errand,
     });
     template::render(include_str!("prompt.md"), values)
+}
+
+/// The modules to try again in a new project that has passed before. None of them if all of it is to be tried.
+fn reworked(project: &Project, leaves: &[ModuleId]) -> Vec<ModuleId> {
+    let (spec, since) = (&project.spec, project.journal.view(|state| state.last_audit.landed_since.clone()));
+    let reworked = Vec::from_iter(leaves.iter().filter(|id| since.as_ref().is_none_or(|it| it.contains(*id))).cloned());
+    let has_unplanned = spec.statements.unplanned(&spec.plan).is_some_and(|statements| !statements.is_empty());
+    if spec.is_a_change() || has_unplanned || reworked.len() == leaves.len() { Vec::new() } else { reworked }
 }

@@ -47,6 +47,12 @@ impl<'a> Product<'a> {
         distributions.flat_map(|distribution| &distribution.programs).map(|program| program.name.as_str()).collect()
     }
 
+    /// Puts a file where the shell starts.
+    pub fn leave(&self, name: &str, text: &str) -> Result<()> {
+        let top = self.installed.as_ref().map_or(&*self.folder, |newcomer| &newcomer.clone.tree);
+        top.write(name, text.as_bytes(), false)
+    }
+
     /// At the top of the repository, without the variables and files that are only for tests.
     pub async fn shell(&self) -> Result<Command> {
         let shell = match &self.installed {

@@ -8,7 +8,7 @@ use crate::config::Settings;
 use crate::git::Store;
 use crate::journal::{BlastRadius, Change, State};
 use crate::planner::amend::Amendment;
-use crate::planner::estimate::{self, TOKENS_PER_LINE};
+use crate::planner::estimate;
 use crate::project::{Base, ModuleVersion, Spec, changed_declarations, lost_declarations, used_among};
 use crate::spec::Module;
 use crate::syntax::Symbol;
@@ -20,8 +20,10 @@ const TOKENS_PER_MODULE: u64 = 5000;
 
 /// Reworking a module whose code has this size. It is less where the provider still has its session cached.
 pub fn tokens_to_rework(module: &Module, code_bytes: usize) -> u64 {
-    let work = if code_bytes == 0 { module.lines() * TOKENS_PER_LINE } else { estimate_tokens(code_bytes) };
-    TOKENS_PER_MODULE + work + estimate_tokens(module.contract.values().map(String::len).sum())
+    match code_bytes {
+        0 => estimate::module(module).total() + TOKENS_PER_MODULE,
+        _ => TOKENS_PER_MODULE + estimate_tokens(code_bytes + module.contract.values().map(String::len).sum::<usize>()),
+    }
 }
 
 pub fn forecast(
@@ -105,7 +107,11 @@ pub fn forecast(
         radius.modules.insert(gone.id.clone());
     }
     if settings.runtime.last_audit && !radius.modules.is_empty() {
-        tokens += estimate::last_audit(after).total();
+        let tried = Vec::from_iter(radius.modules.union(&radius.retested).filter_map(|id| after.planned(id)));
+        let sections = tried.iter().map(|module| after.requirements(module).len()).sum::<usize>();
+        let prd = estimate_tokens((sections + after.common_requirements.len()).min(after.prd.text.len()));
+        let reworked = radius.modules.iter().filter_map(|id| after.planned(id));
+        tokens += estimate::last_audit(prd, reworked.map(Module::lines).sum()).total();
     }
     radius.tokens = Some(planner_tokens + tokens);
     radius.retested = &radius.retested - &radius.modules;
