@@ -53,6 +53,7 @@ impl Audit<'_> {
         let mocks = mocks::among(&project.sources(own, |path| {
             is_new(path) && self.is_test(path) && !spec.is_attachment(path) && !is_data_file(path.as_ref())
         })?);
+        let [common, requirements] = spec.requirements_with_ids(module);
         let upstream = spec.upstream(&state.lineage.family);
         let others = spec.plan.modules.iter().filter(|other| other.id != module.id).take(MAX_OTHER_MODULES);
         template::render(
@@ -61,11 +62,11 @@ impl Audit<'_> {
                 "is_briefed": is_briefed,
                 "task": spec.plan.task,
                 "data": spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
-                "common_requirements": spec.common_requirements,
+                "common_requirements": common,
                 "out_of_scope": Vec::from_iter(spec.left_out().iter().map(|statement| statement.brief())),
                 "module": module,
                 "others": Vec::from_iter(others.map(|other| [&other.name, &other.objective])),
-                "requirements": spec.requirements(module),
+                "requirements": requirements,
                 "guidance": state.guidance.texts,
                 "assumptions": state.assumptions,
                 "files": own.keys().take(100).collect::<Vec<_>>(),
@@ -77,12 +78,13 @@ impl Audit<'_> {
                 "claimed": module.claimed,
                 "is_whole": is_whole,
                 "shows_tests": shows_tests,
-                "groups": groups(judged, [is_whole, shows_tests, is_briefed], evidence),
+                "groups": groups(judged, [is_whole, shows_tests], evidence),
                 "unparsed": project.sources(own, |path| shows_tests && languages.is_test(path) && !languages.is_code(path))?,
                 "helpers": shows_tests.then_some(&evidence.suite.helpers),
                 "upstream": Vec::from_iter(upstream.iter().filter(|_| !mocks.is_empty()).flat_map(|up| up.contract.keys())),
                 "mocks": mocks,
                 "planted_faults": evidence.planted_faults,
+                "survivors": self.survivors(&before),
                 "changes": evidence.test_changes,
                 "faults_in_use": faults_in_use,
                 "foreign_reads": state.trespasses.foreign_reads,
@@ -92,6 +94,18 @@ impl Audit<'_> {
 
     fn is_test(&self, path: &str) -> bool {
         self.project.spec.languages.is_for_tests(path) && !self.module.contract.contains_key(path)
+    }
+
+    /// The planted faults that no test noticed, but for those in lines that have passed an audit before.
+    fn survivors(&self, before: &Files) -> Vec<&String> {
+        let store = &self.project.store;
+        let is_old = |survivor: &str| {
+            let (path, line) = survivor.split_once(": ")?.0.rsplit_once(':')?;
+            let (now, then) = (store.text_at(self.own, path), store.text_at(before, path));
+            let text = now.lines().nth(line.parse::<usize>().ok()?.checked_sub(1)?)?.trim();
+            Some(then.lines().any(|old| old.trim() == text))
+        };
+        self.evidence.planted_faults.survivors.iter().filter(|survivor| is_old(survivor) != Some(true)).collect()
     }
 
     /// Each file that is not for tests, as far as there is room.
@@ -119,7 +133,7 @@ impl Audit<'_> {
 }
 
 /// Each item with its tests' code, then the tests that claim no item. No test is spelt out twice.
-fn groups(items: &[&Item], [is_whole, shows_code, is_briefed]: [bool; 3], evidence: &Evidence) -> Vec<Value> {
+fn groups(items: &[&Item], [is_whole, shows_code]: [bool; 2], evidence: &Evidence) -> Vec<Value> {
     let cases = &evidence.suite.cases;
     let has_one_file = cases.iter().all(|case| case.file == cases[0].file);
     let mut shown = HashSet::new();
@@ -138,7 +152,7 @@ fn groups(items: &[&Item], [is_whole, shows_code, is_briefed]: [bool; 3], eviden
     for item in items {
         let by_diff = item.is_unchanged();
         let survived = !by_diff && evidence.levels.get(&item.id) != Some(&Level::Proven);
-        groups.push(json!({"heading": format!("{}. {}", item.id, if is_briefed { item.as_written() } else { &item.text }), "survived": survived, "by_diff": by_diff, "lines": lines(&|case| case.items.contains(&item.id))}));
+        groups.push(json!({"heading": format!("{}. {}", item.id, item.as_written()), "survived": survived, "by_diff": by_diff, "lines": lines(&|case| case.items.contains(&item.id))}));
     }
     let others = lines(&|case| {
         (is_whole || !case.was_audited) && !case.items.iter().any(|item| evidence.levels.contains_key(item))

@@ -62,9 +62,7 @@ fn write(project: &Project) -> Result<Option<String>> {
     let entry = |module: &Module| {
         let contracts =
             module.contract.iter().map(|(file, text)| prompts::contract_for(project, &module.language, file, text));
-        let items =
-            module.acceptance.iter().map(|item| json!({"id": item.id, "text": item.as_written(), "check": item.check}));
-        json!({"entry": module, "contracts": Vec::from_iter(contracts), "items": Vec::from_iter(items)})
+        json!({"entry": module, "contracts": Vec::from_iter(contracts), "items": prompts::items(module)})
     };
     let rules = plan.modules.iter().map(|module| rules::shared(project, module)).collect::<Result<Vec<_>>>()?;
     let attachments = spec.prd.attachments.iter().map(|file| (file, plan.attachments.get(&file.name)));

@@ -17,7 +17,7 @@ use crate::git::Files;
 use crate::journal::{Authors, FindingKind};
 use crate::project::digest::Digest;
 use crate::project::{Index, Project, skeleton};
-use crate::spec::Module;
+use crate::spec::{Check, Item, Module};
 use crate::syntax::Symbol;
 use crate::util::fs::write_atomic;
 use crate::util::text::{clip, fingerprint, words};
@@ -34,7 +34,7 @@ pub(super) fn task_book(
 ) -> Result<String> {
     let Desk { project, state, author, .. } = *desk;
     let (spec, module) = (&project.spec, &*project.module(&state.node.id));
-    let files = quoted::files(desk, written, room)?;
+    let (files, [common, own]) = (quoted::files(desk, written, room)?, spec.requirements_with_ids(module));
     let first_block = if state.node.has_remainder && !state.first_block_done && author != Author::Tests {
         module.first_block.as_ref()
     } else {
@@ -52,11 +52,12 @@ pub(super) fn task_book(
             "risks": if !spec.is_a_change() { project.journal.view(|state| state.risks.clone()) } else { Vec::new() },
             "task": spec.plan.task,
             "data": spec.plan.task.data_contract.as_ref().map(yaml::render).transpose()?,
-            "common_requirements": spec.common_requirements,
+            "common_requirements": common,
             "specialist": project.specialist_for(module).map(|specialist| [&specialist.role, &specialist.briefing]),
             "dimensions": project.team.as_ref().map(|team| &team.contract),
             "module": module,
-            "requirements": spec.requirements(module),
+            "requirements": own,
+            "items": items(module),
             "interfaces": (!module.interfaces.is_empty()).then(|| yaml::render(&module.interfaces)).transpose()?,
             "contracts": contracts(project, module),
             "upstream": upstream_news(desk, true)?,
@@ -82,6 +83,19 @@ pub(super) fn task_book(
     )?;
     write_atomic(&record(desk, "TASK_BOOK.md"), &book)?;
     Ok(book)
+}
+
+/// As the plan has them, since the PRD that they cite comes with them.
+pub(super) fn items(module: &Module) -> Vec<String> {
+    let line = |item: &Item| {
+        let note = match item.check {
+            Check::Manual => " (a person checks this; no test)",
+            Check::Unchanged => " (needs no test)",
+            Check::Auto => "",
+        };
+        format!("{}. {}{note}", item.id, item.as_written())
+    };
+    module.acceptance.iter().map(line).collect()
 }
 
 /// One of the module's records, of which each author has its own.

@@ -468,6 +468,7 @@ impl ModuleState {
         (self.review.refusal, self.pinned, self.plan_changed) = (None, None, true);
         self.review.ticked.clear();
         self.review.companions.clear();
+        self.trespasses.dropped.clear();
         self.start_again(if self.children.is_empty() { Stage::Write } else { Stage::Check });
     }
 

@@ -8,7 +8,7 @@ use super::Spec;
 use crate::agent::Picture;
 use crate::config::steers_autoknit;
 use crate::git::{Files, Store};
-use crate::spec::{Attachment, Module, Pattern, Plan, Prd};
+use crate::spec::{Attachment, Module, Pattern, Plan, Prd, Statement};
 use crate::toolchain::Packages;
 use crate::util::text::file_name;
 
@@ -65,17 +65,33 @@ impl Spec {
         (self.own_text(module) + &describe(&self.plan, self.own_attachments(module))).trim().to_owned()
     }
 
+    /// The common requirements and the module's own, as a session is shown them: with the ids that items cite.
+    pub fn requirements_with_ids(&self, module: &Module) -> [String; 2] {
+        let mark = || self.prd.with_text(self.statements.mark(&self.prd.text));
+        let Some(marked) = self.marked_prd.get_or_init(|| self.cites_statements().then(mark)) else {
+            return [self.common_requirements.clone(), self.requirements(module)];
+        };
+        let cited =
+            self.cited_elsewhere(module).map(|it| format!("\n\nFrom \"{}\": [{}] {}", it.section, it.id, it.text));
+        let own = marked.quote(&module.covers) + &String::from_iter(cited);
+        [common(&self.plan, marked), (own + &describe(&self.plan, self.own_attachments(module))).trim().to_owned()]
+    }
+
     /// Its sections, and what its items cite from other modules' sections.
     fn own_text(&self, module: &Module) -> String {
-        let mut text = self.prd.quote(&module.covers);
+        let cited = self.cited_elsewhere(module).map(|it| format!("\n\nFrom \"{}\": {}", it.section, it.text));
+        self.prd.quote(&module.covers) + &String::from_iter(cited)
+    }
+
+    fn cited_elsewhere<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = &'a Statement> {
+        let mut told = self.prd.quote(&module.covers) + &self.common_requirements;
         // Adding to the text of an older task would have it reworked.
         let items = module.acceptance.iter().filter(|_| !self.plan.predates_skeletons);
-        for statement in items.flat_map(|item| self.statements.cited_by(item)) {
-            if !text.contains(&statement.text) && !self.common_requirements.contains(&statement.text) {
-                text += &format!("\n\nFrom \"{}\": {}", statement.section, statement.text);
-            }
-        }
-        text
+        items.flat_map(|item| self.statements.cited_by(item)).filter(move |statement| {
+            let is_new = !told.contains(&statement.text);
+            told.extend(is_new.then_some(statement.text.as_str()));
+            is_new
+        })
     }
 
     fn own_attachments(&self, module: &Module) -> Vec<&Attachment> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -32,6 +32,8 @@ pub struct Spec {
     pub destination: Destination,
     /// What every executor gets: the PRD's text that no module covers, its attachments, and the user's decisions.
     pub common_requirements: String,
+    /// The PRD with its statements' ids, if the plan cites them.
+    pub(super) marked_prd: OnceLock<Option<Prd>>,
     by_id: HashMap<ModuleId, Arc<Module>>,
 }
 
@@ -96,6 +98,7 @@ impl Spec {
                 .as_ref()
                 .map_or(Destination::Folder, |path| Destination::Branch(dir.root().join(path))),
             common_requirements: requirements::common(&plan, &prd),
+            marked_prd: OnceLock::new(),
             by_id: plan.modules.iter().map(|module| (module.id.clone(), Arc::new(module.clone()))).collect(),
             plan,
             prd,

@@ -31,6 +31,7 @@ pub use view::{Registry, cargo_home, pip_has_own_index};
 
 use crate::util::fs::MEGABYTE;
 use crate::util::secret;
+use crate::util::text::clip;
 
 const KEPT_BYTES: usize = 32 * 1024;
 const MAX_OUTPUT_BYTES: u64 = 64 * MEGABYTE;
@@ -131,6 +132,7 @@ impl Sandbox {
     /// Dropping the future ends the command and everything that it started.
     pub async fn run(&self, command: &Command) -> Result<CommandOutput> {
         tracing::debug!(argv = ?command.argv.first(), cwd = ?command.cwd, "running");
+        let start = std::time::Instant::now();
         let mut supervisor = tokio::process::Command::from(self.wrap(command, false)?);
         supervisor.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
         let mut child = supervisor.spawn().context("cannot start a command")?;
@@ -143,6 +145,8 @@ impl Sandbox {
         };
         drop(lifeline);
         let status = child.wait().await?;
+        let last = command.argv.last().map(|word| clip(&secret::redact(&word.to_string_lossy()), 100));
+        tracing::debug!(seconds = start.elapsed().as_secs_f32(), last, "ended");
         let mut text = capture.text();
         // A folder that is full refuses more, and the command may end of that before the supervisor looks.
         let is_full = ["No space left on device", "no space left on device"].iter().any(|words| text.contains(words));

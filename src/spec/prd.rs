@@ -106,6 +106,10 @@ impl Prd {
         Self { sections, ..prd }
     }
 
+    pub fn with_text(&self, text: String) -> Self {
+        Self { attachments: self.attachments.clone(), sources: self.sources.clone(), ..Self::parse(text) }
+    }
+
     pub fn has_several_files(&self) -> bool {
         self.sections.iter().any(|section| section.level == Some(0))
     }

@@ -81,7 +81,8 @@ impl TestRequest<'_> {
             ("GOFLAGS", format!("{usual} -vet=off -run=^({})$ {more}", names.join("|")))
         };
         let variables = match self.purpose {
-            Purpose::Check | Purpose::Hollow => Vec::new(),
+            Purpose::Check => Vec::new(),
+            Purpose::Hollow => vec![("AUTOKNIT_HOLLOW", "1".into())],
             Purpose::Fault => vec![
                 ("PYTHONDONTWRITEBYTECODE", "1".into()),
                 go_flags(&mut self.cases(), format!("-timeout={}ms", self.limit_per_test.as_millis())),

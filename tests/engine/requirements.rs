@@ -27,7 +27,9 @@ fn each_statement_is_traced_to_its_tests_and_what_is_not_shown_comes_first() {
     task.plan().exits(0).says("- Two gives four. [R2]").says("R3: It could triple.").says("R4: It exports");
     has(&task.prompts("planner", "")[0].prompt, "- [R2] Two gives four.\n- FR-7: Minus");
     task.build().exits(0).says("No test shows 2 statements");
-    has(&task.prompts("executor", "core")[0].prompt, "A1. Two gives four. [R2]");
+    for role in ["executor", "auditor"] {
+        ["- [R2] Two gives four.", "A1. [R2]"].iter().for_each(|told| has(&task.prompts(role, "core")[0].prompt, told));
+    }
     assert_eq!(results(&task), "R3 out_of_scope, R4 uncited, R1 background, R2 proven, FR-7 proven");
     task.run("health").says("R4 (uncited) It exports a SPREADSHEET.").says("core A1 test_a1_positive");
     let notes = task.read("merge-output/MERGE.md");

@@ -63,11 +63,10 @@ impl<'a, 'c> Meter<'a, 'c> {
         clock: watch::Sender<Clock>,
         prompt: &Message,
     ) -> Self {
-        // The provider may have none of it cached.
+        // The provider may have none of it cached, but for an opening, which it has just been sent.
         let profile = &conversation.profile;
         let tools: usize = profile.tools.iter().map(|tool| tool.definition().to_string().len()).sum();
-        let opening = conversation.opening.as_ref().map_or(0, |it| it.prompt.weight_in_bytes() + it.answer.len());
-        let unsent_bytes = profile.system_prompt.len() + tools + opening + prompt.weight_in_bytes();
+        let unsent_bytes = profile.system_prompt.len() + tools + prompt.weight_in_bytes();
         Self { conversation, toolbox, clock, unsent_bytes, steps: 0, request: None, time_before: Duration::ZERO }
     }
 

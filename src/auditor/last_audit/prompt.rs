@@ -10,7 +10,7 @@ use crate::gates::Product;
 use crate::git::{Files, changed_paths};
 use crate::journal::UseFinding;
 use crate::project::Project;
-use crate::spec::{Attachment, Statement};
+use crate::spec::{Attachment, Module, Statement};
 use crate::util::{ModuleId, template};
 
 /// Where the auditor finds the PRD, if it is shown only some sections.
@@ -42,10 +42,14 @@ pub fn write(project: &Project, files: &Files, product: &Product, errand: Errand
     let (mut prd, reworked) = (spec.statements.mark(&spec.prd.text), reworked(project, &leaves));
     if !reworked.is_empty() {
         product.leave(WHOLE_PRD, &prd)?;
-        let sections = reworked.iter().map(|id| spec.requirements(&project.module(id)));
-        let sections = IndexSet::<String>::from_iter([spec.common_requirements.clone()].into_iter().chain(sections));
-        prd = Vec::from_iter(sections).join("\n\n");
+        let mut joined = Module::default();
+        for module in reworked.iter().map(|id| project.module(id)) {
+            joined.covers.extend(module.covers.iter().cloned());
+            joined.acceptance.extend(module.acceptance.iter().cloned());
+        }
+        prd = spec.requirements_with_ids(&joined).join("\n\n");
     }
+    let left_out = Vec::from_iter(spec.left_out().into_iter().filter(|it| prd.contains(&it.id)));
     let values = json!({
         "prd": prd,
         "reworked": reworked,
@@ -55,7 +59,7 @@ pub fn write(project: &Project, files: &Files, product: &Product, errand: Errand
         "said": said,
         "assumptions": assumptions,
         "will_not_have": plan.task.prediction_baseline.will_not_have,
-        "out_of_scope": ids(spec.left_out()),
+        "out_of_scope": ids(left_out),
         "unplanned": ids(spec.statements.unplanned(plan).unwrap_or_default()),
         "modules": Vec::from_iter(leaves.iter().map(|id| project.module(id))),
         "changed": spec.is_a_change().then(|| Vec::from_iter(changed.iter().take(100))),

@@ -32,6 +32,8 @@ impl Newcomer<'_> {
             let mut is_noticed = false;
             for script in &scripts {
                 let shell = self.as_for_tests(self.clone.activated(self.clone.offline())?)?;
+                // One failure is all that is looked for.
+                let shell = shell.variables([("PYTEST_ADDOPTS", "--exitfirst")]);
                 is_noticed = is_noticed || !self.run(shell, script).await?.succeeded();
             }
             self.clone.tree.write(file, text.as_bytes(), false)?;

@@ -43,7 +43,8 @@ class Plugin:
 
 # The plugins beside this file are loaded when their variable is set.
 sys.path.append(os.path.dirname(__file__))
-plugins = [__import__(name) for name in ("autoknit_faults", "autoknit_order") if name.upper() in os.environ]
+names = ("autoknit_faults", "autoknit_hollow", "autoknit_order")
+plugins = [__import__(name) for name in names if name.upper() in os.environ]
 sys.path[:0] = os.environ["PYTHONPATH"].split(os.pathsep)
 arguments, sys.argv[1:] = sys.argv[2:], []
 code = pytest.main(arguments, plugins=[Plugin(), *plugins])

@@ -8,9 +8,10 @@ use crate::toolchain::reports::junit;
 use crate::toolchain::test_report::ReportedTest;
 use crate::toolchain::{CommandContext, InstalledTools, Outcome, TestRequest, TestResult, TestRun, TestRunner};
 
-const SCRIPTS: [(&str, &str); 3] = [
+const SCRIPTS: [(&str, &str); 4] = [
     ("run_tests.py", include_str!("run_tests.py")),
     ("autoknit_faults.py", include_str!("../reports/autoknit_faults.py")),
+    ("autoknit_hollow.py", include_str!("../reports/autoknit_hollow.py")),
     ("autoknit_order.py", include_str!("../reports/autoknit_order.py")),
 ];
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from autoknit_hooks import Report
 
-pytest_plugins = [name for name in ("autoknit_faults", "autoknit_order") if name.upper() in os.environ]
+NAMES = ("autoknit_faults", "autoknit_hollow", "autoknit_order")
+pytest_plugins = [name for name in NAMES if name.upper() in os.environ]
 
 
 class Reporter:

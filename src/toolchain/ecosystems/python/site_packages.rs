@@ -6,10 +6,11 @@ use crate::git::Folder;
 use crate::toolchain::ecosystems::tools::TREE;
 use crate::util::text::{fingerprint, folder, joined};
 
-const HOOKS: [(&str, &str); 6] = [
+const HOOKS: [(&str, &str); 7] = [
     ("autoknit.pth", "import autoknit_hooks\n"),
     ("autoknit_hooks.py", include_str!("../../reports/autoknit_hooks.py")),
     ("autoknit_faults.py", include_str!("../../reports/autoknit_faults.py")),
+    ("autoknit_hollow.py", include_str!("../../reports/autoknit_hollow.py")),
     ("autoknit_order.py", include_str!("../../reports/autoknit_order.py")),
     ("autoknit_pytest.py", include_str!("../../reports/autoknit_pytest.py")),
     ("autoknit_unittest.py", include_str!("../../reports/autoknit_unittest.py")),
