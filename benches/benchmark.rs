@@ -1,4 +1,4 @@
-//! `cargo bench -- [tokens] [makespan] [repairs] [scale] [merge] [changes] [dashboard] [team] [corpus] [live]`. docs/benchmark.md has the method and the figures.
+//! `cargo bench -- [tokens] [makespan] [repairs] [scale] [merge] [commands] [changes] [dashboard] [team] [corpus] [live]`. docs/benchmark.md has the method and the figures.
 
 #[path = "benchmark/changing.rs"]
 mod changing;
@@ -27,12 +27,13 @@ const EVERY_GATE: &str = "runtime: {fresh_clone: true, last_audit: true, planted
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let sections: [(&str, fn()); 10] = [
+    let sections: [(&str, fn()); 11] = [
         ("tokens", tokens),
         ("makespan", makespan),
         ("repairs", repairs),
         ("scale", scale),
         ("merge", merging::speed),
+        ("commands", commands),
         ("changes", changing::all),
         ("dashboard", dashboard::all),
         ("team", team),
@@ -188,6 +189,21 @@ fn median_ms(mut command: Command, runs: usize) -> f64 {
         .collect();
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]
+}
+
+/// Those that call no model and run no test, on a task that has been merged.
+fn commands() {
+    let sizes = [3_000, 100_000, 1_000_000].map(merging::copies_of_the_example);
+    sizes.iter().for_each(|(task, _)| merging::remember_outlines(task));
+    println!("{:<40}{}", "lines", String::from_iter(sizes.iter().map(|(_, lines)| format!("{lines:>12}"))));
+    for line in ["status", "token", "summary", "health", "health --impact src/ledger0/model.py", "merge --dry-run"] {
+        let time = |(task, _): &(Task, usize)| {
+            let mut command = task.command(BINARY);
+            command.args(line.split(' '));
+            format!("{:>9.0} ms", median_ms(command, 5))
+        };
+        println!("{line:<40}{}", String::from_iter(sizes.iter().map(time)));
+    }
 }
 
 /// The peak memory in MB and the processor seconds of a live process, without its children's. Linux only.

@@ -11,25 +11,30 @@ use autoknit::util::task_dir::TaskDir;
 use crate::fixture::*;
 use crate::median_ms;
 
-/// Copies of the example, each a package of its own, with their contracts.
-pub fn speed() {
+/// Copies of the example, each a package of its own, with their contracts. Also returns how many lines they have.
+pub fn copies_of_the_example(wanted_lines: usize) -> (Task, usize) {
     let example = Recording::example().unwrap();
     let plan: Value = autoknit::util::yaml::parse(&example.plan).unwrap();
     let lines: usize = example.files.values().map(|text| text.lines().count()).sum();
+    let copies = wanted_lines.div_ceil(lines);
+    let rename = |text: &str, copy: usize| {
+        text.replace("ledger", &format!("ledger{copy}")).replace("tests/", &format!("tests/{copy}/"))
+    };
+    let entries = |copy: usize| -> Vec<Value> {
+        serde_json::from_str(&rename(&plan["modules"].to_string(), copy).replace("\"m0", &format!("\"m{copy}-")))
+            .unwrap()
+    };
+    let mut modules: Vec<Value> = (0..copies).flat_map(entries).collect();
+    modules.iter_mut().for_each(|module| module["covers"] = json!([]));
+    let files = (0..copies)
+        .flat_map(|copy| example.files.iter().map(move |(path, text)| (rename(path, copy), rename(text, copy))));
+    (landed(modules, files.collect()), copies * lines)
+}
+
+pub fn speed() {
     println!("    lines  first time  after a merge  its map");
-    for copies in [10_000, 100_000, 1_000_000].map(|wanted: usize| wanted.div_ceil(lines)) {
-        let rename = |text: &str, copy: usize| {
-            text.replace("ledger", &format!("ledger{copy}")).replace("tests/", &format!("tests/{copy}/"))
-        };
-        let entries = |copy: usize| -> Vec<Value> {
-            serde_json::from_str(&rename(&plan["modules"].to_string(), copy).replace("\"m0", &format!("\"m{copy}-")))
-                .unwrap()
-        };
-        let mut modules: Vec<Value> = (0..copies).flat_map(entries).collect();
-        modules.iter_mut().for_each(|module| module["covers"] = json!([]));
-        let files = (0..copies)
-            .flat_map(|copy| example.files.iter().map(move |(path, text)| (rename(path, copy), rename(text, copy))));
-        let task = landed(modules, files.collect());
+    for wanted_lines in [10_000, 100_000, 1_000_000] {
+        let (task, lines) = copies_of_the_example(wanted_lines);
         let dry_run = || {
             let mut command = task.command(BINARY);
             command.args(["merge", "--dry-run"]);
@@ -37,7 +42,7 @@ pub fn speed() {
         };
         let (first_time, map) = (dry_run(), map_ms(&task));
         remember_outlines(&task);
-        println!("{:>9} {first_time:>8.0} ms {:>11.0} ms {map:>8.0} ms", copies * lines, dry_run());
+        println!("{lines:>9} {first_time:>8.0} ms {:>11.0} ms {map:>8.0} ms", dry_run());
     }
 }
 
@@ -56,7 +61,7 @@ fn map_ms(task: &Task) -> f64 {
 }
 
 /// What a merge does before it runs the tests.
-fn remember_outlines(task: &Task) {
+pub fn remember_outlines(task: &Task) {
     let mut merge = task.start("merge");
     wait_until(|| task.has(".autoknit/outlines.json"));
     merge.kill().and_then(|()| merge.wait()).unwrap();

@@ -114,7 +114,8 @@ impl Impact {
             retested: &below.collect::<BTreeSet<_>>() - &modules,
             estimated_tokens: reworked
                 .map(|module| {
-                    tokens_to_rework(&module.entry, module.files.iter().map(|path| index.text(path).len()).sum())
+                    let code_bytes = module.files.iter().map(|path| index.text(path).len()).sum();
+                    tokens_to_rework(built.spec, &module.entry, code_bytes)
                 })
                 .sum(),
             defined_in: origins.into_iter().map(String::from).collect(),

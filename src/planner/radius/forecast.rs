@@ -16,14 +16,17 @@ use crate::util::ModuleId;
 use crate::util::text::{estimate_tokens, words};
 
 /// The roles' instructions, the task book, a few edits and their audit.
-const TOKENS_PER_MODULE: u64 = 5000;
+const TOKENS_PER_MODULE: u64 = 3500;
 
 /// Reworking a module whose code has this size. It is less where the provider still has its session cached.
-pub fn tokens_to_rework(module: &Module, code_bytes: usize) -> u64 {
-    match code_bytes {
-        0 => estimate::module(module).total() + TOKENS_PER_MODULE,
-        _ => TOKENS_PER_MODULE + estimate_tokens(code_bytes + module.contract.values().map(String::len).sum::<usize>()),
-    }
+pub fn tokens_to_rework(spec: &Spec, module: &Module, code_bytes: usize) -> u64 {
+    let work = match code_bytes {
+        0 => estimate::module(module).total(),
+        _ => estimate_tokens(code_bytes + module.contract.values().map(String::len).sum::<usize>()),
+    };
+    // Its author reads them, and so does its auditor.
+    let sections = estimate_tokens(spec.common_requirements.len() + spec.requirements(module).len());
+    TOKENS_PER_MODULE + work + 2 * sections
 }
 
 pub fn forecast(
@@ -69,7 +72,7 @@ pub fn forecast(
         radius
             .retested
             .extend(graph.downstream(index).into_iter().map(|dependant| after.plan.modules[dependant].id.clone()));
-        tokens += tokens_to_rework(module, code.iter().map(|(_, text)| text.len()).sum());
+        tokens += tokens_to_rework(after, module, code.iter().map(|(_, text)| text.len()).sum());
         if expected.files.is_empty() {
             radius.files.extend(module.owns.iter().map(|path| path.as_str().to_owned()));
             radius.symbols.extend(
