@@ -39,7 +39,8 @@ jobs:
         run: |
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal
-          cargo "+$version" build --release --locked
+          pip install 'maturin>=1.9,<2'
+          RUSTUP_TOOLCHAIN="$version" maturin build --release --out wheels
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: test "$(target/release/autoknit --version)" = "autoknit ${GITHUB_REF_NAME#v}"
@@ -58,10 +59,16 @@ jobs:
           cd "$place"
           mkdir home
           HOME="$place/home" "$NAME/autoknit" demo
+      - name: Run the demo from the wheel, with an empty home
+        run: |
+          mv wheels/*.whl .
+          .ci/try-wheel ./*.whl demo
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ env.NAME }}
-          path: ${{ env.NAME }}.tar.gz
+          path: |
+            ${{ env.NAME }}.tar.gz
+            *.whl
           if-no-files-found: error
 
   publish:
@@ -74,7 +81,7 @@ jobs:
       - uses: actions/download-artifact@v5
         with:
           merge-multiple: true
-      - name: Publish the archives, their checksums and the schemas
+      - name: Publish the archives and wheels, their checksums and the schemas
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
@@ -83,5 +90,5 @@ jobs:
           for format in task settings; do
             autoknit-x86_64-unknown-linux-gnu/autoknit schema "$format" > "$format.schema.json"
           done
-          sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*.tar.gz ./*.schema.json SHA256SUMS
+          sha256sum -- *.tar.gz *.whl > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*.tar.gz ./*.whl ./*.schema.json SHA256SUMS
