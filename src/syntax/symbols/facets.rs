@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use tree_sitter::Node;
 
 use super::Declaration;
-use crate::syntax::tree::SyntaxTree;
+use crate::syntax::tree::{SyntaxTree, descendants};
 
 /// The value of a facet that the code does not show.
 pub const UNKNOWN: &str = "?";
@@ -58,6 +58,15 @@ pub(super) fn of(syntax: &SyntaxTree, declaration: &Declaration, name: &str) -> 
 
 /// A contract has no imports, so `datetime.date`, `date` and `"date"` are all one. So are `Self` and its name.
 pub fn canonical_type(syntax: &SyntaxTree, node: Node, owner: &str) -> String {
+    // Python's formatters put brackets round a long type, where they mean nothing.
+    let groups = descendants(node).filter(|part| part.kind() == "parenthesized_expression");
+    groups.fold(spelling(syntax, node, owner), |text, group| {
+        let group = spelling(syntax, group, owner);
+        text.replacen(&group, group.get(1..group.len().saturating_sub(1)).unwrap_or(&group), 1)
+    })
+}
+
+fn spelling(syntax: &SyntaxTree, node: Node, owner: &str) -> String {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let text = syntax.flattened(node, node.end_byte()).replace("::", ".").replace("interface{}", "any");
     let (mut canonical, mut rest) = (String::new(), text.trim_start_matches([':', '|', ' ']));

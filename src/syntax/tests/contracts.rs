@@ -46,6 +46,7 @@ fn python() {
             ),
             ("class R(Protocol):\n    def f(self): ...", "class R(Protocol):\n    def f(self): ..."),
             ("LIMIT: int", "LIMIT: int = 3"),
+            ("def f(a: A | B | None) -> C | D", "def f(a: (A | (B)) | None) -> (\n C\n | D\n): return a"),
             ("def f[T = int](a: T)", "def f[T = int](a: T):\n try: return t'{a}'\n except A, B,: raise"),
             ("class A[T: int = int]", "class A[\n T: int = int,\n *Ts = *tuple[int],\n **P = [int],\n]: x = 1"),
             ("type X[T = int] = list[T]", "type X[T = int] = list[T]"),
