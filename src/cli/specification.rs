@@ -12,6 +12,7 @@ use crate::util::error::Exit;
 use crate::util::fs::{MEGABYTE, decode_text};
 use crate::util::text::{clip, count};
 
+const MAX_UNREAD_LINES: usize = 8;
 const MAX_INPUT_BYTES: u64 = 20 * MEGABYTE;
 
 /// The flag that gives a specification.
@@ -72,7 +73,10 @@ pub fn describe(files: &[SourceFile], places: &IndexMap<String, String>) -> Stri
     };
     let of = |kinds: &'static [ReadAs]| files.iter().filter(move |file| kinds.contains(&file.read_as));
     let read: String = of(&[ReadAs::Document]).chain(of(&[ReadAs::Attachment])).map(line).collect();
-    let mut unread: String = of(&[ReadAs::NotRead]).map(line).collect();
+    let mut unread: String = of(&[ReadAs::NotRead]).take(MAX_UNREAD_LINES).map(line).collect();
+    // A PRD about files has many names that are only examples.
+    unread +=
+        &lists(&[("also:", &Vec::from_iter(of(&[ReadAs::NotRead]).skip(MAX_UNREAD_LINES).map(|file| &file.name)))]);
     unread += &lists(&[(
         "left for the agents to read in the repository:",
         &Vec::from_iter(of(&[ReadAs::InRepository]).map(|file| &file.name)),
