@@ -51,7 +51,7 @@ pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
     let items: Vec<&str> = judged.iter().map(|item| item.id.as_str()).collect();
     let own = project.files_of(state.commit.as_slice())?;
     let alone = profile(&project.settings);
-    let briefed = briefing::opening(project, pool, &state, Role::Auditor, &alone.route).await?;
+    let briefed = briefing::for_a_module(project, pool, &state, Role::Auditor, &alone.route).await?;
     let (profile, opening) = briefed.map_or((alone, None), |(profile, opening)| (profile, Some(opening)));
     let prompt = prompt::Audit { project, module: &module, state: &state, evidence: &evidence, own: &own }
         .prompt(&judged, opening.is_some())?;

@@ -42,12 +42,17 @@ pub fn profile(project: &Project, upgraded: bool) -> Profile {
             false => include_str!("existing_system.md"),
         },
         route,
-        tools: match (is_new, !project.spec.plan.task.commands.start.is_empty() && browser::program().is_some()) {
-            (true, false) => Tool::BUILDING,
-            (true, true) => Tool::BUILDING_AND_BROWSING,
-            (false, false) => Tool::CHANGING,
-            (false, true) => Tool::CHANGING_AND_BROWSING,
-        },
+        tools: tools(project),
+    }
+}
+
+fn tools(project: &Project) -> &'static [Tool] {
+    let has_pages = !project.spec.plan.task.commands.start.is_empty() && browser::program().is_some();
+    match (project.spec.is_a_change(), has_pages) {
+        (false, false) => Tool::BUILDING,
+        (false, true) => Tool::BUILDING_AND_BROWSING,
+        (true, false) => Tool::CHANGING,
+        (true, true) => Tool::CHANGING_AND_BROWSING,
     }
 }
 

@@ -88,9 +88,9 @@ impl Desk<'_> {
         let mut conversation = self.pool.author(&latest, profile.clone(), author == Author::Tests).await?;
         let opening = match conversation.is_warm() || profile.system_prompt != briefing::SYSTEM_PROMPT {
             true => None,
-            false => briefing::opening(project, self.pool, state, Role::Executor, &route).await?,
+            false => briefing::for_a_module(project, self.pool, state, Role::Executor, &route).await?,
         };
-        let briefing = opening.as_ref().map(|(_, opening)| opening.prompt.text.clone());
+        let briefing = opening.as_ref().map(|(_, opening)| opening.last_prompt().to_owned());
         match opening {
             Some((_, opening)) => conversation.continue_from(opening),
             None => conversation

@@ -26,6 +26,7 @@ pub use summary::Summary;
 
 use crate::agent::{AgentPool, Message, NoTools, Opening, Profile, Tool, Toolbox};
 use crate::config::{Role, Settings};
+use crate::executor::briefing;
 use crate::git::{Store, UserRepository};
 use crate::project::requirements::pictures_among;
 use crate::project::{Base, Destination, Project, ReadOnlyTools, Spec};
@@ -41,10 +42,11 @@ use draft::Draft;
 use exploring::ExploringTools;
 use survey::RepositoryFacts;
 
+const RULES: &str = include_str!("system.md");
 const MAX_UNREAD_SHOWN: usize = 30;
 
 pub fn profile(settings: &Settings) -> Profile {
-    Profile { route: settings.models.route(Role::Planner), system_prompt: include_str!("system.md"), tools: &[] }
+    Profile { route: settings.models.route(Role::Planner), system_prompt: RULES, tools: &[] }
 }
 
 /// A PRD that has been read, and what to call the task.
@@ -112,10 +114,19 @@ pub async fn plan(
         });
     }
     let is_in_steps = steps::are_worthwhile(request, pool, &profile);
-    let prompt = prompt(dir, request, repository.map_or_else(new_project::prompt, Ok)?, is_in_steps)?;
+    let mut numbering = Numbering::load(dir).map_err(|problem| crate::spec::broken(&problem))?;
+    let statements = Statements::of(&request.prd, &mut numbering.statements);
+    let briefed = match request.repo {
+        None => briefing::for_the_planner(pool, &request.prd, &statements).await?,
+        Some(_) => None,
+    };
+    let surroundings = repository.map_or_else(new_project::prompt, Ok)?;
+    let text = prompt(request, briefed.is_none().then_some(&statements), surroundings, is_in_steps)?;
+    let pictures = if briefed.is_some() { Vec::new() } else { pictures_among(&request.prd.attachments) };
+    let (profile, opening) = briefed.unwrap_or((profile, Opening::default()));
     let (mut draft, again) = (Draft::default(), include_str!("again.md").trim_end());
     let mut conversation = pool.open(Role::Planner, None, profile.clone())?;
-    let pictures = pictures_among(&request.prd.attachments);
+    conversation.continue_from(opening.clone());
     conversation.attach(pictures.clone());
     let read = |draft: &mut Draft, answer: &str, may_be_an_outline: bool| {
         if let Some(why) = declined(answer) {
@@ -128,10 +139,10 @@ pub async fn plan(
         }
     };
     let mut outcome =
-        conversation.ask_until(&prompt, &mut *toolbox, again, |answer| read(&mut draft, answer, is_in_steps)).await?;
+        conversation.ask_until(&text, &mut *toolbox, again, |answer| read(&mut draft, answer, is_in_steps)).await?;
     if let Ok(Answer::Outline(outline)) = outcome {
         let answer = if draft.is_edited { fenced(&draft.text) } else { conversation.last_text.clone() };
-        let opening = Opening { prompt: Message { text: prompt, pictures }, answer };
+        let opening = opening.then(Message { text, pictures }, answer);
         outcome = match steps::fill_in(outline, &opening, pool, &profile).await? {
             Err(complaint) => Err(complaint),
             Ok(whole) => match read(&mut draft, &fenced(&whole), false) {
@@ -164,14 +175,20 @@ pub async fn plan(
     planned_prd::remember(&spec).map(|()| mended)
 }
 
-fn prompt(dir: &TaskDir, request: &PlanRequest, surroundings: String, is_in_steps: bool) -> Result<String> {
+/// Without `statements` it follows the briefing, which holds the PRD and lacks the planner's rules.
+fn prompt(
+    request: &PlanRequest,
+    statements: Option<&Statements>,
+    surroundings: String,
+    is_in_steps: bool,
+) -> Result<String> {
     let (prd, files) = (&request.prd, &request.prd.sources.files);
-    let mut numbering = Numbering::load(dir).map_err(|problem| crate::spec::broken(&problem))?;
     let unread = files.iter().filter(|file| file.is_missed()).map(|file| clip(&file.name, 200));
     let values = json!({
         "surroundings": surroundings,
         "is_in_steps": is_in_steps,
-        "prd": Statements::of(prd, &mut numbering.statements).mark(&prd.text),
+        "rules": statements.is_none().then_some(RULES),
+        "prd": statements.map(|statements| statements.mark(&prd.text)),
         "attachments": describe_attachments(prd),
         "decisions": request.decided().map(|plan| plan.decisions()).unwrap_or_default(),
         "unread": Vec::from_iter(unread.take(MAX_UNREAD_SHOWN)),

@@ -59,8 +59,10 @@ impl Recording {
     }
 
     pub fn reply(&self, request: &Request) -> Reply {
+        let offers = |name: &str| request.tools.iter().any(|tool| tool == name);
         match (request.role.as_str(), self.modules.get(request.module.as_str())) {
-            ("planner", _) if request.tools.iter().any(|tool| tool == "edit") => Reply::text("files: []"),
+            // It amends a plan.
+            ("planner", _) if offers("edit") && !offers("write") => Reply::text("files: []"),
             ("planner", Some(module)) => Reply::text(self.part_of_the_plan(Some(&module.id))),
             ("planner", _) if request.latest.contains("\nStep: outline\n") => Reply::text(self.part_of_the_plan(None)),
             ("briefing", _) => Reply::text("Ready."),

@@ -24,7 +24,7 @@ fn a_plan_is_made_in_steps_and_a_fault_in_its_details_is_mended() {
 
     let whole = recorded(long(pair())).unplanned().settings("runtime: {plan_in_steps_from_tokens: 9999}");
     whole.plan().exits(0);
-    assert_eq!(whole.model.requests().len(), 1);
+    assert_eq!(Vec::from_iter(whole.model.requests().iter().map(|it| it.role.as_str())), ["briefing", "planner"]);
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn every_session_has_the_whole_prd_and_plan_which_are_sent_once() {
     };
     let task = scripted(long(pair()), script);
     task.build().exits(0);
-    assert_eq!(task.prompts("briefing", "").len(), 1);
+    assert_eq!(task.prompts("briefing", "").len(), 2);
     for request in [task.prompts("executor", "core"), task.prompts("auditor", "core")].concat() {
         assert!(request.prompt.contains("def user(n: int)") && request.prompt.contains("[R104] Many"));
         assert!(request.usage.input < 400, "{}", request.latest);
@@ -44,6 +44,24 @@ fn every_session_has_the_whole_prd_and_plan_which_are_sent_once() {
     let apart = recorded(long(project([part("core")]))).settings("runtime: {max_briefing_tokens: 1000}");
     apart.build().exits(0);
     assert!(apart.prompts("briefing", "").is_empty() && apart.prompts("executor", "core")[0].latest.contains("Many"));
+}
+
+#[test]
+fn the_prd_is_paid_for_once_from_the_planner_to_the_last_auditor() {
+    let mut recording = project([part("core")]);
+    recording.prd += &"\nMany more words, which every session would otherwise be sent.\n".repeat(400);
+    let paid_for_it = |models: &str| {
+        let task =
+            recorded(recording.clone()).unplanned().settings(&format!("runtime: {{last_audit: true}}\n{models}"));
+        task.plan().exits(0);
+        task.build().exits(0);
+        has(&task.prompts("auditor", "")[0].prompt, "You are the first user");
+        let requests = task.model.requests();
+        assert!(requests.iter().all(|request| request.prompt.matches("[R400] Many").count() == 1));
+        Vec::from_iter(requests.iter().filter(|it| it.usage.input > 6000).map(|it| it.role.clone()))
+    };
+    assert_eq!(paid_for_it(""), ["briefing"]);
+    assert_eq!(paid_for_it("models: {planner: deepseek-v4-pro}"), ["planner", "briefing"]);
 }
 
 #[test]

@@ -11,6 +11,8 @@ use crate::agent::{Agent, Profile};
 use crate::config::{Route, Settings};
 use crate::journal::Journal;
 
+type IsTaken = Arc<OnceCell<bool>>;
+
 /// What all of a task's conversations share: the agent, the budget and the journal.
 pub struct AgentPool {
     pub agent: Arc<dyn Agent>,
@@ -19,8 +21,8 @@ pub struct AgentPool {
     /// One is held for each turn.
     pub(super) turns: Semaphore,
     pub(super) open_sessions: AtomicUsize,
-    /// For each profile, whether its service has taken the briefing.
-    pub(super) briefed: Mutex<HashMap<Profile, Arc<OnceCell<bool>>>>,
+    /// For each profile and the fingerprint of a briefing's prompt, whether the service has taken it.
+    pub(super) briefed: Mutex<HashMap<(Profile, String), IsTaken>>,
     started: Instant,
     set_aside: Mutex<u64>,
     routes: Mutex<HashMap<String, RouteFacts>>,

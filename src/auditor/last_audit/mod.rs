@@ -7,9 +7,10 @@ mod toolbox;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use crate::agent::{AgentPool, Profile, Tool};
+use crate::agent::{AgentPool, Opening, Profile, Tool};
 use crate::browser;
 use crate::config::Role;
+use crate::executor::briefing;
 use crate::gates::{Finding, Product, finding};
 use crate::git::Files;
 use crate::journal::{Event, FindingKind, FindingState, LastAudit, UseFinding};
@@ -120,17 +121,27 @@ impl LastAuditor<'_> {
     async fn ask(&self, errand: Errand<'_>) -> Result<Report> {
         let Self { project, pool, files } = *self;
         let has_pages = !project.commands_for(files).start.is_empty() && browser::program().is_some();
-        let profile = Profile {
+        let alone = Profile {
             route: project.settings.models.route(Role::Auditor),
-            system_prompt: include_str!("system.md"),
+            system_prompt: prompt::RULES,
             tools: if has_pages { &[Tool::Bash, Tool::Browser] } else { &[Tool::Bash] },
         };
-        let (product, ()) = tokio::join!(Product::new(project, files), pool.agent.warm_up(&profile));
-        let product = product?;
+        let brief = async {
+            pool.agent.warm_up(&alone).await;
+            let briefed = match prompt::reworked(project).is_empty() {
+                true => briefing::of_the_prd(project, pool, Role::Auditor, &alone.route).await?,
+                false => None,
+            };
+            Ok(briefed.filter(|(shared, _)| alone.tools.iter().all(|tool| shared.tools.contains(tool))))
+        };
+        let (product, briefed) = tokio::try_join!(Product::new(project, files), brief)?;
         let mut tools = UsersTools::new(project, &product);
+        let prompt = prompt::write(project, files, &product, errand, briefed.is_some().then_some(alone.tools))?;
+        let pictures = if briefed.is_some() { Vec::new() } else { pictures_among(&project.spec.prd.attachments) };
+        let (profile, opening) = briefed.unwrap_or((alone, Opening::default()));
         let mut conversation = pool.open(Role::Auditor, None, profile)?;
-        conversation.attach(pictures_among(&project.spec.prd.attachments));
-        let prompt = prompt::write(project, files, &product, errand)?;
+        conversation.continue_from(opening);
+        conversation.attach(pictures);
         let report = conversation.ask_until(&prompt, &mut tools, "Answer with only the JSON.", Report::read).await;
         tools.close().await.and(report)?.map_err(|complaint| {
             let cause = format!("the last auditor gave no usable verdict in three answers. {complaint}");

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::claim::Claim;
+use crate::agent::Tool;
 use crate::gates::Product;
 use crate::git::{Files, changed_paths};
 use crate::journal::UseFinding;
@@ -13,6 +14,7 @@ use crate::project::Project;
 use crate::spec::{Attachment, Module, Statement};
 use crate::util::{ModuleId, template};
 
+pub const RULES: &str = include_str!("system.md");
 /// Where the auditor finds the PRD, if it is shown only some sections.
 const WHOLE_PRD: &str = "WHOLE-PRD.md";
 
@@ -29,7 +31,14 @@ pub enum Errand<'a> {
     },
 }
 
-pub fn write(project: &Project, files: &Files, product: &Product, errand: Errand) -> Result<String> {
+/// With `own_tools`, it follows the briefing, which holds the PRD, offers more tools and lacks this auditor's rules.
+pub fn write(
+    project: &Project,
+    files: &Files,
+    product: &Product,
+    errand: Errand,
+    own_tools: Option<&[Tool]>,
+) -> Result<String> {
     let (spec, plan) = (&project.spec, &project.spec.plan);
     let (leaves, said, assumptions) = project.journal.view(|state| {
         let decided = state.modules.values().flat_map(|module| &module.guidance.texts);
@@ -39,7 +48,7 @@ pub fn write(project: &Project, files: &Files, product: &Product, errand: Errand
     let ids = |statements: Vec<&Statement>| Vec::from_iter(statements.into_iter().map(|it| it.id.clone()));
     let attachments = spec.prd.attachments.iter().map(|file| (file, plan.attachments.get(&file.name)));
     let changed = changed_paths(&project.base.files, &product.copy.files);
-    let (mut prd, reworked) = (spec.statements.mark(&spec.prd.text), reworked(project, &leaves));
+    let (mut prd, reworked) = (spec.statements.mark(&spec.prd.text), reworked(project));
     if !reworked.is_empty() {
         product.leave(WHOLE_PRD, &prd)?;
         let mut joined = Module::default();
@@ -51,6 +60,9 @@ pub fn write(project: &Project, files: &Files, product: &Product, errand: Errand
     }
     let left_out = Vec::from_iter(spec.left_out().into_iter().filter(|it| prd.contains(&it.id)));
     let values = json!({
+        "rules": own_tools.map(|_| RULES),
+        "tools": own_tools.map(|tools| Vec::from_iter(tools.iter().map(|tool| tool.name()))),
+        "placed": Vec::from_iter(&plan.attachments),
         "prd": prd,
         "reworked": reworked,
         "whole_prd": WHOLE_PRD,
@@ -72,8 +84,9 @@ pub fn write(project: &Project, files: &Files, product: &Product, errand: Errand
 }
 
 /// The modules to try again in a new project that has passed before. None of them if all of it is to be tried.
-fn reworked(project: &Project, leaves: &[ModuleId]) -> Vec<ModuleId> {
-    let (spec, since) = (&project.spec, project.journal.view(|state| state.last_audit.landed_since.clone()));
+pub fn reworked(project: &Project) -> Vec<ModuleId> {
+    let spec = &project.spec;
+    let (leaves, since) = project.journal.view(|state| (state.leaves(), state.last_audit.landed_since.clone()));
     let reworked = Vec::from_iter(leaves.iter().filter(|id| since.as_ref().is_none_or(|it| it.contains(*id))).cloned());
     let has_unplanned = spec.statements.unplanned(&spec.plan).is_some_and(|statements| !statements.is_empty());
     if spec.is_a_change() || has_unplanned || reworked.len() == leaves.len() { Vec::new() } else { reworked }
