@@ -40,7 +40,8 @@ jobs:
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal
           pip install 'maturin>=1.9,<2'
-          RUSTUP_TOOLCHAIN="$version" maturin build --release --out wheels
+          cd packaging
+          RUSTUP_TOOLCHAIN="$version" maturin build --release --out ..
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: test "$(target/release/autoknit --version)" = "autoknit ${GITHUB_REF_NAME#v}"
@@ -60,9 +61,7 @@ jobs:
           mkdir home
           HOME="$place/home" "$NAME/autoknit" demo
       - name: Run the demo from the wheel, with an empty home
-        run: |
-          mv wheels/*.whl .
-          .ci/try-wheel ./*.whl demo
+        run: .ci/try-wheel ./*.whl demo
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ env.NAME }}

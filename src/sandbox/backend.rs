@@ -23,6 +23,8 @@ const USE_BUBBLEWRAP: &str = "Install bubblewrap, and leave runtime.sandbox at `
 const CLOSE_NETWORK: &str = "Turn runtime.test_network off, or use Linux 6.12 or later, with Landlock.";
 /// How programs word the error that a refused socket gives, in lower case.
 const REFUSALS: [&str; 2] = ["socket type not supported", "esocktnosupport"];
+/// What package managers and test runners look for in every folder above a project.
+const SOUGHT_UPWARD: [&str; 5] = ["pyproject.toml", "uv.toml", "package.json", "Cargo.toml", "go.work"];
 
 /// Runs commands so that they see and change only what they were given.
 #[derive(Clone, Debug)]
@@ -140,11 +142,29 @@ impl Sandbox {
 
     /// Fails if a test's `failure` comes of a gap in the sandbox.
     pub fn require_not_to_blame(&self, failure: &str) -> Result<()> {
+        if let Some(file) = self.stumbling_block(failure) {
+            let (file, name) = (file.display(), self.describe());
+            let cause = format!(
+                "a tool looked above the task and found {file}, which this machine's sandbox ({name}) cannot hide"
+            );
+            return Err(
+                Exit::NotReady.because(cause, "Move the task directory out of that project, or use bubblewrap.")
+            );
+        }
         let is_refusal = |line: &&str| REFUSALS.iter().any(|words| line.to_lowercase().contains(words));
         let Some((gap, line)) = self.gap().zip(failure.lines().find(is_refusal)) else { return Ok(()) };
         let (name, said) = (self.describe(), clip(line.trim(), 300));
         let cause = format!("a test needs {}, which this machine's sandbox ({name}) refuses: {said}", gap.sockets);
         Err(Exit::NotReady.because(cause, gap.cure))
+    }
+
+    /// Landlock refuses to open a file above the task, but shows that it is there.
+    fn stumbling_block(&self, failure: &str) -> Option<PathBuf> {
+        let is_landlock = matches!(self.backend, Backend::Landlock(_));
+        let above = self.task_root().ancestors().skip(1).filter(|_| is_landlock);
+        let is_refusal = failure.to_lowercase().contains("permission denied");
+        let mut files = above.flat_map(|folder| SOUGHT_UPWARD.map(|name| folder.join(name)));
+        files.find(|file| is_refusal && failure.contains(&*file.to_string_lossy()) && file.exists())
     }
 
     pub(super) fn wrap(&self, command: &Command, is_dialogue: bool) -> Result<std::process::Command> {

@@ -62,6 +62,15 @@ fn a_test_that_climbs_to_a_dotenv_finds_no_key() {
     }
 }
 
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_manifest_above_the_task_that_cannot_be_hidden_stops_the_run_and_costs_no_repair() {
+    let task = Task::new(project([part("core")])).settings("runtime: {fresh_clone: true}");
+    task.write("../pyproject.toml", "[project]\nname = 'outer'\nversion = '1'\n");
+    machines::LANDLOCK.run(&task, "run").exits(2).says("pyproject.toml").says("Move the task directory");
+    assert_eq!(task.prompts("executor", "core").len(), 1);
+}
+
 /// The folder that holds the task and the home is mounted where a container image would have it.
 #[test]
 #[ignore = "needs bubblewrap"]
