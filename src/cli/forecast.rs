@@ -2,10 +2,11 @@
 
 use super::output::{lists, table};
 use crate::journal::{BlastRadius, Change};
+use crate::util::money::{Usd, tokens_and_cost};
 use crate::util::text::thousands;
 
 pub fn describe(Change { forecast, .. }: &Change) -> String {
-    let BlastRadius { modules, retested, files, symbols, tests, tokens } = forecast;
+    let BlastRadius { modules, retested, files, symbols, tests, tokens, cost_usd } = forecast;
     let reach = lists(&[
         ("modules", modules),
         ("re-tested", retested),
@@ -14,8 +15,8 @@ pub fn describe(Change { forecast, .. }: &Change) -> String {
         ("tests", tests),
     ]);
     format!(
-        "Blast radius (what the change is expected to touch)\n{reach}Estimate: up to about {} tokens, plus the model's reasoning and any repairs.\n",
-        shown(*tokens)
+        "Blast radius (what the change is expected to touch)\n{reach}Estimate: up to about {}, plus the model's reasoning and any repairs.\n",
+        tokens_and_cost(tokens.unwrap_or_default(), *cost_usd)
     )
 }
 
@@ -35,6 +36,8 @@ pub fn beside_actual(change: &Change) -> String {
         .into_iter()
         .zip(counts(forecast).zip(counts(actual)));
     let rows = rows.map(|(label, (expected, real))| [label.to_owned(), shown(expected), shown(real)]);
+    let [expected, real] = [forecast, actual].map(|radius| radius.cost_usd.map_or("unknown".into(), Usd::in_detail));
+    let rows = rows.chain([["cost".to_owned(), expected, real]]);
     let surprises = lists(&[
         ("not forecast", &(&actual.files - &forecast.files)),
         ("not touched", &(&forecast.files - &actual.files)),

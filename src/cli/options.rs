@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::config::{Flags, LastingFlags};
+use crate::config::{Flags, LastingFlags, MaxCost};
 use crate::engine::Engine;
 use crate::spec::Origin;
 use crate::util::error::Exit;
@@ -72,9 +72,12 @@ pub struct PlanFlags {
     /// The model that plans
     #[arg(long, value_name = "MODEL")]
     planner_model: Option<String>,
-    /// Stop at this many tokens for the whole task, not counting cached input. The task remembers this, the agent, the models and --config [default: 1000000]
+    /// Stop at this many tokens for the whole task, not counting cached input. The task remembers its budget, the agent, the models and --config [default: 1000000]
     #[arg(long, value_name = "N")]
     max_tokens: Option<u64>,
+    /// Stop at this many US dollars for the whole task, cached input included. `none` lifts it [default: none]
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<MaxCost>,
     #[command(flatten)]
     file: ConfigFile,
 }
@@ -85,6 +88,7 @@ impl PlanFlags {
         flags.lasting.agent.clone_from(&self.agent);
         flags.lasting.planner_model.clone_from(&self.planner_model);
         flags.lasting.max_tokens = self.max_tokens;
+        flags.lasting.max_cost = self.max_cost;
         flags
     }
 }

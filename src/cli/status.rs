@@ -67,18 +67,19 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
             state_in_words(&module.state).to_owned(),
             module.rounds.to_string(),
             snapshot.tokens.of(&module.id).show_billable(),
+            snapshot.tokens.of(&module.id).cost_cell(),
         ]
     });
-    let mut text = table(["id", "module", "state", ">rounds", ">tokens"], rows);
+    let mut text = table(["id", "module", "state", ">rounds", ">tokens", ">cost"], rows);
     text += &pending(snapshot, dir);
     if !snapshot.risks.is_empty() {
         text += &format!("\nKnown risks:\n{}", indented(&bullets(&snapshot.risks)));
     }
     let done = snapshot.modules.iter().filter(|module| module.state == "done").count();
-    let tokens = snapshot.tokens.total.show_billable();
+    let (tokens, cost) = (snapshot.tokens.total.show_billable(), snapshot.tokens.total.show_cost());
     let status = status_in_words(snapshot.status);
     text += &format!(
-        "\n{}: {status}; {done} of {} done, {tokens} tokens used.\n",
+        "\n{}: {status}; {done} of {} done, {tokens} tokens used ({cost}).\n",
         snapshot.task,
         count(snapshot.modules.len(), "module")
     );

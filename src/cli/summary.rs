@@ -7,7 +7,6 @@ use super::output::{Output, section, table};
 use super::{question, specification};
 use crate::journal::name;
 use crate::planner::Summary;
-use crate::planner::estimate::PRICES;
 use crate::util::error::Exit;
 use crate::util::text::{clip, command_for, count, one_line, thousands};
 
@@ -71,15 +70,22 @@ pub fn describe(summary: &Summary, dir: Option<&Path>) -> String {
         dir.map(|dir| question::assumptions(&summary.questions, dir)).unwrap_or_default(),
         section("What a person must check, since no test can", &list(&manual)),
         section("What will be installed and run", &needs(summary)),
-        format!(
-            "\nEstimate: {} tokens, plus the model's reasoning and any repairs.\nThat is ${:.2} at {PRICES}.\n",
-            thousands(summary.estimated_tokens),
-            summary.estimated_usd.max(0.01)
-        ),
+        estimate(summary),
         specification::describe(&summary.sources, &summary.attachments),
         modules(summary),
     ]
     .concat()
+}
+
+fn estimate(Summary { estimated_tokens, estimated_usd, priced_by, .. }: &Summary) -> String {
+    let cost = match estimated_usd {
+        Some(cost) => format!("That is {cost} at {priced_by}."),
+        None => format!("Its cost is unknown: {priced_by}."),
+    };
+    format!(
+        "\nEstimate: {} tokens, plus the model's reasoning and any repairs.\n{cost}\n",
+        thousands(*estimated_tokens)
+    )
 }
 
 fn needs(summary: &Summary) -> String {

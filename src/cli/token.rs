@@ -4,16 +4,18 @@ use anyhow::Result;
 
 use super::options::TaskDirArg;
 use super::output::{Output, table};
+use crate::config::{PRICES_DATE, how_to_give_a_price};
 use crate::engine;
-use crate::journal::{Account, Journal};
+use crate::journal::{Account, Tokens};
 use crate::util::error::Exit;
+use crate::util::money::Usd;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::{count, thousands};
 
-/// Show the tokens spent, by role and module, as the provider reported them
+/// Show the tokens spent and their cost, by role and module
 ///
-/// The budget counts input and output. Cached input costs far less, and is not counted. A reply that broke off or was cancelled is estimated, and marked "about".
-/// Where an agent or server reports no usage, the count is unknown: null in JSON.
+/// The counts are the provider's. --max-tokens counts input and output; the cost also includes cached input. A reply that broke off or was cancelled is estimated, and marked "about".
+/// Where an agent or server reports no usage, or a model has no price, that is unknown: null in JSON.
 #[derive(clap::Args)]
 pub struct TokenArgs {
     #[command(flatten)]
@@ -28,30 +30,39 @@ pub struct TokenArgs {
 
 pub fn run(args: &TokenArgs, output: Output) -> Result<Exit> {
     let dir = TaskDir::open(args.cwd.as_ref().unwrap_or(&args.place.dir))?;
-    let all = engine::status(&dir)?.tokens;
-    let tokens = args.since.map_or(Ok(all), |since| Journal::tokens_since(&dir, since))?;
+    let tokens = engine::tokens(&dir, args.since)?;
+    output.result(&tokens, || accounts(&tokens) + &notes(&tokens))?;
+    Ok(Exit::Done)
+}
+
+fn accounts(tokens: &Tokens) -> String {
     let row = |label: &str, account: &Account| {
         let counts = [account.calls, account.input_tokens, account.cache_read_tokens, account.output_tokens];
         let [calls, input, cached, output] = counts.map(|count| account.show(count));
-        [label.to_owned(), calls, input, cached, output, account.show_billable()]
+        [label.to_owned(), calls, input, cached, output, account.show_billable(), account.cost_cell()]
     };
-    output.result(&tokens, || {
-        let roles = tokens.by_role.iter().map(|(role, account)| row(role.name(), account));
-        let modules = tokens.by_module.iter().map(|(id, account)| row(id, account));
-        let gap = (!tokens.by_module.is_empty()).then(Default::default);
-        table(
-            ["", ">calls", ">input", ">cached", ">output", ">input + output"],
-            roles.chain([row("total", &tokens.total)]).chain(gap).chain(modules),
-        ) + &match tokens.total.unmetered_turns {
-            0 => String::new(),
-            turns => format!("\nThe tokens of {} are unknown.", count(turns as usize, "turn")),
-        } + &match tokens.total.estimated_tokens {
-            0 => String::new(),
-            estimated => format!(
-                "\n{} of these tokens are estimates, for replies that broke off or were cancelled.",
-                thousands(estimated)
-            ),
-        }
-    })?;
-    Ok(Exit::Done)
+    let roles = tokens.by_role.iter().map(|(role, account)| row(role.name(), account));
+    let modules = tokens.by_module.iter().map(|(id, account)| row(id, account));
+    let gap = (!tokens.by_module.is_empty()).then(Default::default);
+    table(
+        ["", ">calls", ">input", ">cached", ">output", ">input + output", ">cost"],
+        roles.chain([row("total", &tokens.total)]).chain(gap).chain(modules),
+    )
+}
+
+fn notes(Tokens { total, unpriced_models, .. }: &Tokens) -> String {
+    let mut text = String::new();
+    if total.known_cost > Usd::ZERO {
+        text += &format!("\nPrices are those in your settings, or else DeepSeek's peak prices of {PRICES_DATE}.");
+    }
+    if total.unmetered_turns > 0 {
+        text += &format!("\nThe tokens of {} are unknown.", count(total.unmetered_turns as usize, "turn"));
+    }
+    if total.estimated_tokens > 0 {
+        let estimated = thousands(total.estimated_tokens);
+        text += &format!("\n{estimated} of these tokens are estimates, for replies that broke off or were cancelled.");
+    }
+    text.extend(unpriced_models.iter().map(|model| format!("\nThe price of {model} is unknown.")));
+    text.extend(unpriced_models.first().map(|model| format!("\n{}", how_to_give_a_price(model))));
+    text
 }

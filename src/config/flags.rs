@@ -8,8 +8,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::DSH;
-use super::route::DEEPSEEK;
+use super::route::{DEEPSEEK, FLASH};
+use super::{DSH, MaxCost, Price};
 use crate::util::error::Exit;
 use crate::util::fs::write_json;
 use crate::util::task_dir::TaskDir;
@@ -34,6 +34,7 @@ pub struct Flags {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LastingFlags {
     pub max_tokens: Option<u64>,
+    pub max_cost: Option<MaxCost>,
     pub agent: Option<String>,
     pub planner_model: Option<String>,
     pub executor_model: Option<String>,
@@ -65,6 +66,7 @@ impl Flags {
         }
         self.lasting = LastingFlags {
             max_tokens: choose(given.max_tokens, &mut earlier.max_tokens),
+            max_cost: choose(given.max_cost, &mut earlier.max_cost),
             agent: choose(given.agent, &mut earlier.agent),
             planner_model: choose(given.planner_model, &mut earlier.planner_model),
             executor_model: choose(given.executor_model, &mut earlier.executor_model),
@@ -81,13 +83,17 @@ impl Flags {
 
     /// As a layer of the settings.
     pub(super) fn layer(&self) -> Value {
-        let LastingFlags { max_tokens, agent, planner_model, executor_model, auditor_model, .. } = &self.lasting;
+        let LastingFlags { max_tokens, max_cost, agent, planner_model, executor_model, auditor_model, .. } =
+            &self.lasting;
         let all = json!({"agent": agent});
         let mut models = json!({
             "all": all, "split": all, "stronger": all,
             "planner": planner_model, "executor": executor_model, "auditor": auditor_model,
         });
+        let mut prices = Value::Null;
         if let Some(url) = &self.replay_url {
+            // What the same answers would have cost from the usual model.
+            prices = json!({"replayed": Price::at_deepseek(FLASH)});
             let route = json!({"agent": DSH, "base_url": url, "provider": DEEPSEEK, "model": "replayed"});
             models = ["planner", "executor", "auditor", "split", "stronger"]
                 .map(|role| (role, route.clone()))
@@ -95,7 +101,8 @@ impl Flags {
                 .collect();
         }
         let runtime = json!({"max_parallel": self.max_parallel, "mode": self.mode});
-        json!({"models": models, "budget": {"max_tokens": max_tokens}, "runtime": runtime})
+        let budget = json!({"max_tokens": max_tokens, "max_cost": max_cost});
+        json!({"models": models, "prices": prices, "budget": budget, "runtime": runtime})
     }
 }
 
@@ -134,6 +141,7 @@ impl std::fmt::Display for LastingFlags {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let flags = [
             ("max-tokens", self.max_tokens.map(|tokens| tokens.to_string())),
+            ("max-cost", self.max_cost.map(|limit| limit.to_string())),
             ("agent", self.agent.clone()),
             ("planner-model", self.planner_model.clone()),
             ("executor-model", self.executor_model.clone()),

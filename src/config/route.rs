@@ -105,6 +105,12 @@ impl Route {
         self.needs_dsh() && self.service().is_none()
     }
 
+    /// Its model's name at DeepSeek, if it is DeepSeek's own service that answers.
+    pub(super) fn model_at_deepseek(&self) -> Option<&str> {
+        let is_there = self.is_deepseek() || self.host() == Preset::DshAcp.vendor_url().and_then(host_of);
+        is_there.then(|| self.model.trim_start_matches("deepseek/"))
+    }
+
     pub fn service(&self) -> Option<&'static Service> {
         Service::named(&self.provider)
     }

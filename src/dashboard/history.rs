@@ -150,12 +150,9 @@ impl History {
             _ => {}
         }
         match *event {
-            Event::SessionOpened { role, .. } if role != Role::Planner => self.other.add_session(role, None),
-            Event::Used { role, usage, estimated, .. } if role != Role::Planner => {
-                self.other.add_call(role, None, usage, estimated);
-            }
-            Event::Unmetered { role, .. } if role != Role::Planner => self.other.add_unmetered_turn(role, None),
-            _ => {}
+            Event::SessionOpened { role, .. } | Event::Used { role, .. } | Event::Unmetered { role, .. }
+                if role == Role::Planner => {}
+            _ => self.other.apply(None, event),
         }
     }
 
@@ -232,7 +229,8 @@ mod tests {
     fn whatever_happens_a_modules_spans_follow_each_other_and_time_between_runs_is_left_out() {
         const DAY: u64 = 86_400_000;
         let mut random = fastrand::Rng::with_seed(8);
-        let start = || Event::RunStarted { run_id: "r".into(), sandbox: String::new(), max_tokens: None };
+        let start =
+            || Event::RunStarted { run_id: "r".into(), sandbox: String::new(), max_tokens: None, max_cost_usd: None };
         for _ in 0..100 {
             let (mut state, mut history, mut ts) = (State::default(), History::default(), DAY);
             let modules = ["a", "b"].map(|id| Node { id: id.into(), ..Node::default() }).into();

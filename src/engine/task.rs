@@ -89,7 +89,7 @@ impl Task {
         if state.has_landed() {
             spec.require_as_built(&state, &self.settings)?;
         }
-        crate::health::with_built(&spec, &state, |built| Impact::of(built, target))
+        crate::health::with_built(&spec, &state, |built| Impact::of(built, target, &self.settings))
     }
 
     /// Takes the task's lock, until the task is dropped.
@@ -117,7 +117,11 @@ impl Task {
         if let Some(pool) = &self.pool {
             return Ok(Arc::clone(pool));
         }
+        self.settings.require_prices_for_the_budget()?;
         let pool = AgentPool::new(self.agent()?, self.settings.clone(), self.journal()?);
+        for priced in pool.journal.view(|state| state.tokens.late_prices(&self.settings.prices)) {
+            pool.journal.record(None, priced)?;
+        }
         self.flags.lasting.remember(&self.dir)?;
         if self.flags.remembered != Default::default() {
             self.engine.publish(Progress::FlagsRemembered(&self.flags.remembered));

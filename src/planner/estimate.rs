@@ -1,14 +1,13 @@
 //! What a build will cost with no repairs and without the model's reasoning. docs/benchmark.md holds it to real prompts.
 
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Role, Settings};
+use crate::journal::Usage;
 use crate::project::Spec;
 use crate::spec::Module;
+use crate::util::money::Usd;
 use crate::util::text::estimate_tokens;
-
-/// Whose prices these are, and of when.
-pub const PRICES: &str = "deepseek-flash's prices of 2027-01-02";
-/// In US dollars for a million tokens, at peak hours. Cached input adds a few per cent.
-const INPUT_PRICE: f64 = 0.30;
-const OUTPUT_PRICE: f64 = 1.20;
 
 /// Code and tests grow with a module's estimated lines, and even more surely with its items and contract.
 const WRITTEN_PER_LINE: u64 = 12;
@@ -19,36 +18,54 @@ const TOLD_PER_MODULE: u64 = 1500;
 /// The roles' instructions and tool definitions, which the provider caches.
 const INSTRUCTIONS: u64 = 1500;
 /// The last auditor's instructions and commands. What those print, source included, grows with the program.
-const TRYING: Estimate = Estimate { input: 600, output: 1000 };
+const TOLD_FOR_TRYING: u64 = 600;
+const WRITTEN_FOR_TRYING: u64 = 1000;
 const TRIED_PER_LINE: u64 = 8;
 
-/// Billable tokens.
-#[derive(Clone, Copy, Default)]
+/// Billable tokens, by who spends them. Cached input adds a few per cent to their cost.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Estimate {
-    input: u64,
-    output: u64,
+    executor: Usage,
+    auditor: Usage,
 }
 
 impl Estimate {
-    pub fn total(self) -> u64 {
-        self.input + self.output
+    pub fn writing(input: u64, output: u64) -> Self {
+        Self { executor: Usage { input, cached: 0, output }, ..Self::default() }
     }
 
-    pub fn usd(self) -> f64 {
-        (self.input as f64 * INPUT_PRICE + self.output as f64 * OUTPUT_PRICE) / 1e6
+    pub fn judging(input: u64, output: u64) -> Self {
+        Self { auditor: Usage { input, cached: 0, output }, ..Self::default() }
+    }
+
+    pub fn total(self) -> u64 {
+        self.executor.input + self.executor.output + self.auditor.input + self.auditor.output
+    }
+
+    /// None if the price of either role's model is unknown.
+    pub fn cost(self, settings: &Settings) -> Option<Usd> {
+        let price = |role| settings.prices.of(&settings.models.route(role));
+        Some(self.executor.cost_at(price(Role::Executor)?) + self.auditor.cost_at(price(Role::Auditor)?))
+    }
+}
+
+impl std::ops::Add for Estimate {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { executor: self.executor + other.executor, auditor: self.auditor + other.auditor }
     }
 }
 
 impl std::iter::Sum for Estimate {
     fn sum<Parts: Iterator<Item = Self>>(parts: Parts) -> Self {
-        parts
-            .fold(Self::default(), |sum, part| Self { input: sum.input + part.input, output: sum.output + part.output })
+        parts.fold(Self::default(), |sum, part| sum + part)
     }
 }
 
 pub fn build(spec: &Spec) -> Estimate {
     let (modules, prd) = (&spec.plan.modules, estimate_tokens(spec.prd.text.len()));
-    let briefing = Estimate { input: INSTRUCTIONS + prd, output: 0 };
+    let briefing = Estimate::writing(INSTRUCTIONS + prd, 0);
     modules.iter().map(module).chain([briefing, last_audit(prd, modules.iter().map(Module::lines).sum())]).sum()
 }
 
@@ -57,13 +74,11 @@ pub fn module(module: &Module) -> Estimate {
     let items = module.acceptance.iter().map(|item| item.as_written());
     let texts = items.chain(module.contract.values().map(String::as_str)).chain([module.objective.as_str()]);
     let (entry, lines) = (estimate_tokens(texts.map(str::len).sum()), module.lines());
-    Estimate {
-        input: entry + TOLD_PER_MODULE + lines * AUDITED_PER_LINE,
-        output: entry * WRITTEN_PER_TOKEN_OF_PLAN + lines * WRITTEN_PER_LINE,
-    }
+    Estimate::writing(entry + TOLD_PER_MODULE, entry * WRITTEN_PER_TOKEN_OF_PLAN + lines * WRITTEN_PER_LINE)
+        + Estimate::judging(lines * AUDITED_PER_LINE, 0)
 }
 
 /// For so many tokens of the PRD, and lines of code.
 pub fn last_audit(prd: u64, lines: u64) -> Estimate {
-    Estimate { input: TRYING.input + prd + lines * TRIED_PER_LINE, ..TRYING }
+    Estimate::judging(TOLD_FOR_TRYING + prd + lines * TRIED_PER_LINE, WRITTEN_FOR_TRYING)
 }

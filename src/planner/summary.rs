@@ -7,11 +7,14 @@ use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use super::{estimate, planned_prd};
+use super::estimate::{self, Estimate};
+use super::planned_prd;
+use crate::config::{Flags, PRICES_DATE, Role, Settings};
 use crate::project::Spec;
 use crate::spec::{AskedQuestion, Commands, Item, Module, Prd, ReadAs, SourceFile, Statement, TaskHeader, TestService};
 use crate::util::ModuleId;
 use crate::util::fs::write_atomic;
+use crate::util::money::Usd;
 use crate::util::task_dir::TaskDir;
 
 /// A plan as it is shown for review, with its estimated cost.
@@ -44,8 +47,10 @@ pub struct Summary {
     pub settings: Option<serde_json::Value>,
     /// Billable, for a build with no repairs and without the model's reasoning.
     pub estimated_tokens: u64,
-    /// The same at the default model's prices.
-    pub estimated_usd: f64,
+    /// The same at the prices of the task's models, unless one is unknown.
+    pub estimated_usd: Option<Usd>,
+    /// Whose prices those are, or which is unknown.
+    pub priced_by: String,
 }
 
 /// One module's row in a summary.
@@ -65,8 +70,37 @@ pub struct ModuleSummary {
 }
 
 impl Summary {
-    /// Checking a plan parses every contract, so the result is kept for as long as the plan and PRD are unchanged.
+    pub fn of(spec: &Spec, settings: &Settings) -> Self {
+        let (summary, estimate) = Self::unpriced(spec);
+        summary.priced(estimate, settings)
+    }
+
+    /// A plan can be shown whatever is wrong with the settings.
     pub fn load(dir: &TaskDir) -> Result<Self> {
+        let (summary, estimate) = Self::cached(dir)?;
+        let from_plan = summary.settings.clone().unwrap_or_default();
+        Ok(match Flags::default().for_task(dir).and_then(|flags| Settings::load(dir.root(), from_plan, &flags)) {
+            Ok(settings) => summary.priced(estimate, &settings),
+            Err(_) => Self { priced_by: "the settings cannot be used; `autoknit doctor` says why".into(), ..summary },
+        })
+    }
+
+    fn priced(self, estimate: Estimate, settings: &Settings) -> Self {
+        let (prices, routes) =
+            (&settings.prices, [Role::Executor, Role::Auditor].map(|role| settings.models.route(role)));
+        let source = |model: String| match prices.given_for(&model) {
+            Some(_) => format!("the price set for {model}"),
+            None => format!("{model}'s prices of {PRICES_DATE}"),
+        };
+        let priced_by = match routes.iter().find(|route| prices.of(route).is_none()) {
+            Some(route) => format!("`prices` in your settings has none for {}", route.label()),
+            None => Vec::from_iter(IndexSet::from(routes.map(|route| source(route.label())))).join(" and "),
+        };
+        Self { estimated_usd: estimate.cost(settings), priced_by, ..self }
+    }
+
+    /// Checking a plan parses every contract, so the result is kept for as long as the plan and PRD are unchanged.
+    fn cached(dir: &TaskDir) -> Result<(Self, Estimate)> {
         let inputs = |prd: &Prd| {
             let mut hasher = DefaultHasher::new();
             let files = [dir.plan(), dir.ids(), dir.internal(planned_prd::FILE)].map(|path| fs::read(path).ok());
@@ -75,14 +109,14 @@ impl Summary {
             hasher.finish()
         };
         let cache = dir.internal("summary.json");
-        let kept = fs::read(&cache).ok().and_then(|json| serde_json::from_slice::<(TaskHeader, u64, Self)>(&json).ok());
+        let kept = fs::read(&cache).ok().and_then(|json| serde_json::from_slice::<(TaskHeader, u64, _)>(&json).ok());
         if let Some((_, _, summary)) =
             kept.filter(|(task, seen, _)| Prd::of_task(dir, task).is_ok_and(|prd| inputs(&prd) == *seen))
         {
             return Ok(summary);
         }
         let spec = Spec::load(dir)?;
-        let summary = Self::of(&spec);
+        let summary = Self::unpriced(&spec);
         let may_cache = dir.internal("").exists() && dir.refuse_links().is_ok();
         if let (true, Ok(json)) = (may_cache, serde_json::to_vec(&(&spec.plan.task, inputs(&spec.prd), &summary))) {
             let _ = write_atomic(&cache, json);
@@ -90,7 +124,7 @@ impl Summary {
         Ok(summary)
     }
 
-    pub fn of(spec: &Spec) -> Self {
+    fn unpriced(spec: &Spec) -> (Self, Estimate) {
         let (plan, graph) = (&spec.plan, spec.plan.graph());
         let (layers, estimate) = (graph.layers(), estimate::build(spec));
         let quoted = |statements: Vec<&Statement>| statements.into_iter().map(Statement::brief).collect();
@@ -114,7 +148,7 @@ impl Summary {
                 contract: module.contract.iter().map(signatures).collect(),
             }
         });
-        Self {
+        let summary = Self {
             task: plan.task.name.clone(),
             goal: plan.task.goal.clone(),
             language: Vec::from_iter(
@@ -140,8 +174,10 @@ impl Summary {
             commands: plan.task.commands.clone(),
             settings: Some(plan.settings.clone()).filter(|settings| !settings.is_null()),
             estimated_tokens: estimate.total(),
-            estimated_usd: estimate.usd(),
-        }
+            estimated_usd: None,
+            priced_by: String::new(),
+        };
+        (summary, estimate)
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::backoff::Backoff;
-use super::budget::{BudgetRequest, Halt, Limit};
+use super::budget::{BudgetRequest, Halt, Limit, Reserved};
 use super::output_cap::is_about_the_cap;
 use super::repetition::LoopState;
 use super::{Conversation, NoTools, Toolbox};
@@ -52,7 +52,7 @@ pub(super) struct Meter<'a, 'c> {
 
 /// One that is under way.
 struct OpenRequest {
-    reserved: u64,
+    reserved: Reserved,
     streamed_bytes: usize,
 }
 
@@ -74,15 +74,20 @@ impl<'a, 'c> Meter<'a, 'c> {
     async fn reserve(&mut self) -> Result<u64> {
         self.settle(Bill::Lost)?;
         self.clock.send_modify(|clock| (clock.is_stopped, self.time_before) = (true, clock.used));
-        let Conversation { pool, module, ref profile, ref cap, .. } = *self.conversation;
+        let Conversation { pool, role, module, ref profile, ref cap, ref opening, .. } = *self.conversation;
         let input_tokens = estimate_tokens(self.unsent_bytes);
-        let output = loop {
+        let opening_tokens = opening.as_ref().map_or(0, |opening| estimate_tokens(opening.prompt.weight_in_bytes()));
+        let history_tokens =
+            pool.journal.view(|state| state.tokens.longest_conversation(role, module)).max(opening_tokens);
+        let (output, reserved) = loop {
             let (output_limit, closed_until) = pool.facts(&profile.route, |it| (it.output_limit, it.closed_until));
             let output_limit = [output_limit, self.conversation.limit_on_trial].into_iter().flatten().min();
             self.conversation.wait_until(closed_until).await?;
             let claim = BudgetRequest {
                 module,
+                route: &profile.route,
                 input_tokens,
+                history_tokens,
                 cap,
                 output_limit,
                 sessions: pool.open_sessions.load(Ordering::Relaxed),
@@ -90,13 +95,14 @@ impl<'a, 'c> Meter<'a, 'c> {
             {
                 let mut set_aside = pool.set_aside();
                 if let Some(output) = pool.journal.view(|state| claim.allowance(state, &pool.settings, *set_aside))? {
-                    *set_aside += input_tokens + output;
-                    break output;
+                    let reserved = claim.worst_case(output, &pool.settings);
+                    *set_aside += reserved;
+                    break (output, reserved);
                 }
             }
             tokio::time::sleep(Duration::from_millis(25)).await;
         };
-        self.request = Some(OpenRequest { reserved: input_tokens + output, streamed_bytes: 0 });
+        self.request = Some(OpenRequest { reserved, streamed_bytes: 0 });
         self.conversation.cap.given = output;
         self.clock.send_modify(|clock| clock.is_stopped = false);
         Ok(output)
@@ -108,6 +114,9 @@ impl<'a, 'c> Meter<'a, 'c> {
         let Budget { max_unmetered_turns: turns, max_unmetered_s: seconds, .. } = pool.settings.budget;
         if self.conversation.is_unmetered {
             return Ok(());
+        }
+        if pool.settings.budget.max_cost.0.is_some() {
+            return Err(Halt::Budget(Limit::UnknownTokens));
         }
         if pool.journal.view(|state| state.tokens.total.unmetered_turns) >= turns {
             return Err(Halt::Budget(Limit::UnmeteredTurns(turns)));
@@ -130,10 +139,13 @@ impl<'a, 'c> Meter<'a, 'c> {
 
     fn count(&mut self, usage: Usage, estimated: bool) -> Result<()> {
         let Conversation { pool, role, ref profile, .. } = *self.conversation;
-        self.conversation.record(Event::Used { role, model: profile.route.label(), usage, estimated })?;
-        let (spent, warned) = pool.journal.view(|state| (state.tokens.total.billable_tokens, state.budget_warned));
-        if spent >= pool.settings.budget.warn_tokens() && !warned {
-            pool.journal.record(None, Event::BudgetWarning { spent, max_tokens: pool.settings.budget.max_tokens })?;
+        let cost_usd = pool.settings.prices.of(&profile.route).map(|price| usage.cost_at(price));
+        self.conversation.record(Event::Used { role, model: profile.route.label(), usage, estimated, cost_usd })?;
+        let (total, warned) = pool.journal.view(|state| (state.tokens.total, state.budget_warned));
+        let (spent, budget) = (total.billable_tokens, pool.settings.budget);
+        let max_cost_usd = budget.max_cost.0.filter(|limit| total.known_cost >= limit.times(budget.warn_at));
+        if (spent >= budget.warn_tokens() || max_cost_usd.is_some()) && !warned {
+            pool.journal.record(None, Event::BudgetWarning { spent, max_tokens: budget.max_tokens, max_cost_usd })?;
         }
         Ok(())
     }

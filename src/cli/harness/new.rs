@@ -44,7 +44,7 @@ pub async fn run(project_dir: &ProjectDir, args: &HarnessNewArgs, engine: &Engin
     let request = sentence(&args.request, "a team")?;
     let mut team = engine.draft_team(project_dir, request, args.flags.flags()).await?;
     if let Some(spent) = team.spent {
-        output.note(&format!("Planning this request has taken {} tokens.\n", spent.show_billable()));
+        output.note(&format!("Planning this request has taken {spent}.\n"));
     }
     let manifest = &mut team.draft.manifest;
     manifest.name = args.name.clone().unwrap_or(manifest.name.clone());

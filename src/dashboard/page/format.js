@@ -21,6 +21,17 @@ export function briefTokens({ token_used, unmetered_turns }) {
   return tokens(token_used, unmetered_turns, short.format);
 }
 
+/** To the cent, unless it is less than one. @param {number} amount */
+export function dollars(amount, digits = amount > 0 && amount < 0.01 ? 4 : 2) {
+  return amount > 0 && amount < 0.00005 ? "<$0.0001" : `$${amount.toFixed(digits)}`;
+}
+
+/** Where a price or a count is missing, what is known is only a floor. @param {Cost} spent @param {number} [digits] */
+export function cost({ cost_usd, known_cost_usd }, digits, unknown = "cost unknown") {
+  if (cost_usd !== null) return dollars(cost_usd, digits);
+  return known_cost_usd > 0 ? `at least ${dollars(known_cost_usd, digits)}` : unknown;
+}
+
 /** @param {number | null} share */
 export function percent(share) {
   return share === null ? "–" : `${Math.round(share * 100)}%`;

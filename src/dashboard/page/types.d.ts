@@ -4,7 +4,11 @@ interface Fault {
   message: string;
   next_step: string;
 }
-interface Spent {
+interface Cost {
+  cost_usd: number | null;
+  known_cost_usd: number;
+}
+interface Spent extends Cost {
   token_used: number | null;
   unmetered_turns: number;
 }
@@ -24,6 +28,7 @@ interface Run extends Spent {
   needs_human_modules: string[];
   open_manual_items: number;
   max_tokens: number | null;
+  max_cost_usd: number | null;
   harness: { project: string | null; team: string | null; task: string | null } | null;
   next: { text: string; command: string | null } | null;
   error: Fault | null;
@@ -79,7 +84,7 @@ interface Tree {
   change: string | null;
 }
 
-interface Figures {
+interface Figures extends Cost {
   input: number | null;
   output: number | null;
   cache_read: number | null;
@@ -94,6 +99,8 @@ interface Usage {
   per_role: Record<string, Figures>;
   per_module: Record<string, Figures>;
   max_tokens: number | null;
+  max_cost_usd: number | null;
+  unpriced_models: string[];
 }
 
 interface Span {
@@ -122,6 +129,7 @@ interface Plan {
   language: string;
   total_lines: number;
   estimated_tokens: number;
+  estimated_usd: number | null;
   uncovered_sections: string[];
   packages: string[];
   commands: { test: string | null; lint: string | null };

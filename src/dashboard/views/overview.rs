@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use super::usage::Spent;
 use crate::dashboard::run::WatchedRun;
 use crate::harness::run::TeamTask;
-use crate::journal::{Situation, Snapshot, Status, StopCause, name};
+use crate::journal::{Situation, Snapshot, Status, Stop, StopCause, name};
 use crate::project::Spec;
 use crate::util::ModuleId;
+use crate::util::money::Usd;
 use crate::util::text::{command_for, count};
 
 /// One task's row in the list of runs.
@@ -35,6 +36,7 @@ pub struct Overview {
     #[serde(flatten)]
     spent: Spent,
     max_tokens: Option<u64>,
+    max_cost_usd: Option<Usd>,
     harness: Option<Value>,
     next: Option<Next>,
     error: Option<Value>,
@@ -78,6 +80,7 @@ impl Overview {
             open_manual_items: snapshot.open_manual_items().count(),
             spent: Spent::of(&run.tokens().total),
             max_tokens: run.state().max_tokens,
+            max_cost_usd: run.state().max_cost,
             next: (!run.is_live && run.fault().is_none()).then(|| next(run, &snapshot)),
             harness: harness(run),
             error: run.fault().map(|fault| json!({"message": fault.cause, "next_step": fault.next_step})),
@@ -89,6 +92,22 @@ fn harness(run: &WatchedRun) -> Option<Value> {
     let TeamTask { project, team, task, .. } =
         serde_json::from_str(&run.read(&format!(".autoknit/{}", TeamTask::FILE))?).ok()?;
     Some(json!({"project": project, "team": team, "task": task}))
+}
+
+/// The flag that doubles the bound at which the run has stopped, if that is what stopped it.
+fn higher_budget(run: &WatchedRun, stop: &Stop) -> Option<String> {
+    let (state, spent) = (run.state(), run.tokens().total);
+    match state.max_cost {
+        _ if stop.cause != StopCause::Budget => None,
+        _ if stop.next_step.contains("higher --max-tokens") => {
+            let reached = spent.billable_tokens.max(state.max_tokens.unwrap_or(0));
+            Some(format!(" --max-tokens {}", reached.saturating_mul(2)))
+        }
+        Some(limit) if stop.next_step.contains("higher --max-cost") => {
+            Some(format!(" --max-cost {}", (f64::from(limit.max(spent.known_cost)) * 200.0).ceil().max(1.0) / 100.0))
+        }
+        _ => None,
+    }
 }
 
 fn next(run: &WatchedRun, snapshot: &Snapshot) -> Next {
@@ -125,12 +144,12 @@ fn next(run: &WatchedRun, snapshot: &Snapshot) -> Next {
         Situation::NotRight(None) => {
             ("A score could not be read, which is a failure. Score the work again:".into(), resume)
         }
-        Situation::Stopped(stop) if stop.cause == StopCause::Budget && snapshot.tokens.total.unmetered_turns == 0 => {
-            let spent = snapshot.tokens.total.billable_tokens.max(run.state().max_tokens.unwrap_or(0));
-            let flags = format!(" --max-tokens {}", spent.saturating_mul(2));
-            (format!("Stopped: {}\nCarry on with a higher budget, such as:", stop.reason), command("run", &flags))
-        }
-        Situation::Stopped(stop) => (format!("Stopped: {}\n{}", stop.reason, stop.next_step), resume),
+        Situation::Stopped(stop) => match higher_budget(run, stop) {
+            Some(flag) => {
+                (format!("Stopped: {}\nCarry on with a higher budget, such as:", stop.reason), command("run", &flag))
+            }
+            None => (format!("Stopped: {}\n{}", stop.reason, stop.next_step), resume),
+        },
         Situation::NeedsAnswer => ("No run is live. Answer what is stuck, then carry on:".into(), resume),
         Situation::LeftOut => ("What was abandoned, and what depends on it, is left out of the result.".into(), None),
         _ if snapshot.status == Status::Interrupted => {

@@ -1,4 +1,4 @@
-//! Tokens, under the names that the Python AutoKnit's clients know.
+//! Tokens and money. The tokens have the names that the Python AutoKnit's clients know.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -6,17 +6,25 @@ use serde_json::{Value, json};
 use crate::config::Role;
 use crate::dashboard::run::WatchedRun;
 use crate::journal::Account;
+use crate::util::money::Usd;
 
-/// The tokens that a task has used, as far as they are known.
+/// The tokens that a task has used and their cost, as far as they are known.
 #[derive(PartialEq, Serialize)]
 pub struct Spent {
     token_used: Option<u64>,
     unmetered_turns: u64,
+    cost_usd: Option<Usd>,
+    known_cost_usd: Usd,
 }
 
 impl Spent {
     pub fn of(account: &Account) -> Self {
-        Self { token_used: account.known(account.billable_tokens), unmetered_turns: account.unmetered_turns }
+        Self {
+            token_used: account.known(account.billable_tokens),
+            unmetered_turns: account.unmetered_turns,
+            cost_usd: account.cost(),
+            known_cost_usd: account.known_cost,
+        }
     }
 }
 
@@ -37,6 +45,8 @@ pub fn usage(run: &WatchedRun) -> Value {
         "per_role": tokens.by_role.keys().map(|role| (role.name(), of_role(*role))).collect::<Value>(),
         "per_module": tokens.by_module.iter().map(|(id, account)| (id.as_str(), of_module(id, account))).collect::<Value>(),
         "max_tokens": run.state().max_tokens,
+        "max_cost_usd": run.state().max_cost,
+        "unpriced_models": tokens.unpriced_models,
     })
 }
 
@@ -50,6 +60,8 @@ fn figures(account: &Account, duration_ms: u64) -> Value {
         "estimated": account.estimated_tokens,
         "total_input": account.known(total_input),
         "cache_rate": (total_input > 0).then(|| account.cache_read_tokens as f64 / total_input as f64),
+        "cost_usd": account.cost(),
+        "known_cost_usd": account.known_cost,
         "calls": account.calls,
         "unmetered_turns": account.unmetered_turns,
         "duration_ms": duration_ms,

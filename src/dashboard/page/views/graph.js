@@ -1,7 +1,7 @@
 // The modules as a graph, coloured by stage.
 
 import { h } from "../dom.js";
-import { briefTokens, count, duration, number } from "../format.js";
+import { briefTokens, count, dollars, duration, number } from "../format.js";
 import { layout } from "../layout.js";
 import { here, hrefWith } from "../place.js";
 import { label, stateIcon, tally, tone } from "../states.js";
@@ -160,7 +160,8 @@ function describe({ id, name, status, parent, dependencies }, isCritical) {
 /** @param {Module} module */
 function roomy(module) {
   const hasBegun = module.token_used !== 0 || module.duration_ms > 0;
-  const spent = `${briefTokens(module)} tokens · ${duration(module.duration_ms)}`;
+  const price = module.cost_usd === null ? "" : ` · ${dollars(module.cost_usd)}`;
+  const spent = `${briefTokens(module)} tokens${price} · ${duration(module.duration_ms)}`;
   const byline = module.specialist ?? module.id;
   return [
     h(

@@ -1,7 +1,7 @@
 // One module, beside the run.
 
 import { h } from "../dom.js";
-import { count, duration, tokens } from "../format.js";
+import { cost, count, duration, tokens } from "../format.js";
 import { codes, empty, facts, loaded, markdown, moduleLinks, tabs } from "../parts.js";
 import { here, hrefWith } from "../place.js";
 import { icon, pill } from "../states.js";
@@ -101,7 +101,7 @@ export function modulePane(run, tree) {
 
 /** @param {Run} run @param {Module} module @param {Detail} detail */
 function overview(run, module, { objective, owns, covers, items }) {
-  const billed = `${tokens(module.token_used, module.unmetered_turns)} tokens`;
+  const billed = `${tokens(module.token_used, module.unmetered_turns)} tokens (${cost(module)})`;
   return [
     objective && h("p.verbatim", null, objective),
     module.reason && [

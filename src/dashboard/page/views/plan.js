@@ -1,7 +1,7 @@
 // task.yaml as it stands, for review.
 
 import { h } from "../dom.js";
-import { count, number } from "../format.js";
+import { cost, count, number } from "../format.js";
 import { card, codes, empty, facts, loaded, moduleLinks } from "../parts.js";
 import { use } from "../store.js";
 
@@ -26,7 +26,10 @@ export function plan(run, tree) {
               "Size",
               `${count(modules.length, "module")} in ${count(modules.at(-1)?.layer ?? 0, "layer")}, about ${number(plan.total_lines)} lines of ${plan.language}`,
             ],
-            ["Estimate", `${number(plan.estimated_tokens)} tokens, plus the model's reasoning and any repairs`],
+            [
+              "Estimate",
+              `${number(plan.estimated_tokens)} tokens (${cost({ cost_usd: plan.estimated_usd, known_cost_usd: 0 })}), plus the model's reasoning and any repairs`,
+            ],
             [
               "Not covered",
               plan.uncovered_sections.length > 0 &&

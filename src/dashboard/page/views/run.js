@@ -1,7 +1,7 @@
 // A run's page: how it stands, what to do next, and the chosen view, with any module beside it.
 
 import { h } from "../dom.js";
-import { ago, count, duration, number, percent, sum, tokens } from "../format.js";
+import { ago, cost, count, dollars, duration, number, percent, sum, tokens } from "../format.js";
 import { command, empty, failure, loaded, meter, notice, progress, stat, tabs, withCode } from "../parts.js";
 import { here, hrefWith } from "../place.js";
 import { pill, stateOf } from "../states.js";
@@ -132,6 +132,13 @@ function figures(run, tree) {
       share === null
         ? h("small", null, run.unmetered_turns ? count(run.unmetered_turns, "unmetered turn") : "no budget recorded")
         : meter(share, budgetState(share)),
+    ),
+    stat(
+      "Cost",
+      [cost(run, undefined, "unknown"), run.max_cost_usd !== null && h("small", null, ` of ${dollars(run.max_cost_usd)}`)],
+      run.max_cost_usd
+        ? meter(run.known_cost_usd / run.max_cost_usd, budgetState(run.known_cost_usd / run.max_cost_usd))
+        : h("small", null, "cached input included"),
     ),
     stat(
       "Cache hit rate",

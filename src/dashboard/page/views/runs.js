@@ -1,7 +1,7 @@
 // Every run on this machine.
 
 import { h } from "../dom.js";
-import { ago, briefTokens, count, sum } from "../format.js";
+import { ago, briefTokens, cost, count, sum } from "../format.js";
 import { command, empty, progress } from "../parts.js";
 import { href } from "../place.js";
 import { pill, stateOf } from "../states.js";
@@ -61,7 +61,7 @@ function row(run) {
       ),
       h("div", null, pill(stateOf(run))),
       h("div", null, progress(run), h("small", null, total ? `${run.modules.done ?? 0} of ${total} done` : "no plan")),
-      h("div.right", null, `${briefTokens(run)} tokens`, h("small", null, ago(run.updated_at))),
+      h("div.right", null, `${briefTokens(run)} tokens`, h("small", null, `${cost(run)} · ${ago(run.updated_at)}`)),
     ),
   );
 }

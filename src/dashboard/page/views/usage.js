@@ -1,11 +1,11 @@
-// Tokens by role and by module, against the budget.
+// Tokens and their cost by role and by module, against the budget.
 
 import { h } from "../dom.js";
-import { count, number, percent, tokens, words } from "../format.js";
+import { cost, count, dollars, number, percent, tokens, words } from "../format.js";
 import { card, empty, loaded, meter, moduleLink, notice, table } from "../parts.js";
 import { use } from "../store.js";
 
-const COLUMNS = [">Used", "Share", ">Input", ">Output", ">From cache", ">Hit rate", ">Requests"];
+const COLUMNS = [">Used", ">Cost", "Share", ">Input", ">Output", ">From cache", ">Hit rate", ">Requests"];
 
 /** @param {number} share */
 export function budgetState(share) {
@@ -14,7 +14,8 @@ export function budgetState(share) {
 
 /** @param {Run} run @param {Tree} tree */
 export function usage(run, tree) {
-  return loaded(use(run, "usage"), (/** @type {Usage} */ { run: all, per_role, per_module, max_tokens }) => {
+  return loaded(use(run, "usage"), (/** @type {Usage} */ bill) => {
+    const { run: all, per_role, per_module, max_tokens, max_cost_usd, unpriced_models } = bill;
     if (!all.calls && !all.unmetered_turns)
       return empty("No tokens used yet", h("p", null, "Each request is counted here as the provider reports it."));
     const names = new Map(tree.modules.map((module) => [module.id, module.name]));
@@ -26,6 +27,7 @@ export function usage(run, tree) {
       return [
         title,
         h("b", null, tokens(own.billable, own.unmetered_turns)),
+        cost(own, 4, "unknown"),
         share !== null && h("div.line.share", null, meter(share, "running"), percent(share)),
         ...[own.input, own.output, own.cache_read].map((amount) => tokens(amount, 0)),
         percent(own.cache_rate),
@@ -38,7 +40,16 @@ export function usage(run, tree) {
           "paused",
           `The tokens of ${count(all.unmetered_turns, "turn")} are unknown, because the agent reports no usage. The budget cannot count them.`,
         ),
-      max_tokens !== null && all.billable !== null && budget(all.billable, max_tokens),
+      unpriced_models.length > 0 &&
+        notice(
+          "paused",
+          `The price of ${unpriced_models.join(", ")} is unknown. Give it under "prices" in your settings, and the next run records it.`,
+        ),
+      max_tokens !== null &&
+        all.billable !== null &&
+        budget("Budget", all.billable, max_tokens, number, "Used is input plus output. Cached input is not counted."),
+      max_cost_usd !== null &&
+        budget("Budget in money", all.known_cost_usd, max_cost_usd, dollars, "Cached input is included."),
       card(
         "By role",
         table(
@@ -60,11 +71,11 @@ export function usage(run, tree) {
   });
 }
 
-/** @param {number} spent @param {number} most */
-function budget(spent, most) {
-  const share = spent / Math.max(1, most);
+/** @param {string} title @param {number} spent @param {number} most @param {(amount: number) => string} show @param {string} note */
+function budget(title, spent, most, show, note) {
+  const share = most > 0 ? spent / most : 1;
   return card(
-    "Budget",
+    title,
     h(
       "div.inset",
       null,
@@ -72,8 +83,8 @@ function budget(spent, most) {
         "p",
         null,
         h("b", null, `${percent(share)} used`),
-        `: ${number(spent)} of ${number(most)}, with ${number(Math.max(0, most - spent))} left. `,
-        h("span.quiet", null, "Used is input plus output. Cached input is not counted."),
+        `: ${show(spent)} of ${show(most)}, with ${show(Math.max(0, most - spent))} left. `,
+        h("span.quiet", null, note),
       ),
       meter(share, budgetState(share)),
     ),
