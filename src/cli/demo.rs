@@ -72,7 +72,7 @@ pub async fn run(args: &DemoArgs, engine: &Engine, output: Output) -> Result<Exi
     if exit == Exit::Done {
         let merged = args.dir.join("merged");
         output.note(&format!(
-            "\nThe answers were replayed, and the token counts are simulated. Try what was built:\n  cd {} && {trial}",
+            "\nThe answers were replayed, so nothing was paid: the tokens and their cost are simulated.\nTry what was built:\n  cd {} && {trial}",
             quoted(&merged)
         ));
     }

@@ -7,7 +7,8 @@ use crate::health::{DeliveryHealth, Impact, PlanShape};
 use crate::merge::trace::{TestStrength, Trace, TracedItem, TracedRequirement};
 use crate::util::ModuleId;
 use crate::util::error::Exit;
-use crate::util::text::{bullets, clip, count, one_line, thousands};
+use crate::util::money::tokens_and_cost;
+use crate::util::text::{bullets, clip, count, one_line};
 
 /// Show the shape of the plan and the state of what was delivered. Calls no model
 ///
@@ -142,7 +143,10 @@ fn describe_impact(impact: &Impact) -> String {
         ("re-tested", &impact.retested),
     ]);
     let cost = (impact.estimated_tokens > 0).then(|| {
-        format!("Reworking those modules would take up to about {} tokens.", thousands(impact.estimated_tokens))
+        format!(
+            "Reworking those modules would take up to about {}.",
+            tokens_and_cost(impact.estimated_tokens, impact.estimated_usd)
+        )
     });
     format!("{}\n{reach}{}", impact.target, cost.unwrap_or_default())
 }

@@ -53,7 +53,11 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
         Event::Claimed { path } => format!("also changes {}", brief(path)),
         Event::PackageAdded(package) => format!("adds the package {}", brief(&package.name)),
         Event::Stopped(stop) => format!("stopping: {}", brief(&stop.reason)),
-        Event::BudgetWarning { spent, max_tokens } => {
+        Event::BudgetWarning { max_cost_usd: Some(limit), .. } => {
+            let spent = state.tokens.total.known_cost.in_detail();
+            format!("budget warning: {spent} of {} spent; {}", limit.in_full(), state.tokens.ranking())
+        }
+        Event::BudgetWarning { spent, max_tokens, .. } => {
             format!(
                 "budget warning: {} of {} tokens spent; {}",
                 thousands(*spent),
@@ -112,7 +116,7 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
             format!("stuck ({}): {}", name(problem.cause), first_of(&[&problem.reason]))
         }
         Event::Decided { choice, .. } => format!("decided: {}", name(choice).replace('_', " ")),
-        Event::Landed => format!("done, {} tokens", state.tokens.of(&module?.node.id).show_billable()),
+        Event::Landed => format!("done, {}", state.tokens.of(&module?.node.id)),
         _ => return None,
     };
     let subject = module.map(|module| format!("{}: ", title(&module.node.id, &module.node.name))).unwrap_or_default();

@@ -50,8 +50,7 @@ impl LiveRows {
                 };
                 let name = console::pad_str(&one_line(&module.node.name), 20, console::Alignment::Left, Some("…"))
                     .into_owned();
-                let text =
-                    format!("{id:<6} {name} {:<11} {:>9} tokens", module.label(), state.tokens.of(id).show_billable());
+                let text = format!("{id:<6} {name} {:<11} {:>26}", module.label(), state.tokens.of(id));
                 self.by_module.entry(id.clone()).or_insert_with(new_row).set_message(harmless(&text));
             } else if let Some(row) = self.by_module.remove(id) {
                 self.rows.remove(&row);
@@ -59,11 +58,7 @@ impl LiveRows {
         }
         let done = state.modules.values().filter(|module| module.is_done()).count();
         let merging = if state.all_done() { ", merging" } else { "" };
-        self.total.set_message(format!(
-            "{done} of {} done, {} tokens{merging}",
-            state.modules.len(),
-            state.tokens.total.show_billable()
-        ));
+        self.total.set_message(format!("{done} of {} done, {}{merging}", state.modules.len(), state.tokens.total));
     }
 }
 

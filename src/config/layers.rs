@@ -140,6 +140,7 @@ fn environment() -> Result<Vec<Value>> {
         ("AUTOKNIT_SANDBOX".to_owned(), vec!["runtime", "sandbox"]),
         ("AUTOKNIT_MAX_PARALLEL".to_owned(), vec!["runtime", "max_parallel"]),
         ("AUTOKNIT_MAX_TOKENS".to_owned(), vec!["budget", "max_tokens"]),
+        ("AUTOKNIT_MAX_COST".to_owned(), vec!["budget", "max_cost"]),
     ];
     // Another agent or provider clears what was said before it, so these two come first.
     let keys = [

@@ -8,6 +8,7 @@ mod harness;
 mod layers;
 mod memory;
 mod models;
+mod prices;
 pub mod python_autoknit;
 mod route;
 mod services;
@@ -26,8 +27,11 @@ pub use flags::{Flags, LastingFlags};
 pub use harness::{HarnessSettings, Intensity, Tier};
 pub use layers::{home, is_settings_file, require_folders, steers_autoknit, user_home, variable};
 pub use models::{Effort, Models, Role};
+pub use prices::{MaxCost, PRICES_DATE, Price, Prices, how_to_give_a_price};
 pub use route::{DSH, Route};
 pub use services::Service;
+
+use crate::util::money::Usd;
 
 /// All that the user can set, from files, variables and flags.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -38,6 +42,8 @@ pub struct Settings {
     pub agents: BTreeMap<String, AgentSettings>,
     pub runtime: Runtime,
     pub budget: Budget,
+    /// What models cost, by name. DeepSeek's are known.
+    pub prices: Prices,
     pub dsh: DshSettings,
     pub harness: HarnessSettings,
     /// Only in config.yml. In and below these, files of a clone or of another user may choose commands, servers and keys.
@@ -210,15 +216,17 @@ pub enum SandboxChoice {
     Off,
 }
 
-/// In billable tokens: uncached input plus output.
+/// Its tokens are the billable ones: uncached input plus output.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     /// Over all runs of the task, planning included.
     pub max_tokens: u64,
-    /// The share of max_tokens at which a warning is given.
+    /// The same in US dollars, cached input included, or `none`.
+    pub max_cost: MaxCost,
+    /// The share of either at which a warning is given.
     pub warn_at: f64,
-    /// The share of max_tokens at which the run stops.
+    /// The share of either at which the run stops.
     pub stop_at: f64,
     /// For one module and its parts.
     pub per_module_max_tokens: Option<u64>,
@@ -232,6 +240,7 @@ impl Default for Budget {
     fn default() -> Self {
         Self {
             max_tokens: 1_000_000,
+            max_cost: MaxCost(None),
             warn_at: 0.7,
             stop_at: 1.0,
             per_module_max_tokens: None,
@@ -244,6 +253,10 @@ impl Default for Budget {
 impl Budget {
     pub fn stop_tokens(&self) -> u64 {
         (self.max_tokens as f64 * self.stop_at) as u64
+    }
+
+    pub fn stop_cost(&self) -> Option<Usd> {
+        self.max_cost.0.map(|limit| limit.times(self.stop_at))
     }
 
     pub fn warn_tokens(&self) -> u64 {

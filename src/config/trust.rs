@@ -19,7 +19,7 @@ pub(super) fn require_for_settings(path: &Path, layer: &Value, trusted_folders: 
     if keys.is_empty() {
         return Ok(());
     }
-    let danger = format!("sets {keys}, which can run a program or send your key elsewhere");
+    let danger = format!("sets {keys}, which can run a program, send your key elsewhere or hide a cost");
     require(path, &danger, trusted_folders, |top| is_shared(top, path).unwrap_or(true))
 }
 
@@ -54,8 +54,9 @@ fn require(path: &Path, danger: &str, trusted_folders: &[PathBuf], came_with: im
 
 fn powers(layer: &Value) -> Vec<String> {
     let entries = |table: &str| layer[table].as_object().into_iter().flatten();
-    let programs =
-        ["agents", "dsh"].into_iter().flat_map(|table| entries(table).map(move |(key, _)| format!("{table}.{key}")));
+    let programs = ["agents", "dsh", "prices"]
+        .into_iter()
+        .flat_map(|table| entries(table).map(move |(key, _)| format!("{table}.{key}")));
     let routes = entries("models").flat_map(|(role, choice)| {
         let keys = ["agent", "provider", "base_url", "api_key_env"].into_iter();
         keys.filter(|key| !choice[key].is_null()).map(move |key| format!("models.{role}.{key}"))

@@ -25,7 +25,7 @@ pub use doctor::{Diagnosis, DoctorOptions};
 pub use merge::{MergeOutcome, MergeTarget};
 pub use progress::{Listener, Progress};
 pub use questions::{Interviewer, answer_question, questions};
-pub use status::{decide, status};
+pub use status::{decide, status, tokens};
 pub use task::Task;
 pub use team::{PlannedStep, TeamDraft, TeamOutcome, TeamPreview};
 

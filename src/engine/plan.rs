@@ -76,7 +76,7 @@ impl Task {
             self.save(amendment)?;
         }
         let spec = self.spec()?;
-        planner::write_contracts(&spec).map(|()| Summary::of(&spec))
+        planner::write_contracts(&spec).map(|()| Summary::of(&spec, &self.settings))
     }
 
     /// Changes a plan of which nothing is built yet.
@@ -106,8 +106,7 @@ impl Task {
             return Err(Exit::BadInput.because(cause, "Add it to the PRD, then `autoknit run`."));
         }
         let pool = self.pool()?;
-        let spent = || pool.journal.view(|state| state.tokens.total.billable_tokens);
-        let spent_before = spent();
+        let spent_before = pool.journal.view(|state| state.tokens.total);
         if asked.sources.files.iter().any(|file| file.read_as != ReadAs::InRepository) {
             self.engine.publish(Progress::SourcesRead(&asked.sources.files));
         }
@@ -124,14 +123,8 @@ impl Task {
             (self.amend(Reason::Change(&asked)).await?, asked.text.trim().to_owned())
         };
         let store = Store::open_bare(&self.dir.store())?;
-        let change = radius::forecast(
-            &request,
-            &amendment,
-            &pool.journal.state(),
-            &store,
-            &self.settings,
-            spent() - spent_before,
-        )?;
+        let change =
+            radius::forecast(&request, &amendment, &pool.journal.state(), &store, &self.settings, &spent_before)?;
         Pending::add(&amendment, &change)?;
         self.save(amendment).map(|()| change)
     }

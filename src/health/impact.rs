@@ -6,11 +6,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Built;
+use crate::config::Settings;
 use crate::gates::contract::is_spelt_alike;
+use crate::planner::estimate::Estimate;
 use crate::planner::radius::tokens_to_rework;
 use crate::spec::Pattern;
 use crate::util::ModuleId;
 use crate::util::error::Exit;
+use crate::util::money::Usd;
 use crate::util::text::words;
 
 /// What a change to a file, folder or declaration would reach.
@@ -28,10 +31,11 @@ pub struct Impact {
     pub modules: BTreeSet<ModuleId>,
     pub retested: BTreeSet<ModuleId>,
     pub estimated_tokens: u64,
+    pub estimated_usd: Option<Usd>,
 }
 
 impl Impact {
-    pub fn of(built: &Built, target: &str) -> Result<Self> {
+    pub fn of(built: &Built, target: &str, settings: &Settings) -> Result<Self> {
         let (index, languages) = (&built.index, built.index.languages);
         let pattern = Pattern::from(target.trim_start_matches("merged/"));
         let paths: BTreeSet<&str> =
@@ -98,6 +102,12 @@ impl Impact {
             .filter(|module| modules.iter().any(|id| module.upstream.contains(id)))
             .map(|module| module.id.clone());
         let reworked = built.modules.iter().filter(|module| modules.contains(&module.id));
+        let estimate: Estimate = reworked
+            .map(|module| {
+                let code_bytes = module.files.iter().map(|path| index.text(path).len()).sum();
+                tokens_to_rework(built.spec, &module.entry, code_bytes)
+            })
+            .sum();
         Ok(Self {
             target: target.to_owned(),
             direct: source(&direct - &origins),
@@ -112,12 +122,8 @@ impl Impact {
                 .map(|file| (*file).to_owned())
                 .collect(),
             retested: &below.collect::<BTreeSet<_>>() - &modules,
-            estimated_tokens: reworked
-                .map(|module| {
-                    let code_bytes = module.files.iter().map(|path| index.text(path).len()).sum();
-                    tokens_to_rework(built.spec, &module.entry, code_bytes)
-                })
-                .sum(),
+            estimated_tokens: estimate.total(),
+            estimated_usd: estimate.cost(settings),
             defined_in: origins.into_iter().map(String::from).collect(),
             modules,
         })

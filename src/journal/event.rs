@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::payloads::*;
 use super::{FindingKind, UseFinding};
-use crate::config::Role;
+use crate::config::{Price, Role};
 use crate::spec::{Commands, TestService};
+use crate::util::money::Usd;
 use crate::util::{CommitId, ModuleId};
 
 pub const FORMAT_VERSION: u32 = 5;
@@ -47,6 +48,8 @@ pub enum Event {
         sandbox: String,
         #[serde(default)]
         max_tokens: Option<u64>,
+        #[serde(default)]
+        max_cost_usd: Option<Usd>,
     },
     /// Something that the plan relies on is missing, and the run goes on without it.
     #[serde(rename = "run.risk")]
@@ -67,8 +70,14 @@ pub enum Event {
     RunEnded { status: Status },
     #[serde(rename = "run.approved")]
     Approved,
+    /// `max_cost_usd` is set when it is the money that runs low.
     #[serde(rename = "budget.warn")]
-    BudgetWarning { spent: u64, max_tokens: u64 },
+    BudgetWarning {
+        spent: u64,
+        max_tokens: u64,
+        #[serde(default)]
+        max_cost_usd: Option<Usd>,
+    },
     #[serde(rename = "merge.done")]
     Merged(Merge),
 
@@ -98,7 +107,13 @@ pub enum Event {
         usage: Usage,
         #[serde(default)]
         estimated: bool,
+        /// At the price of that moment, if it was known.
+        #[serde(default)]
+        cost_usd: Option<Usd>,
     },
+    /// The price of a model's earlier requests, which was unknown when they were made.
+    #[serde(rename = "agent.priced")]
+    Priced { model: String, price: Price },
     /// A turn of an agent that reports no usage.
     #[serde(rename = "agent.unmetered")]
     Unmetered { role: Role, model: String },

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Entry, Event, FindingKind};
-use crate::config::python_autoknit;
+use crate::config::{Price, python_autoknit};
 
 /// Before version 3, a finding was only these words.
 const WORDS: [(&str, FindingKind); 11] = [
@@ -25,6 +25,12 @@ pub fn read(line: &[u8]) -> Option<Entry> {
     let mut entry: Entry = serde_json::from_slice(line).ok().or_else(|| without_inert_keys(line))?;
     if entry.v < 3 {
         add_kinds(&mut entry);
+    }
+    // Where the key is there and null, the price was looked for and not found.
+    if let Event::Used { model, usage, cost_usd: cost @ None, .. } = &mut entry.event
+        && !String::from_utf8_lossy(line).contains("\"cost_usd\":")
+    {
+        *cost = Price::at_deepseek(model).map(|price| usage.cost_at(price));
     }
     Some(entry)
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::FindingKind;
 use crate::spec::{Module, Pattern};
+use crate::util::money::Usd;
 use crate::util::{CommitId, ModuleId};
 
 /// What the scheduler needs to know of a module.
@@ -285,6 +286,8 @@ pub struct Change {
     /// What it took to plan. They are in the forecast too.
     #[serde(default)]
     pub planner_tokens: u64,
+    #[serde(default)]
+    pub planner_cost_usd: Option<Usd>,
     pub actual: Option<BlastRadius>,
 }
 
@@ -299,6 +302,8 @@ pub struct BlastRadius {
     pub tests: BTreeSet<String>,
     /// Billable, with the planner's. None when some are unknown.
     pub tokens: Option<u64>,
+    #[serde(default)]
+    pub cost_usd: Option<Usd>,
 }
 
 /// Why a turn ended early.

@@ -8,6 +8,7 @@ use super::{
     Tokens, Wait, now_ms,
 };
 use crate::util::ModuleId;
+use crate::util::money::Usd;
 use crate::util::task_dir::TaskDir;
 
 /// A task's state, as `status` shows it.
@@ -43,6 +44,7 @@ pub struct ModuleView {
     pub rounds: usize,
     /// None when they are unknown.
     pub billable_tokens: Option<u64>,
+    pub cost_usd: Option<Usd>,
     /// Why it waits for a person.
     pub problem: Option<Problem>,
     pub manual_items: Vec<ManualItem>,
@@ -104,6 +106,7 @@ impl Snapshot {
             children: module.children.clone(),
             rounds: usize::from(module.commit.is_some()) + module.escalation.extra_rounds,
             billable_tokens: state.tokens.of(&module.node.id).known(state.tokens.billable(&module.node.id)),
+            cost_usd: state.tokens.of(&module.node.id).cost(),
             problem: module.hold.as_ref().map(|hold| hold.problem.clone()),
             specialist: module.writer.specialist.clone(),
             scores: module.review.scores.clone(),

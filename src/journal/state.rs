@@ -11,6 +11,7 @@ use super::{
     Stop, Tokens, UseFinding,
 };
 use crate::spec::Graph;
+use crate::util::money::Usd;
 use crate::util::{CommitId, ModuleId};
 
 /// All that is known of a task: the fold of its journal.
@@ -36,6 +37,7 @@ pub struct State {
     pub tokens: Tokens,
     /// The budget of the latest run.
     pub max_tokens: Option<u64>,
+    pub max_cost: Option<Usd>,
     pub budget_warned: bool,
     /// The whole run's latest scores, with the fingerprint of what was judged.
     pub scored: Option<(String, Vec<Score>)>,
@@ -72,6 +74,7 @@ pub struct ChangeStart {
     pub tokens: Account,
     /// Spent on planning the changes, before they began.
     pub planner_tokens: u64,
+    pub planner_cost: Option<Usd>,
 }
 
 impl State {
@@ -88,6 +91,7 @@ impl State {
             }
         }
         self.last_audit.apply(module, event);
+        self.tokens.apply(module, event);
         match event {
             Event::PlanAdopted { task, modules, source } => {
                 self.adopt(task, modules);
@@ -99,8 +103,8 @@ impl State {
                 (self.change_start, self.may_break) = (None, Vec::new());
                 self.modules.values_mut().for_each(|module| module.pinned = None);
             }
-            Event::RunStarted { run_id, sandbox, max_tokens } => {
-                self.max_tokens = *max_tokens;
+            Event::RunStarted { run_id, sandbox, max_tokens, max_cost_usd } => {
+                (self.max_tokens, self.max_cost) = (*max_tokens, *max_cost_usd);
                 self.start_run(run_id, sandbox);
             }
             Event::Scored { of, scores } if module.is_none() => self.scored = Some((of.clone(), scores.clone())),
@@ -117,12 +121,7 @@ impl State {
                 self.merged_commits = self.modules.values().filter_map(|module| module.landed.clone()).collect();
                 self.merge = Some(merge.clone());
             }
-            Event::SessionOpened { role, .. } => self.tokens.add_session(*role, module),
-            Event::Used { role, usage, estimated, .. } => {
-                self.has_answered |= !estimated;
-                self.tokens.add_call(*role, module, *usage, *estimated);
-            }
-            Event::Unmetered { role, .. } => self.tokens.add_unmetered_turn(*role, module),
+            Event::Used { estimated, .. } => self.has_answered |= !estimated,
             Event::BackedOff { until, reason, .. } => {
                 if self.wait.as_ref().is_none_or(|wait| wait.until <= *until) {
                     self.wait = Some(Wait { until: *until, reason: reason.clone() });
@@ -225,8 +224,11 @@ impl State {
     }
 
     fn begin(&mut self, change: &Change) {
-        let start = ChangeStart { commits: self.merged_commits.clone(), tokens: self.tokens.total, planner_tokens: 0 };
-        self.change_start.get_or_insert(start).planner_tokens += change.planner_tokens;
+        let (commits, tokens) = (self.merged_commits.clone(), self.tokens.total);
+        let first = ChangeStart { commits, tokens, planner_tokens: 0, planner_cost: Some(Usd::ZERO) };
+        let start = self.change_start.get_or_insert(first);
+        start.planner_tokens += change.planner_tokens;
+        start.planner_cost = start.planner_cost.zip(change.planner_cost_usd).map(|(earlier, this)| earlier + this);
         self.may_break.extend(change.may_break.iter().cloned());
         for index in 0..self.modules.len() {
             let module = &mut self.modules[index];

@@ -33,6 +33,7 @@ pub fn write(project: &Project, report: &MergeReport, repository: &str, files: &
     let values = json!({
         "report": report,
         "repository": repository,
+        "spent": project.journal.view(|state| state.tokens.total.to_string()),
         "has_citations": report.trace.has_citations(),
         "test_command": if own_tests.is_empty() { spec.packages.test_command.clone() } else { own_tests.join("; ") },
         "lists": LISTS.into_iter().filter_map(list).collect::<Vec<_>>(),

@@ -65,6 +65,7 @@ pub async fn run(work: Arc<dyn Work>, interrupt: &CancellationToken) -> Result<E
             run_id: format!("run-{}-{:04x}", now_ms() / 1000, fastrand::u16(..)),
             sandbox: project.sandbox.describe().to_owned(),
             max_tokens: Some(project.settings.budget.max_tokens),
+            max_cost_usd: project.settings.budget.max_cost.0,
         },
     )?;
     let outcome = see_it_through(&work, interrupt).await;

@@ -5,6 +5,7 @@ pub mod clock;
 pub mod error;
 pub mod fs;
 mod id;
+pub mod money;
 pub mod secret;
 pub mod task_dir;
 pub mod template;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OnceCell, Semaphore};
 
+use super::budget::Reserved;
 use crate::agent::{Agent, Profile};
 use crate::config::{Route, Settings};
 use crate::journal::Journal;
@@ -22,7 +23,7 @@ pub struct AgentPool {
     /// For each profile, whether its service has taken the briefing.
     pub(super) briefed: Mutex<HashMap<Profile, Arc<OnceCell<bool>>>>,
     started: Instant,
-    set_aside: Mutex<u64>,
+    set_aside: Mutex<Reserved>,
     routes: Mutex<HashMap<String, RouteFacts>>,
     /// How long the run has waited for services, with waits that overlap counted once, and when the last one ends.
     waits: Mutex<(Duration, Instant)>,
@@ -41,7 +42,7 @@ pub(super) struct RouteFacts {
 
 impl AgentPool {
     pub fn new(agent: Arc<dyn Agent>, settings: Settings, journal: Arc<Journal>) -> Self {
-        let (started, set_aside, routes) = (Instant::now(), Mutex::new(0), Mutex::default());
+        let (started, set_aside, routes) = (Instant::now(), Mutex::default(), Mutex::default());
         let (turns, (open_sessions, briefed)) =
             (Semaphore::new(settings.runtime.max_parallel.get().min(Semaphore::MAX_PERMITS)), Default::default());
         Self {
@@ -59,7 +60,7 @@ impl AgentPool {
     }
 
     /// The most that the requests under way can cost.
-    pub(super) fn set_aside(&self) -> MutexGuard<'_, u64> {
+    pub(super) fn set_aside(&self) -> MutexGuard<'_, Reserved> {
         self.set_aside.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -9,10 +9,11 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use crate::agent::{Agent, AgentFault, AgentRouter, Bill, Host, Message, OutputCap, Permit, Profile};
-use crate::config::{ApiKey, DSH, Effort, Preset, Route, Settings};
-use crate::journal::name;
+use crate::config::{ApiKey, DSH, Effort, Preset, Price, Route, Settings};
+use crate::journal::{Usage, name};
 use crate::util::clock::within;
 use crate::util::error::{Exit, explain};
+use crate::util::money::tokens_and_cost;
 use crate::util::text::{clip, one_line, thousands};
 
 /// An answer is stopped here, which keeps the call cheap.
@@ -64,7 +65,7 @@ pub async fn call(settings: &Settings, router: &AgentRouter) -> Result<String> {
     let mut report = Report::default();
     for route in routes.collect::<IndexSet<_>>() {
         let label = route.label();
-        match call_once(route, router).await {
+        match call_once(settings.prices.of(&route), route, router).await {
             Ok(outcome) => report.add(format!("{label}: {outcome}"), None),
             Err(error) => report.add(label, Some(&error)),
         }
@@ -72,10 +73,10 @@ pub async fn call(settings: &Settings, router: &AgentRouter) -> Result<String> {
     report.finish()
 }
 
-async fn call_once(route: Route, router: &AgentRouter) -> Result<String> {
+async fn call_once(price: Option<Price>, route: Route, router: &AgentRouter) -> Result<String> {
     let permit = Permit { max_tokens: OutputCap::ceiling(&route), reasoning_effort: None };
     let (mut host, start, profile) =
-        (LiveCall { permit, streamed_bytes: 0, tokens: 0 }, Instant::now(), profile(route));
+        (LiveCall { permit, streamed_bytes: 0, usage: Usage::default() }, Instant::now(), profile(route));
     let session = format!("doctor-{:x}", fastrand::u64(..));
     let answer = within(LIVE_TIME_LIMIT, router.prompt(&profile, &session, &Message::text("Say OK."), &mut host)).await;
     router.release(&session, false);
@@ -94,12 +95,11 @@ async fn call_once(route: Route, router: &AgentRouter) -> Result<String> {
     if answer.text.trim().is_empty() && answer.cut.is_none() {
         bail!(AgentFault::Service("the answer was empty".into()));
     }
-    let tokens = Some(host.tokens).filter(|tokens| *tokens > 0).map_or("unknown".into(), |tokens| tokens.to_string());
-    Ok(format!(
-        "said {:?} in {:.1} s, for {tokens} tokens",
-        clip(&one_line(&answer.text), 60),
-        start.elapsed().as_secs_f64()
-    ))
+    let spent = match host.usage.input + host.usage.output {
+        0 => "unknown tokens".into(),
+        tokens => tokens_and_cost(tokens, price.map(|price| host.usage.cost_at(price))),
+    };
+    Ok(format!("said {:?} in {:.1} s, for {spent}", clip(&one_line(&answer.text), 60), start.elapsed().as_secs_f64()))
 }
 
 fn profile(route: Route) -> Profile {
@@ -147,7 +147,7 @@ struct LiveCall {
     /// As much as a run may ask for, so that a model which takes less refuses now.
     permit: Permit,
     streamed_bytes: usize,
-    tokens: u64,
+    usage: Usage,
 }
 
 #[async_trait]
@@ -171,7 +171,7 @@ impl Host for LiveCall {
 
     fn settle(&mut self, bill: Bill) -> Result<()> {
         if let Bill::Reported(usage) = bill {
-            self.tokens += usage.input + usage.output;
+            self.usage = self.usage + usage;
         }
         Ok(())
     }

@@ -20,6 +20,7 @@ impl TeamRun {
             "order": self.order,
             "status": name(status).replace('_', " "),
             "scores": project.journal.snapshot().scores,
+            "spent": project.journal.view(|state| state.tokens.total.to_string()),
             "changed": changed,
             "reports": reports,
         });

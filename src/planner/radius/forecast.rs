@@ -6,27 +6,31 @@ use anyhow::Result;
 
 use crate::config::Settings;
 use crate::git::Store;
-use crate::journal::{BlastRadius, Change, State};
+use crate::journal::{Account, BlastRadius, Change, State};
 use crate::planner::amend::Amendment;
-use crate::planner::estimate;
+use crate::planner::estimate::{self, Estimate};
 use crate::project::{Base, ModuleVersion, Spec, changed_declarations, lost_declarations, used_among};
 use crate::spec::Module;
 use crate::syntax::Symbol;
 use crate::util::ModuleId;
 use crate::util::text::{estimate_tokens, words};
 
-/// The roles' instructions, the task book, a few edits and their audit.
-const TOKENS_PER_MODULE: u64 = 3500;
+/// For each module: its author's instructions and task book, a few edits, and their audit.
+const TOLD_TOKENS: u64 = 1500;
+const EDITED_TOKENS: u64 = 1000;
+const AUDITED_TOKENS: u64 = 1000;
 
 /// Reworking a module whose code has this size. It is less where the provider still has its session cached.
-pub fn tokens_to_rework(spec: &Spec, module: &Module, code_bytes: usize) -> u64 {
+pub fn tokens_to_rework(spec: &Spec, module: &Module, code_bytes: usize) -> Estimate {
     let work = match code_bytes {
-        0 => estimate::module(module).total(),
-        _ => estimate_tokens(code_bytes + module.contract.values().map(String::len).sum::<usize>()),
+        0 => estimate::module(module),
+        _ => {
+            Estimate::writing(estimate_tokens(code_bytes + module.contract.values().map(String::len).sum::<usize>()), 0)
+        }
     };
     // Its author reads them, and so does its auditor.
     let sections = estimate_tokens(spec.common_requirements.len() + spec.requirements(module).len());
-    TOKENS_PER_MODULE + work + 2 * sections
+    work + Estimate::writing(TOLD_TOKENS + sections, EDITED_TOKENS) + Estimate::judging(AUDITED_TOKENS + sections, 0)
 }
 
 pub fn forecast(
@@ -35,7 +39,7 @@ pub fn forecast(
     state: &State,
     store: &Store,
     settings: &Settings,
-    planner_tokens: u64,
+    before_planning: &Account,
 ) -> Result<Change> {
     let Amendment { before, after, expected } = amendment;
     // Edits that are not built yet will be built with it.
@@ -52,7 +56,7 @@ pub fn forecast(
         symbols: expected.symbols.iter().cloned().collect(),
         ..BlastRadius::default()
     };
-    let (mut may_break, mut asked, mut tokens) = (expected.may_break.clone(), Vec::new(), 0);
+    let (mut may_break, mut asked, mut tokens) = (expected.may_break.clone(), Vec::new(), Vec::new());
     for (index, module) in after.plan.modules.iter().enumerate() {
         let is_its_own = |(part, _): &&ModuleVersion| state.modules[&part.id].lineage.family == module.id;
         let mut files = base.with_versions(after, store, landed.iter().filter(is_its_own).cloned().collect())?;
@@ -72,7 +76,7 @@ pub fn forecast(
         radius
             .retested
             .extend(graph.downstream(index).into_iter().map(|dependant| after.plan.modules[dependant].id.clone()));
-        tokens += tokens_to_rework(after, module, code.iter().map(|(_, text)| text.len()).sum());
+        tokens.push(tokens_to_rework(after, module, code.iter().map(|(_, text)| text.len()).sum()));
         if expected.files.is_empty() {
             radius.files.extend(module.owns.iter().map(|path| path.as_str().to_owned()));
             radius.symbols.extend(
@@ -114,12 +118,24 @@ pub fn forecast(
         let sections = tried.iter().map(|module| after.requirements(module).len()).sum::<usize>();
         let prd = estimate_tokens((sections + after.common_requirements.len()).min(after.prd.text.len()));
         let reworked = radius.modules.iter().filter_map(|id| after.planned(id));
-        tokens += estimate::last_audit(prd, reworked.map(Module::lines).sum()).total();
+        tokens.push(estimate::last_audit(prd, reworked.map(Module::lines).sum()));
     }
-    radius.tokens = Some(planner_tokens + tokens);
+    let (work, spent) = (tokens.into_iter().sum::<Estimate>(), state.tokens.total);
+    let planner_tokens = spent.billable_tokens - before_planning.billable_tokens;
+    let planner_cost_usd = spent.cost_since(before_planning);
+    radius.tokens = Some(planner_tokens + work.total());
+    radius.cost_usd = planner_cost_usd.zip(work.cost(settings)).map(|(planning, building)| planning + building);
     radius.retested = &radius.retested - &radius.modules;
     radius.tests.extend(may_break.iter().cloned());
-    Ok(Change { request: request.to_owned(), forecast: radius, asked, may_break, planner_tokens, actual: None })
+    Ok(Change {
+        request: request.to_owned(),
+        forecast: radius,
+        asked,
+        may_break,
+        planner_tokens,
+        planner_cost_usd,
+        actual: None,
+    })
 }
 
 /// The names, in the module's contract or upstream's, whose old callers may no longer work.

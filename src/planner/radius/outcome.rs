@@ -55,6 +55,10 @@ pub fn outcome(project: &Project) -> Result<Option<Event>> {
         tests,
         tokens: (spent.unmetered_turns == start.tokens.unmetered_turns)
             .then(|| spent.billable_tokens - start.tokens.billable_tokens + start.planner_tokens),
+        cost_usd: spent
+            .cost_since(&start.tokens)
+            .zip(start.planner_cost)
+            .map(|(building, planning)| building + planning),
     };
     Ok(Some(Event::ChangeDone { actual }))
 }

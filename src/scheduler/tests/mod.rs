@@ -25,7 +25,7 @@ fn adopted(modules: Vec<Node>) -> Event {
 }
 
 fn started() -> Event {
-    Event::RunStarted { run_id: "r".into(), sandbox: String::new(), max_tokens: None }
+    Event::RunStarted { run_id: "r".into(), sandbox: String::new(), max_tokens: None, max_cost_usd: None }
 }
 
 fn written(commit: &str) -> Event {
