@@ -3,7 +3,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::options::{TaskDirArg, sentence};
+use super::options::{TaskArg, command_for, sentence};
 use super::output::Output;
 use super::question::{ask_about, assumptions, can_ask, confirm, question};
 use super::status;
@@ -12,7 +12,6 @@ use crate::journal::{Answer, CHOICES, Choice, Snapshot, Status};
 use crate::spec::AskedQuestion;
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
-use crate::util::text::command_for;
 
 /// List what waits for a person, and answer it, during a run or after it
 ///
@@ -22,7 +21,7 @@ use crate::util::text::command_for;
 #[command(group = clap::ArgGroup::new("worded").args(["choice", "question"]))]
 pub struct DecideArgs {
     #[command(flatten)]
-    place: TaskDirArg,
+    task: TaskArg,
     /// The module that the answer is for. Not needed when only one waits
     #[arg(short, long, value_name = "ID", requires = "answer")]
     module: Option<String>,
@@ -44,11 +43,11 @@ pub struct DecideArgs {
 }
 
 pub fn run(args: &DecideArgs, output: Output) -> Result<Exit> {
-    let dir = args.place.open()?;
+    let (dir, shown) = args.task.find()?;
     if let Some(id) = &args.question {
         let text = args.text.as_deref().map(|text| sentence(text, "an answer")).transpose()?;
         let is_news = engine::answer_question(&dir, id, text.unwrap_or_default())?;
-        output.result(&json!({"recorded": 1}), || receipt(is_news, &args.place.dir))?;
+        output.result(&json!({"recorded": 1}), || receipt(is_news, &shown))?;
         return Ok(Exit::Done);
     }
     let (snapshot, questions) = (engine::status(&dir)?, engine::questions(&dir));
@@ -58,12 +57,12 @@ pub fn run(args: &DecideArgs, output: Output) -> Result<Exit> {
         (_, Some(item)) => vec![Answer::tick(&snapshot, module, item)?],
         _ if args.approve => vec![Answer::approval(&snapshot)?],
         _ if can_ask(output) => {
-            ask_questions(&dir, &questions, &args.place.dir, output)?;
-            ask(&snapshot, &args.place.dir, output)?
+            ask_questions(&dir, &questions, &shown, output)?;
+            ask(&snapshot, &shown, output)?
         }
-        _ => return list(&snapshot, &questions, &args.place.dir, output),
+        _ => return list(&snapshot, &questions, &shown, output),
     };
-    let receipt = engine::decide(&dir, &answers, &command_for("run", &args.place.dir))?;
+    let receipt = engine::decide(&dir, &answers, &command_for("run", &shown))?;
     output.result(&json!({"recorded": answers.len()}), || receipt.detail)?;
     Ok(Exit::Done)
 }

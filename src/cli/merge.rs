@@ -2,9 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{ConfigFile, TaskDirArg};
+use super::options::{ConfigFile, TaskArg, command_for};
 use super::output::{Output, indented, table};
 use crate::engine::{Engine, MergeOutcome, MergeTarget};
+use crate::harness::run::TeamTask;
 use crate::journal::Status;
 use crate::merge::MergeReport;
 use crate::merge::notes::LISTS;
@@ -20,7 +21,7 @@ const SHOWN_CONFLICTS: usize = 20;
 #[derive(clap::Args)]
 pub struct MergeArgs {
     #[command(flatten)]
-    place: TaskDirArg,
+    task: TaskArg,
     /// Where the repository goes [default: DIR/merged]
     #[arg(short, long, value_name = "OUT", alias = "output-dir")]
     out: Option<PathBuf>,
@@ -35,7 +36,13 @@ pub struct MergeArgs {
 }
 
 pub async fn run(args: &MergeArgs, engine: &Engine, output: Output) -> Result<Exit> {
-    let dir = args.place.open()?;
+    let (dir, shown) = args.task.find()?;
+    if let Some(order) = TeamTask::of(&dir)? {
+        return Err(Exit::BadInput.because(
+            format!("a team's run has nothing to merge: its changes are in {}", order.project.display()),
+            format!("See them with `{}`, or name another task from `autoknit list`.", command_for("diff", &shown)),
+        ));
+    }
     let mut task = engine.open(dir.clone(), args.file.flags())?;
     if args.dry_run {
         let report = task.preview_merge()?;
@@ -63,11 +70,15 @@ pub async fn run(args: &MergeArgs, engine: &Engine, output: Output) -> Result<Ex
         true => format!(
             "{} passed.\n{}",
             count(report.tests_passed, "test"),
-            super::status::clone_trial(&report.trial, &args.place.dir)
+            super::status::clone_trial(&report.trial, &shown)
         ),
         false => format!("It fails its checks:\n{}", indented(&bullets(&report.findings))),
     };
-    let gate = if status == Status::NeedsConfirmation { "Accept it with `autoknit decide --approve`.\n" } else { "" };
+    let gate = if status == Status::NeedsConfirmation {
+        format!("Accept it with `{} --approve`.\n", command_for("decide", &shown))
+    } else {
+        String::new()
+    };
     let notes = dir.merge_output().join("MERGE.md");
     output.result(&report, || {
         format!("{}\nMerged into {place}. {tests}{gate}The notes are in {}.", describe(&report), notes.display())

@@ -1,29 +1,32 @@
 //! Arguments that commands share.
 
+use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::config::{Flags, LastingFlags, MaxCost};
-use crate::engine::Engine;
+use super::output::harmless;
+use crate::config::{self, Flags, LastingFlags, MaxCost};
+use crate::engine::{self, Engine};
 use crate::spec::Origin;
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
+use crate::util::text;
 
 const MAX_REQUEST_BYTES: usize = 20_000;
 
 /// The task directory, as an argument.
 #[derive(clap::Args)]
 pub struct TaskDirArg {
-    /// The task directory
+    /// The task directory, or the task's id
     #[arg(default_value = ".")]
     pub dir: PathBuf,
 }
 
 impl TaskDirArg {
     pub fn open(&self) -> Result<TaskDir> {
-        TaskDir::open(&self.dir)
+        engine::open_task(&self.dir)
     }
 
     /// The same, tied to the repository if one is given.
@@ -39,6 +42,46 @@ impl TaskDirArg {
         let is_there = self.dir.canonicalize().is_ok_and(|path| path == dir.root());
         if is_there { self.dir.clone() } else { dir.root().to_owned() }
     }
+}
+
+/// A task that exists, as an argument. Without one, it is the latest of the repository or project that the user is in.
+#[derive(clap::Args)]
+pub struct TaskArg {
+    /// The task directory, or the task's id. In a repository or project, its latest task or team run
+    #[arg(default_value = ".")]
+    pub dir: PathBuf,
+}
+
+impl TaskArg {
+    /// The task, and its path as it is to be shown. Says which it is, unless the user has.
+    pub fn find(&self) -> Result<(TaskDir, PathBuf)> {
+        let dir = engine::find_task(&self.dir)?;
+        match self.dir.canonicalize() {
+            Ok(path) if path == dir.root() => return Ok((dir, self.dir.clone())),
+            Ok(_) => {
+                let name = dir.root().file_name().unwrap_or_default().to_string_lossy();
+                aside(&format!("Latest task here: {} ({name})", engine::task_id(&dir)));
+            }
+            Err(_) => {}
+        }
+        let below = std::env::current_dir().ok().and_then(|here| Some(dir.root().strip_prefix(here).ok()?.to_owned()));
+        let shown = below.filter(|path| path != Path::new("")).unwrap_or(dir.root().to_owned());
+        Ok((dir, shown))
+    }
+}
+
+/// `autoknit <command>` for a task. One that was put under the home has a long path, and goes by its id.
+pub fn command_for(command: &str, dir: &Path) -> String {
+    let is_placed = |dir: &TaskDir| dir.root().parent() == config::home().join("tasks").canonicalize().ok().as_deref();
+    match TaskDir::open(dir).ok().filter(|found| dir != Path::new(".") && is_placed(found)) {
+        Some(found) => format!("autoknit {command} {}", engine::task_id(&found)),
+        None => text::command_for(command, dir),
+    }
+}
+
+/// For a person, and never part of what a pipe gets.
+pub fn aside(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", harmless(text));
 }
 
 /// The flag that names an existing repository.

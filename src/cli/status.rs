@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::options::TaskDirArg;
+use super::options::{TaskArg, command_for};
 use super::output::{Output, indented, table, title};
 use crate::engine;
 use crate::journal::{Cause, CloneTrial, Merge, Score, Situation, Snapshot, Status, StopCause, name};
@@ -12,13 +12,13 @@ use crate::project::Spec;
 use crate::util::clock::time_of_day;
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
-use crate::util::text::{bullets, clip, command_for, count, one_line};
+use crate::util::text::{bullets, clip, count, one_line};
 
 /// Show where each module stands. On a terminal, follow a live run to its end
 #[derive(clap::Args)]
 pub struct StatusArgs {
     #[command(flatten)]
-    place: TaskDirArg,
+    task: TaskArg,
     /// Print the state once, even during a run
     #[arg(long, conflicts_with = "interval")]
     once: bool,
@@ -28,7 +28,7 @@ pub struct StatusArgs {
 }
 
 pub fn run(args: &StatusArgs, output: Output) -> Result<Exit> {
-    let dir = args.place.open()?;
+    let (dir, path) = args.task.find()?;
     let follows = args.interval.is_some() || !args.once && !output.json && std::io::stdout().is_terminal();
     let mut shown = None;
     loop {
@@ -36,8 +36,10 @@ pub fn run(args: &StatusArgs, output: Output) -> Result<Exit> {
         let version = Some((snapshot.journal_bytes, snapshot.status));
         if shown != version {
             let gap = if shown.is_some() { "\n" } else { "" };
-            let text = || gap.to_owned() + &describe(&snapshot, &args.place.dir) + edit_note(&dir, &snapshot);
-            if follows { output.one_of_many(&snapshot, text) } else { output.result(&snapshot, text) }?;
+            let text = || gap.to_owned() + &describe(&snapshot, &path) + edit_note(&dir, &snapshot);
+            let mut result = serde_json::to_value(&snapshot)?;
+            result["task_dir"] = dir.root().to_string_lossy().into();
+            if follows { output.one_of_many(&result, text) } else { output.result(&result, text) }?;
         }
         shown = version;
         if !follows || snapshot.status != Status::Running {
@@ -90,7 +92,7 @@ fn state_in_words(state: &str) -> &str {
     if state == "needs_human" { "stuck" } else { state }
 }
 
-fn status_in_words(status: Status) -> &'static str {
+pub fn status_in_words(status: Status) -> &'static str {
     match status {
         Status::NotStarted => "not started",
         Status::Running => "running",
@@ -147,10 +149,11 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
     match snapshot.situation() {
         Situation::Running => String::new(),
         Situation::Complete(Some(merge @ Merge { branch: Some(branch), path, .. })) => format!(
-            "{}The result is the branch {branch} of {path}, where {}.\n{}Take it with `{} --into BRANCH`.",
+            "{}The result is the branch {branch} of {path}, where {}.\n{}Read it with `{}`. Take it with `{} --into BRANCH`.",
             reservations(merge, dir),
             merge.tests(),
             removed_tests(&merge.tests_removed),
+            command_for("diff", dir),
             command_for("merge", dir)
         ),
         Situation::Complete(Some(merge)) if !dir.join(&merge.path).exists() => {

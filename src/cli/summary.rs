@@ -2,13 +2,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::options::TaskDirArg;
+use super::options::{TaskDirArg, command_for};
 use super::output::{Output, section, table};
 use super::{question, specification};
 use crate::journal::name;
 use crate::planner::Summary;
 use crate::util::error::Exit;
-use crate::util::text::{clip, command_for, count, one_line, thousands};
+use crate::util::text::{clip, count, one_line, thousands};
 
 /// Check task.yaml and show the plan. Calls no model
 #[derive(clap::Args)]
@@ -21,8 +21,14 @@ pub struct SummaryArgs {
 }
 
 pub fn run(args: &SummaryArgs, output: Output) -> Result<Exit> {
-    let summary = Summary::load(&args.place.open()?)?;
-    show_with(&summary, &if args.contracts { contracts(&summary) } else { String::new() }, &args.place.dir, output)
+    let dir = args.place.open()?;
+    let summary = Summary::load(&dir)?;
+    show_with(
+        &summary,
+        &if args.contracts { contracts(&summary) } else { String::new() },
+        &args.place.shown(&dir),
+        output,
+    )
 }
 
 pub fn show(summary: &Summary, shown_dir: &Path, output: Output) -> Result<Exit> {

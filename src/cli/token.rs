@@ -2,14 +2,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::TaskDirArg;
+use super::options::TaskArg;
 use super::output::{Output, table};
 use crate::config::{PRICES_DATE, how_to_give_a_price};
 use crate::engine;
 use crate::journal::{Account, Tokens};
 use crate::util::error::Exit;
 use crate::util::money::Usd;
-use crate::util::task_dir::TaskDir;
 use crate::util::text::{count, thousands};
 
 /// Show the tokens spent and their cost, by role and module
@@ -19,7 +18,7 @@ use crate::util::text::{count, thousands};
 #[derive(clap::Args)]
 pub struct TokenArgs {
     #[command(flatten)]
-    place: TaskDirArg,
+    task: TaskArg,
     /// The same as DIR
     #[arg(long, value_name = "DIR", conflicts_with = "dir")]
     cwd: Option<PathBuf>,
@@ -29,7 +28,7 @@ pub struct TokenArgs {
 }
 
 pub fn run(args: &TokenArgs, output: Output) -> Result<Exit> {
-    let dir = TaskDir::open(args.cwd.as_ref().unwrap_or(&args.place.dir))?;
+    let (dir, _) = TaskArg { dir: args.cwd.clone().unwrap_or(args.task.dir.clone()) }.find()?;
     let tokens = engine::tokens(&dir, args.since)?;
     output.result(&tokens, || accounts(&tokens) + &notes(&tokens))?;
     Ok(Exit::Done)

@@ -135,7 +135,10 @@ function figures(run, tree) {
     ),
     stat(
       "Cost",
-      [cost(run, undefined, "unknown"), run.max_cost_usd !== null && h("small", null, ` of ${dollars(run.max_cost_usd)}`)],
+      [
+        cost(run, undefined, "unknown"),
+        run.max_cost_usd !== null && h("small", null, ` of ${dollars(run.max_cost_usd)}`),
+      ],
       run.max_cost_usd
         ? meter(run.known_cost_usd / run.max_cost_usd, budgetState(run.known_cost_usd / run.max_cost_usd))
         : h("small", null, "cached input included"),
