@@ -2,7 +2,7 @@
 
 mod blame;
 mod driver;
-mod playwright;
+pub mod playwright;
 mod tool;
 
 use std::path::{Path, PathBuf};

@@ -1,15 +1,18 @@
 //! The command line: a file for each command. Each turns its arguments into a call of the engine, and prints the result.
 
 mod change;
+mod clean;
 mod completions;
 mod dashboard;
 mod decide;
 mod demo;
+mod diff;
 mod doctor;
 mod forecast;
 mod harness;
 mod health;
 mod journal_lines;
+mod list;
 mod live_rows;
 mod merge;
 mod new;
@@ -84,12 +87,15 @@ enum CliCommand {
     Run(run::RunArgs),
     Change(change::ChangeArgs),
     Status(status::StatusArgs),
+    List(list::ListArgs),
+    Diff(diff::DiffArgs),
     Decide(decide::DecideArgs),
     Merge(merge::MergeArgs),
     Verify(verify::VerifyArgs),
     Waive(waive::WaiveArgs),
     Health(health::HealthArgs),
     Token(token::TokenArgs),
+    Clean(clean::CleanArgs),
     Harness(harness::HarnessArgs),
     Dashboard(dashboard::DashboardArgs),
     Panel(panel::PanelArgs),
@@ -142,6 +148,9 @@ fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {
         }
         Some(CliCommand::Summary(args)) => summary::run(&args, output),
         Some(CliCommand::Status(args)) => status::run(&args, output),
+        Some(CliCommand::List(args)) => list::run(&args, output),
+        Some(CliCommand::Diff(args)) => diff::run(&args, output),
+        Some(CliCommand::Clean(args)) => clean::run(&args, output),
         Some(CliCommand::Token(args)) => token::run(&args, output),
         Some(CliCommand::Decide(args)) => decide::run(&args, output),
         Some(CliCommand::Schema(args)) => schema::run(&args, output),

@@ -2,8 +2,12 @@
 //! listeners how it is going. Nothing here prints, so any front end can call it.
 
 mod build;
+mod clean;
+mod diff;
 mod doctor;
+mod find;
 mod issue;
+mod list;
 mod locate;
 mod merge;
 mod plan;
@@ -21,7 +25,11 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 pub use build::BuildOutcome;
+pub use clean::{CleanScope, Cleaning, Kept, Litter, clean};
+pub use diff::{TaskDiff, diff};
 pub use doctor::{Diagnosis, DoctorOptions};
+pub use find::{find_task, open_task, task_id};
+pub use list::{ListedTask, list_tasks};
 pub use merge::{MergeOutcome, MergeTarget};
 pub use progress::{Listener, Progress};
 pub use questions::{Interviewer, answer_question, questions};

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::{Command, Ending, Registry, Sandbox};
+use super::{Command, Ending, Registry, Sandbox, in_use};
 use crate::config::{self, variable};
 use crate::util::fs::write_atomic;
 use crate::util::text::clip;
@@ -53,6 +53,11 @@ impl Environment {
         root.join(READY).exists()
     }
 
+    /// Where they are kept.
+    pub fn folder() -> PathBuf {
+        config::home().join("envs")
+    }
+
     /// For installers' downloads.
     pub fn cache() -> PathBuf {
         config::home().join("cache")
@@ -72,10 +77,14 @@ impl Environment {
     }
 
     pub async fn lock(&self) -> Result<Installation<'_>> {
-        let mut path = self.root.clone().into_os_string();
-        path.push(".lock");
+        let path = in_use::beside(&self.root, "lock");
         let file = (fs::create_dir_all(self.root.parent().unwrap_or(&self.root)).and_then(|()| File::create(path)))
             .with_context(|| format!("cannot create {}", self.root.display()))?;
+        fs::create_dir_all(config::home())?;
+        in_use::hold(&Self::cache())?;
+        if self.root.starts_with(Self::folder()) {
+            in_use::hold(&self.root)?;
+        }
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }

@@ -6,6 +6,7 @@ mod bubblewrap;
 pub mod chromium;
 mod descendants;
 mod environment;
+mod in_use;
 mod limits;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "not_linux.rs")]
@@ -27,6 +28,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 pub use awake::keep_awake;
 pub use backend::Sandbox;
 pub use environment::{Environment, Installation, Recipe};
+pub use in_use::{Unused, idle_time};
 pub use view::{Registry, cargo_home, pip_has_own_index};
 
 use crate::util::fs::MEGABYTE;

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use crate::agent::{AgentPool, Profile, Tool, Toolbox, tools};
-use crate::config::{self, Role};
+use crate::config::Role;
 use crate::gates::{Baseline, Gates};
 use crate::journal::Event;
 use crate::project::{ExistingRepository, Project, Setup};
@@ -53,7 +53,7 @@ async fn ask_agent(
     pool: &AgentPool,
     before: &Baseline,
 ) -> Result<Result<(), String>> {
-    let envs = config::home().join("envs");
+    let envs = Environment::folder();
     std::fs::create_dir_all(&envs)?;
     let folder = tempfile::Builder::new().prefix("trial-").tempdir_in(envs)?;
     let (commands, packages, no_variables) = (project.commands(), project.new_packages(), Vec::new());

@@ -9,7 +9,6 @@ use async_trait::async_trait;
 
 use super::Toolchain;
 use super::program::Program;
-use crate::config;
 use crate::git::Folder;
 use crate::sandbox::{Environment, Sandbox};
 use crate::util::error::Exit;
@@ -72,7 +71,7 @@ impl InstallRequest<'_> {
     /// The one for these dependencies and these tools.
     pub(super) fn environment(&self, tools: &str) -> Environment {
         let key = format!("{tools} {:?}", self.dependencies);
-        Environment { root: config::home().join("envs").join(fingerprint(&key)), time_limit: self.time_limit }
+        Environment { root: Environment::folder().join(fingerprint(&key)), time_limit: self.time_limit }
     }
 }
 

@@ -7,6 +7,7 @@ pub mod fs;
 mod id;
 pub mod money;
 pub mod secret;
+pub mod sweeper;
 pub mod task_dir;
 pub mod template;
 pub mod text;

@@ -7,6 +7,7 @@ mod building;
 mod changing;
 mod confinement;
 mod conflicts;
+mod cost;
 mod crashes;
 mod dashboard;
 mod decisions;
@@ -31,6 +32,7 @@ mod shared;
 mod specifications;
 mod splitting;
 mod stored;
+mod tasks;
 mod terminal;
 
 use fixture::{Recording, Reply, Request, Task};

@@ -19,7 +19,7 @@ fn restored(name: &str, task: Task) -> Task {
     let made_in = format!("/tmp/stored/{name}");
     let naming = Outcome::of(bare("grep").args(["-rlI", &made_in]).arg(top).spawn().unwrap()).stdout;
     for path in naming.lines() {
-        task.write(path, task.read(path).replace(&made_in, top.to_str().unwrap()));
+        task.write(path, task.read(path).replace(&made_in, top.canonicalize().unwrap().to_str().unwrap()));
     }
     task
 }

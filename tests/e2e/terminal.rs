@@ -8,15 +8,16 @@ fn assert_transcript(name: &str, task: &Task, commands: &[&str]) {
         let outcome = task.run(command);
         format!("$ autoknit {command}\n{}(exit {})\n\n", outcome.text, outcome.code.unwrap())
     };
-    let (transcript, root) = (commands.iter().map(show).collect::<String>(), task.root.to_str().unwrap());
+    let (transcript, root) = (commands.iter().map(show).collect::<String>(), task.root.canonicalize().unwrap());
     let masks = vec![
         (r"\[ *\d+\.\ds\]", "[time]"),
         (r"sandbox: .*", "sandbox: …"),
+        (r"\$\d+\.\d+", "$$N"),
         (r" +(\d{1,3}(,\d{3})+|\d{2,3})\b", " N"),
         (r" {2,}(\S)", "  $1"),
     ];
     insta::with_settings!({filters => masks, omit_expression => true, prepend_module_to_snapshot => false}, {
-        insta::assert_snapshot!(name, transcript.replace(root, "TASK"));
+        insta::assert_snapshot!(name, transcript.replace(root.to_str().unwrap(), "TASK"));
     });
 }
 

@@ -34,6 +34,7 @@ mod specifications;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/splitting.rs"]
 mod splitting;
+mod tasks;
 mod test_strength;
 
 mod two_authors;

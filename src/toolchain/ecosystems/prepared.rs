@@ -12,7 +12,6 @@ use super::adding::{add_commands, changed_manifests};
 use super::roots::roots_of;
 use super::tools::{ProjectTools, TREE};
 use super::{ProjectFolder, ProjectRoot, is_manifest};
-use crate::config;
 use crate::git::{Files, Folder, History, Store};
 use crate::journal::NewPackage;
 use crate::sandbox::{Command, Environment, Installation, Sandbox};
@@ -84,7 +83,7 @@ impl PreparedRepository {
         let scripts = [request.commands.lines(), additions.iter().flatten().cloned().collect()].concat().join("\n");
         // The tools' versions are part of the folder's name, and their paths depend on that name.
         let versions = Self::empty(request, "/".into(), &scripts).await?.tools;
-        let home = config::home().join("envs").join(key(request, &versions, &additions));
+        let home = Environment::folder().join(key(request, &versions, &additions));
         let mut prepared = Self::empty(request, home, &scripts).await?;
 
         let environment = Environment { root: prepared.home.clone(), time_limit: request.time_limit };

@@ -50,6 +50,11 @@ fn a_server_that_counts_nothing_is_bounded_by_steps_and_turns() {
         task.read("dflow.yaml") + "\nruntime: {max_steps_per_turn: 2}\nbudget: {max_unmetered_turns: 3}",
     );
     task.run("run").exits(3).says("max_unmetered_turns").says("unknown tokens used");
+    task.write(
+        "dflow.yaml",
+        task.read("dflow.yaml").replace("turns: 3", "turns: 9") + "\nprices: {llama.cpp: {input: 1, output: 1}}",
+    );
+    task.run("run --max-cost 5").exits(3).says("does not report its tokens").says("(cost unknown)");
     assert_eq!(task.model.requests().len(), 6);
 }
 

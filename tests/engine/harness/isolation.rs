@@ -46,6 +46,10 @@ fn an_edit_that_the_user_makes_meanwhile_is_never_overwritten() {
     let result = tidy(&task, 0);
     assert_eq!([task.read("notes.txt"), task.read("more.txt")], ["mine\ntheirs\n", "kept\n"]);
     assert_eq!(task.path("notes.txt").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let patch = task.run("diff").exits(0).says("Latest task here").stdout;
+    assert_eq!(patch, task.read(&format!("{}/merge-output/changes.diff", result["task_dir"].as_str().unwrap())));
+    task.run("merge").exits(1).says("a team's run has nothing to merge");
+    task.run("list --here").says("crew: tidy");
     task.git(".", &format!("apply -R {}/merge-output/changes.diff", result["task_dir"].as_str().unwrap()));
     assert_eq!((task.read("notes.txt"), task.has("more.txt")), ("mine\n".into(), false));
 }

@@ -12,7 +12,6 @@ use async_trait::async_trait;
 
 use super::roots::is_among;
 use super::{Ecosystem, FoundCommands, ProjectFolder, SetupTools, ToolRequest, Usage, is_setting, shell_word};
-use crate::config;
 use crate::git::Folder;
 use crate::journal::NewPackage;
 use crate::sandbox::{Environment, Registry, venv};
@@ -144,7 +143,7 @@ impl Ecosystem for Python {
         ];
         tools.online.extend(folders.map(|(name, folder)| (name.into(), folder.into())));
         for manager in ["uv", "poetry"].into_iter().filter(|name| names(name) && which::which(name).is_err()) {
-            let root = config::home().join("envs").join(fingerprint(&format!("{python:?} {manager}")));
+            let root = Environment::folder().join(fingerprint(&format!("{python:?} {manager}")));
             let environment = Environment { root, time_limit: MANAGER_TIME_LIMIT };
             python
                 .install(&environment, request.sandbox, &[manager.into()], &format!("import {manager}"))
