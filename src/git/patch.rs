@@ -9,7 +9,7 @@ use super::program::Git;
 use crate::util::CommitId;
 
 /// One file of a patch. A binary one has no counts of lines.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Serialize)]
 pub struct PatchedFile {
     pub path: String,
     pub added: Option<u64>,
@@ -43,4 +43,30 @@ pub fn files_of_patch(patch: &[u8]) -> Result<Vec<PatchedFile>> {
         Some(PatchedFile { path: fields.next()?.to_owned(), added, removed })
     };
     Ok(listing.split('\0').filter_map(file).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::{Files, Store};
+
+    #[test]
+    fn renamed_binary_and_oddly_named_files_are_counted_and_no_commit_is_an_option() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open_bare(folder.path()).unwrap();
+        let commit = |files: &[(&str, &[u8])]| {
+            let files: Files = files.iter().map(|(path, bytes)| ((*path).into(), store.add(bytes).unwrap())).collect();
+            store.commit(&files, &[], "Write").unwrap()
+        };
+        let old = commit(&[("gone", b"1\n2\n"), ("old name", b"the same\n")]);
+        let new = commit(&[("a\tcafé", b"caf\xe9 \r\n"), ("new name", b"the same\n"), ("picture", b"\0\x01")]);
+        let files = files_of_patch(&patch_between(folder.path(), Some(&old), &new).unwrap().unwrap()).unwrap();
+        let counts = Vec::from_iter(files.iter().map(|file| (file.path.as_str(), file.added.zip(file.removed))));
+        let expected =
+            [("a\tcafé", Some((1, 0))), ("gone", Some((0, 2))), ("new name", Some((0, 0))), ("picture", None)];
+        assert_eq!(counts, expected);
+        for absent in ["--output=x", "0123456789012345678901234567890123456789"] {
+            assert_eq!(patch_between(folder.path(), None, &absent.into()).unwrap(), None);
+        }
+    }
 }

@@ -20,14 +20,18 @@ fn max_cost_holds_with_cached_input_and_is_remembered_until_it_is_lifted() {
     let task = Task::scripted(project([part("core")]), |request| {
         (request.role == "executor" && (1..12).contains(&request.turns))
             .then(|| bash(&format!("seq {}", 900 + request.turns)))
-    });
+    })
+    .own_home();
     task.run("run --max-cost 0.004").exits(3).says("of $0.004 spent").says("higher --max-cost");
     let flash = [0.30, 0.006, 1.20];
     assert!((0.001..=0.004).contains(&billed(&task, flash)), "{}", billed(&task, flash));
     task.run("run").exits(3).says("keeps --max-cost 0.004");
     assert!(billed(&task, flash) <= 0.004);
+    let overview = &task.json("dashboard")[0];
+    assert_cost(&overview["cost_usd"], billed(&task, flash));
+    has(overview["next"]["command"].as_str().unwrap(), " --max-cost 0.01");
 
-    task.write("dflow.yaml", "budget: {max_cost: 0.001, warn_at: 0.001}");
+    task.write("dflow.yaml", "budget: {max_cost: 0.001}");
     task.run("run --max-cost none").exits(0);
     let tokens = task.json("token");
     assert!(tokens["cache_read_tokens"].as_u64().unwrap() > 10_000, "{tokens}");

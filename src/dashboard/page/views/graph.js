@@ -160,8 +160,9 @@ function describe({ id, name, status, parent, dependencies }, isCritical) {
 /** @param {Module} module */
 function roomy(module) {
   const hasBegun = module.token_used !== 0 || module.duration_ms > 0;
-  const price = module.cost_usd === null ? "" : ` · ${dollars(module.cost_usd)}`;
-  const spent = `${briefTokens(module)} tokens${price} · ${duration(module.duration_ms)}`;
+  // A node has no room for both the word and the cost.
+  const unitOrCost = module.cost_usd === null ? "tokens" : `· ${dollars(module.cost_usd)}`;
+  const spent = `${briefTokens(module)} ${unitOrCost} · ${duration(module.duration_ms)}`;
   const byline = module.specialist ?? module.id;
   return [
     h(
