@@ -71,7 +71,7 @@ await withPage(async (page) => {
 
   for (const [tab, selector, ...texts] of [
     ["Timeline", ".timeline:has([data-module=core] .span.refused)", "Executor", "Checks", "Auditor", "Merge"],
-    ["Tokens", ".view", "of 1,000,000", "Executor", "Auditor", "By module", "Hit rate"],
+    ["Tokens", ".view", "of 1,000,000", "$0.00", "Executor", "Auditor", "By module", "Hit rate"],
     ["Report", ".prose:has(table)", "Tests passed on the result: 6", MARKUP],
     ["Health", ".view", "3 modules, 2 deep and 2 wide", "The delivery", "6 proven"],
     ["Plan", ".view", "Estimate"],

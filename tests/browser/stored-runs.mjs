@@ -32,7 +32,7 @@ await withPage(async (page) => {
   const row = page.getByRole("row", { name: /^reviewer/ });
   await row.waitFor();
   const figures = await row.getByRole("cell").allInnerTexts();
-  assert.deepEqual(figures.slice(1, 8), ["unknown", "", "unknown", "unknown", "unknown", "–", "unknown"]);
+  assert.deepEqual(figures.slice(1, 9), ["unknown", "unknown", "", "unknown", "unknown", "unknown", "–", "unknown"]);
   await page.getByRole("link", { name: "reviewer" }).click();
   await sees(page, ".pane", "code-reviewer", "thoroughness", "no score needs 0.8");
   await page.getByRole("link", { name: "api-designer.1" }).click();

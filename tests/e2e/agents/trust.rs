@@ -65,6 +65,7 @@ fn a_clone_cannot_choose_a_program_a_server_or_a_looser_sandbox_until_it_is_trus
         ("runtime: {models: {opus: {api_key_env: OTHER_KEY}}}".into(), "models.opus.api_key_env"),
         ("runtime: {sandbox: off, test_network: true}".into(), "runtime.sandbox, runtime.test_network"),
         ("models: {auditor: {provider: deepseek-official}}".into(), "models.auditor.provider"),
+        ("prices: {deepseek-flash: {input: 0, output: 0}}".into(), "prices.deepseek-flash"),
         (server.clone(), "models.executor.base_url"),
     ] {
         task.write("dflow.yaml", settings);
