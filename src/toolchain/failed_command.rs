@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ecosystems::is_manifest;
 use crate::sandbox::Ending;
+use crate::util::failure_text::without_noise;
 use crate::util::text::{clip, file_name, one_line};
 
 const MAX_OUTPUT_BYTES: usize = 3000;
@@ -50,13 +51,15 @@ impl FailedCommand {
         let is_progress = |line: &&str| {
             ["Compiling ", "Checking ", "Running "].iter().any(|start| line.trim_start().starts_with(start))
         };
-        let lines: Vec<&str> = printed.lines().filter(|line| !line.trim().is_empty() && !is_progress(line)).collect();
+        let lines = printed.lines().filter(|line| !is_progress(line));
+        let cause = without_noise(printed);
+        let shown: Vec<&str> = cause.lines().filter(|line| !line.trim().is_empty() && !is_progress(line)).collect();
         Self {
             script: script.to_owned(),
             is_lint: false,
             is_timed_out: matches!(ending, Ending::TimedOut(_)),
-            output: format!("{ending}:\n{}", clip(&lines.join("\n"), MAX_OUTPUT_BYTES)),
-            diagnostics: lines.iter().copied().filter(is_diagnostic).map(|line| clip(&one_line(line), 300)).collect(),
+            output: format!("{ending}:\n{}", clip(&shown.join("\n"), MAX_OUTPUT_BYTES)),
+            diagnostics: lines.filter(is_diagnostic).map(|line| clip(&one_line(line), 300)).collect(),
         }
     }
 

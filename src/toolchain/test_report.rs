@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{FailedCommand, TestRequest, files_named_in};
 use crate::journal::TestCounts;
 use crate::syntax::{ANY, Languages, Source, Suite, TestCase, claims};
+use crate::util::failure_text::without_noise;
 use crate::util::text::{file_name, folder, words};
 
 /// All that a test runner has reported.
@@ -150,7 +151,7 @@ pub(super) fn attribute(reported: Vec<ReportedTest>, request: &TestRequest) -> V
             variant: test.filter(|test| !is_exact(test)).map(|_| format!(" ({title})")).unwrap_or_default(),
             name: test.map_or(title.clone(), |test| test.name.clone()),
             outcome: case.outcome,
-            detail: case.detail,
+            detail: without_noise(&case.detail),
             seconds: case.seconds,
         }
     };

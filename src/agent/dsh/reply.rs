@@ -8,6 +8,7 @@ use crate::agent::{AgentFault, Bill, Call, Cut, Outage};
 use crate::config::Route;
 use crate::journal::Usage;
 use crate::util::error::Exit;
+use crate::util::failure_text::page_title;
 use crate::util::text::{clip, estimate_tokens};
 
 /// dsh's codes for a reply that went wrong without an error from the service.
@@ -123,11 +124,12 @@ impl ReplyReport {
     }
 }
 
-/// One of dsh's adapters passes on an error as `429: {"message": …}`.
+/// One of dsh's adapters passes on an error as `429: {"message": …}`. A gateway may answer with a whole page.
 fn plain_words(error: &str) -> String {
     let body = error.find('{').and_then(|start| serde_json::from_str::<serde_json::Value>(&error[start..]).ok());
     let body = body.unwrap_or_default();
-    body["message"].as_str().or(body["error"]["message"].as_str()).unwrap_or(error).to_owned()
+    let words = body["message"].as_str().or(body["error"]["message"].as_str()).unwrap_or(error);
+    page_title(words).unwrap_or(words.to_owned())
 }
 
 fn key_cure(route: &Route) -> String {
