@@ -13,9 +13,10 @@ use serde_json::Value;
 
 use super::mcp::SERVER;
 use super::session::{Incoming, Session};
-use crate::agent::{AgentFault, Bill, Cut, Host, Message, Outage, Picture, Tool, TurnResult};
+use crate::agent::{AgentFault, Bill, Cut, Host, Message, Outage, Picture, Piece, Tool, TurnResult};
 use crate::journal::Usage;
 use crate::util::clock::within;
+use crate::util::failure_text::without_noise;
 use crate::util::secret::redact;
 use crate::util::text::{clip, one_line};
 
@@ -85,11 +86,11 @@ impl AcpTurn<'_> {
             match self.session.inbox.recv().await.expect("the session holds a sender") {
                 Incoming::TurnEnded(ending) => break ending,
                 Incoming::Update(update) => {
-                    let bytes = self.note(*update);
+                    let bytes = self.note(*update, host);
                     self.count_output(bytes, host)?;
                 }
                 Incoming::Permission(request, responder) => {
-                    let _ = responder.respond(RequestPermissionResponse::new(self.decide(&request)));
+                    let _ = responder.respond(RequestPermissionResponse::new(self.decide(&request, host)));
                 }
                 Incoming::Call { tool, input, reply } => {
                     self.served += 1;
@@ -115,7 +116,7 @@ impl AcpTurn<'_> {
         };
         if self.answer.is_empty() && !self.notice.is_empty() {
             host.settle(if usage == Usage::default() { unreported } else { Bill::Reported(usage) })?;
-            let reason = clip(&one_line(&self.notice), 600);
+            let reason = clip(&one_line(&without_noise(&self.notice)), 600);
             return Err(AgentFault::from_words(Outage { reason, ..Outage::default() }).into());
         }
         host.settle(Bill::Reported(usage))?;
@@ -130,7 +131,7 @@ impl AcpTurn<'_> {
     }
 
     /// Returns how many bytes of the model's output it holds.
-    fn note(&mut self, update: SessionUpdate) -> usize {
+    fn note(&mut self, update: SessionUpdate, host: &mut dyn Host) -> usize {
         match update {
             SessionUpdate::AgentMessageChunk(ContentChunk {
                 content: ContentBlock::Text(content), message_id, ..
@@ -143,9 +144,11 @@ impl AcpTurn<'_> {
                     (self.answer, self.message) = (String::new(), message_id);
                 }
                 self.answer += &content.text;
+                host.hear(Piece::Text { text: content.text.clone() });
                 content.text.len()
             }
             SessionUpdate::AgentThoughtChunk(ContentChunk { content: ContentBlock::Text(content), .. }) => {
+                host.hear(Piece::Reasoning { text: content.text.clone() });
                 content.text.len()
             }
             SessionUpdate::ToolCall(call) => {
@@ -153,6 +156,9 @@ impl AcpTurn<'_> {
                 self.notice.clear();
                 let is_ours =
                     call.name.iter().chain([&call.title]).any(|label| names_one_of(self.session.tools, label));
+                if !is_ours {
+                    host.hear(Piece::OwnCall { title: call.title, is_refused: false });
+                }
                 self.announced.insert(call.tool_call_id, is_ours);
                 0
             }
@@ -161,10 +167,13 @@ impl AcpTurn<'_> {
     }
 
     /// Only autoknit's tools are allowed, and each time only once.
-    fn decide(&mut self, request: &RequestPermissionRequest) -> RequestPermissionOutcome {
+    fn decide(&mut self, request: &RequestPermissionRequest, host: &mut dyn Host) -> RequestPermissionOutcome {
         let fields = &request.tool_call.fields;
         let is_ours = self.announced.entry(request.tool_call.tool_call_id.clone()).or_default();
         *is_ours |= fields.name.iter().chain(&fields.title).any(|label| names_one_of(self.session.tools, label));
+        if !*is_ours {
+            host.hear(Piece::OwnCall { title: fields.title.clone().unwrap_or_default(), is_refused: true });
+        }
         let wanted = if *is_ours { PermissionOptionKind::AllowOnce } else { PermissionOptionKind::RejectOnce };
         self.answer.clear();
         request

@@ -7,6 +7,7 @@ mod opening;
 mod output_cap;
 mod pool;
 mod repetition;
+mod witness;
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -23,13 +24,14 @@ pub use pool::AgentPool;
 
 use super::{AgentFault, Call, Cut, Message, Outage, Picture, Profile, TurnResult};
 use crate::config::Role;
-use crate::journal::{Event, ModuleState, now_ms};
+use crate::journal::{Doing, Event, LogKind, ModuleState, Posted, Speaker, now_ms};
 use crate::util::ModuleId;
 use crate::util::template;
 use crate::util::text::{clip, thousands};
 use backoff::Backoff;
 use meter::{Clock, EndOfTurn, Meter};
 use repetition::Repetition;
+use witness::{Witness, report_silences};
 
 /// Replies that give nothing usable, before the model is given up on.
 const MAX_STRIKES: usize = 3;
@@ -37,6 +39,8 @@ const MAX_STRIKES: usize = 3;
 const MAX_CONTINUATIONS: usize = 40;
 /// New sessions after the service has refused a history.
 const MAX_RESTARTS: usize = 2;
+/// A model that sends nothing for so long, or for half of its turn's time, is said to.
+const REPORTED_SILENCE: Duration = Duration::from_secs(60);
 const TICK: Duration = Duration::from_millis(200);
 
 /// Carries out a model's tool calls.
@@ -86,6 +90,8 @@ pub struct Conversation<'a> {
     session: String,
     /// It writes only a module's tests.
     for_tests: bool,
+    /// What follows `Assignment:` in its prompt, which says more than the role.
+    assignment: String,
     start: Start,
     opening: Option<Opening>,
     has_its_opening: bool,
@@ -129,6 +135,8 @@ impl AgentPool {
     ) -> Result<Conversation<'a>> {
         let mut conversation = Conversation::new(self, Role::Executor, Some(&state.node.id), profile, state.node.lines);
         conversation.for_tests = for_tests;
+        // A warm session's prompt has no assignment.
+        conversation.assignment = if state.writer.specialist.is_some() { "specialist" } else { "executor" }.into();
         match if for_tests { &state.writer.tests_session } else { &state.writer.session } {
             Some(session)
                 if state.writer.session_steps > 0 && self.agent.resume(&conversation.profile, session).await =>
@@ -159,6 +167,7 @@ impl<'a> Conversation<'a> {
             profile,
             session: String::new(),
             for_tests: false,
+            assignment: role.name().to_owned(),
             start: Start::New,
             opening: None,
             has_its_opening: false,
@@ -292,8 +301,14 @@ impl<'a> Conversation<'a> {
     }
 
     async fn turn(&mut self, text: &str, toolbox: &mut dyn Toolbox) -> Result<TurnResult> {
+        if let Some(assignment) = text.trim_end().lines().next_back().and_then(|it| it.strip_prefix("Assignment: ")) {
+            assignment.clone_into(&mut self.assignment);
+        }
+        let waiting = self.post(Doing::WaitingForTurn, "");
         let _slot = self.pool.turns.acquire().await?;
+        drop(waiting);
         self.copy_the_opening().await?;
+        self.pool.journal.transcribe(&self.speaker(), LogKind::Prompt, "is told", text);
         let prompt = self.message(text.to_owned(), self.pictures[self.pictures_sent..].to_vec());
         self.pictures_sent = self.pictures.len();
         self.exchange(prompt, toolbox).await
@@ -310,12 +325,16 @@ impl<'a> Conversation<'a> {
                 clock.send_modify(|clock| clock.used += if clock.is_stopped { Duration::ZERO } else { TICK });
             }
         };
+        let (module, speaker, activity) = (self.module, self.speaker(), self.post(Doing::Starting, ""));
         let mut meter = Meter::new(self, toolbox, clock.clone(), &prompt);
+        let mut host = Witness::new(&mut meter, &pool.journal, &speaker, &activity);
         let outcome = tokio::select! {
             biased;
-            outcome = pool.agent.prompt(&profile, &session, &prompt, &mut meter) => outcome,
+            outcome = pool.agent.prompt(&profile, &session, &prompt, &mut host) => outcome,
             () = time_is_up => Err(EndOfTurn(Cut::TurnLimit).into()),
+            error = report_silences(&pool.journal, module, &activity, REPORTED_SILENCE.min(limit / 2)) => Err(error),
         };
+        drop(host);
         drop(meter);
         let answer = outcome.or_else(|error| error.downcast().map(|EndOfTurn(cut)| TurnResult::cut_short(cut)))?;
         if !answer.text.trim().is_empty() {
@@ -370,6 +389,12 @@ impl<'a> Conversation<'a> {
 
     /// By the time of day, which goes on while the machine sleeps.
     async fn wait_until(&self, time_ms: u64) -> Result<(), Halt> {
+        let _waiting = (time_ms > now_ms()).then(|| {
+            let reason = self.pool.journal.view(|state| state.wait.as_ref().map(|wait| wait.reason.clone()));
+            let waiting = self.post(Doing::WaitingForService, &reason.unwrap_or_default());
+            waiting.update(|activity| activity.until = Some(time_ms));
+            waiting
+        });
         loop {
             if self.module.is_some() && self.pool.journal.view(|state| state.stop.is_some()) {
                 return Err(Halt::Stopping);
@@ -379,6 +404,21 @@ impl<'a> Conversation<'a> {
                 left => tokio::time::sleep(Duration::from_millis(left).min(TICK)).await,
             }
         }
+    }
+
+    fn speaker(&self) -> Speaker {
+        let (job, subject) = self.assignment.split_once(' ').unzip();
+        Speaker {
+            // A planner's session may be about a module that the journal does not have yet.
+            module: self.module.cloned().or(subject.map(Into::into)),
+            role: Some(self.role),
+            agent: Some(if self.for_tests { "test author" } else { job.unwrap_or(&self.assignment) }.to_owned()),
+            session: Some(self.session.clone()),
+        }
+    }
+
+    fn post(&self, doing: Doing, detail: &str) -> Posted {
+        self.pool.journal.activities.post(self.speaker(), doing, detail)
     }
 
     fn record(&self, event: Event) -> Result<()> {

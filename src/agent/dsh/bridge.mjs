@@ -135,10 +135,11 @@ async function* meter(request, send) {
   /** @type {Exchange} */
   const exchange = {};
   let told = 0;
-  const progress = setInterval(() => {
-    if (reply.bytes > told && !signal.aborted) tell("autoknit.streamed", { sessionId, bytes: reply.bytes - told });
+  const tellNews = () => {
+    tell("autoknit.streamed", { sessionId, bytes: reply.bytes - told, pieces: isCompaction ? [] : reply.news() });
     told = reply.bytes;
-  }, TELL_EVERY_MS);
+  };
+  const progress = setInterval(() => reply.bytes > told && !signal.aborted && tellNews(), TELL_EVERY_MS);
   try {
     await exchanges.run(exchange, async () => {
       for await (const chunk of send()) reply.add(chunk);
@@ -149,7 +150,7 @@ async function* meter(request, send) {
   if (!signal.aborted) {
     const { bytes, reasoningBytes, usage, reason } = reply;
     const shownBytes = bytes - reasoningBytes;
-    tell("autoknit.streamed", { sessionId, bytes: bytes - told });
+    tellNews();
     const report = { sessionId, isCompaction, bytes, shownBytes, usage, calls: reply.calls() };
     tell("autoknit.ended", { ...report, ...reason, ...exchange });
   }

@@ -7,6 +7,7 @@ import { Buffer } from "node:buffer";
  * @typedef {{ kind: string, failure?: { code: string, message: string } }} Reason
  * @typedef {{ type: string, index: number, blockType: string, text: string, id: string, name?: string,
  *   argumentsDelta: string, block: Block, usage: object, reason: Reason }} Chunk
+ * @typedef {{ type: string, text?: string, name?: string, path?: string }} Piece
  */
 
 /**
@@ -23,11 +24,18 @@ function faultOf(block) {
   }
 }
 
+/** @param {Block} call */
+function fileOf(call) {
+  return call.arguments?.match(/"file_path"\s*:\s*"([^"\n]{1,300})"/)?.[1];
+}
+
 export class Reply {
   /** @type {Chunk[]} */
   chunks = [];
   /** @type {Map<number, Block>} */
   blocks = new Map();
+  /** @type {Map<Block, number>} how much of each block's text or arguments has been told */
+  told = new Map();
   bytes = 0;
   reasoningBytes = 0;
   /** @type {object | undefined} */
@@ -60,13 +68,28 @@ export class Reply {
     }
   }
 
+  /** @returns {Piece[]} what has arrived since this was last asked */
+  news() {
+    const pieces = [];
+    for (const block of this.blocks.values()) {
+      // Half a character would spoil the whole message, so it waits for its other half.
+      const whole = (block.text ?? block.arguments ?? "").replace(/[\ud800-\udbff]$/, "");
+      const text = whole.slice(this.told.get(block));
+      this.told.set(block, whole.length);
+      if (!text) continue;
+      if (block.type === "tool-call") pieces.push({ type: "call", name: block.name ?? "", path: fileOf(block) });
+      if (block.type === "text" || block.type === "reasoning") pieces.push({ type: block.type, text });
+    }
+    return pieces;
+  }
+
   /** The tool calls, each with its file and, if it is not whole, its fault. */
   calls() {
     return [...this.blocks.values()]
       .filter((block) => block.type === "tool-call")
       .map((block) => ({
         name: block.name ?? "",
-        path: block.arguments?.match(/"file_path"\s*:\s*"([^"\n]{1,300})"/)?.[1],
+        path: fileOf(block),
         fault: faultOf(block),
       }));
   }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::connection::Connection;
 use super::reply::ReplyReport;
-use crate::agent::{AgentFault, Call, Host, Message, Profile, TurnResult};
+use crate::agent::{AgentFault, Call, Host, Message, Piece, Profile, TurnResult};
 use crate::util::text::clip;
 
 /// One turn in dsh, from its prompt to its end.
@@ -85,7 +85,10 @@ impl<'a> DshTurn<'a> {
                 let tools = Vec::from_iter(self.profile.tools.iter().map(|tool| tool.name()));
                 reply(json!({"systemPrompt": self.profile.system_prompt.trim(), "tools": tools}));
             }
-            ("autoknit.streamed", _) => host.streamed(params["bytes"].as_u64().unwrap_or_default() as usize)?,
+            ("autoknit.streamed", _) => {
+                Vec::<Piece>::deserialize(&params["pieces"])?.into_iter().for_each(|piece| host.hear(piece));
+                host.streamed(params["bytes"].as_u64().unwrap_or_default() as usize)?;
+            }
             ("autoknit.ended", _) => self.take(ReplyReport::deserialize(params)?, host)?,
             ("autoknit.retry", _) => {
                 match self.latest.take().map(|it| it.fault(&self.profile.route)).transpose()?.flatten() {
