@@ -1,17 +1,22 @@
 //! Stdout carries the result. A closed pipe never stops a build, and no text can steer the terminal.
+//! Long lines are broken between words on a terminal, and stay whole in a pipe.
 
-use std::io::{Write, stderr, stdout};
+use std::io::{IsTerminal, Write, stderr, stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
+use console::Term;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::util::error::{Exit, explain};
 use crate::util::secret;
+use crate::util::terminal_text::{harmless, wrap};
 
 /// Whether stdout is a stream of events. It is a fact about the process, as stdout is.
 static IS_STREAM: AtomicBool = AtomicBool::new(false);
+/// Whether the reader of stdout has gone.
+static IS_CLOSED: AtomicBool = AtomicBool::new(false);
 
 /// Writes results and notes, for a person or as JSON.
 #[derive(Clone, Copy)]
@@ -29,8 +34,17 @@ impl Output {
         match (self.json, self.is_stream()) {
             (_, true) => self.event(&json!({"event": "result", "result": serde_json::to_value(value)?})),
             (true, _) => print(&serde_json::to_string_pretty(value)?),
-            _ => print(&harmless(&text())),
+            _ => print(&shown_on(&Term::stdout(), &text())),
         }
+        Ok(())
+    }
+
+    /// A result whose lines must stay as they are, such as a script or a patch.
+    pub fn verbatim(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        if self.json {
+            return self.result(value, text);
+        }
+        print(&harmless(&text()));
         Ok(())
     }
 
@@ -56,13 +70,28 @@ impl Output {
 
     /// Anything for a person that is not the result.
     pub fn note(self, text: &str) {
-        let _ =
-            if self.json { writeln!(stderr(), "{}", harmless(text)) } else { writeln!(stdout(), "{}", harmless(text)) };
+        let _ = if self.json {
+            writeln!(stderr(), "{}", shown_on(&Term::stderr(), text))
+        } else {
+            writeln!(stdout(), "{}", shown_on(&Term::stdout(), text))
+        };
+    }
+
+    /// Sounds the terminal's bell, if there is a terminal.
+    pub fn ring(self) {
+        if stderr().is_terminal() {
+            let _ = write!(stderr(), "\x07");
+        }
+    }
+
+    pub fn is_closed(self) -> bool {
+        IS_CLOSED.load(Ordering::Relaxed)
     }
 
     pub fn fail(self, error: &anyhow::Error) -> Exit {
         let failure = explain(error);
-        let _ = writeln!(stderr(), "{}", harmless(&format!("error: {}\n{}", failure.cause, failure.next_step)));
+        let text = format!("error: {}\n{}", failure.cause, failure.next_step);
+        let _ = writeln!(stderr(), "{}", shown_on(&Term::stderr(), &text));
         let mut value =
             json!({"error": failure.cause, "next_step": failure.next_step, "exit_code": failure.exit as u8});
         if self.is_stream() {
@@ -76,11 +105,14 @@ impl Output {
 }
 
 fn print(text: &str) {
-    let _ = writeln!(stdout(), "{}", secret::redact(text).trim_end());
+    if writeln!(stdout(), "{}", secret::redact(text).trim_end()).is_err() {
+        IS_CLOSED.store(true, Ordering::Relaxed);
+    }
 }
 
-pub fn harmless(text: &str) -> String {
-    secret::redact(text).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+/// The text as it is to be written to stdout or stderr.
+pub fn shown_on(stream: &Term, text: &str) -> String {
+    if stream.is_term() { wrap(&harmless(text), stream.size().1.into()) } else { harmless(text) }
 }
 
 /// Columns two spaces apart. The first row is the heading, and a `>` before a title aligns its column to the right.

@@ -5,60 +5,81 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use super::live_rows::LiveRows;
-use super::output::{Output, indented, lists};
-use super::{forecast, journal_lines, specification, summary};
+use super::output::{Output, indented, lists, title};
+use super::{forecast, specification, summary};
 use crate::agent::dsh::install::PINNED_VERSION;
-use crate::engine::{Listener, Progress};
+use crate::engine::{Listener, Progress, event_in_words};
 use crate::harness::analysis::ProjectAnalysis;
-use crate::journal::name;
+use crate::journal::{ActivityBoard, Entry, Event, State, Status, name};
 use crate::util::text::{count, thousands};
 
 /// The command line's listener.
 pub struct Printer {
     output: Output,
-    /// None while neither a planner nor a build is at work.
-    stage: Mutex<Option<Phase>>,
+    view: Mutex<View>,
 }
 
-struct Phase {
-    start: Instant,
+#[derive(Default)]
+struct View {
+    activities: ActivityBoard,
+    /// When the planner or the build began. Events at other times are not shown.
+    start: Option<Instant>,
     rows: Option<LiveRows>,
 }
 
 impl Printer {
     pub fn new(output: Output) -> Self {
-        Self { output, stage: Mutex::new(None) }
+        Self { output, view: Mutex::default() }
     }
 }
 
 impl Listener for Printer {
     fn hear(&self, progress: &Progress) {
-        let (output, mut stage) = (self.output, self.stage.lock().unwrap_or_else(PoisonError::into_inner));
-        match (progress, &mut *stage) {
-            (Progress::Planning(_), _) => *stage = Some(Phase { start: Instant::now(), rows: None }),
-            (Progress::BuildStarted, _) => {
-                *stage = Some(Phase { start: Instant::now(), rows: if output.json { None } else { LiveRows::open() } });
+        let (output, view) = (self.output, &mut *self.view.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut note = describe(progress);
+        match (progress, view.start) {
+            (Progress::Opened(activities), _) => view.activities = ActivityBoard::clone(activities),
+            (Progress::Planning(_) | Progress::BuildStarted, _) => {
+                let activities = view.activities.clone();
+                (view.start, view.rows) = (Some(Instant::now()), LiveRows::open(output, move || activities.now()));
             }
-            (Progress::BuildEnded, _) => *stage = None,
-            (Progress::Recorded(entry, state), Some(Phase { start, rows })) => {
+            (Progress::PlanningEnded, _) => view.rows = None,
+            (Progress::BuildEnded, _) => (view.start, view.rows) = (None, None),
+            (Progress::Notice(_), _) => output.ring(),
+            (Progress::Recorded(entry, state), Some(start)) => {
                 output.event(entry);
-                let line = journal_lines::line(entry, state, *start);
-                match rows {
-                    Some(rows) => rows.show(&entry.event, line, state),
-                    None => line.iter().for_each(|line| output.note(line)),
-                }
+                view.rows.iter().filter(|_| state.status == Status::Running).for_each(|rows| rows.show(state));
+                note = line(entry, state, start).filter(|_| view.rows.is_none() || !is_in_the_rows(&entry.event));
             }
             _ => {}
         }
-        if let Some(text) = describe(progress) {
-            output.note(&text);
+        match (note, &view.rows) {
+            (Some(note), Some(rows)) => rows.above(|| output.note(&note)),
+            (Some(note), None) => output.note(&note),
+            (None, _) => {}
         }
+    }
+}
+
+fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
+    let text = event_in_words(entry, state)?.replace('\n', "\n            ");
+    let module = entry.module.as_ref().and_then(|id| state.modules.get(id));
+    let subject = module.map(|module| format!("{}: ", title(&module.node.id, &module.node.name))).unwrap_or_default();
+    Some(format!("[{:6.1}s] {subject}{text}", start.elapsed().as_secs_f64()))
+}
+
+fn is_in_the_rows(event: &Event) -> bool {
+    match event {
+        Event::Checked { findings, .. } => findings.is_empty(),
+        event => matches!(event, Event::JobStarted { .. } | Event::Landed),
     }
 }
 
 fn describe(progress: &Progress) -> Option<String> {
     Some(match progress {
         Progress::Recorded(..) | Progress::BuildStarted | Progress::BuildEnded => return None,
+        Progress::Opened(_) | Progress::PlanningEnded | Progress::Notice(_) => return None,
+        Progress::NotifyFailed(why) => format!("note: your notify command failed: {why}"),
         Progress::TaskPlaced(path) => {
             format!("The task directory is {}, so that your checkout stays clean.", path.display())
         }

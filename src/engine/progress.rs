@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use super::Notice;
 use crate::config::{LastingFlags, Role, Route};
 use crate::harness::Harness;
 use crate::harness::analysis::ProjectAnalysis;
-use crate::journal::{Change, Entry, State};
+use crate::journal::{ActivityBoard, Change, Entry, State};
 use crate::planner::Summary;
 use crate::spec::SourceFile;
 
@@ -18,6 +19,12 @@ pub trait Listener: Send + Sync {
 pub enum Progress<'a> {
     /// An event has been added to the journal. The state includes it.
     Recorded(&'a Entry, &'a State),
+    /// Work on a task has begun. The board can be kept, and says at any time what its agents and gates are doing.
+    Opened(&'a ActivityBoard),
+    /// The run has ended, or needs a person.
+    Notice(&'a Notice),
+    /// Why the user's `notify` command did not succeed.
+    NotifyFailed(&'a str),
 
     /// The task directory was put under the home, to keep the user's checkout clean.
     TaskPlaced(&'a Path),
@@ -33,6 +40,7 @@ pub enum Progress<'a> {
     /// So many of the PRD's pictures will not reach the model of this role.
     PicturesUnseen(usize, Role, &'a Route),
     Planning(&'a Route),
+    PlanningEnded,
     /// A fault in the planner's answer that the program has put right.
     Mended(&'a str),
     /// A build has had to make the plan first.

@@ -1,13 +1,16 @@
-//! The journal's events as lines for a person.
+//! The journal's events in words, for the terminal and the logs.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use indicatif::HumanDuration;
 
-use super::output::title;
-use crate::journal::{Cut, Entry, Event, Job, Rung, Score, State, name};
+use crate::journal::{Cut, Entry, Event, Job, Rung, Score, State, name, span};
 use crate::util::clock::time_of_day;
-use crate::util::text::{clip, count, one_line, thousands};
+use crate::util::failure_text::{headline, without_noise};
+use crate::util::terminal_text::fit;
+use crate::util::text::{bullets, count, one_line, thousands};
+
+const MAX_WIDTH: usize = 240;
 
 fn scored(Score { dimension, score, threshold, .. }: &Score) -> String {
     let short = |number: f64| (number * 1000.0).round() / 1000.0;
@@ -16,17 +19,17 @@ fn scored(Score { dimension, score, threshold, .. }: &Score) -> String {
 }
 
 /// None for an event that a person need not see.
-pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
+pub fn event_in_words(entry: &Entry, state: &State) -> Option<String> {
     let module = entry.module.as_ref().and_then(|id| state.modules.get(id));
-    let brief = |text: &str| clip(&one_line(text), 200);
+    let brief = |text: &str| fit(&one_line(text), MAX_WIDTH);
     let first_of = |reasons: &[&str]| {
         format!(
             "{}{}",
-            brief(reasons[0].lines().next().unwrap_or_default().trim_end_matches(':')),
+            brief(&headline(reasons[0])),
             if reasons.len() > 1 { format!(" (+{} more)", reasons.len() - 1) } else { String::new() }
         )
     };
-    let text = match &entry.event {
+    Some(match &entry.event {
         Event::RunStarted { sandbox, .. } => {
             let left = state.modules.values().filter(|module| !module.is_done()).count();
             format!("{}: {} to build; sandbox: {sandbox}", state.task, count(left, "module"))
@@ -38,9 +41,7 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
                 .lines()
                 .into_iter()
                 .chain(services.iter().map(|service| format!("service: {}", service.name())));
-            lines.fold(format!("checking the repository {source}:"), |text, line| {
-                format!("{text}\n            {}", brief(&line))
-            })
+            lines.fold(format!("checking the repository {source}:"), |text, line| format!("{text}\n{}", brief(&line)))
         }
         Event::SetupAsked { reason } => format!("asking the setup agent, as {}", first_of(&[reason])),
         Event::BaselineTaken(counts) => format!("before the change: {counts}"),
@@ -65,6 +66,9 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
             let (delay, time) = (HumanDuration(Duration::from_millis(*delay_ms)), time_of_day(*until));
             format!("waiting for the model service; trying again in {delay}, at {time}: {}", brief(reason))
         }
+        Event::Silent { silent_ms } => {
+            format!("waiting for the model service, which has sent nothing for {}", span(*silent_ms))
+        }
         Event::ReplyCut { cause, max_tokens } => match cause {
             Cut::OutputCap => format!("a reply was cut off at the output cap of {} tokens", thousands(*max_tokens)),
             Cut::Reasoning => format!("reasoning used up the output cap of {} tokens", thousands(*max_tokens)),
@@ -81,7 +85,7 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
             format!("assigned to {}", brief(specialist))
         }
         Event::Scored { scores, .. } if !scores.is_empty() => scores.iter().map(scored).collect::<Vec<_>>().join(", "),
-        Event::Crashed { reason } => brief(reason),
+        Event::Crashed { reason } => brief(&without_noise(reason)),
         Event::SplitFailed { reason } => format!("not split: {}", brief(reason)),
         Event::JobStarted { job } if *job != Job::Restore => module?.label().to_owned(),
         Event::Written { dropped, .. } if !dropped.is_empty() => {
@@ -114,9 +118,25 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
         Event::Decided { choice, .. } => format!("decided: {}", name(choice).replace('_', " ")),
         Event::Landed => format!("done, {} tokens", state.tokens.of(&module?.node.id).show_billable()),
         _ => return None,
+    })
+}
+
+/// What an event's one line leaves out, unless a gate's own output has it.
+pub(super) fn details(event: &Event) -> String {
+    let reasons: Vec<&str> = match event {
+        Event::Audited { refusals } => refusals.iter().map(|refusal| refusal.reason.as_str()).collect(),
+        Event::SentBack { reasons, .. } => reasons.iter().map(String::as_str).collect(),
+        Event::Written { fault: Some(problem), .. } | Event::Blocked(problem) => vec![&problem.reason],
+        Event::SetupAsked { reason } | Event::Crashed { reason } => vec![reason],
+        Event::Stopped(stop) => return stop.next_step.clone(),
+        Event::Decided { text, .. } => return text.clone(),
+        _ => Vec::new(),
     };
-    let subject = module.map(|module| format!("{}: ", title(&module.node.id, &module.node.name))).unwrap_or_default();
-    Some(format!("[{:6.1}s] {subject}{text}", start.elapsed().as_secs_f64()))
+    match reasons[..] {
+        [only] if !only.contains('\n') && only.len() < MAX_WIDTH => String::new(),
+        [only] => without_noise(only),
+        _ => without_noise(&bullets(&reasons)),
+    }
 }
 
 #[cfg(test)]
@@ -132,7 +152,7 @@ mod tests {
         state.apply(None, &Event::PlanAdopted { task: "t".into(), modules: vec![node], source: None });
         let shown = |event: Event| {
             let entry = Entry { v: 2, seq: 1, ts: 0, module: Some("m1".into()), event };
-            line(&entry, &state, Instant::now()).map(|line| line.split_once("tester: ").unwrap().1.to_owned())
+            event_in_words(&entry, &state)
         };
         let assigned =
             |name: &str| shown(Event::Assigned { team: "t".into(), specialist: name.into(), briefing: String::new() });
