@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use tokio_util::sync::CancellationToken;
 
 use super::{Progress, Task};
 use crate::harness::{Harness, learning};
@@ -29,6 +30,12 @@ impl Task {
     /// Does what is not yet done, planning first if need be. The input is checked first, then the machine, and only
     /// then is anything written or paid for.
     pub async fn build(mut self) -> Result<BuildOutcome> {
+        let outcome = self.build_what_is_left().await;
+        self.notify_of_the_end(outcome.as_ref().map(|outcome| (outcome.exit, &outcome.snapshot))).await;
+        outcome
+    }
+
+    async fn build_what_is_left(&mut self) -> Result<BuildOutcome> {
         let request = self.plan.is_none().then(|| self.plan_request(None)).transpose()?;
         // A plan that the PRD has left behind may name sections that are gone.
         let is_behind = request.is_none() && self.is_behind_its_prd()?;
@@ -74,9 +81,16 @@ impl Task {
 
     /// Plans a change and builds it.
     pub async fn change(mut self, request: impl Into<Origin>) -> Result<BuildOutcome> {
-        let change = self.plan_change(request).await?;
-        self.engine.publish(Progress::Forecast(&change));
-        self.build().await
+        match self.plan_change(request).await {
+            Ok(change) => {
+                self.engine.publish(Progress::Forecast(&change));
+                self.build().await
+            }
+            Err(error) => {
+                self.notify_of_the_end(Err(&error)).await;
+                Err(error)
+            }
+        }
     }
 
     /// A replay has answers for no team.
@@ -86,7 +100,13 @@ impl Task {
 
     pub(super) async fn schedule(&self, work: Arc<dyn Work>) -> Result<Exit> {
         self.engine.publish(Progress::BuildStarted);
-        let exit = scheduler::run(work, &self.engine.interrupt).await;
+        let (journal, notifier, is_over) =
+            (Arc::clone(&work.project().journal), self.notifier(), CancellationToken::new());
+        let run = async {
+            let _over = is_over.drop_guard_ref();
+            scheduler::run(work, &self.engine.interrupt).await
+        };
+        let (exit, ()) = tokio::join!(run, notifier.notify_of_stuck_modules(&journal, &is_over));
         self.engine.publish(Progress::BuildEnded);
         exit
     }
