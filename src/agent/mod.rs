@@ -81,6 +81,9 @@ pub trait Host: Send {
     /// So many more bytes of a reply have arrived.
     fn streamed(&mut self, bytes: usize) -> Result<()>;
 
+    /// What those bytes hold, for the logs and the live view. It is told just before them.
+    fn hear(&mut self, _piece: Piece) {}
+
     /// At the end of each request, or each such turn.
     fn settle(&mut self, bill: Bill) -> Result<()>;
 
@@ -93,6 +96,28 @@ pub trait Host: Send {
     fn note_rejected_call(&mut self, _call: &Call) -> Result<()> {
         Ok(())
     }
+}
+
+/// A part of a reply, as it arrives.
+#[derive(Debug, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Piece {
+    Reasoning {
+        text: String,
+    },
+    Text {
+        text: String,
+    },
+    /// Some of a call to one of the host's tools.
+    Call {
+        name: String,
+        path: Option<String>,
+    },
+    /// A call to a tool of the agent's own, which the host never gets.
+    OwnCall {
+        title: String,
+        is_refused: bool,
+    },
 }
 
 /// What one request may ask for, in dsh's words.

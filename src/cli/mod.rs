@@ -9,8 +9,8 @@ mod doctor;
 mod forecast;
 mod harness;
 mod health;
-mod journal_lines;
 mod live_rows;
+mod logs;
 mod merge;
 mod new;
 mod options;
@@ -84,6 +84,7 @@ enum CliCommand {
     Run(run::RunArgs),
     Change(change::ChangeArgs),
     Status(status::StatusArgs),
+    Logs(logs::LogsArgs),
     Decide(decide::DecideArgs),
     Merge(merge::MergeArgs),
     Verify(verify::VerifyArgs),
@@ -142,6 +143,7 @@ fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {
         }
         Some(CliCommand::Summary(args)) => summary::run(&args, output),
         Some(CliCommand::Status(args)) => status::run(&args, output),
+        Some(CliCommand::Logs(args)) => logs::run(&args, output),
         Some(CliCommand::Token(args)) => token::run(&args, output),
         Some(CliCommand::Decide(args)) => decide::run(&args, output),
         Some(CliCommand::Schema(args)) => schema::run(&args, output),

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use console::Term;
 
-use super::output::{Output, harmless, section};
+use super::output::{Output, section, shown_on};
 use crate::engine::Interviewer;
 use crate::spec::AskedQuestion;
 use crate::util::text::{command_for, one_line};
@@ -16,7 +17,7 @@ pub fn can_ask(output: Output) -> bool {
 }
 
 pub fn question(text: &str) -> Result<String> {
-    write!(stdout(), "{} ", harmless(text)).and_then(|()| stdout().flush())?;
+    write!(stdout(), "{} ", shown_on(&Term::stdout(), text)).and_then(|()| stdout().flush())?;
     Ok(stdin().lines().next().transpose()?.unwrap_or_default().trim().to_owned())
 }
 
@@ -50,7 +51,7 @@ impl Interviewer for Terminal {
 /// None at the end of input, which accepts nothing.
 pub fn ask_about(asked: &AskedQuestion) -> Result<Option<String>> {
     let text = format!("\n{}Press Enter to accept that, or type your answer:", describe(asked));
-    write!(stdout(), "{} ", harmless(&text)).and_then(|()| stdout().flush())?;
+    write!(stdout(), "{} ", shown_on(&Term::stdout(), &text)).and_then(|()| stdout().flush())?;
     Ok(stdin().lines().next().transpose()?)
 }
 

@@ -181,7 +181,7 @@ impl History {
             Event::SessionOpened { .. } | Event::Used { .. } | Event::Unmetered { .. } | Event::BackedOff { .. } => {
                 false
             }
-            Event::ReplyCut { .. } | Event::HistoryRefused { .. } => false,
+            Event::ReplyCut { .. } | Event::HistoryRefused { .. } | Event::Silent { .. } => false,
             Event::JobHalted
             | Event::Restored { .. }
             | Event::Formatted { .. }

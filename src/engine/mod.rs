@@ -3,9 +3,12 @@
 
 mod build;
 mod doctor;
+mod event_words;
 mod issue;
 mod locate;
+mod logs;
 mod merge;
+mod notify;
 mod plan;
 mod progress;
 mod questions;
@@ -22,7 +25,10 @@ use tokio_util::sync::CancellationToken;
 
 pub use build::BuildOutcome;
 pub use doctor::{Diagnosis, DoctorOptions};
+pub use event_words::event_in_words;
+pub use logs::{LogQuery, LogReader, Logs, PresentActivity, activity, logs};
 pub use merge::{MergeOutcome, MergeTarget};
+pub use notify::Notice;
 pub use progress::{Listener, Progress};
 pub use questions::{Interviewer, answer_question, questions};
 pub use status::{decide, status};

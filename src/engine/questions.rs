@@ -40,7 +40,11 @@ impl Task {
     /// With nobody to ask, the assumptions stand. Each answer is saved as it is given.
     pub(super) async fn ask_open_questions(&mut self) -> Result<()> {
         let Some(interviewer) = self.engine.interviewer.clone() else { return Ok(()) };
-        for question in self.plan()?.asked_questions().iter().filter(|question| question.answer.is_none()) {
+        let open = Vec::from_iter(self.plan()?.asked_questions().into_iter().filter(|it| it.answer.is_none()));
+        if let Some(first) = open.first() {
+            self.notifier().notify_of_question(first).await;
+        }
+        for question in &open {
             if let Some(text) = self.engine.unless_interrupted(interviewer.ask(question)).await? {
                 answer_question(&self.dir, &question.id, &text)?;
                 (self.plan, self.spec) = (Some(Plan::read(&self.dir)?), None);

@@ -98,6 +98,7 @@ impl Task {
             return Ok(Arc::clone(journal));
         }
         let (journal, engine) = (Journal::open(&self.dir)?, self.engine.clone());
+        engine.publish(Progress::Opened(&journal.activities));
         journal.listen(Box::new(move |entry, state| engine.publish(Progress::Recorded(entry, state))));
         Ok(Arc::clone(self.journal.insert(Arc::new(journal))))
     }
@@ -125,8 +126,14 @@ impl Task {
         Ok(Arc::clone(self.pool.insert(Arc::new(pool))))
     }
 
+    pub(super) fn has_begun(&self) -> bool {
+        self.pool.is_some()
+    }
+
     pub(super) async fn planning<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.engine.publish(Progress::Planning(&self.settings.models.route(Role::Planner)));
-        self.engine.unless_interrupted(work).await.map_err(outside_a_module)
+        let outcome = self.engine.unless_interrupted(work).await;
+        self.engine.publish(Progress::PlanningEnded);
+        outcome.map_err(outside_a_module)
     }
 }

@@ -193,12 +193,15 @@ impl Engine {
     pub async fn resume_team(&self, dir: TaskDir, order: TeamTask, flags: Flags) -> Result<TeamOutcome> {
         let project_dir = ProjectDir::at(&order.project)?;
         let harness = project_dir.load(&order.team)?;
-        self.open_with(&project_dir.root, dir, None, flags)?.work_as_team(harness, order).await
+        let mut task = self.open_with(&project_dir.root, dir, None, flags)?;
+        let outcome = task.work_as_team(harness, order).await;
+        task.notify_of_the_end(outcome.as_ref().map(|outcome| (outcome.exit, &outcome.snapshot))).await;
+        outcome
     }
 }
 
 impl Task {
-    async fn work_as_team(mut self, harness: Harness, order: TeamTask) -> Result<TeamOutcome> {
+    async fn work_as_team(&mut self, harness: Harness, order: TeamTask) -> Result<TeamOutcome> {
         self.agent()?;
         let sandbox = self.engine.sandbox(&self.settings).await?;
         let (pool, journal) = (self.pool()?, self.journal()?);

@@ -113,6 +113,9 @@ pub enum Event {
         until: u64,
         reason: String,
     },
+    /// A request is out, and nothing has come for so long. It is still waited for.
+    #[serde(rename = "agent.silent")]
+    Silent { silent_ms: u64 },
     /// A turn ended before the model was done. `max_tokens` is the output cap that it had.
     #[serde(rename = "agent.cut")]
     ReplyCut { cause: Cut, max_tokens: u64 },

@@ -1,5 +1,6 @@
 //! The journal is the state: events are appended to one file, and everything else is a fold over them.
 
+mod activity;
 mod answer;
 mod event;
 mod finding_kind;
@@ -14,6 +15,7 @@ mod situation;
 mod snapshot;
 mod state;
 mod tokens;
+mod transcript;
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
@@ -23,6 +25,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
+pub use activity::{Activity, ActivityBoard, Doing, Posted, span};
 pub use answer::{Answer, CHOICES};
 pub use event::{Entry, Event, FORMAT_VERSION};
 pub use finding_kind::FindingKind;
@@ -35,6 +38,7 @@ pub use situation::Situation;
 pub use snapshot::{ModuleView, Snapshot};
 pub use state::{State, Wait};
 pub use tokens::{Account, Tokens};
+pub use transcript::{LogEntry, LogKind, Speaker, TranscriptLine, TranscriptReader};
 
 use crate::util::error::Exit;
 use crate::util::fs::write_atomic;
@@ -49,6 +53,10 @@ pub type JournalListener = Box<dyn FnMut(&Entry, &State) + Send>;
 pub struct Journal {
     dir: TaskDir,
     log: Mutex<Log>,
+    /// Opened when it is first written to.
+    transcript: Mutex<Option<File>>,
+    pub activities: ActivityBoard,
+    _activity_file: activity::ActivityFile,
     _lock: File,
 }
 
@@ -117,8 +125,15 @@ impl Journal {
         let replay = Replay::of(dir)?;
         let file = File::options().create(true).append(true).open(&path)?;
         file.set_len(replay.bytes)?;
-        let journal =
-            Self { dir: dir.clone(), log: Mutex::new(Log { file, replay, listeners: Vec::new() }), _lock: lock };
+        let activities = ActivityBoard::default();
+        let journal = Self {
+            dir: dir.clone(),
+            log: Mutex::new(Log { file, replay, listeners: Vec::new() }),
+            transcript: Mutex::default(),
+            _activity_file: activity::ActivityFile::keep(dir, activities.clone()),
+            activities,
+            _lock: lock,
+        };
         inbox::collect(dir, &journal, false)?;
         if let Err(error) = TaskRegistry::of_this_machine().add(dir) {
             tracing::debug!("the dashboard will not list this run: {error:#}");

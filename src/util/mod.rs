@@ -3,11 +3,13 @@
 mod blocking;
 pub mod clock;
 pub mod error;
+pub mod failure_text;
 pub mod fs;
 mod id;
 pub mod secret;
 pub mod task_dir;
 pub mod template;
+pub mod terminal_text;
 pub mod text;
 pub mod yaml;
 
