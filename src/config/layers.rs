@@ -94,8 +94,10 @@ impl Settings {
         settings.check(&planned)?;
 
         let [_, from_plan, from_task_file] = files;
-        if !from_task_file["trusted_folders"].is_null() {
-            return Err(invalid("trusted_folders", "it belongs in config.yml"));
+        for key in ["trusted_folders", "notify"] {
+            if !from_plan[key].is_null() || !from_task_file[key].is_null() {
+                return Err(invalid(key, "it belongs in config.yml"));
+            }
         }
         trust::require_for_records(task_root, &settings.trusted_folders)?;
         trust::require_for_settings(&task_root.join("task.yaml"), &from_plan, &settings.trusted_folders)?;

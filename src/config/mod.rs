@@ -42,6 +42,8 @@ pub struct Settings {
     pub harness: HarnessSettings,
     /// Only in config.yml. In and below these, files of a clone or of another user may choose commands, servers and keys.
     pub trusted_folders: Vec<PathBuf>,
+    /// Only in config.yml. A shell command that is run when a run ends or needs a person. AUTOKNIT_MESSAGE says which.
+    pub notify: Option<String>,
     /// The settings files that were read.
     #[serde(skip)]
     pub sources: Vec<PathBuf>,
