@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::ChildStderr;
 
+use crate::util::failure_text::without_noise;
 use crate::util::secret::redact;
 use crate::util::text::clip;
 
@@ -28,7 +29,7 @@ impl StderrTail {
 
 impl std::fmt::Display for StderrTail {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let said = self.0.lock().map(|text| text.trim().to_owned()).unwrap_or_default();
+        let said = self.0.lock().map(|text| without_noise(text.trim())).unwrap_or_default();
         formatter.write_str(if said.is_empty() { "it said nothing" } else { &said })
     }
 }

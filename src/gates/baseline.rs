@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::finding::only_new;
 use super::test_copy::{Scope, TestCopy, test_code};
 use super::{Evidence, Finding, Gate, Gates, ModuleWork};
-use crate::journal::{Event, FindingKind, TestCounts};
+use crate::journal::{Doing, Event, FindingKind, TestCounts};
 use crate::project::Project;
 use crate::syntax::{Suite, TestCase};
 use crate::toolchain::{FailedCommand, Outcome, TestResult, TestRun};
@@ -159,6 +159,8 @@ impl Baseline {
         if let Some(known) = known.filter(|known| known.key == key) {
             return Ok(known);
         }
+        let _running =
+            project.journal.activities.post_own(Doing::Running, "the repository's checks, before any change");
         let (start, tests) = (Instant::now(), test_code(project, &project.base.files)?);
         let scope = Scope { extra_time: project.test_time_limit() * (FIRST_RUN_MODULES - 1), ..Scope::default() };
         let (suite, run) = TestCopy::new(project, &project.base.files)?.run_all(&tests, &[], &scope).await?;

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use crate::journal::{Cause, Event, FindingKind, Problem, Score};
 use crate::util::ModuleId;
+use crate::util::failure_text::without_noise;
 use crate::util::secret::redact;
 use crate::util::text::clip;
 
@@ -158,7 +159,7 @@ fn describe_tests(group: &[&Finding], in_full: bool) -> String {
         many => format!("\nlikewise {many} more tests"),
     };
     let test = format!("{}::{}{}", first.file, first.test, clip(&first.variant, 100));
-    let lines: Vec<String> = first.text.lines().map(|line| clip(line, 300)).collect();
+    let lines: Vec<String> = without_noise(&first.text).lines().map(|line| clip(line, 300)).collect();
     let detail = if in_full { clip(&lines.join("\n"), 800) } else { lines.last().cloned().unwrap_or_default() };
     match first.kind {
         FindingKind::TestSkipped => format!("{test} was skipped or expected to fail, which is not a pass{likewise}"),

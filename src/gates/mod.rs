@@ -14,6 +14,7 @@ mod history;
 mod hollow;
 mod imports;
 mod lint;
+mod logged;
 mod on_base;
 mod reach;
 mod strength;
@@ -104,7 +105,7 @@ impl Gates {
         let work = ModuleWork::new(self, &module, project.store.files(commit)?, project.upstream_files(id)?)?;
         let (pinned, beside) = (history::PinnedTestsKept(&state), tests::PassesBeside(&state.review.companions));
         let gates = [&module_gates()[..], &[&pinned, &beside]].concat();
-        let (mut findings, mut evidence) = self.run(&gates, &work).await?;
+        let (mut findings, mut evidence) = self.run(&gates, &work, Some(id)).await?;
         if findings.is_empty() {
             history::compare_with_earlier_rounds(project, &state, commit, &mut evidence)?;
         } else {
@@ -121,7 +122,7 @@ impl Gates {
 
     /// Checks a module's files as they are, without regard to its earlier rounds.
     pub async fn check_module(&self, work: &ModuleWork<'_>) -> Result<Evidence> {
-        let (findings, mut evidence) = self.run(&module_gates(), work).await?;
+        let (findings, mut evidence) = self.run(&module_gates(), work, Some(&work.module.id)).await?;
         if findings.is_empty() {
             self.check_strength(work, &mut evidence).await?;
         }
@@ -136,18 +137,24 @@ impl Gates {
         }
         gates.push(&unprotected::NothingUnprotected);
         gates.push(&fresh_clone::WorksFromAClone);
-        self.run(&gates, &WholeRepository { gates: self, files, modules }).await
+        self.run(&gates, &WholeRepository { gates: self, files, modules }, None).await
     }
 
-    async fn run<S: Sync>(&self, gates: &[&dyn Gate<S>], subject: &S) -> Result<(Vec<Finding>, Evidence)> {
+    async fn run<S: Sync>(
+        &self,
+        gates: &[&dyn Gate<S>],
+        subject: &S,
+        module: Option<&ModuleId>,
+    ) -> Result<(Vec<Finding>, Evidence)> {
         let mut evidence = Evidence::default();
-        Ok((self.run_on(gates, subject, &mut evidence).await?, evidence))
+        Ok((self.run_on(gates, subject, module, &mut evidence).await?, evidence))
     }
 
     async fn run_on<S: Sync>(
         &self,
         gates: &[&dyn Gate<S>],
         subject: &S,
+        module: Option<&ModuleId>,
         evidence: &mut Evidence,
     ) -> Result<Vec<Finding>> {
         let mut findings = Vec::<Finding>::new();
@@ -156,7 +163,7 @@ impl Gates {
                 break;
             }
             if findings.is_empty() || !gate.needs_a_clean_slate() {
-                let found = gate.check(subject, evidence).await?;
+                let found = logged::check(&self.project.journal, module, *gate, subject, evidence).await?;
                 findings.extend(found.into_iter().map(|finding| Finding { gate: gate.name(), ..finding }));
             }
         }

@@ -7,9 +7,10 @@ use tokio::sync::Mutex;
 use super::test_copy::TestCopy;
 use super::{Evidence, Finding, Gate, Gates, WholeRepository};
 use crate::git::Files;
-use crate::journal::{Event, Score};
+use crate::journal::{Doing, Event, LogKind, Score, Speaker};
 use crate::project::{Dimension, Project};
 use crate::sandbox::CommandOutput;
+use crate::util::failure_text::without_noise;
 use crate::util::text::clip;
 
 /// The gate that a team adds: the must-pass commands of its contract.
@@ -56,13 +57,16 @@ impl Gates {
 pub async fn score(project: &Project, files: &Files, dimensions: &[Dimension]) -> Result<Vec<Score>> {
     let mut scores = Vec::new();
     for (dimension, script) in dimensions.iter().filter_map(|one| Some((one, one.command.as_ref()?))) {
+        let _running = project.journal.activities.post_own(Doing::Running, script);
         let copy = TestCopy::new(project, files)?;
         let output =
             project.sandbox.run(&copy.command_context().await?.command()?.args(["/bin/sh", "-c", script])).await?;
+        let title = format!("`{script}` gave {}", output.ending);
+        project.journal.transcribe(&Speaker::default(), LogKind::Gate, &title, &without_noise(&output.text));
         if !output.succeeded() {
             project.sandbox.require_not_to_blame(&output.text)?;
         }
-        let reason = format!("`{script}` gave {}\n{}", output.ending, clip(output.text.trim(), 2000));
+        let reason = format!("{title}\n{}", clip(without_noise(&output.text).trim(), 2000));
         scores.push(Score { by_command: true, ..dimension.scored(reported(&output), reason.trim_end()) });
     }
     Ok(scores)

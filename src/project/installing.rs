@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use super::{ExistingRepository, Project};
 use crate::config;
 use crate::git::Files;
-use crate::journal::{Event, NewPackage};
+use crate::journal::{Doing, Event, NewPackage};
 use crate::spec::{Commands, Module};
 use crate::syntax::Source;
 use crate::toolchain::ecosystems::{self, PreparedRepository, ProjectFolder, ProjectRoot, SetupRequest, is_manifest};
@@ -44,6 +44,7 @@ impl Project {
             (Some(existing), _) => self.prepared(existing).await.map(|_| Arc::default())?,
             (None, Manifests::Skeleton) => Arc::default(),
             (None, _) => {
+                let _installing = self.journal.activities.post_own(Doing::Installing, "the packages and test tools");
                 self.tools.get_or_install(&self.spec.packages, &self.sandbox, self.install_time_limit()).await?
             }
         };
@@ -153,6 +154,7 @@ impl Project {
         let source = fingerprint(&format!("{commands:?} {packages:?} {edits:?}"));
         let mut installations = self.installations.all.lock().await;
         if !installations.contains_key(&source) {
+            let _installing = self.journal.activities.post_own(Doing::Installing, "the project's packages");
             let request = SetupRequest { files, roots, ..self.setup_request(commands, packages, &variables) };
             installations.insert(source.clone(), Arc::new(PreparedRepository::get(&request).await?));
         }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::Newcomer;
 use crate::gates::TestCopy;
 use crate::git::{Files, Folder};
+use crate::journal::Doing;
 use crate::project::Project;
 use crate::sandbox::Command;
 use crate::util::error::Exit;
@@ -26,6 +27,7 @@ pub struct Product<'a> {
 impl<'a> Product<'a> {
     /// `files` is the whole repository, which has passed the last gate.
     pub async fn new(project: &'a Project, files: &'a Files) -> Result<Self> {
+        let _installing = project.journal.activities.post_own(Doing::Installing, "the product, for the last auditor");
         let visible = without_new_tests(project, files)?;
         let copy = TestCopy::new(project, &visible)?;
         let folder = copy.context_for_an_agent().await?.tree;

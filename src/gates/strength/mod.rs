@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Evidence, FaultScore, Finding, Gate, Gates, ModuleWork, finding};
 use crate::git::on_top;
-use crate::journal::{Event, FindingKind, Stage};
+use crate::journal::{Doing, Event, FindingKind, Speaker, Stage};
 use crate::util::ModuleId;
 use crate::util::fs::write_json;
 use bench::Bench;
@@ -61,9 +61,13 @@ impl Gates {
             evidence.findings.clone_from(&refusals);
             return Ok(refusals.iter().map(|text| Finding::new(FindingKind::WeakTests, text)).collect());
         }
+        let waiting =
+            project.journal.activities.post(Speaker::program(Some(&work.module.id)), Doing::WaitingForCore, "");
         let _core = self.cores.acquire().await?;
+        drop(waiting);
         let gates: [&dyn Gate<Bench>; 2] = [&reruns::TestsAreSteady, &faults::TestsNoticeFaults];
-        let findings = self.run_on(&gates, &Bench::new(work, &evidence.suite).await?, evidence).await?;
+        let bench = Bench::new(work, &evidence.suite).await?;
+        let findings = self.run_on(&gates, &bench, Some(&work.module.id), evidence).await?;
         if findings.iter().all(|finding| finding.kind == FindingKind::WeakTests) {
             write_json(&path, &Tried { score: evidence.planted_faults.clone(), refusals: evidence.findings.clone() })?;
         }
