@@ -17,6 +17,6 @@ pub fn run(args: &CompletionsArgs, output: Output) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "autoknit", &mut script);
     let script = String::from_utf8(script)?;
-    output.result(&json!({"shell": args.shell.to_string(), "script": script}), || script.clone())?;
+    output.verbatim(&json!({"shell": args.shell.to_string(), "script": script}), || script.clone())?;
     Ok(Exit::Done)
 }

@@ -32,6 +32,6 @@ pub fn run(args: &SchemaArgs, output: Output) -> Result<Exit> {
     }
     .to_value();
     python_autoknit::allow_in_schema(&mut schema);
-    output.result(&schema, || format!("{schema:#}"))?;
+    output.verbatim(&schema, || format!("{schema:#}"))?;
     Ok(Exit::Done)
 }

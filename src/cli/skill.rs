@@ -13,6 +13,6 @@ const SKILL: &str = include_str!("../../skills/autoknit/SKILL.md");
 pub struct SkillArgs {}
 
 pub fn run(output: Output) -> Result<Exit> {
-    output.result(&json!({"name": "autoknit", "text": SKILL}), || SKILL.to_owned())?;
+    output.verbatim(&json!({"name": "autoknit", "text": SKILL}), || SKILL.to_owned())?;
     Ok(Exit::Done)
 }

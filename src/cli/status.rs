@@ -11,6 +11,7 @@ use crate::journal::{Cause, CloneTrial, Merge, Score, Situation, Snapshot, Statu
 use crate::project::Spec;
 use crate::util::clock::time_of_day;
 use crate::util::error::Exit;
+use crate::util::failure_text::without_noise;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::{bullets, clip, command_for, count, one_line};
 
@@ -36,7 +37,8 @@ pub fn run(args: &StatusArgs, output: Output) -> Result<Exit> {
         let version = Some((snapshot.journal_bytes, snapshot.status));
         if shown != version {
             let gap = if shown.is_some() { "\n" } else { "" };
-            let text = || gap.to_owned() + &describe(&snapshot, &args.place.dir) + edit_note(&dir, &snapshot);
+            let now = super::logs::now(&engine::activity(&dir));
+            let text = || gap.to_owned() + &describe(&snapshot, &args.place.dir) + edit_note(&dir, &snapshot) + &now;
             if follows { output.one_of_many(&snapshot, text) } else { output.result(&snapshot, text) }?;
         }
         shown = version;
@@ -112,7 +114,7 @@ pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
             "\n{} is stuck. Root cause: {}\n{}",
             title(&module.id, &module.name),
             name(problem.cause),
-            indented(&problem.reason)
+            indented(&without_noise(&problem.reason))
         );
         text += &match problem.cause {
             Cause::Upstream => format!(
@@ -174,12 +176,12 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
         Situation::NotRight(Some(merge @ Merge { branch: Some(branch), .. })) => format!(
             "The branch {branch} is not ready ({}):\n{}{} has more.",
             merge.tests(),
-            indented(&bullets(&merge.findings)),
+            indented(&without_noise(&bullets(&merge.findings))),
             merged("merge-output/MERGE.md"),
         ),
         Situation::NotRight(Some(merge)) => format!(
             "The merged repository is not right:\n{}merge-output/MERGE.md has more. Correct {} and run `{}`, or send a module back with `{decide} --module ID --choice D --text …`.",
-            indented(&bullets(&merge.findings)),
+            indented(&without_noise(&bullets(&merge.findings))),
             merged(&merge.path),
             command_for("merge", dir),
         ),

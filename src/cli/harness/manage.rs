@@ -116,7 +116,7 @@ pub fn activate(project_dir: &ProjectDir, typed: Option<&str>, output: Output) -
 
 pub fn schedule(project_dir: &ProjectDir, typed: &str, output: Output) -> Result<()> {
     let (line, text) = timer(&project_dir.load(typed)?)?;
-    output.result(&json!({"line": line}), || text)
+    output.verbatim(&json!({"line": line}), || text)
 }
 
 /// The line, and the line with what to do with it.
