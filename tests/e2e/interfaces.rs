@@ -37,7 +37,7 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
         ".moai/harness/manifest.json",
         autoknit::util::text::fenced_block(include_str!("../../docs/manifest.md"), "specialists"),
     );
-    let steps: [(&str, &[&str], i32); 32] = [
+    let steps: [(&str, &[&str], i32); 33] = [
         ("error", &["summary"], 1),
         ("error", &["run", "--no-such-flag"], 1),
         ("error", &[], 1),
@@ -53,6 +53,7 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
         ("status", &["run"], 0),
         ("decide", &["decide"], 0),
         ("status", &["status"], 0),
+        ("logs", &["logs"], 0),
         ("token", &["token"], 0),
         ("merge", &["merge"], 0),
         ("verify", &["verify"], 0),

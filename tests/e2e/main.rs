@@ -32,6 +32,7 @@ mod specifications;
 mod splitting;
 mod stored;
 mod terminal;
+mod watching;
 
 use fixture::{Recording, Reply, Request, Task};
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use autoknit::agent::{Agent, Bill, Host, Message, Profile, TurnResult};
+use autoknit::agent::{Agent, Bill, Host, Message, Piece, Profile, TurnResult};
 use autoknit::journal::{Usage, name};
 use autoknit::util::fs::write_json;
 
@@ -66,6 +66,7 @@ impl Agent for InProcess {
                 "messages": history,
             }));
             tokio::time::sleep(reply.pause).await;
+            host.hear(Piece::Text { text: reply.text.clone() });
             host.settle(Bill::Reported(usage))?;
             history.push(message("assistant", json!([{"type": "text", "text": reply.text}])));
             if reply.calls.is_empty() {

@@ -37,6 +37,7 @@ mod splitting;
 mod test_strength;
 
 mod two_authors;
+mod watching;
 
 use std::sync::{Arc, Once};
 

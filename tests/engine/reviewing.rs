@@ -27,7 +27,10 @@ impl Interviewer for Person {
 #[test]
 fn answers_amend_the_plan_reach_every_session_and_outlast_a_new_plan() {
     let task = with_questions();
-    task.after(task.open(&task.engine().with_interviewer(Arc::new(Person))).build()).exits(0);
+    let mut opened = task.open(&task.engine().with_interviewer(Arc::new(Person)));
+    opened.settings.notify = Some(r#"echo "$AUTOKNIT_EVENT $AUTOKNIT_MESSAGE" >> "$AUTOKNIT_DIR/../told""#.into());
+    task.after(opened.build()).exits(0);
+    has(&task.read("../told"), "question autoknit: doubler has a question: Are floats taken?\nended ");
     let amending = task.prompts("planner", "").pop().unwrap().prompt;
     has(&amending, "+- Are floats taken? Floats: yes # always");
     lacks(&amending, "+- Is zero");

@@ -101,6 +101,9 @@ while line := sys.stdin.readline():
         send(sys.stdout, id=request["id"], error=error)
         continue
     elif method == "session/prompt":
+        for words in ("Let me", " see.") if MODE == "observes" else ():
+            update = {"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": words}}
+            send(sys.stdout, method="session/update", params={"sessionId": "s", "update": update})
         reason, text = turn(params["prompt"][0]["text"])
         update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
         send(sys.stdout, method="session/update", params={"sessionId": "s", "update": update})

@@ -42,6 +42,9 @@ fn its_own_tools_are_refused_and_confined() {
             "instructed": true,
         });
         assert_eq!(serde_json::from_str::<Value>(&task.read("merged/seen.json")).unwrap(), expected);
+        task.run("logs")
+            .says("core executor: is refused a tool of its own: rm -r src")
+            .says("reasons\n    Let me see.");
         assert!(task.model.requests().is_empty());
         let private = task.path("../home/.autoknit/private").metadata().unwrap().permissions();
         assert_eq!(std::os::unix::fs::PermissionsExt::mode(&private) & 0o777, 0o700);

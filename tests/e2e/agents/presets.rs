@@ -85,6 +85,9 @@ fn builds_with_a_repair(agent: &str, packages: &[&str], own_shell: &'static str,
     ["in core", "def core(n: int)"].iter().for_each(|words| has(&results, words));
     ["[redacted]", "own-42"].iter().for_each(|words| lacks(&results, words));
 
+    let logs = task.run("logs --full").says("planner: says").says("core executor: write src/core.py").says("in core");
+    lacks(&logs.says("core auditor: read src/core.py").text, AGENT_KEY);
+
     let tokens = task.json("token");
     if is_metered {
         assert_eq!((&tokens["billable_tokens"], &tokens["unmetered_turns"]), (&json!(billed(requests)), &json!(0)));

@@ -8,7 +8,8 @@ fn a_later_step_is_given_again_only_the_reports_that_have_changed() {
     let task = notes(manifest(&["Fan-out/Fan-in"], &["a", "b"].map(member)), move |request| {
         (request.role == "scorer").then(|| scores(request, &std::mem::take(&mut low)))
     });
-    tidy(&task, 0);
+    let logs = task.run(&format!("logs {}", tidy(&task, 0)["task_dir"].as_str().unwrap()));
+    logs.says("] a specialist: says\n    Report of a.").says("] scorer: says");
     let revision = task.prompts("specialist", "fan_in").remove(1).latest;
     has(&revision, "Report of a.");
     lacks(&revision, "Report of b.");
