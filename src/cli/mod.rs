@@ -11,9 +11,9 @@ mod doctor;
 mod forecast;
 mod harness;
 mod health;
-mod journal_lines;
 mod list;
 mod live_rows;
+mod logs;
 mod merge;
 mod new;
 mod options;
@@ -89,6 +89,7 @@ enum CliCommand {
     Status(status::StatusArgs),
     List(list::ListArgs),
     Diff(diff::DiffArgs),
+    Logs(logs::LogsArgs),
     Decide(decide::DecideArgs),
     Merge(merge::MergeArgs),
     Verify(verify::VerifyArgs),
@@ -151,6 +152,7 @@ fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {
         Some(CliCommand::List(args)) => list::run(&args, output),
         Some(CliCommand::Diff(args)) => diff::run(&args, output),
         Some(CliCommand::Clean(args)) => clean::run(&args, output),
+        Some(CliCommand::Logs(args)) => logs::run(&args, output),
         Some(CliCommand::Token(args)) => token::run(&args, output),
         Some(CliCommand::Decide(args)) => decide::run(&args, output),
         Some(CliCommand::Schema(args)) => schema::run(&args, output),

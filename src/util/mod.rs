@@ -3,6 +3,7 @@
 mod blocking;
 pub mod clock;
 pub mod error;
+pub mod failure_text;
 pub mod fs;
 mod id;
 pub mod money;
@@ -10,6 +11,7 @@ pub mod secret;
 pub mod sweeper;
 pub mod task_dir;
 pub mod template;
+pub mod terminal_text;
 pub mod text;
 pub mod yaml;
 

@@ -34,6 +34,7 @@ mod splitting;
 mod stored;
 mod tasks;
 mod terminal;
+mod watching;
 
 use fixture::{Recording, Reply, Request, Task};
 

@@ -38,6 +38,7 @@ mod tasks;
 mod test_strength;
 
 mod two_authors;
+mod watching;
 
 use std::sync::{Arc, Once};
 
