@@ -8,10 +8,8 @@ use anyhow::Result;
 use crate::config::{Flags, LastingFlags};
 use crate::engine::Engine;
 use crate::spec::Origin;
-use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
-
-const MAX_REQUEST_BYTES: usize = 20_000;
+pub use crate::util::text::sentence;
 
 /// The task directory, as an argument.
 #[derive(clap::Args)]
@@ -115,13 +113,4 @@ impl RunFlags {
         flags.lasting.auditor_model.clone_from(&self.auditor_model);
         flags
     }
-}
-
-pub fn sentence<'a>(text: &'a str, what: &str) -> Result<&'a str> {
-    Some(text.trim()).filter(|text| (1..=MAX_REQUEST_BYTES).contains(&text.len())).ok_or_else(|| {
-        Exit::BadInput.because(
-            format!("{what} is described in 1 to {MAX_REQUEST_BYTES} bytes"),
-            "Say it in a sentence, and put the detail in the PRD or another file of the project.",
-        )
-    })
 }

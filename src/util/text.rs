@@ -2,7 +2,12 @@
 
 use std::path::Path;
 
+use anyhow::Result;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+
+use super::error::Exit;
+
+const MAX_REQUEST_BYTES: usize = 20_000;
 
 /// Keeps both ends of a text that is longer than `limit` bytes.
 pub fn clip(text: &str, limit: usize) -> String {
@@ -79,6 +84,16 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn thousands(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
+}
+
+/// What a user has typed as a request or an answer, trimmed.
+pub fn sentence<'a>(text: &'a str, what: &str) -> Result<&'a str> {
+    Some(text.trim()).filter(|text| (1..=MAX_REQUEST_BYTES).contains(&text.len())).ok_or_else(|| {
+        Exit::BadInput.because(
+            format!("{what} is described in 1 to {MAX_REQUEST_BYTES} bytes"),
+            "Say it in a sentence, and put the detail in the PRD or another file of the project.",
+        )
+    })
 }
 
 /// `autoknit <command>`, with the directory unless it is the current one.

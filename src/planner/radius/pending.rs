@@ -32,6 +32,11 @@ impl Pending {
             .changes)
     }
 
+    /// The latest change that waits for a run.
+    pub fn latest(dir: &TaskDir) -> Result<Option<Change>> {
+        Ok(Self::load(dir)?.pop().map(|(_, change)| change))
+    }
+
     pub fn add(amendment: &Amendment, change: &Change) -> Result<()> {
         let Amendment { before, after, .. } = amendment;
         let replaced = (before.plan.text != after.plan.text).then(|| fingerprint(&before.plan.text));
