@@ -64,19 +64,15 @@ impl Settings {
         let task_file = (flags.lasting.config.clone())
             .or_else(|| task_root.ancestors().find_map(|folder| first_file(folder, TASK_FILES)));
 
-        let mut merged = json!({"models": {}});
         let mut files = [read_layer(user_file.as_deref())?, from_plan, read_layer(task_file.as_deref())?];
         let inert_keys = files.iter_mut().flat_map(python_autoknit::remove_inert_keys).collect();
         let planned = Self::deserialize(&files[1]).unwrap_or_default().runtime.models;
         files.iter().try_for_each(require_keys)?;
         let files = files.map(normalised);
-        let others = environment()?.into_iter().chain([flags.layer()]).map(normalised);
-        for layer in files.iter().cloned().chain(others) {
-            forget_rerouted(&mut merged["models"], &layer["models"]);
-            overlay(&mut merged, layer);
-        }
+        let variables = Vec::from_iter(environment()?.into_iter().map(normalised));
+        let merged = merge(files.iter().chain(&variables).chain([&normalised(flags.layer())]));
         let has_max_parallel = !merged["runtime"]["max_parallel"].is_null();
-        let mut settings: Self = serde_json::from_value(merged).map_err(|error| invalid("the settings", error))?;
+        let mut settings: Self = Deserialize::deserialize(&merged).map_err(|error| invalid("the settings", error))?;
         let executor = settings.models.route(Role::Executor);
         // Another agent has a process for each session, and another service may have a low limit.
         if !has_max_parallel && executor.agent == DSH && executor.is_deepseek() {
@@ -93,9 +89,12 @@ impl Settings {
         settings.inert_keys = inert_keys;
         settings.check(&planned)?;
 
-        let [_, from_plan, from_task_file] = files;
+        let [from_user, from_plan, from_task_file] = files;
         if !from_task_file["trusted_folders"].is_null() {
             return Err(invalid("trusted_folders", "it belongs in config.yml"));
+        }
+        if variable(trust::FOR_AN_AGENT).is_some() {
+            trust::require_for_an_agent(&settings, &merged, &merge([&from_user].into_iter().chain(&variables)))?;
         }
         trust::require_for_records(task_root, &settings.trusted_folders)?;
         trust::require_for_settings(&task_root.join("task.yaml"), &from_plan, &settings.trusted_folders)?;
@@ -106,6 +105,15 @@ impl Settings {
         }
         Ok(settings)
     }
+}
+
+fn merge<'a>(layers: impl IntoIterator<Item = &'a Value>) -> Value {
+    let mut merged = json!({"models": {}});
+    for layer in layers {
+        forget_rerouted(&mut merged["models"], &layer["models"]);
+        overlay(&mut merged, layer.clone());
+    }
+    merged
 }
 
 pub(super) fn invalid(source: impl std::fmt::Display, error: impl std::fmt::Display) -> anyhow::Error {

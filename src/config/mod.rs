@@ -28,6 +28,7 @@ pub use layers::{home, is_settings_file, require_folders, steers_autoknit, user_
 pub use models::{Effort, Models, Role};
 pub use route::{DSH, Route};
 pub use services::Service;
+pub use trust::FOR_AN_AGENT;
 
 /// All that the user can set, from files, variables and flags.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -211,7 +212,7 @@ pub enum SandboxChoice {
 }
 
 /// In billable tokens: uncached input plus output.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     /// Over all runs of the task, planning included.
