@@ -1,6 +1,7 @@
 //! The use cases: plan, build, change, merge, verify and decide. Each returns a value, and tells any number of
 //! listeners how it is going. Nothing here prints, so any front end can call it.
 
+pub mod background;
 mod build;
 mod doctor;
 mod issue;
