@@ -13,6 +13,7 @@ pub mod git;
 pub mod harness;
 pub mod health;
 pub mod journal;
+pub mod mcp;
 pub mod merge;
 pub mod planner;
 pub mod project;

@@ -11,6 +11,7 @@ mod harness;
 mod health;
 mod journal_lines;
 mod live_rows;
+mod mcp;
 mod merge;
 mod new;
 mod options;
@@ -40,7 +41,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::agent::acp::mcp;
+use crate::agent::acp;
 use crate::config;
 use crate::engine::Engine;
 use crate::sandbox::supervisor;
@@ -96,6 +97,7 @@ enum CliCommand {
     Doctor(doctor::DoctorArgs),
     Demo(demo::DemoArgs),
     Schema(schema::SchemaArgs),
+    Mcp(mcp::McpArgs),
     Skill(skill::SkillArgs),
     Completions(completions::CompletionsArgs),
 }
@@ -105,8 +107,8 @@ pub fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|first| first == supervisor::ARGUMENT) {
         return supervisor::supervise(&arguments[2..]).into();
     }
-    if arguments.get(1).is_some_and(|first| first == mcp::ARGUMENT) {
-        return if mcp::relay().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    if arguments.get(1).is_some_and(|first| first == acp::mcp::ARGUMENT) {
+        return if acp::mcp::relay().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
     let (output, exit) = match Cli::try_parse_from(&arguments) {
@@ -146,6 +148,7 @@ fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {
         Some(CliCommand::Decide(args)) => decide::run(&args, output),
         Some(CliCommand::Schema(args)) => schema::run(&args, output),
         Some(CliCommand::Panel(args)) => panel::run(&args, output),
+        Some(CliCommand::Mcp(args)) => mcp::run(&args),
         Some(CliCommand::Skill(_)) => skill::run(output),
         Some(CliCommand::Completions(args)) => completions::run(&args, output),
         Some(CliCommand::Health(args)) => health::run(&args, &Engine::new(std::env::current_exe()?), output),
