@@ -4,16 +4,17 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::engine;
-use crate::engine::background::Background;
+use crate::engine::background::{Background, CommandError};
 use crate::journal::{Situation, Snapshot, StopCause};
 use crate::planner::Summary;
 use crate::planner::radius::Pending;
 use crate::project::Spec;
-use crate::util::error::explain;
+use crate::util::error::{Exit, explain};
 use crate::util::task_dir::TaskDir;
 use crate::util::text::{clip, command_for};
 
 const WAIT: &str = "The work goes on in the background. Call `status` with `wait` to follow it.";
+const ASK_AGAIN: &str = "It was stopped before it began to build. To have it after all, make the same call again.";
 const MAX_TEXT_BYTES: usize = 3000;
 /// Clients refuse or cut a longer result.
 const MAX_REPORT_BYTES: usize = 60_000;
@@ -21,7 +22,8 @@ const MAX_REPORT_BYTES: usize = 60_000;
 pub fn of(background: &Background) -> Result<Value> {
     // Asked first, so that a report which says that the work is over holds all of its outcome.
     let is_working = background.is_working();
-    let mut report = json!({"task_dir": background.task, "working": is_working, "done": false, "next_step": WAIT});
+    let mut report =
+        json!({"task_dir": background.task, "working": is_working, "done": false, "error": null, "next_step": WAIT});
     let error = if is_working { None } else { background.error()? };
     match TaskDir::open(&background.task).and_then(|dir| describe(&dir, is_working)) {
         Ok(facts) => extend(&mut report, facts),
@@ -29,8 +31,13 @@ pub fn of(background: &Background) -> Result<Value> {
         Err(_) if is_working || error.is_some() => {}
         Err(error) => return Err(error),
     }
-    if let Some(error) = error {
-        extend(&mut report, json!({"done": false, "error": error.error, "next_step": error.next_step}));
+    if let Some(CommandError { error, next_step, exit_code }) = error {
+        // An interrupt is what `stop` has asked for.
+        let ending = match exit_code == Exit::Interrupted as u8 {
+            true => json!({"done": false, "status": "interrupted", "error": null, "next_step": ASK_AGAIN}),
+            false => json!({"done": false, "status": null, "error": error, "next_step": next_step}),
+        };
+        extend(&mut report, ending);
     }
     Ok(shortened(report))
 }
@@ -41,7 +48,7 @@ fn describe(dir: &TaskDir, is_working: bool) -> Result<Value> {
     remove(&mut facts, &["v", "journal_bytes", "run_id"]);
     remove(&mut facts["tokens"], &["by_role", "by_module"]);
     if is_working {
-        // These are still the last run's.
+        // These may be an earlier run's.
         remove(&mut facts, &["status", "stop", "merge"]);
         return Ok(facts);
     }

@@ -60,7 +60,7 @@ fn served<T: Call>() -> ServedTool {
     schema.remove("title");
     let mut schema = schema.as_object().cloned().unwrap_or_default();
     schema["properties"].as_object_mut().into_iter().flat_map(|all| all.values_mut()).for_each(without_null);
-    let hints = ToolAnnotations::new().read_only(T::ONLY_READS).destructive(false);
+    let hints = ToolAnnotations::new().read_only(T::ONLY_READS);
     let call = |engine: &Engine, arguments: Value| {
         let refuse = |error| wrong_arguments(format!("wrong arguments for `{}`: {error}", T::NAME));
         serde_json::from_value::<T>(arguments).map_err(refuse)?.call(engine)

@@ -60,6 +60,7 @@ struct Process {
 pub struct CommandError {
     pub error: String,
     pub next_step: String,
+    pub exit_code: u8,
 }
 
 impl Engine {
@@ -150,7 +151,8 @@ impl Background {
         if stdout.metadata()?.len() == 0 {
             let error = format!("the work was cut off before it gave a result. {}", self.last_words());
             let next_step = "Ask for it again, or run the task if it had begun to build. Finished work is kept.";
-            write_json(&stdout, &CommandError { error: error.trim_end().into(), next_step: next_step.into() })?;
+            let (error, exit_code) = (error.trim_end().into(), Exit::Internal as u8);
+            write_json(&stdout, &CommandError { error, next_step: next_step.into(), exit_code })?;
         }
         let files = TaskDir::open(&self.task).map(|dir| [Journal::path(&dir), dir.plan()]);
         let is_outdated = files.iter().flatten().any(|path| modified(path) > modified(&stdout));
