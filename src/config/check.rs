@@ -20,15 +20,10 @@ impl Settings {
         // Finding a key is what keeps it out of prompts and reports.
         let _ = ApiKey::find(self);
         for (name, agent) in &self.agents {
-            let is_secret = |name: &&String| {
-                ["KEY", "TOKEN", "SECRET", "PASS", "PAT", "AUTH"]
-                    .iter()
-                    .any(|word| name.to_uppercase().split('_').any(|own| own.contains(word) && own != "PATH"))
-            };
             agent
                 .pass_env
                 .iter()
-                .filter(is_secret)
+                .filter(|name| is_secret(name))
                 .filter_map(|name| variable(name))
                 .for_each(|value| secret::protect(&value));
             agent.fault(name).map_or(Ok(()), |fault| Err(invalid(format!("agents.{name}"), fault)))?;
@@ -44,6 +39,17 @@ impl Settings {
             }
             let _ = ApiKey::of(&route, self);
         }
+        for (name, server) in &self.mcp_servers {
+            server.fault(name, self).map_or(Ok(()), |fault| Err(invalid(format!("mcp_servers.{name}"), fault)))?;
+            server.variables().filter(|(name, _)| is_secret(name)).for_each(|(_, value)| secret::protect(&value));
+        }
         Ok(())
     }
+}
+
+/// By a variable's name.
+fn is_secret(name: &str) -> bool {
+    ["KEY", "TOKEN", "SECRET", "PASS", "PAT", "AUTH"]
+        .iter()
+        .any(|word| name.to_uppercase().split('_').any(|own| own.contains(word) && own != "PATH"))
 }

@@ -69,6 +69,9 @@ impl Settings {
         let planned = Self::deserialize(&files[1]).unwrap_or_default().runtime.models;
         files.iter().try_for_each(require_keys)?;
         let files = files.map(normalised);
+        if let Some(path) = task_file.as_ref().filter(|_| !files[2]["mcp_servers"].is_null()) {
+            return Err(invalid(path.display(), "`mcp_servers` belongs in config.yml"));
+        }
         let variables = Vec::from_iter(environment()?.into_iter().map(normalised));
         let merged = merge(files.iter().chain(&variables).chain([&normalised(flags.layer())]));
         let has_max_parallel = !merged["runtime"]["max_parallel"].is_null();

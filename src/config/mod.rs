@@ -6,6 +6,7 @@ mod credentials;
 mod flags;
 mod harness;
 mod layers;
+mod mcp_servers;
 mod memory;
 mod models;
 pub mod python_autoknit;
@@ -25,6 +26,7 @@ pub use credentials::{ApiKey, credential_paths, private_folder, private_paths};
 pub use flags::{Flags, LastingFlags};
 pub use harness::{HarnessSettings, Intensity, Tier};
 pub use layers::{home, is_settings_file, require_folders, steers_autoknit, user_home, variable};
+pub use mcp_servers::McpServerSettings;
 pub use models::{Effort, Models, Role};
 pub use route::{DSH, Route};
 pub use services::Service;
@@ -37,6 +39,8 @@ pub struct Settings {
     pub models: Models,
     /// Agents of your own that speak the Agent Client Protocol, and changes to the presets, by name.
     pub agents: BTreeMap<String, AgentSettings>,
+    /// Only in config.yml. MCP servers whose tools some roles get, by name.
+    pub mcp_servers: BTreeMap<String, McpServerSettings>,
     pub runtime: Runtime,
     pub budget: Budget,
     pub dsh: DshSettings,

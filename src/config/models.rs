@@ -9,7 +9,7 @@ use super::route::{DEEPSEEK, FLASH};
 use super::{DSH, Route, Service, Tier};
 
 /// A job that a model does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     Planner,
