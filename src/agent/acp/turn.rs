@@ -211,11 +211,12 @@ fn billed(usage: schema::Usage) -> Usage {
 
 /// Agents label a server's tool in many ways. The title of a shell call is the model's own text, so nothing may be added.
 fn names_one_of(tools: &[Tool], label: &str) -> bool {
-    let words = label.split(|c| "_ :./()".contains(c)).filter(|word| !["", "mcp", "MCP", "Server"].contains(word));
-    let words: Vec<&str> = words.collect();
-    tools
-        .iter()
-        .any(|tool| words == [SERVER, tool.name()] || label.ends_with("Server)") && words == [tool.name(), SERVER])
+    let words = |text: &str| {
+        let words = text.split(|c| "_ :./()".contains(c)).filter(|word| !["", "mcp", "MCP", "Server"].contains(word));
+        Vec::from_iter(words).join(" ")
+    };
+    let is = |first: &str, second: &str| words(label) == words(&format!("{first} {second}"));
+    tools.iter().any(|tool| is(SERVER, tool.name()) || label.ends_with("Server)") && is(tool.name(), SERVER))
 }
 
 #[cfg(test)]
@@ -224,8 +225,14 @@ mod tests {
 
     #[test]
     fn only_a_label_that_is_wholly_ours_is_allowed() {
-        let is_ours = |label: &&str| names_one_of(&[Tool::Read, Tool::Bash], label);
-        let ours = ["mcp__autoknit__bash", "autoknit_read", "autoknit: read", "read (autoknit MCP Server)"];
+        let is_ours = |label: &&str| names_one_of(&[Tool::Read, Tool::Bash, Tool::AddPackage], label);
+        let ours = [
+            "mcp__autoknit__bash",
+            "autoknit_read",
+            "autoknit: read",
+            "read (autoknit MCP Server)",
+            "mcp.autoknit.add_package",
+        ];
         let others = ["bash", "autoknit_write", "autoknit bash; env", "cat .autoknit/read", "bash autoknit", ""];
         assert!(ours.iter().all(is_ours) && !others.iter().any(is_ours));
     }
