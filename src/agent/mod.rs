@@ -5,6 +5,7 @@ mod conversation;
 pub mod dsh;
 mod fault;
 mod home;
+pub mod mcp_servers;
 mod message;
 mod router;
 mod stderr_tail;

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use super::mcp_servers::ServerTool;
 use crate::git::Folder;
 use crate::sandbox::{Command, Sandbox};
 use crate::util::text::clip;
@@ -22,9 +23,12 @@ pub enum Tool {
     Claim,
     AddPackage,
     Browser,
+    /// One of the user's own MCP servers'.
+    OfAServer(&'static ServerTool),
 }
 
 impl Tool {
+    /// All of autoknit's own.
     pub const ALL: [Self; 8] =
         [Self::Write, Self::Edit, Self::Read, Self::Search, Self::Bash, Self::Claim, Self::AddPackage, Self::Browser];
     pub const READING: &[Self] = &[Self::Read, Self::Search];
@@ -74,6 +78,7 @@ impl Tool {
                  call returns the page's errors and its accessibility tree.",
                 &["action"],
             ),
+            Self::OfAServer(tool) => (&tool.name, &tool.description, &[]),
         }
     }
 
@@ -90,7 +95,10 @@ impl Tool {
             (properties["target"], properties["text"]) = (json!({"type": "string"}), json!({"type": "string"}));
             properties["width"] = json!({"type": "integer"});
         }
-        let parameters = json!({"type": "object", "properties": properties, "required": required});
+        let parameters = match self {
+            Self::OfAServer(tool) => tool.parameters.clone(),
+            _ => json!({"type": "object", "properties": properties, "required": required}),
+        };
         json!({"name": name, "description": description, "parameters": parameters})
     }
 }
