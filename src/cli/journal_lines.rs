@@ -73,6 +73,7 @@ pub fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
             Cut::TurnLimit => "a turn reached its limit".into(),
             Cut::Repetition => "the model kept repeating its calls, so its turn was ended".into(),
         },
+        Event::McpServerFault { server, reason } => format!("the MCP server {server}: {reason}"),
         Event::HistoryRefused { reason } => {
             format!("going on in a new session; the service refused: {}", brief(reason))
         }

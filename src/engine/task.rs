@@ -7,8 +7,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Engine, Progress};
+use crate::agent::mcp_servers::McpServers;
 use crate::agent::{Agent, AgentPool, AgentRouter, outside_a_module};
 use crate::config::{Flags, Role, Settings};
+use crate::executor::briefing;
 use crate::health::{Health, Impact};
 use crate::journal::Journal;
 use crate::project::Spec;
@@ -117,7 +119,9 @@ impl Task {
         if let Some(pool) = &self.pool {
             return Ok(Arc::clone(pool));
         }
-        let pool = AgentPool::new(self.agent()?, self.settings.clone(), self.journal()?);
+        let (agent, journal) = (self.agent()?, self.journal()?);
+        let servers = McpServers::new(&self.settings, self.engine.binary.clone(), &journal, briefing::SYSTEM_PROMPT);
+        let pool = AgentPool::new(agent, self.settings.clone(), journal).with_servers(servers);
         self.flags.lasting.remember(&self.dir)?;
         if self.flags.remembered != Default::default() {
             self.engine.publish(Progress::FlagsRemembered(&self.flags.remembered));

@@ -119,6 +119,9 @@ pub enum Event {
     /// The service refused a session's history, so a new session takes over.
     #[serde(rename = "agent.refused")]
     HistoryRefused { reason: String },
+    /// One of the user's MCP servers has failed, or a tool of it is left out. The run goes on.
+    #[serde(rename = "mcp.fault")]
+    McpServerFault { server: String, reason: String },
     #[serde(rename = "agent.crash")]
     Crashed { reason: String },
 

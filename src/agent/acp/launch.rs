@@ -15,7 +15,7 @@ use crate::util::fs::write_atomic;
 use crate::util::template;
 
 /// All that an agent gets of the user's environment, unless its settings name more.
-const PASSED_ON: [&str; 11] = [
+pub const PASSED_ON: [&str; 11] = [
     "PATH",
     "USER",
     "TZ",
@@ -86,10 +86,7 @@ pub fn prepare(profile: &Profile, settings: &Settings, home: &Path, binary: &Pat
     if route.base_url.is_none() {
         gateways.extend(passed.iter().filter_map(|(name, _)| Preset::with_key_variable(name)?.url_from_environment()));
     }
-    let certificates: Vec<(&str, PathBuf)> = CERTIFICATES
-        .into_iter()
-        .filter_map(|name| Some((name, std::fs::canonicalize(variable(name)?).ok()?)))
-        .collect();
+    let certificates = certificates();
     // The user's settings may name a script, or a file with a login.
     let scripts = own.command.iter().skip(1).map(PathBuf::from).filter(|path| path.is_file());
     let values = own.env.values().chain(passed.iter().map(|(_, value)| value));
@@ -129,6 +126,11 @@ pub fn prepare(profile: &Profile, settings: &Settings, home: &Path, binary: &Pat
             None => format!("Give it its key or login, with `pass_env` or `files` under agents.{}.", route.agent),
         },
     })
+}
+
+/// The user's variables that name certificates to trust, with their real paths.
+pub fn certificates() -> Vec<(&'static str, PathBuf)> {
+    CERTIFICATES.into_iter().filter_map(|name| Some((name, std::fs::canonicalize(variable(name)?).ok()?))).collect()
 }
 
 /// The variable in which the agent gets a key from `source`.

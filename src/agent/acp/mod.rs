@@ -18,6 +18,7 @@ use indexmap::IndexMap;
 use tokio::sync::OnceCell;
 
 pub use launch::locate;
+pub(super) use launch::{PASSED_ON, certificates};
 
 use super::{Agent, AgentFault, Host, Message, Profile, TurnResult};
 use crate::config::Settings;

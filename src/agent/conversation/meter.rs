@@ -13,7 +13,7 @@ use super::budget::{BudgetRequest, Halt, Limit};
 use super::output_cap::is_about_the_cap;
 use super::repetition::LoopState;
 use super::{Conversation, NoTools, Toolbox};
-use crate::agent::{AgentFault, Bill, Call, Cut, Host, Message, Permit};
+use crate::agent::{AgentFault, Bill, Call, Cut, Host, Message, Permit, Tool};
 use crate::config::Budget;
 use crate::journal::{Event, Usage};
 use crate::util::error::{Exit, explain};
@@ -219,9 +219,13 @@ impl Host for Meter<'_, '_> {
     }
 
     async fn call_tool(&mut self, name: &str, input: &Value) -> Result<Message> {
-        let is_offered = self.conversation.profile.tools.iter().any(|tool| tool.name() == name);
-        let toolbox = if is_offered { &mut *self.toolbox } else { &mut NoTools };
-        let mut result = match toolbox.call(name, input).await {
+        let Conversation { pool, role, ref profile, .. } = *self.conversation;
+        let outcome = match profile.tools.iter().find(|tool| tool.name() == name) {
+            Some(Tool::OfAServer(tool)) => pool.servers.call(role, tool, input).await,
+            Some(_) => self.toolbox.call(name, input).await,
+            None => NoTools.call(name, input).await,
+        };
+        let mut result = match outcome {
             Ok(result) => result,
             Err(error) if is_the_machines_fault(&error) => return Err(error),
             Err(error) => format!("error: {error:#}\n"),

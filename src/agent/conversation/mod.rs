@@ -129,6 +129,7 @@ impl AgentPool {
     ) -> Result<Conversation<'a>> {
         let mut conversation = Conversation::new(self, Role::Executor, Some(&state.node.id), profile, state.node.lines);
         conversation.for_tests = for_tests;
+        self.servers.equip(Role::Executor, &mut conversation.profile).await;
         match if for_tests { &state.writer.tests_session } else { &state.writer.session } {
             Some(session)
                 if state.writer.session_steps > 0 && self.agent.resume(&conversation.profile, session).await =>
@@ -292,6 +293,10 @@ impl<'a> Conversation<'a> {
     }
 
     async fn turn(&mut self, text: &str, toolbox: &mut dyn Toolbox) -> Result<TurnResult> {
+        match self.start {
+            Start::Bare => self.pool.servers.unequip(&mut self.profile),
+            _ => self.pool.servers.equip(self.role, &mut self.profile).await,
+        }
         let _slot = self.pool.turns.acquire().await?;
         self.copy_the_opening().await?;
         let prompt = self.message(text.to_owned(), self.pictures[self.pictures_sent..].to_vec());

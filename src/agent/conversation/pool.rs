@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OnceCell, Semaphore};
 
+use crate::agent::mcp_servers::McpServers;
 use crate::agent::{Agent, Profile};
 use crate::config::{Route, Settings};
 use crate::journal::Journal;
@@ -16,6 +17,7 @@ pub struct AgentPool {
     pub agent: Arc<dyn Agent>,
     pub settings: Settings,
     pub journal: Arc<Journal>,
+    pub(super) servers: McpServers,
     /// One is held for each turn.
     pub(super) turns: Semaphore,
     pub(super) open_sessions: AtomicUsize,
@@ -48,6 +50,7 @@ impl AgentPool {
             agent,
             settings,
             journal,
+            servers: McpServers::default(),
             turns,
             open_sessions,
             briefed,
@@ -56,6 +59,10 @@ impl AgentPool {
             routes,
             waits: Mutex::new((Duration::ZERO, started)),
         }
+    }
+
+    pub fn with_servers(self, servers: McpServers) -> Self {
+        Self { servers, ..self }
     }
 
     /// The most that the requests under way can cost.

@@ -15,7 +15,7 @@ import { Reply } from "./reply.mjs";
  * @typedef {{ agent: Agent, signal: AbortSignal }} Call
  * @typedef {{ sessionId: string, signal: AbortSignal, purpose?: string, maxTokens: number }} Request
  * @typedef {{ maxTokens: number, reasoningEffort?: string }} Permit
- * @typedef {{ systemPrompt: string, tools: string[] }} Profile
+ * @typedef {{ systemPrompt: string, tools: string[], added: Tool[] }} Profile
  * @typedef {{ sections: object[], tools: Tool[] }} Assembly
  * @typedef {{ status?: number, retryAfterMs?: number, cause?: string }} Exchange
  * @typedef {{ type: "text", text: string } | { type: "image", mimeType: string, data: string }} Block
@@ -33,6 +33,8 @@ const agents = new Map();
 const profiles = new Map();
 /** @type {Map<string, string>} the answers to sessions' next requests, where autoknit knows them already */
 const knownAnswers = new Map();
+/** @type {Set<string>} the tools of the user's MCP servers that dsh has been told of */
+const addedNames = new Set();
 /** @type {AsyncLocalStorage<Exchange>} */
 const exchanges = new AsyncLocalStorage();
 let lastTicket = 0;
@@ -158,19 +160,26 @@ async function* meter(request, send) {
 
 /**
  * One process serves every role, so each session is given its own system prompt and tools.
+ * @param {Context} context
  * @param {Assembly} _draft
  * @param {Partial<Call>} call
  * @param {() => Promise<Assembly>} next
  */
-async function assemble(_draft, { agent, signal }, next) {
+async function assemble(context, _draft, { agent, signal }, next) {
   const assembly = await next();
   const sessionId = String(agent?.session.id);
   if (agent && signal && !profiles.has(sessionId)) {
     profiles.set(sessionId, await ask({ agent, signal }, "autoknit.profile", {}));
   }
-  const { systemPrompt = "", tools = [] } = profiles.get(sessionId) ?? {};
+  const { systemPrompt = "", tools = [], added = [] } = profiles.get(sessionId) ?? {};
+  for (const tool of added.filter(({ name }) => !addedNames.has(name))) {
+    addedNames.add(tool.name);
+    // dsh knows only a part of JSON Schema, and the tool's server checks the arguments.
+    register(context, { ...tool, parameters: { type: "object" } });
+  }
+  const own = assembly.tools.filter(({ name }) => tools.includes(name) && !addedNames.has(name));
   const sections = [{ name: "autoknit", text: systemPrompt, interpolate: false }];
-  return { ...assembly, sections, tools: assembly.tools.filter(({ name }) => tools.includes(name)), contexts: [] };
+  return { ...assembly, sections, tools: [...own, ...added], contexts: [] };
 }
 
 /**
@@ -199,30 +208,36 @@ async function stored(context, block) {
 
 /**
  * @param {Context} context
+ * @param {Tool} tool
+ */
+function register(context, tool) {
+  context.tools.register({
+    ...tool,
+    output: {
+      schema: { type: "string" },
+      render: (/** @type {object} */ _input, /** @type {string} */ blocks) => JSON.parse(blocks),
+    },
+    execute: async (/** @type {object} */ input, /** @type {Call} */ call) => {
+      /** @type {Block[]} */
+      const blocks = await ask(call, "autoknit.tool", { name: tool.name, input });
+      return JSON.stringify(await Promise.all(blocks.map((block) => stored(context, block))));
+    },
+  });
+}
+
+/**
+ * @param {Context} context
  * @param {{ tools: Tool[] }} config
  */
 export function apply(context, { tools }) {
-  for (const tool of tools) {
-    context.tools.register({
-      ...tool,
-      output: {
-        schema: { type: "string" },
-        render: (/** @type {object} */ _input, /** @type {string} */ blocks) => JSON.parse(blocks),
-      },
-      execute: async (/** @type {object} */ input, /** @type {Call} */ call) => {
-        /** @type {Block[]} */
-        const blocks = await ask(call, "autoknit.tool", { name: tool.name, input });
-        return JSON.stringify(await Promise.all(blocks.map((block) => stored(context, block))));
-      },
-    });
-  }
+  for (const tool of tools) register(context, tool);
 
   // dsh would tell the model its own working directory, which is not where the tools run.
   context.on("agent/created", (/** @type {Call} */ { agent }) => {
     agents.set(String(agent.session.id), agent);
     agent.ctx.systemPrompt.context({ name: "working-directory:current", order: 0, text: "" });
   });
-  context.on("system-prompt/assemble", assemble, { prepend: true });
+  context.on("system-prompt/assemble", assemble.bind(null, context), { prepend: true });
 
   loadTheAddonAlone();
   watchExchanges();

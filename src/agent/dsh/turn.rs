@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::connection::Connection;
 use super::reply::ReplyReport;
-use crate::agent::{AgentFault, Call, Host, Message, Profile, TurnResult};
+use crate::agent::{AgentFault, Call, Host, Message, Profile, Tool, TurnResult};
 use crate::util::text::clip;
 
 /// One turn in dsh, from its prompt to its end.
@@ -83,7 +83,9 @@ impl<'a> DshTurn<'a> {
             }
             ("autoknit.profile", _) => {
                 let tools = Vec::from_iter(self.profile.tools.iter().map(|tool| tool.name()));
-                reply(json!({"systemPrompt": self.profile.system_prompt.trim(), "tools": tools}));
+                let added = self.profile.tools.iter().filter(|tool| !Tool::ALL.contains(tool));
+                let added = Vec::from_iter(added.map(|tool| tool.definition()));
+                reply(json!({"systemPrompt": self.profile.system_prompt.trim(), "tools": tools, "added": added}));
             }
             ("autoknit.streamed", _) => host.streamed(params["bytes"].as_u64().unwrap_or_default() as usize)?,
             ("autoknit.ended", _) => self.take(ReplyReport::deserialize(params)?, host)?,

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::{Engine, Progress, Task};
 use crate::agent::AgentRouter;
 use crate::agent::dsh::install;
+use crate::agent::mcp_servers::Server;
 use crate::config::Settings;
 use crate::sandbox::{Sandbox, chromium};
 use crate::spec::{DEFAULT_LANGUAGE, TestService};
@@ -91,6 +92,9 @@ impl Task {
         }
         let browser = Diagnosis::of("browser", &chromium::locate(), |path| path.display().to_string());
         findings.push(Diagnosis { required: false, ..browser });
+        for name in settings.mcp_servers.keys() {
+            findings.push(about_mcp_server(Server::new(name, settings, engine.binary.clone(), Box::new(drop))).await);
+        }
         if options.live {
             findings.push(Diagnosis::of("live", &routes::call(settings, &router).await, String::clone));
         }
@@ -105,6 +109,16 @@ fn about_sandbox(sandbox: &Result<Sandbox>) -> Diagnosis {
     let Some(gap) = sandbox.as_ref().ok().and_then(Sandbox::gap) else { return finding };
     let detail = format!("{}: tests cannot open {}", finding.detail, gap.sockets);
     Diagnosis { ok: false, required: false, detail, cure: Some(gap.cure.to_owned()), ..finding }
+}
+
+/// A run goes on without one that fails, so that too is only a warning.
+async fn about_mcp_server(server: Server) -> Diagnosis {
+    let (tools, faults) =
+        server.list().await.unwrap_or_else(|error| (Vec::new(), vec![format!("it did not start: {error:#}")]));
+    let names = (!tools.is_empty()).then(|| Vec::from_iter(tools.into_iter().map(|tool| tool.name)).join(", "));
+    let cure = (!faults.is_empty()).then(|| format!("Correct mcp_servers.{} in config.yml.", server.name));
+    let detail = format!("{}: {}", server.name, Vec::from_iter(names.into_iter().chain(faults)).join("\n"));
+    Diagnosis { item: "mcp".into(), ok: cure.is_none(), required: false, detail, cure }
 }
 
 impl Engine {
