@@ -24,7 +24,7 @@ fn with_repository(task: Task, files: &[(&str, &str)]) -> Task {
     task
 }
 
-fn calculator(task: Task) -> Task {
+pub fn calculator(task: Task) -> Task {
     task.write("../repo/AGENTS.md", "Never use tabs.");
     std::os::unix::fs::symlink("AGENTS.md", task.path("../repo/link.md")).unwrap();
     with_repository(

@@ -18,6 +18,7 @@ mod harness;
 mod health;
 mod interfaces;
 mod languages;
+mod mcp;
 mod merging;
 mod outages;
 mod parsers;

@@ -6,6 +6,7 @@ use autoknit::config::Preset;
 
 use super::{agents_have_gone, billed, with_a_repair};
 use crate::fixture::*;
+use crate::mcp::servers::{configure, docs, look_up};
 
 pub const OPENCODE: &str = Preset::Opencode.package().unwrap().1;
 pub const GEMINI: &str = Preset::Gemini.package().unwrap().1;
@@ -35,6 +36,7 @@ fn builds_with_a_repair(agent: &str, packages: &[&str], own_shell: &'static str,
             draft
                 .calls
                 .extend(bash("echo in $(basename $PWD); env; grep -rs sk-dummy ../../../home/.autoknit/private").calls);
+            draft.calls.extend(look_up(&["signs"]).calls);
             draft.calls.push((
                 own_shell.into(),
                 json!({"command": "echo own-$((6*7))", "cmd": "echo own-$((6*7))", "description": "x"}),
@@ -51,6 +53,7 @@ fn builds_with_a_repair(agent: &str, packages: &[&str], own_shell: &'static str,
     let (task, proxy) = watched(task.unplanned().without("DEEPSEEK_API_KEY"), packages);
     let route = format!("agent: {agent}, model: scripted, base_url: '{}', api_key_env: AGENT_KEY", task.model.url);
     let task = task.settings(&format!("models: {{all: {{{route}}}, stronger: scripted}}"));
+    configure(&task, &json!({"docs": docs(&task, &["executor"])}));
     task.write("../note.txt", "Not for the model.");
     let note = task.outside.path().join("note.txt");
     task.write("PRD.md", task.read("PRD.md") + &format!("\nThe key is {AGENT_KEY}. See @{} too.\n", note.display()));
@@ -64,7 +67,7 @@ fn builds_with_a_repair(agent: &str, packages: &[&str], own_shell: &'static str,
     for request in &requests {
         assert_eq!((request.key.as_str(), request.model.as_str()), (AGENT_KEY, "scripted"));
         let ours: &[&str] = match request.role.as_str() {
-            "executor" => &["add_package", "bash", "edit", "read", "write"],
+            "executor" => &["add_package", "bash", "docs_look_up", "edit", "read", "write"],
             "auditor" => &["read"],
             _ => &[],
         };
@@ -82,7 +85,7 @@ fn builds_with_a_repair(agent: &str, packages: &[&str], own_shell: &'static str,
     }
     has(&repair.prompt, "You write one module of a larger program");
     let results = task.tool_results();
-    ["in core", "def core(n: int)"].iter().for_each(|words| has(&results, words));
+    ["in core", "def core(n: int)", "All about signs"].iter().for_each(|words| has(&results, words));
     ["[redacted]", "own-42"].iter().for_each(|words| lacks(&results, words));
 
     let tokens = task.json("token");
