@@ -127,7 +127,8 @@ fn next_step(snapshot: &Snapshot, dir: &TaskDir) -> String {
 /// A large task's lists give way, the least needed first.
 fn shortened(mut report: Value) -> Value {
     prune(&mut report);
-    let cuts: [(&str, fn(&mut Vec<Value>)); 4] = [
+    type Cut = fn(&mut Vec<Value>);
+    let cuts: [(&str, Cut); 4] = [
         ("/plan/modules", |modules| modules.iter_mut().for_each(|module| remove(module, &["acceptance"]))),
         ("/plan/uncited", Vec::clear),
         ("/modules", |modules| modules.retain(|module| !module["problem"].is_null())),

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::report;
 use crate::engine::background::{Asker, Background, Order};
 use crate::engine::{self, Engine};
-use crate::journal::{Answer, Choice};
+use crate::journal::{Answer, Choice, Journal};
 use crate::spec::Origin;
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
@@ -86,6 +86,16 @@ fn start(engine: &Engine, dir: &Path, order: &Order) -> Result<Outcome> {
     engine.start_in_background(dir, order, Asker::Agent).map(Outcome::Follow)
 }
 
+/// In any other folder, the command would take a README for the PRD, and spend tokens on a plan that nobody has seen.
+fn task(path: &Path) -> Result<TaskDir> {
+    let dir = TaskDir::open(path)?;
+    if dir.plan().exists() || Journal::path(&dir).exists() {
+        return Ok(dir);
+    }
+    let cause = format!("{} is not a task directory", dir.root().display());
+    Err(Exit::BadInput.because(cause, "Give the `task_dir` of an earlier report, or call `plan` with a `prd`."))
+}
+
 /// No process's argument can hold a NUL.
 fn text(given: &str, what: &str) -> Result<String> {
     match sentence(given, what)? {
@@ -99,7 +109,7 @@ fn text(given: &str, what: &str) -> Result<String> {
 struct Plan {
     /// Absolute path of the PRD: a Markdown, text, .docx, HTML or PDF file, or a folder of them.
     prd: Option<PathBuf>,
-    /// Absolute path of the task directory. With `prd`, a folder that is empty or does not exist yet.
+    /// Absolute path of the task directory. With `prd`, a new or empty folder, inside one that exists.
     dir: Option<PathBuf>,
     /// Absolute path of an existing git repository to build the PRD in, from its last commit.
     repo: Option<PathBuf>,
@@ -125,7 +135,7 @@ impl Call for Plan {
                 let dir = engine.task_in_repository(&repo, &repo, Some(&Origin::Paths(vec![prd])))?;
                 start(engine, dir.root(), &Order::Plan)
             }
-            (None, Some(dir), None) => start(engine, TaskDir::open(&dir)?.root(), &Order::Plan),
+            (None, Some(dir), None) => start(engine, task(&dir)?.root(), &Order::Plan),
             _ => Err(wrong_arguments("`plan` takes `prd` and `dir`, or `prd` and `repo`, or `dir` alone")),
         }
     }
@@ -164,7 +174,7 @@ impl Call for Run {
         take an hour, and goes on in the background: while the report says `working`, call `status` with `wait`.";
 
     fn call(self, engine: &Engine) -> Result<Outcome> {
-        start(engine, TaskDir::open(&self.dir)?.root(), &Order::Run)
+        start(engine, task(&self.dir)?.root(), &Order::Run)
     }
 }
 

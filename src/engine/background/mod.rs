@@ -111,7 +111,10 @@ impl Background {
     pub fn of(task: &Path) -> Result<Self> {
         let absolute = std::path::absolute(task).unwrap_or_default();
         let task = match (absolute.canonicalize(), absolute.parent().zip(absolute.file_name())) {
-            (Err(_), Some((parent, name))) => TaskDir::open(parent)?.root().join(name),
+            (Err(_), Some((parent, name))) => {
+                let cause = format!("there is no folder {} to hold a task", parent.display());
+                parent.canonicalize().map_err(|_| Exit::BadInput.because(cause, "Check the path."))?.join(name)
+            }
             _ => TaskDir::open(task)?.root().to_owned(),
         };
         let records = all_records()?.join(fingerprint_of_bytes(task.as_os_str().as_encoded_bytes()));

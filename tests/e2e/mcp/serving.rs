@@ -146,6 +146,8 @@ fn neither_a_call_nor_a_file_raises_the_budget_or_loosens_the_sandbox() {
     }
     client.is_refused("decide", json!({"dir": ".", "approve": true}), "unknown field");
     client.is_refused("run", json!({"dir": "--config=x"}), "is not a folder");
+    client.is_refused("run", json!({"dir": ".."}), "is not a task directory");
+    client.is_refused("plan", json!({"prd": "PRD.md", "dir": "a/b"}), "there is no folder");
     client.is_refused("plan", json!({"prd": "-", "dir": "new"}), "no file or folder");
     client.is_refused("plan", json!({"prd": "PRD.md", "dir": "."}), "already exists");
     client.is_refused("revise", json!({"dir": ".", "request": "a\0b"}), "NUL");
