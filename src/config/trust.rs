@@ -58,10 +58,7 @@ pub(super) fn require_for_an_agent(settings: &Settings, merged: &Value, own: &Va
     if !raised.is_empty() {
         return refuse("raise", &raised, "raise it in".into());
     }
-    let is_the_tasks = |key: &String| {
-        let place = format!("/{}", key.replace('.', "/"));
-        own.pointer(&place).is_none_or(|users| Some(users) != merged.pointer(&place))
-    };
+    let is_the_tasks = |key: &String| value_of(key, merged) != value_of(key, own);
     let mut loosened = Vec::from_iter(powers(merged, &users.runtime).into_iter().filter(is_the_tasks));
     if users.runtime.end_gate == EndGate::Always && settings.runtime.end_gate != EndGate::Always {
         loosened.push("runtime.end_gate".into());
@@ -70,6 +67,11 @@ pub(super) fn require_for_an_agent(settings: &Settings, merged: &Value, own: &Va
         return Ok(());
     }
     refuse("set", &loosened, "set it, or list the folder under `trusted_folders`, in".into())
+}
+
+/// `key` is one that `powers` gives. An entry's own name may hold a dot.
+fn value_of<'a>(key: &str, layer: &'a Value) -> &'a Value {
+    key.splitn(if key.starts_with("models.") { 3 } else { 2 }, '.').fold(layer, |table, name| &table[name])
 }
 
 /// Every key of the budget but the warning's is a limit, and one that is not set is none.
@@ -209,7 +211,7 @@ mod tests {
 
     #[test]
     fn a_trusted_folder_may_choose_a_server_for_an_agents_run_but_never_raise_its_budget() {
-        let own = json!({"models": {"planner": {"base_url": "http://mine"}}});
+        let own = json!({"models": {"planner": {"base_url": "http://mine"}}, "agents": {"v1.2": {"command": ["a"]}}});
         assert_eq!(refusal(&own, &own), "");
         let mut merged = json!({"models": {"planner": {"base_url": "http://other"}}});
         assert!(refusal(&merged, &own).contains("models.planner.base_url"));
