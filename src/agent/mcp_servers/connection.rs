@@ -68,13 +68,15 @@ fn command(name: &str, settings: &McpServerSettings) -> Result<Command> {
     let home = private_folder()?.canonicalize()?.join("mcp").join(name);
     std::fs::create_dir_all(&home)?;
     let scripts = arguments.iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
+    // A virtual environment's Python is a link that leads out of it.
+    let venv = program.ancestors().nth(2).filter(|prefix| prefix.join("pyvenv.cfg").exists()).map(PathBuf::from);
     if let Some(missing) = settings.paths().find(|path| !path.exists()) {
         anyhow::bail!("its `paths` name {}, which cannot be found", missing.display());
     }
     let certificates = certificates();
     let command = Command {
         readable: settings.paths().chain(certificates.iter().map(|(_, path)| path.clone())).collect(),
-        installations: scripts.chain([program.clone()]).collect(),
+        installations: scripts.chain([program.clone()]).chain(venv).collect(),
         network: true,
         ..Command::in_scratch(&home, settings.timeout())
     };
