@@ -68,14 +68,13 @@ impl LiveRows {
         let row = |(id, module): (&ModuleId, &ModuleState)| {
             let name = fit(&one_line(&module.node.name), 20);
             let name = console::pad_str(&name, 20, console::Alignment::Left, None);
-            let tokens = state.tokens.of(id).show_billable();
-            let text = format!("  {id:<6} {name} {:<11} {tokens:>9} tokens{}", stage(module), awaited(module, state));
+            let (stage, tokens) = (stage(module), state.tokens.of(id));
+            let text = format!("  {id:<6} {name} {stage:<11} {tokens:>24}{}", awaited(module, state));
             Row { id: id.clone(), text, is_at_work: module.job.is_some() }
         };
         let done = state.modules.values().filter(|module| module.is_done()).count();
         let merging = if state.all_done() { ", merging" } else { "" };
-        let total =
-            format!("{done} of {} done, {} tokens{merging}", state.modules.len(), state.tokens.total.show_billable());
+        let total = format!("{done} of {} done, {}{merging}", state.modules.len(), state.tokens.total);
         let rows = state.modules.iter().map(row).collect();
         *self.modules.lock().unwrap_or_else(PoisonError::into_inner) = Modules { rows, total };
     }

@@ -5,7 +5,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::sync::watch;
 
 use super::live_rows::LiveRows;
-use super::options::TaskDirArg;
+use super::options::{TaskArg, command_for};
 use super::output::{Output, section};
 use crate::config::Role;
 use crate::engine::{self, LogQuery, LogReader, Logs, PresentActivity};
@@ -13,7 +13,6 @@ use crate::journal::{LogEntry, Speaker};
 use crate::util::clock::time_of_day;
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
-use crate::util::text::command_for;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
@@ -21,7 +20,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 #[derive(clap::Args)]
 pub struct LogsArgs {
     #[command(flatten)]
-    place: TaskDirArg,
+    task: TaskArg,
     /// Only this module, or this step of a team
     #[arg(long, value_name = "ID")]
     module: Option<String>,
@@ -44,7 +43,7 @@ fn role() -> impl TypedValueParser<Value = Role> {
 }
 
 pub fn run(args: &LogsArgs, output: Output) -> Result<Exit> {
-    let dir = args.place.open()?;
+    let (dir, shown) = args.task.find()?;
     let module = args.module.as_deref().map(Into::into);
     let query = LogQuery { module, role: args.role, tail: args.tail, is_full: args.full };
     if args.follow {
@@ -54,7 +53,7 @@ pub fn run(args: &LogsArgs, output: Output) -> Result<Exit> {
     output.result(&logs, || match describe(&logs) {
         text if !text.is_empty() => text,
         _ if logs.is_live || logs.left_out > 0 || args.module.is_some() || args.role.is_some() => "No entries.".into(),
-        _ => format!("Nothing is logged yet. Start with `{}`.", command_for("run", &args.place.shown(&dir))),
+        _ => format!("Nothing is logged yet. Start with `{}`.", command_for("run", &shown)),
     })?;
     Ok(Exit::Done)
 }

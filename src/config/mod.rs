@@ -6,6 +6,7 @@ mod credentials;
 mod flags;
 mod harness;
 mod layers;
+mod mcp_servers;
 mod memory;
 mod models;
 mod prices;
@@ -26,10 +27,12 @@ pub use credentials::{ApiKey, credential_paths, private_folder, private_paths};
 pub use flags::{Flags, LastingFlags};
 pub use harness::{HarnessSettings, Intensity, Tier};
 pub use layers::{home, is_settings_file, require_folders, steers_autoknit, user_home, variable};
+pub use mcp_servers::McpServerSettings;
 pub use models::{Effort, Models, Role};
 pub use prices::{MaxCost, PRICES_DATE, Price, Prices, how_to_give_a_price};
 pub use route::{DSH, Route};
 pub use services::Service;
+pub use trust::FOR_AN_AGENT;
 
 use crate::util::money::Usd;
 
@@ -40,6 +43,8 @@ pub struct Settings {
     pub models: Models,
     /// Agents of your own that speak the Agent Client Protocol, and changes to the presets, by name.
     pub agents: BTreeMap<String, AgentSettings>,
+    /// Only in config.yml. MCP servers whose tools some roles get, by name.
+    pub mcp_servers: BTreeMap<String, McpServerSettings>,
     pub runtime: Runtime,
     pub budget: Budget,
     /// What models cost, by name. DeepSeek's are known.
@@ -219,7 +224,7 @@ pub enum SandboxChoice {
 }
 
 /// Its tokens are the billable ones: uncached input plus output.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     /// Over all runs of the task, planning included.

@@ -81,6 +81,7 @@ pub fn event_in_words(entry: &Entry, state: &State) -> Option<String> {
             Cut::TurnLimit => "a turn reached its limit".into(),
             Cut::Repetition => "the model kept repeating its calls, so its turn was ended".into(),
         },
+        Event::McpServerFault { server, reason } => format!("the MCP server {server}: {reason}"),
         Event::HistoryRefused { reason } => {
             format!("going on in a new session; the service refused: {}", brief(reason))
         }

@@ -7,8 +7,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Engine, Progress};
+use crate::agent::mcp_servers::McpServers;
 use crate::agent::{Agent, AgentPool, AgentRouter, outside_a_module};
 use crate::config::{Flags, Role, Settings};
+use crate::executor::briefing;
 use crate::health::{Health, Impact};
 use crate::journal::Journal;
 use crate::project::Spec;
@@ -119,7 +121,9 @@ impl Task {
             return Ok(Arc::clone(pool));
         }
         self.settings.require_prices_for_the_budget()?;
-        let pool = AgentPool::new(self.agent()?, self.settings.clone(), self.journal()?);
+        let (agent, journal) = (self.agent()?, self.journal()?);
+        let servers = McpServers::new(&self.settings, self.engine.binary.clone(), &journal, briefing::SYSTEM_PROMPT);
+        let pool = AgentPool::new(agent, self.settings.clone(), journal).with_servers(servers);
         for priced in pool.journal.view(|state| state.tokens.late_prices(&self.settings.prices)) {
             pool.journal.record(None, priced)?;
         }

@@ -65,8 +65,9 @@ impl std::iter::Sum for Estimate {
 
 pub fn build(spec: &Spec) -> Estimate {
     let (modules, prd) = (&spec.plan.modules, estimate_tokens(spec.prd.text.len()));
+    // The PRD is counted once, in case the cache has dropped it since the plan was made.
     let briefing = Estimate::writing(INSTRUCTIONS + prd, 0);
-    modules.iter().map(module).chain([briefing, last_audit(prd, modules.iter().map(Module::lines).sum())]).sum()
+    modules.iter().map(module).chain([briefing, last_audit(0, modules.iter().map(Module::lines).sum())]).sum()
 }
 
 /// Writing and auditing it.

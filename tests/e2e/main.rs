@@ -19,6 +19,7 @@ mod harness;
 mod health;
 mod interfaces;
 mod languages;
+mod mcp;
 mod merging;
 mod outages;
 mod parsers;

@@ -13,7 +13,7 @@ use super::budget::{BudgetRequest, Halt, Limit, Reserved};
 use super::output_cap::is_about_the_cap;
 use super::repetition::LoopState;
 use super::{Conversation, NoTools, Toolbox};
-use crate::agent::{AgentFault, Bill, Call, Cut, Host, Message, Permit};
+use crate::agent::{AgentFault, Bill, Call, Cut, Host, Message, Permit, Tool};
 use crate::config::Budget;
 use crate::journal::{Event, Usage};
 use crate::util::error::{Exit, explain};
@@ -76,7 +76,7 @@ impl<'a, 'c> Meter<'a, 'c> {
         self.clock.send_modify(|clock| (clock.is_stopped, self.time_before) = (true, clock.used));
         let Conversation { pool, role, module, ref profile, ref cap, ref opening, .. } = *self.conversation;
         let input_tokens = estimate_tokens(self.unsent_bytes);
-        let opening_tokens = opening.as_ref().map_or(0, |opening| estimate_tokens(opening.prompt.weight_in_bytes()));
+        let opening_tokens = opening.as_ref().map_or(0, |opening| estimate_tokens(opening.weight_in_bytes()));
         let history_tokens =
             pool.journal.view(|state| state.tokens.longest_conversation(role, module)).max(opening_tokens);
         let (output, reserved) = loop {
@@ -231,9 +231,13 @@ impl Host for Meter<'_, '_> {
     }
 
     async fn call_tool(&mut self, name: &str, input: &Value) -> Result<Message> {
-        let is_offered = self.conversation.profile.tools.iter().any(|tool| tool.name() == name);
-        let toolbox = if is_offered { &mut *self.toolbox } else { &mut NoTools };
-        let mut result = match toolbox.call(name, input).await {
+        let Conversation { pool, role, ref profile, .. } = *self.conversation;
+        let outcome = match profile.tools.iter().find(|tool| tool.name() == name) {
+            Some(Tool::OfAServer(tool)) => pool.servers.call(role, tool, input).await,
+            Some(_) => self.toolbox.call(name, input).await,
+            None => NoTools.call(name, input).await,
+        };
+        let mut result = match outcome {
             Ok(result) => result,
             Err(error) if is_the_machines_fault(&error) => return Err(error),
             Err(error) => format!("error: {error:#}\n"),

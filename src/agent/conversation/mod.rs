@@ -137,6 +137,7 @@ impl AgentPool {
         conversation.for_tests = for_tests;
         // A warm session's prompt has no assignment.
         conversation.assignment = if state.writer.specialist.is_some() { "specialist" } else { "executor" }.into();
+        self.servers.equip(Role::Executor, &mut conversation.profile).await;
         match if for_tests { &state.writer.tests_session } else { &state.writer.session } {
             Some(session)
                 if state.writer.session_steps > 0 && self.agent.resume(&conversation.profile, session).await =>
@@ -301,6 +302,10 @@ impl<'a> Conversation<'a> {
     }
 
     async fn turn(&mut self, text: &str, toolbox: &mut dyn Toolbox) -> Result<TurnResult> {
+        match self.start {
+            Start::Bare => self.pool.servers.unequip(&mut self.profile),
+            _ => self.pool.servers.equip(self.role, &mut self.profile).await,
+        }
         if let Some(assignment) = text.trim_end().lines().next_back().and_then(|it| it.strip_prefix("Assignment: ")) {
             assignment.clone_into(&mut self.assignment);
         }

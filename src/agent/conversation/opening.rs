@@ -19,6 +19,10 @@ impl Opening {
         self
     }
 
+    pub(super) fn weight_in_bytes(&self) -> usize {
+        self.0.iter().map(|(prompt, answer)| prompt.weight_in_bytes() + answer.len()).sum()
+    }
+
     pub fn last_prompt(&self) -> &str {
         self.0.last().map_or("", |(prompt, _)| &prompt.text)
     }
