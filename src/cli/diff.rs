@@ -5,10 +5,11 @@ use console::style;
 use serde_json::json;
 
 use super::options::{TaskArg, aside};
-use super::output::{Output, harmless, table};
+use super::output::{Output, table};
 use crate::engine::{self, TaskDiff};
 use crate::git::PatchedFile;
 use crate::util::error::Exit;
+use crate::util::terminal_text::harmless;
 use crate::util::text::count;
 
 /// Show a task's result as a patch, against what it started from

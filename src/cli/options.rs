@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::output::harmless;
 use crate::config::{self, Flags, LastingFlags, MaxCost};
 use crate::engine::{self, Engine};
 use crate::spec::Origin;
 use crate::util::task_dir::TaskDir;
+use crate::util::terminal_text::harmless;
 use crate::util::text;
 pub use crate::util::text::sentence;
 

@@ -169,6 +169,7 @@ mod tests {
     fn ladders() -> Vec<(&'static str, &'static str, Vec<Value>)> {
         vec![
             ("budget", "max_tokens", vec![json!(5), json!(1_000_000), json!(u64::MAX)]),
+            ("budget", "max_cost", vec![json!(0.5), json!(2), json!("none")]),
             ("budget", "stop_at", vec![json!(0.5), json!(1.0)]),
             ("budget", "per_module_max_tokens", vec![json!(5), json!(9)]),
             ("budget", "max_unmetered_turns", vec![json!(0), json!(200), json!(201)]),

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::engine;
 use crate::engine::background::{Background, CommandError};
+use crate::engine::{self, Logs};
 use crate::journal::{Situation, Snapshot, StopCause};
 use crate::planner::Summary;
 use crate::planner::radius::Pending;
@@ -77,6 +77,17 @@ fn describe(dir: &TaskDir, is_working: bool) -> Result<Value> {
         }
     }
     Ok(facts)
+}
+
+/// As many of the latest entries as fit.
+pub fn of_logs(mut logs: Logs) -> Value {
+    let mut bytes = 0;
+    let too_early = logs.entries.iter().rposition(|entry| {
+        bytes += json!(entry).to_string().len();
+        bytes > MAX_REPORT_BYTES
+    });
+    logs.left_out += logs.entries.drain(..too_early.map_or(0, |last| last + 1)).len();
+    json!(logs)
 }
 
 /// What a person can judge. The rest is in task.yaml.

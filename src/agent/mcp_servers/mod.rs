@@ -25,7 +25,7 @@ use crate::journal::{Event, Journal};
 #[derive(Default)]
 pub struct McpServers {
     servers: Vec<Server>,
-    /// Executors and auditors share their prompts' opening when they have this system prompt.
+    /// The planner, executors and auditors share their prompts' opening when they have this system prompt.
     shared_prompt: &'static str,
     /// A profile's tools are static, so each list is made once.
     lists: Mutex<HashMap<Vec<Tool>, &'static [Tool]>>,
@@ -46,8 +46,8 @@ impl McpServers {
     /// Adds the servers' tools that a session of this role is shown. They are the same for the whole run. Roles that
     /// share an opening must be shown the same ones, though each can call only its own.
     pub async fn equip(&self, role: Role, profile: &mut Profile) {
-        let roles: &[Role] =
-            if profile.system_prompt == self.shared_prompt { &[Role::Executor, Role::Auditor] } else { &[role] };
+        let sharing = [Role::Planner, Role::Executor, Role::Auditor];
+        let roles: &[Role] = if profile.system_prompt == self.shared_prompt { &sharing } else { &[role] };
         let shown = self.servers.iter().filter(|server| roles.iter().any(|role| server.is_for(*role)));
         self.replace(profile, join_all(shown.map(Server::tools)).await.into_iter().flatten());
     }

@@ -88,6 +88,9 @@ fn an_agent_plans_revises_runs_and_decides_and_its_words_are_never_settings() {
     let stuck = client.call("run", json!({"dir": dir}));
     assert_eq!((&stuck["status"], &stuck["done"]), (&json!("needs_human"), &json!(false)));
     has(stuck["modules"][0]["problem"]["reason"].as_str().unwrap(), "test_a2_negative");
+    has(&client.call("logs", json!({"dir": dir, "module": "core"})).to_string(), "test_a2_negative");
+    assert_eq!(client.call("logs", json!({"dir": dir, "tail": 2}))["entries"].as_array().unwrap().len(), 2);
+    client.is_refused("logs", json!({"dir": dir, "module": "--full"}), "no module --full");
     client.call("decide", json!({"dir": dir, "choice": "instruct", "text": "double it"}));
     let built = client.call("run", json!({"dir": dir}));
     assert_eq!(built["done"], true, "{built}");
