@@ -11,6 +11,7 @@ mod doctor;
 mod forecast;
 mod harness;
 mod health;
+mod help;
 mod list;
 mod live_rows;
 mod logs;
@@ -42,7 +43,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::agent::acp;
 use crate::config;
@@ -54,15 +55,9 @@ use crate::util::text::one_line;
 use output::Output;
 use progress::Printer;
 
-const EXIT_CODES: &str = "\
-Exit codes: 0 done and verified; 1 bad input or usage; 2 the environment is not ready;
-3 stopped for a person; 4 an internal fault; 130 interrupted.";
-
-/// Turns a PRD into a merged, tested repository.
-///
-/// Start with `autoknit demo`, which needs no key. Then: `autoknit new PRD.md`, review the plan, `autoknit run`.
+/// Turns a PRD into a merged, tested repository. Start with `autoknit demo`, which needs no key. Then: `autoknit new PRD.md`, review the plan, `autoknit run`.
 #[derive(Parser)]
-#[command(name = "autoknit", version, after_help = EXIT_CODES)]
+#[command(name = "autoknit", version, after_help = help::EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
     command: Option<CliCommand>,
@@ -118,7 +113,7 @@ pub fn main() -> ExitCode {
         return if acp::mcp::relay().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
-    let (output, exit) = match Cli::try_parse_from(&arguments) {
+    let (output, exit) = match parse(&arguments) {
         Ok(cli) => {
             if cli.verbose {
                 tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(std::io::stderr).init();
@@ -142,11 +137,15 @@ pub fn main() -> ExitCode {
     (exit as u8).into()
 }
 
+fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
+    Cli::from_arg_matches(&help::shortened(Cli::command()).try_get_matches_from(arguments)?)
+}
+
 fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {
     match command {
         None if output.json => Err(Exit::BadInput.because("no command was given", "See `autoknit --help`.")),
         None => {
-            output.note(Cli::command().render_help().to_string().trim_end());
+            output.note(help::shortened(Cli::command()).render_help().to_string().trim_end());
             Ok(Exit::Done)
         }
         Some(CliCommand::Summary(args)) => summary::run(&args, output),
