@@ -17,6 +17,7 @@ mod options;
 mod output;
 mod panel;
 mod plan_only;
+mod pr;
 mod progress;
 mod question;
 #[cfg(test)]
@@ -86,6 +87,7 @@ enum CliCommand {
     Status(status::StatusArgs),
     Decide(decide::DecideArgs),
     Merge(merge::MergeArgs),
+    Pr(pr::PrArgs),
     Verify(verify::VerifyArgs),
     Waive(waive::WaiveArgs),
     Health(health::HealthArgs),
@@ -158,6 +160,7 @@ fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {
         Some(CliCommand::Run(args)) => with_engine(output, async |engine| run::run(&args, engine, output).await),
         Some(CliCommand::Change(args)) => with_engine(output, async |engine| change::run(&args, engine, output).await),
         Some(CliCommand::Merge(args)) => with_engine(output, async |engine| merge::run(&args, engine, output).await),
+        Some(CliCommand::Pr(args)) => with_engine(output, async |engine| pr::run(&args, engine, output).await),
         Some(CliCommand::Verify(args)) => with_engine(output, async |engine| verify::run(&args, engine, output).await),
         Some(CliCommand::Harness(args)) => {
             with_engine(output, async |engine| harness::run(&args, engine, output).await)

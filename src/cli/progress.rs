@@ -71,6 +71,9 @@ fn describe(progress: &Progress) -> Option<String> {
         Progress::InertSetting(name) => {
             format!("note: {name} belongs to the Python AutoKnit and has no effect here")
         }
+        Progress::Caveat(text) => format!("note: {text}"),
+        Progress::CaughtUp(news) => super::change::caught_up(news),
+        Progress::ReviewRead(comments) => format!("The request is {}.", count(*comments, "review comment")),
         Progress::InstallingDsh => {
             format!("Installing dsh {PINNED_VERSION} under {}…", crate::config::home().display())
         }

@@ -146,11 +146,12 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
     match snapshot.situation() {
         Situation::Running => String::new(),
         Situation::Complete(Some(merge @ Merge { branch: Some(branch), path, .. })) => format!(
-            "{}The result is the branch {branch} of {path}, where {}.\n{}Take it with `{} --into BRANCH`.",
+            "{}The result is the branch {branch} of {path}, where {}.\n{}Take it with `{} --into BRANCH`, or send it for review with `{}`.",
             reservations(merge, dir),
             merge.tests(),
             removed_tests(&merge.tests_removed),
-            command_for("merge", dir)
+            command_for("merge", dir),
+            command_for("pr", dir)
         ),
         Situation::Complete(Some(merge)) if !dir.join(&merge.path).exists() => {
             format!("{} is gone. Write it again with `{}`.", merged(&merge.path), command_for("merge", dir))

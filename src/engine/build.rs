@@ -53,6 +53,9 @@ impl Task {
         }
         let spec = self.spec()?;
         spec.packages.iter().try_for_each(|package| package.toolchain.require_program())?;
+        if pool.journal.view(|state| spec.adoption(state, &self.settings).is_some()) {
+            self.catch_up_locally()?;
+        }
         self.settings.inert_keys.iter().for_each(|name| self.engine.publish(Progress::InertSetting(name)));
         let team = harness.as_ref().map(|harness| harness.team(&self.settings)).transpose()?;
         let project = Project::open(spec, self.settings.clone(), self.journal()?, sandbox, team)?;

@@ -2,13 +2,17 @@
 //! listeners how it is going. Nothing here prints, so any front end can call it.
 
 mod build;
+mod catch_up;
 mod doctor;
+mod forge;
 mod issue;
 mod locate;
 mod merge;
 mod plan;
 mod progress;
+mod pull_request;
 mod questions;
+mod review;
 mod status;
 mod task;
 mod team;
@@ -24,6 +28,7 @@ pub use build::BuildOutcome;
 pub use doctor::{Diagnosis, DoctorOptions};
 pub use merge::{MergeOutcome, MergeTarget};
 pub use progress::{Listener, Progress};
+pub use pull_request::{PullRequestAction, PullRequestOptions, PullRequestOutcome};
 pub use questions::{Interviewer, answer_question, questions};
 pub use status::{decide, status};
 pub use task::Task;

@@ -28,6 +28,11 @@ pub enum Progress<'a> {
     /// A setting of the Python AutoKnit's, which has no effect here.
     InertSetting(&'a str),
 
+    /// Something that the work goes on without, or that a person should know of.
+    Caveat(&'a str),
+    CaughtUp(&'a crate::journal::CatchUp),
+    /// So many review comments are the request.
+    ReviewRead(usize),
     /// What the request for a change holds or names.
     SourcesRead(&'a [SourceFile]),
     /// So many of the PRD's pictures will not reach the model of this role.

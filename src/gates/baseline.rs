@@ -159,9 +159,9 @@ impl Baseline {
         if let Some(known) = known.filter(|known| known.key == key) {
             return Ok(known);
         }
-        let (start, tests) = (Instant::now(), test_code(project, &project.base.files)?);
+        let (start, tests) = (Instant::now(), test_code(project, project.base.files_of_commit())?);
         let scope = Scope { extra_time: project.test_time_limit() * (FIRST_RUN_MODULES - 1), ..Scope::default() };
-        let (suite, run) = TestCopy::new(project, &project.base.files)?.run_all(&tests, &[], &scope).await?;
+        let (suite, run) = TestCopy::new(project, project.base.files_of_commit())?.run_all(&tests, &[], &scope).await?;
         // Two tests may have one name, each for another system.
         let mut written: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         suite.cases.iter().for_each(|case| _ = written.entry(case.id()).or_default().insert(source_of(case)));

@@ -71,6 +71,13 @@ pub enum Event {
     BudgetWarning { spent: u64, max_tokens: u64 },
     #[serde(rename = "merge.done")]
     Merged(Merge),
+    #[serde(rename = "branch.caught_up")]
+    CaughtUp(CatchUp),
+    #[serde(rename = "pr.sent")]
+    PullRequestSent(PullRequest),
+    /// A change has been planned from the review comments with these ids.
+    #[serde(rename = "pr.review_taken")]
+    ReviewTaken { comments: Vec<String> },
 
     /// Work has landed that the last auditor has not tried.
     #[serde(rename = "last_audit.due")]

@@ -223,6 +223,12 @@ impl ModuleState {
         self.stage == Stage::Done
     }
 
+    /// It has landed, and nothing has been written or asked of it since.
+    pub fn is_as_landed(&self) -> bool {
+        let has_work_ahead = self.stage == Stage::Write || !self.seeds.commits.is_empty();
+        self.landed.is_some() && self.commit == self.landed && !has_work_ahead
+    }
+
     pub fn is_abandoned(&self) -> bool {
         self.hold.as_ref().is_some_and(|hold| hold.choice == Some(Choice::Abandon))
     }

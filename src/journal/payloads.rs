@@ -1,12 +1,44 @@
 //! What the journal's events carry.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::FindingKind;
 use crate::spec::{Module, Pattern};
 use crate::util::{CommitId, ModuleId};
+
+/// A task's pull or merge request, and what was last pushed to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullRequest {
+    pub url: String,
+    #[serde(flatten)]
+    pub ends: PullRequestEnds,
+    pub commit: CommitId,
+}
+
+/// The branch that is offered and the one that it is for, each with its git remote.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullRequestEnds {
+    pub remote: String,
+    pub branch: String,
+    pub base_remote: String,
+    pub base: String,
+}
+
+/// A task has taken up commits that are not its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CatchUp {
+    /// The user's commit that the task builds on from now.
+    pub base: CommitId,
+    /// How many commits that has gained, and how many others have made on the task's branch.
+    pub commits_on_base: usize,
+    pub commits_on_branch: usize,
+    /// The new version of each module whose files they change.
+    pub modules: BTreeMap<ModuleId, CommitId>,
+    /// The base's tests that the branch has changed or removed.
+    pub may_break: Vec<String>,
+}
 
 /// What the scheduler needs to know of a module.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -53,6 +53,11 @@ pub struct State {
     pub may_break: Vec<String>,
     /// Those that executors have asked for.
     pub packages: Vec<super::NewPackage>,
+    pub pull_request: Option<super::PullRequest>,
+    /// The ids of the review comments that changes have been planned from.
+    pub comments_taken: BTreeSet<String>,
+    /// The base's tests that the branch had changed when the task last caught up with it.
+    pub changed_on_branch: Vec<String>,
     /// What was in the last merge, and still counts although the plan may have dropped it.
     merged_commits: Vec<CommitId>,
 }
@@ -117,6 +122,9 @@ impl State {
                 self.merged_commits = self.modules.values().filter_map(|module| module.landed.clone()).collect();
                 self.merge = Some(merge.clone());
             }
+            Event::CaughtUp(news) => self.catch_up(news),
+            Event::PullRequestSent(sent) => self.pull_request = Some(sent.clone()),
+            Event::ReviewTaken { comments } => self.comments_taken.extend(comments.iter().cloned()),
             Event::SessionOpened { role, .. } => self.tokens.add_session(*role, module),
             Event::Used { role, usage, estimated, .. } => {
                 self.has_answered |= !estimated;
@@ -152,6 +160,11 @@ impl State {
 
     pub fn has_landed(&self) -> bool {
         self.modules.values().any(|module| module.landed.is_some())
+    }
+
+    /// Nothing has landed since the last merge.
+    pub fn has_merged_all(&self) -> bool {
+        self.modules.values().filter_map(|module| module.landed.as_ref()).eq(&self.merged_commits)
     }
 
     pub fn all_done(&self) -> bool {
@@ -240,6 +253,21 @@ impl State {
         }
         self.requests.push(change.request.clone());
         self.change = Some(change.clone());
+    }
+
+    /// People's commits count as landed, so no executor is told to undo them. They are checked, and not audited.
+    fn catch_up(&mut self, news: &super::CatchUp) {
+        for (id, commit) in &news.modules {
+            let Some((index, _, module)) = self.modules.get_full_mut(id) else { continue };
+            (module.commit, module.landed) = (Some(commit.clone()), Some(commit.clone()));
+            module.pinned = module.pinned.as_ref().map(|_| commit.clone());
+            module.escalation.best = None;
+            module.writer.forget_sessions();
+            module.upstream_changed();
+            self.invalidate_downstream(index);
+        }
+        self.merged_commits = self.modules.values().filter_map(|module| module.landed.clone()).collect();
+        (self.changed_on_branch, self.status) = (news.may_break.clone(), Status::Stopped);
     }
 
     fn start_run(&mut self, run_id: &str, sandbox: &str) {

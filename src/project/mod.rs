@@ -1,6 +1,7 @@
 //! What the stages share: the task as specified, its repository and its journal.
 
 mod base;
+pub mod catch_up;
 mod commands;
 pub mod digest;
 mod existing;
@@ -141,6 +142,9 @@ impl Project {
         let versions = self.journal.view(|state| {
             let green = state.upstream(id).filter(|module| module.is_green()).map(|module| (module, &module.commit));
             let others = others.iter().filter(|other| *other != id).filter_map(|other| state.modules.get(other));
+            // People's commits on the branch may use any module.
+            let needed = state.modules.values().filter(|module| module.node.id != *id && module.is_as_landed());
+            let others = others.chain(needed.filter(|_| self.base.has_commits_of_others()));
             let written = others.map(|module| (module, &module.landed)).chain(green);
             let leaves = written.filter(|(module, _)| module.children.is_empty());
             leaves.filter_map(|(module, commit)| Some((self.spec.module(module), commit.clone()?))).collect()
@@ -179,7 +183,7 @@ impl Project {
     /// The earlier tests that the plan or the change under way names.
     pub fn tests_that_may_break(&self) -> Vec<String> {
         let planned = self.spec.plan.modules.iter().flat_map(|module| module.may_break.clone());
-        planned.chain(self.journal.view(|state| state.may_break.clone())).collect()
+        planned.chain(self.journal.view(|state| [&state.may_break[..], &state.changed_on_branch].concat())).collect()
     }
 
     pub fn files_of(&self, commits: &[CommitId]) -> Result<Files> {

@@ -18,7 +18,7 @@ pub fn right() -> Part {
     doubling(&format!("{CORE}{DOUBLE}"), &format!("{OLD_TESTS}{NEW_TEST}"))
 }
 
-fn with_repository(task: Task, files: &[(&str, &str)]) -> Task {
+pub fn with_repository(task: Task, files: &[(&str, &str)]) -> Task {
     files.iter().for_each(|(path, text)| task.write(&format!("../repo/{path}"), text));
     ["init -b main", "add .", "commit -m first"].iter().for_each(|command| _ = task.git("../repo", command));
     task

@@ -22,6 +22,7 @@ mod merging;
 mod outages;
 mod parsers;
 mod planning;
+mod pull_requests;
 mod replanning;
 mod replies;
 mod settings;

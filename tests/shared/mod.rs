@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod dialects;
+pub mod forge;
 pub mod teams;
 
 use crate::fixture::*;

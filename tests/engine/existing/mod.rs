@@ -1,10 +1,12 @@
 //! Existing repositories, as people really keep them.
 
 mod branch;
+mod catching_up;
 mod checkout;
 mod executor;
 mod gates;
 mod installing;
+mod pull_requests;
 mod runners;
 mod setup;
 
