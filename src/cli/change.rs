@@ -8,18 +8,22 @@ use super::output::Output;
 use super::specification::{self, PrdFlag};
 use super::{forecast, question, run};
 use crate::engine::{self, Engine};
+use crate::journal::CatchUp;
 use crate::spec::{Origin, Plan, is_document_name};
 use crate::util::error::Exit;
-use crate::util::text::command_for;
+use crate::util::text::{command_for, count};
 
 /// Change what was built, or an existing repository, from a sentence, a specification or an issue
 ///
 /// The planner amends task.yaml, and the blast radius is shown before any executor starts. Only the affected modules
 /// are reworked. Earlier tests must go on passing as they are, unless the change names them.
+///
+/// In an existing repository it adds commits to the task's branch, on top of yours. Once that has a pull request, the
+/// remote's new commits on it and on its base branch are merged in first.
 #[derive(clap::Args)]
 pub struct ChangeArgs {
     /// What to change: a sentence such as "add --dry-run to export", a file, a folder, or - for standard input
-    #[arg(required_unless_present_any = ["prd", "issue"])]
+    #[arg(required_unless_present_any = ["prd", "issue", "review"])]
     request: Option<String>,
     /// The task directory [default: .]
     dir: Option<PathBuf>,
@@ -28,6 +32,9 @@ pub struct ChangeArgs {
     /// In place of REQUEST: a GitHub or GitLab issue, read with your gh or glab
     #[arg(long, value_name = "N|URL", conflicts_with = "prd")]
     issue: Option<String>,
+    /// In place of REQUEST: the new comments on the task's pull request
+    #[arg(long, conflicts_with_all = ["prd", "issue", "repo"])]
+    review: bool,
     /// Amend the plan and show the blast radius. `autoknit run` then builds it
     #[arg(long)]
     plan_only: bool,
@@ -40,11 +47,13 @@ pub struct ChangeArgs {
 impl ChangeArgs {
     /// When a flag gives the request, the first argument is the directory.
     fn place(&self) -> Result<TaskDirArg> {
-        let is_given_by_a_flag = self.issue.is_some() || !self.prd.prd.is_empty();
+        let is_given_by_a_flag = self.review || self.issue.is_some() || !self.prd.prd.is_empty();
         let dir = match (&self.request, &self.dir) {
             (Some(_), Some(_)) if is_given_by_a_flag => {
-                return Err(Exit::BadInput
-                    .because("the change is given twice", "With --issue or --prd, give only the task directory."));
+                return Err(Exit::BadInput.because(
+                    "the change is given twice",
+                    "With --issue, --prd or --review, give only the task directory.",
+                ));
             }
             (Some(first), None) if is_given_by_a_flag => first.into(),
             (_, Some(dir)) if dir.is_file() => {
@@ -78,21 +87,37 @@ impl ChangeArgs {
 
 pub async fn run(args: &ChangeArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let place = args.place()?;
-    let origin = args.origin(&place, engine).await?;
-    let dir = match &args.repo.repo {
-        Some(repository) => engine.task_for_change(&place.dir, repository, &origin)?,
-        None => place.open()?,
+    let origin = if args.review { None } else { Some(args.origin(&place, engine).await?) };
+    let dir = match (&args.repo.repo, &origin) {
+        (Some(repository), Some(origin)) => engine.task_for_change(&place.dir, repository, origin)?,
+        _ => place.open()?,
     };
     let shown = place.shown(&dir);
     let mut task = engine.open(dir, args.flags.flags())?;
     if !args.plan_only {
-        return run::show(task.change(origin).await?, &shown, output);
+        let outcome = match origin {
+            Some(origin) => task.change(origin).await?,
+            None => task.change_for_review().await?,
+        };
+        return run::show(outcome, &shown, output);
     }
-    let change = task.plan_change(origin).await?;
+    let change = match origin {
+        Some(origin) => task.plan_change(origin).await?,
+        None => task.plan_change_for_review().await?,
+    };
     let questions = engine::questions(&task.dir);
     let next = format!("Build it with `{}`.", command_for("run", &shown));
     output.result(&json!({"task_dir": task.dir.root(), "change": change, "questions": questions}), || {
         forecast::describe(&change) + &question::assumptions(&questions, &shown) + &next
     })?;
     Ok(Exit::Done)
+}
+
+pub fn caught_up(news: &CatchUp) -> String {
+    let places = [(news.commits_on_branch, "the task's branch"), (news.commits_on_base, "the base branch")];
+    let gains = places.iter().filter(|(commits, _)| *commits > 0);
+    match Vec::from_iter(gains.map(|(commits, place)| format!("{} on {place}", count(*commits, "new commit")))) {
+        gains if gains.is_empty() => "Going on from the task's branch as it is now.".into(),
+        gains => format!("Building on {}.", gains.join(" and ")),
+    }
 }

@@ -1,20 +1,16 @@
 //! Reads a GitHub or GitLab issue with the user's own `gh` or `glab`, which have their logins.
 
 use std::path::Path;
-use std::process::Stdio;
-use std::time::Duration;
 
 use anyhow::Result;
 use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::Value;
 
 use super::Engine;
+use super::forge::{self, Client, Kind, MAINTAINERS};
 use crate::spec::Origin;
 use crate::util::error::Exit;
-use crate::util::text::{clip, one_line};
-
-const TIME_LIMIT: Duration = Duration::from_secs(60);
-const MAINTAINERS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
+use crate::util::text::one_line;
 
 impl Engine {
     /// `issue` is an address, or a number in the repository at `folder`.
@@ -25,51 +21,23 @@ impl Engine {
             let cause = format!("`{issue}` is neither an issue's number nor its address");
             return Err(Exit::BadInput.because(cause, "Give it as in `--issue 12` or `--issue https://…/issues/12`."));
         }
-        let (program, flags): (_, &[&str]) = match if is_number {
-            is_on_gitlab(folder)
-        } else {
-            issue.contains("/-/") || host(issue).contains("gitlab")
-        } {
-            true => ("glab", &["--comments", "--output", "json"]),
-            false => ("gh", &["--json", "title,body,author,comments"]),
+        let kind = if is_number { Kind::of(&crate::git::remote_addresses(folder), folder) } else { Kind::at(issue) };
+        let flags: &[&str] = match kind {
+            Kind::GitLab => &["--comments", "--output", "json"],
+            Kind::GitHub => &["--json", "title,body,author,comments"],
         };
-        let mut command = tokio::process::Command::new(program);
-        command.args(["issue", "view", issue]).args(flags).current_dir(folder).stdin(Stdio::null()).kill_on_drop(true);
-        let ended =
-            self.unless_interrupted(async { Ok(tokio::time::timeout(TIME_LIMIT, command.output()).await) }).await?;
-        let check = format!("Check the issue's number, and `{program} auth status`.");
-        let output = ended
-            .map_err(|_| {
-                Exit::NotReady
-                    .because(format!("`{program}` gave no answer in {} seconds", TIME_LIMIT.as_secs()), &check)
-            })?
-            .map_err(|error| {
-                Exit::NotReady.because(
-                    format!("`{program}` does not run: {error}"),
-                    "Install it and log in, or save the issue in a file and give that.",
-                )
-            })?;
+        let (client, program) = (Client { engine: self, kind, folder }, kind.program());
+        let install = "Install it and log in, or save the issue in a file and give that.";
+        let output = client.output(&[&["issue", "view", issue], flags].concat(), "", install).await?;
         let text = serde_json::from_slice(&output.stdout)
             .ok()
             .filter(|_| output.status.success())
             .and_then(|json| markdown(&json));
         text.map(Origin::Issue).ok_or_else(|| {
-            let said = clip(&one_line(&String::from_utf8_lossy(&output.stderr)), 500);
-            Exit::BadInput.because(format!("`{program}` gave no issue {issue}. {said}").trim_end(), &check)
+            let cause = format!("`{program}` gave no issue {issue}. {}", forge::complaint(&output));
+            Exit::BadInput.because(cause.trim_end(), format!("Check the issue's number, and `{program} auth status`."))
         })
     }
-}
-
-fn host(address: &str) -> &str {
-    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
-    rest.split(['/', ':']).next().unwrap_or(rest)
-}
-
-/// By its remotes' hosts, or else by its CI, since a company's GitLab can have any name.
-fn is_on_gitlab(folder: &Path) -> bool {
-    let remotes = crate::git::remote_addresses(folder);
-    let has = |name: &str| remotes.iter().any(|address| host(address).contains(name));
-    !has("github") && (has("gitlab") || folder.ancestors().any(|above| above.join(".gitlab-ci.yml").exists()))
 }
 
 /// With the comments of its author and of maintainers. A passer-by cannot add to the request.
@@ -89,7 +57,7 @@ fn markdown(issue: &Value) -> Option<String> {
 }
 
 /// Without HTML comments, which whoever chose the issue never saw.
-fn visible(markdown: &str) -> String {
+pub(super) fn visible(markdown: &str) -> String {
     let markdown = markdown.replace("\r\n", "\n");
     let (mut kept, mut copied) = (String::new(), 0);
     for (event, span) in Parser::new(&markdown).into_offset_iter() {

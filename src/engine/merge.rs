@@ -65,7 +65,7 @@ impl Task {
     }
 
     /// Fails if the plan has been edited since, as these commands build nothing.
-    fn as_built(&mut self) -> Result<(Arc<Spec>, State)> {
+    pub(super) fn as_built(&mut self) -> Result<(Arc<Spec>, State)> {
         let (spec, state) = (self.spec()?, Journal::read(&self.dir)?);
         if state.modules.is_empty() {
             return Err(merge::nothing_to_merge());

@@ -8,6 +8,7 @@ use super::{Progress, Task};
 use crate::config::Role;
 use crate::git::Store;
 use crate::journal::{Change, Journal};
+use crate::merge::description::AS_THE_PRD_ASKS;
 use crate::planner::amend::{self, Amendment, Reason};
 use crate::planner::planned_prd::{self, PrdEdit};
 use crate::planner::radius::{self, Pending};
@@ -111,10 +112,11 @@ impl Task {
         if asked.sources.files.iter().any(|file| file.read_as != ReadAs::InRepository) {
             self.engine.publish(Progress::SourcesRead(&asked.sources.files));
         }
+        self.catch_up()?;
         let (amendment, request) = if is_first_plan {
             // The modules get their own sections of a long one as their PRD.
             let is_short = asked.text.len() < 2000 && !asked.has_several_files();
-            let request = if is_short { asked.text.trim().to_owned() } else { "Do what the PRD asks.".into() };
+            let request = if is_short { asked.text.trim().to_owned() } else { AS_THE_PRD_ASKS.into() };
             (self.plan_from_request(origin).await?, request)
         } else {
             if self.is_behind_its_prd()? {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::inert::closing_nothing;
 use crate::gates::TestCopy;
 use crate::project::Project;
 use crate::spec::Module;
@@ -66,7 +67,7 @@ fn in_style(module: &Module, earlier: &[String]) -> String {
     if let Some(given) = module.commit.as_deref().map(str::trim).filter(|given| given.contains('\n')) {
         return format!("{given}\n");
     }
-    let objective = one_line(&module.objective);
+    let objective = closing_nothing(&one_line(&module.objective));
     let subject = module.commit.as_deref().map(one_line).filter(|given| !given.is_empty()).unwrap_or_else(|| {
         let sentence = objective.split(". ").next().unwrap_or_default().trim_end_matches('.');
         let mostly =
@@ -127,5 +128,6 @@ mod tests {
         ] {
             assert_eq!(in_style(&module(given), &[earlier.into()]), wanted);
         }
+        assert_eq!(in_style(&Module { objective: "Fix #3.".into(), ..module(None) }, &[]), "Fix (#3)\n");
     }
 }

@@ -2,6 +2,8 @@
 
 pub mod analysis;
 mod blame;
+pub mod description;
+pub mod inert;
 mod joining;
 mod message;
 pub mod notes;

@@ -19,6 +19,10 @@ use crate::util::text::{folder, resolved, slug};
 const BASE: &str = "refs/autoknit/base";
 /// Its symbolic links, as files that hold what each says.
 const LINKS: &str = "refs/autoknit/links";
+/// The base together with what others have committed on the task's branch, once the task has caught up with that.
+const WITH_OTHERS: &str = "refs/autoknit/base-with-others";
+/// An empty commit, whose message is the user's branch that the task was planned on.
+const PLANNED_ON: &str = "refs/autoknit/planned-on";
 
 /// Where a task's result goes. It also says what the task starts from.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +39,10 @@ pub enum Destination {
 pub struct Base {
     /// The user's commit. A skeleton and a working tree have none.
     pub commit: CommitId,
+    /// With what others have committed on the task's branch, in files that the task had not changed.
     pub files: Files,
+    /// The commit's own files, where those differ.
+    without_others: Option<Files>,
     /// Those that stay inside the repository. No module can change one.
     pub links: BTreeMap<String, String>,
     pub(super) ignore_rules: IgnoreRules,
@@ -50,7 +57,7 @@ impl Base {
                 let mut files = spec.generated_files(store, &Files::new(), &[], &[])?;
                 files.retain(|path, _| spec.packages.is_reserved(path));
                 let (commit, links, ignore_rules, keeps_its_manifests) = Default::default();
-                Ok(Self { commit, files, links, ignore_rules, keeps_its_manifests })
+                Ok(Self { commit, files, without_others: None, links, ignore_rules, keeps_its_manifests })
             }
             Destination::Branch(path) => Self::pin(&UserRepository::open(path)?, store),
             Destination::WorkingTree => {
@@ -59,10 +66,13 @@ impl Base {
         }
     }
 
-    /// The repository's HEAD the first time, and the same commit ever after.
+    /// The repository's HEAD the first time, and the same commit until the task catches up.
     pub fn pin(repository: &UserRepository, store: &Store) -> Result<Self> {
         let head = repository.head()?;
-        let base = Self::pin_files(store, &head, || repository.import(&head, store))?;
+        let base = Self::pin_files(store, &head, || {
+            keep(store, PLANNED_ON, &Files::new(), &repository.current_branch().unwrap_or_default())?;
+            repository.import(&head, store)
+        })?;
         if !repository.has_commit(&base.commit) {
             let cause =
                 format!("{} lacks commit {}, which this task builds on", repository.root.display(), base.commit);
@@ -73,22 +83,20 @@ impl Base {
 
     /// These files the first time, and the same ever after.
     pub fn pin_files(store: &Store, commit: &CommitId, read: impl FnOnce() -> Result<Snapshot>) -> Result<Self> {
-        let pin = |name: &str, files: &Files| {
-            store.commit(files, &[], commit).and_then(|copy| store.point(name, &copy).map(|()| copy))
-        };
         let copy = match store.target(BASE) {
             Some(copy) => copy,
             None => {
                 let Snapshot { files, links } = read()?;
-                let links = links.into_iter().filter(|(path, target)| resolved(folder(path), target).is_some());
-                pin(
-                    LINKS,
-                    &links.map(|(path, target)| Ok((path, store.add(target.as_bytes())?))).collect::<Result<_>>()?,
-                )?;
-                pin(BASE, &files)?
+                keep_links(store, links)?;
+                keep(store, BASE, &files, commit)?
             }
         };
-        let (files, links) = (store.files(&copy)?, store.target(LINKS).map(|links| store.files(&links)).transpose()?);
+        let kept = |name| store.target(name).map(|copy| store.files(&copy)).transpose();
+        let (own, links) = (store.files(&copy)?, kept(LINKS)?);
+        let (files, without_others) = match kept(WITH_OTHERS)? {
+            Some(files) if files != own => (files, Some(own)),
+            _ => (own, None),
+        };
         let links =
             links.into_iter().flatten().map(|(path, target)| Ok((path, store.text(target)?))).collect::<Result<_>>()?;
         Ok(Self {
@@ -96,8 +104,32 @@ impl Base {
             keeps_its_manifests: store.target(LINKS).is_none(),
             ignore_rules: IgnoreRules::of(store, &files),
             files,
+            without_others,
             links,
         })
+    }
+
+    /// From now on the base is `commit`, whose files are `own`, and the work starts from `with_others`.
+    pub(super) fn move_to(&self, store: &Store, commit: &CommitId, own: &Files, with_others: Snapshot) -> Result<()> {
+        if !self.keeps_its_manifests {
+            keep_links(store, with_others.links)?;
+        }
+        keep(store, WITH_OTHERS, &with_others.files, commit)?;
+        keep(store, BASE, own, commit).map(drop)
+    }
+
+    /// The user's branch that the task was planned on. None for a detached HEAD, and for a task of an earlier release.
+    pub fn planned_on(store: &Store) -> Option<String> {
+        Some(store.message(&store.target(PLANNED_ON)?).ok()?.trim().to_owned()).filter(|name| !name.is_empty())
+    }
+
+    pub fn has_commits_of_others(&self) -> bool {
+        self.without_others.is_some()
+    }
+
+    /// What can be tested without any module, since others' commits may use the task's work.
+    pub fn files_of_commit(&self) -> &Files {
+        self.without_others.as_ref().unwrap_or(&self.files)
     }
 
     pub fn branch(&self, spec: &Spec) -> Branch {
@@ -151,6 +183,16 @@ impl Base {
     pub fn text(&self, store: &Store, path: &str) -> String {
         store.text_at(&self.files, path)
     }
+}
+
+fn keep(store: &Store, name: &str, files: &Files, message: &str) -> Result<CommitId> {
+    store.commit(files, &[], message).and_then(|copy| store.point(name, &copy).map(|()| copy))
+}
+
+fn keep_links(store: &Store, links: BTreeMap<String, String>) -> Result<()> {
+    let inside = links.into_iter().filter(|(path, target)| resolved(folder(path), target).is_some());
+    let files = inside.map(|(path, target)| Ok((path, store.add(target.as_bytes())?))).collect::<Result<_>>()?;
+    keep(store, LINKS, &files, "Links").map(drop)
 }
 
 /// A module, and one of its commits.

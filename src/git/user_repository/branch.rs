@@ -16,7 +16,8 @@ pub struct Branch {
     pub wanted_name: String,
     /// The user's commit that the task builds on.
     pub base: CommitId,
-    /// A file that holds the last commit that autoknit built, and then the name that the branch got.
+    /// A file that holds the last commit that autoknit built, then the name that the branch got, and then a JSON
+    /// string for each path that others have changed on the branch.
     pub record: PathBuf,
 }
 
@@ -27,8 +28,20 @@ impl Branch {
         Some(record.lines().nth(1).unwrap_or(&self.wanted_name).to_owned())
     }
 
-    fn last_built(&self) -> Option<CommitId> {
+    pub fn last_built(&self) -> Option<CommitId> {
         Some(std::fs::read_to_string(&self.record).ok()?.lines().next()?.into())
+    }
+
+    /// Others' changes, which every build keeps, as `UserRepository::differences` gives them.
+    fn kept(&self) -> Vec<String> {
+        let record = std::fs::read_to_string(&self.record).unwrap_or_default();
+        record.lines().skip(2).filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    /// The next build goes on top of `built`.
+    pub fn remember(&self, built: &CommitId, name: &str, kept: &[String]) -> Result<()> {
+        let kept: String = kept.iter().map(|line| format!("{}\n", serde_json::Value::from(line.as_str()))).collect();
+        write_atomic(&self.record, format!("{built}\n{name}\n{kept}"))
     }
 }
 
@@ -43,14 +56,19 @@ impl UserRepository {
         changes: &[PlannedCommit],
     ) -> Result<(String, CommitId)> {
         let mut built = branch.last_built().filter(|commit| self.has_commit(commit)).unwrap_or(branch.base.clone());
-        let edits = self.index_edits(source, &branch.base, base, changes)?;
+        let kept = branch.kept();
+        let start = match &kept[..] {
+            [] => branch.base.to_string(),
+            lines => self.edited_tree(&branch.base, &(lines.join("\0") + "\0"))?,
+        };
+        let edits = self.index_edits(source, &start, base, changes)?;
         for (change, edit) in changes.iter().zip(&edits) {
             built = self.commit_if_new(&self.edited_tree(&built, edit)?, built, &change.message)?;
         }
-        let wanted = self.edited_tree(&branch.base, &edits.concat())?;
+        let wanted = self.edited_tree(&start, &edits.concat())?;
         let built = self.commit_if_new(&wanted, built, "Revert changes that are no longer needed\n")?;
         let name = branch.name().unwrap_or_else(|| self.free_name(&branch.wanted_name));
-        write_atomic(&branch.record, format!("{built}\n{name}\n"))?;
+        branch.remember(&built, &name, &kept)?;
 
         let tip = self.tip(&name);
         let joined =
@@ -81,15 +99,9 @@ impl UserRepository {
     }
 
     /// Each change as input for `update-index --index-info`. New content goes through the repository's filters.
-    fn index_edits(
-        &self,
-        source: &Store,
-        commit: &CommitId,
-        base: &Files,
-        changes: &[PlannedCommit],
-    ) -> Result<Vec<String>> {
+    fn index_edits(&self, source: &Store, tree: &str, base: &Files, changes: &[PlannedCommit]) -> Result<Vec<String>> {
         // The checkout's own attributes may be another branch's, or outside its sparse paths.
-        let (entries, git) = (self.entries(commit)?, self.git.clone().variable("GIT_ATTR_SOURCE", commit.as_str()));
+        let (entries, git) = (self.entries(tree)?, self.git.clone().variable("GIT_ATTR_SOURCE", tree));
         let known: HashMap<&str, _> = entries.iter().map(|entry| (entry.path.as_str(), entry)).collect();
         let submodule_of = |path: &str| {
             let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
@@ -97,7 +109,7 @@ impl UserRepository {
         };
         let edit = |change: &PlannedCommit| {
             let mut lines: String =
-                change.removed.iter().map(|path| format!("0 {}\t{path}\0", "0".repeat(commit.len()))).collect();
+                change.removed.iter().map(|path| format!("0 {}\t{path}\0", "0".repeat(tree.len()))).collect();
             let changed = change.files.iter().filter(|(path, blob)| base.get(*path) != Some(blob));
             for path in changed.map(|(path, _)| path).chain(&change.removed) {
                 if let Some(submodule) = submodule_of(path) {
@@ -118,10 +130,10 @@ impl UserRepository {
         changes.iter().map(edit).collect()
     }
 
-    fn edited_tree(&self, commit: &CommitId, edit: &str) -> Result<String> {
+    fn edited_tree(&self, tree: &str, edit: &str) -> Result<String> {
         let scratch = tempfile::tempdir()?;
         let git = self.git.clone().with_index(&scratch.path().join("index"));
-        git.run(&["read-tree", commit])?;
+        git.run(&["read-tree", tree])?;
         git.feed(&["update-index", "-z", "--index-info"], edit.as_bytes())?;
         git.run(&["write-tree", "--missing-ok"])
     }

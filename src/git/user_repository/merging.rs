@@ -26,6 +26,18 @@ impl UserRepository {
         Ok((tip, target))
     }
 
+    /// The commit that the branch `name`, now at `ours`, would have with `from` merged into it. Moves nothing.
+    pub fn brought_in(&self, (name, ours): (&str, &CommitId), (from, theirs): (&str, &CommitId)) -> Result<CommitId> {
+        self.join(ours, theirs, &format!("Merge {from} into {name}\n"))?.map_err(|paths| {
+            let cure = format!("On {name}, run `git merge {theirs}` and resolve them");
+            self.refuse(&format!("{from} conflicts with {name}"), &paths, &cure)
+        })
+    }
+
+    pub fn is_checked_out(&self, branch: &str) -> bool {
+        self.checkout_of(branch).is_some()
+    }
+
     /// Merges without a working tree. The inner error is the paths that conflict.
     pub(super) fn join(
         &self,

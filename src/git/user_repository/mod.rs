@@ -4,6 +4,7 @@ mod branch;
 mod history;
 mod import;
 mod merging;
+mod remote;
 
 use std::path::{Path, PathBuf};
 
@@ -73,6 +74,38 @@ impl UserRepository {
         self.git.ask(&["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")]).map(CommitId::from)
     }
 
+    /// None if HEAD is detached.
+    pub fn current_branch(&self) -> Option<String> {
+        Some(self.git.ask(&["symbolic-ref", "--quiet", "HEAD"])?.strip_prefix("refs/heads/")?.to_owned())
+    }
+
+    /// Whether `earlier` is `commit` or one of its ancestors.
+    pub fn contains(&self, commit: &CommitId, earlier: &CommitId) -> bool {
+        self.git.ask(&["merge-base", "--is-ancestor", earlier, commit]).is_some()
+    }
+
+    pub fn common_ancestor(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
+        self.git.ask(&["merge-base", one, other]).map(CommitId::from)
+    }
+
+    /// The messages of `commit` and its ancestors, but for merges and those that one of `known` contains.
+    pub fn messages_since(&self, known: &[&CommitId], commit: &CommitId) -> Result<Vec<String>> {
+        let mut arguments = vec!["log", "-z", "--no-merges", "--no-show-signature", "--format=%B", commit, "--not"];
+        arguments.extend(known.iter().map(|commit| commit.as_str()).chain(["--"]));
+        Ok(self.git.run(&arguments)?.split_terminator('\0').map(String::from).collect())
+    }
+
+    /// Each path that differs, with the line of `update-index --index-info` that makes it as it is in `to`.
+    pub fn differences(&self, from: &CommitId, to: &CommitId) -> Result<Vec<(String, String)>> {
+        let listing = self.git.run(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])?;
+        let fields: Vec<&str> = listing.split_terminator('\0').collect();
+        let difference = |pair: &[&str]| {
+            let [_, mode, _, id, _] = pair[0].split(' ').collect::<Vec<_>>()[..] else { return None };
+            Some((pair[1].to_owned(), format!("{mode} {id}\t{}", pair[1])))
+        };
+        Ok(fields.chunks_exact(2).filter_map(difference).collect())
+    }
+
     /// The first lines of the latest commit messages, which show the repository's style.
     pub fn subjects(&self, commit: &CommitId) -> Vec<String> {
         let log = self.git.ask(&["log", "--no-merges", "--no-show-signature", "-n30", "--format=%s", commit, "--"]);
@@ -99,8 +132,8 @@ struct TreeEntry {
 }
 
 impl UserRepository {
-    fn entries(&self, commit: &CommitId) -> Result<Vec<TreeEntry>> {
-        let listing = self.git.run(&["ls-tree", "-r", "-z", "--full-tree", commit])?;
+    fn entries(&self, tree: &str) -> Result<Vec<TreeEntry>> {
+        let listing = self.git.run(&["ls-tree", "-r", "-z", "--full-tree", tree])?;
         let entry = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
             let (mode, id) = (facts.split(' ').next()?, facts.rsplit(' ').next()?);
