@@ -75,6 +75,11 @@ fn lfs_content_is_read_and_written() {
     let task = task.committed();
     task.build().exits(0).says("3 tests passed, 0 failed");
     has(&task.delivered("new.bin"), "oid sha256:");
+    task.repo("config core.hooksPath /dev/null");
+    let task = task.with_forge("github.test");
+    task.repo(&format!("remote set-url origin file://{}", task.path("../them.git").canonicalize().unwrap().display()));
+    task.run("pr").exits(0);
+    assert!(task.has("../them.git/lfs/objects/d0"), "the content of new.bin was not pushed");
     task.run("merge --into main").exits(0);
     assert_eq!(task.read("../repo/new.bin"), "fresh");
 }

@@ -74,6 +74,12 @@ fn a_package_goes_into_setup_py_once_and_the_file_stays_executable() {
     assert_eq!(task.delivered("setup.py"), build("'six>=1', 'idna'"));
     has(&task.tool_results(), "added to the manifest");
     has(&task.repo("ls-tree autoknit/doubler setup.py"), "100755");
+
+    // Nor is it added again when the task catches up with its branch.
+    task.commit_on("../repo", "autoknit/doubler", &[("NOTES", "Mine.")]);
+    task.edit("task.yaml", "Add double.", "Add doubling.");
+    task.build().exits(0);
+    assert_eq!([task.delivered("setup.py"), task.read("modules/work/NOTES")], [&build("'six>=1', 'idna'"), "Mine."]);
 }
 
 #[test]
