@@ -21,7 +21,7 @@ pub struct PrArgs {
     #[arg(long, value_name = "NAME")]
     remote: Option<String>,
     /// Its title [default: from the plan; an update leaves it alone]
-    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "TEXT")]
     title: Option<String>,
     /// Have it close this issue when it is merged. Can be repeated
     #[arg(long, value_name = "N")]

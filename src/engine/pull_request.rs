@@ -62,6 +62,9 @@ struct Offer {
 
 impl Task {
     pub async fn pull_request(mut self, options: &PullRequestOptions) -> Result<PullRequestOutcome> {
+        if options.title.as_ref().is_some_and(|title| !(1..=255).contains(&title.trim().chars().count())) {
+            return Err(Exit::BadInput.because("a title has 1 to 255 characters", "Give another, or leave it out."));
+        }
         let (spec, _) = self.as_built()?;
         let journal = self.journal()?;
         let state = journal.state();

@@ -14,8 +14,9 @@ use crate::spec::Origin;
 use crate::util::error::Exit;
 use crate::util::text::{count, fenced, one_line};
 
-const OPENING: &str = "Make the changes that these review comments on the pull request ask for. Praise and questions \
-                       ask for none. A `suggestion` block is to replace the lines that its comment is on.";
+/// Its first sentence becomes the subject of the commits.
+const OPENING: &str = "Address the review comments. Praise and questions ask for no change, and a `suggestion` block \
+                       is to replace the lines that its comment is on.";
 /// A comment is on the last lines of its diff.
 const DIFF_LINES: usize = 6;
 

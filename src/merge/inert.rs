@@ -82,7 +82,7 @@ pub fn quotation(text: &str) -> Vec<String> {
     let mut events = Parser::new(&text).into_offset_iter();
     while let Some((event, span)) = events.next() {
         if let Event::Start(Tag::CodeBlock(_)) = event {
-            blocks.extend(text[copied..span.start].lines().map(prose_line));
+            blocks.extend(text[copied..span.start].lines().flat_map(prose_lines));
             let inside =
                 events.by_ref().map_while(|(event, _)| if let Event::Text(text) = event { Some(text) } else { None });
             let content = clip(&inside.map(|text| text.to_string()).collect::<String>(), MAX_BLOCK_BYTES);
@@ -90,19 +90,19 @@ pub fn quotation(text: &str) -> Vec<String> {
             copied = span.end;
         }
     }
-    blocks.extend(text[copied..].lines().map(prose_line));
+    blocks.extend(text[copied..].lines().flat_map(prose_lines));
     blocks.dedup_by(|a, b| a.is_empty() && b.is_empty());
     let quoted =
         |block: &String| Vec::from_iter(block.split('\n').map(|it| format!("> {it}").trim_end().to_owned())).join("\n");
     blocks.iter().map(quoted).collect()
 }
 
-fn prose_line(text: &str) -> String {
+fn prose_lines(text: &str) -> Vec<String> {
     let text = clip(text.trim(), MAX_BLOCK_BYTES);
     match text.split_once(' ') {
-        Some((marks, heading)) if marks.chars().all(|c| c == '#') => format!("**{}**\n", line(heading)),
-        Some(("*" | "+", entry)) => format!("- {}", line(entry)),
-        _ => line(&text),
+        Some((marks, heading)) if marks.chars().all(|c| c == '#') => vec![format!("**{}**", line(heading)), "".into()],
+        Some(("*" | "+", entry)) => vec![format!("- {}", line(entry))],
+        _ => vec![line(&text)],
     }
 }
 

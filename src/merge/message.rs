@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::description::AS_THE_PRD_ASKS;
 use super::inert::closing_nothing;
 use crate::gates::TestCopy;
 use crate::project::Project;
@@ -32,6 +33,13 @@ pub async fn messages(project: &Project, modules: &[(&Module, bool)]) -> Result<
     let subjects = user.subjects(&project.base.commit);
     let mut messages: Vec<String> = modules.iter().map(|(module, _)| in_style(module, &subjects)).collect();
     if existing.hooks.iter().all(|(name, _)| *name != HOOK) || existing.memory()?.waived.contains(HOOK) {
+        // A module's own message says what it first did, so a later change that would repeat it is named by its request.
+        let built = project.base.branch(&project.spec).last_built();
+        let earlier = built.and_then(|built| user.messages_since(&[&project.base.commit], &built).ok());
+        if let Some((earlier, objective)) = earlier.zip(request_under_way(project)) {
+            let later = in_style(&Module { objective, ..Module::default() }, &subjects);
+            messages.iter_mut().filter(|message| earlier.contains(message)).for_each(|it| it.clone_from(&later));
+        }
         return Ok(messages);
     }
     let copy = TestCopy::new(project, &project.base.files)?;
@@ -52,6 +60,13 @@ pub async fn messages(project: &Project, modules: &[(&Module, bool)]) -> Result<
         *message = String::from_utf8_lossy(&context.tree.read(".git/COMMIT_EDITMSG")?).into_owned();
     }
     Ok(messages)
+}
+
+/// Its first sentence.
+fn request_under_way(project: &Project) -> Option<String> {
+    let change = project.journal.view(|state| state.change.clone()).filter(|change| change.actual.is_none())?;
+    let sentence = change.request.lines().next()?.trim_start_matches(['#', ' ']).split(". ").next()?;
+    (!sentence.is_empty() && change.request != AS_THE_PRD_ASKS).then(|| sentence.to_owned())
 }
 
 fn for_new_project(Module { id, name, objective, acceptance, .. }: &Module, is_edited_by_hand: bool) -> String {

@@ -78,6 +78,7 @@ fn a_pull_request_is_opened_reviewed_and_updated_on_a_main_that_has_moved() {
         pushed.contains("+    return add(a, a)") && pushed.contains("(4) == 8") && !pushed.contains("NEWS"),
         "{pushed}"
     );
+    assert_eq!(task.git("../them.git", &format!("log -1 --format=%B {BRANCH}")), "address the review comments\n\n");
     task.git("../them.git", &format!("merge-base --is-ancestor main {BRANCH}"));
     let text = task.pull_request_text();
     assert!(text.starts_with("My words.\nCloses #7\n") && text.contains("> Use add."), "{text}");
@@ -91,18 +92,20 @@ fn a_merge_request_is_opened_reviewed_and_updated() {
     let note = |id: u64, author: u64, body| json!({"id": id, "author": {"id": author}, "body": body, "system": false});
     let (mut placed, mut resolved, mut system) =
         (note(1, 2, "Use add."), note(2, 2, "Settled."), note(3, 1, "Pushed."));
+    let mut internal = note(6, 2, "Private.");
+    internal["internal"] = true.into();
     placed["position"] = json!({"new_path": "calc.py", "new_line": 6});
     (resolved["resolved"], system["system"]) = (true.into(), true.into());
     task.on_the_forge(|forge| {
         forge["api"] = json!({
-            "projects/5/merge_requests/1/discussions": [[{"notes": [placed, note(4, 3, "Spam."), note(5, 1, "Agreed.")]}], [{"notes": [resolved]}, {"notes": [system]}]],
+            "projects/5/merge_requests/1/discussions": [[{"notes": [placed, note(4, 3, "Spam."), note(5, 1, "Agreed.")]}], [{"notes": [resolved]}, {"notes": [system, internal]}]],
             "projects/5/members/all": [[{"id": 2, "access_level": 30}, {"id": 3, "access_level": 10}]],
         });
     });
     task.run("change --review --plan-only").exits(0).says("2 review comments").says("leaving out 1 comment");
     let asked = &task.prompts("planner", "")[0].latest;
     has(asked, "## On calc.py, line 6\n\nUse add.\n\nA reply:\nAgreed.");
-    ["Settled", "Spam", "Pushed"].iter().for_each(|words| lacks(asked, words));
+    ["Settled", "Spam", "Pushed", "Private"].iter().for_each(|words| lacks(asked, words));
     task.run("pr --title Twice").exits(0).says("Updated https://gitlab.test/them/calc/-/merge_requests/1");
     assert_eq!(task.forge()["requests"][0]["title"], "Twice");
 }

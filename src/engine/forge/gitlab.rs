@@ -57,7 +57,9 @@ impl Forge for GitLab<'_> {
         let project = format!("projects/{}", text(&whole["project_id"]));
         let discussions =
             client.api(&[&format!("{project}/merge_requests/{}/discussions?per_page=100", number(url))]).await?;
-        let stands = |note: &&Value| note["system"] != true && note["resolved"] != true;
+        // The request is quoted in the merge request's text, where an internal note must not appear.
+        let stands =
+            |note: &&Value| ["system", "resolved", "internal", "confidential"].iter().all(|key| note[key] != true);
         let notes = Vec::from_iter(discussions.iter().map(|it| Vec::from_iter(entries(&it["notes"]).filter(stands))));
 
         let author = |entry: &Value| entry["author"]["id"].as_u64();

@@ -14,6 +14,7 @@ fn nothing_is_pushed_unless_it_can_be_opened_and_nothing_is_forced() {
     let task = built();
     let branches = || task.git("../them.git", "for-each-ref refs/heads/autoknit refs/tags");
     task.run("pr --dry-run").exits(0).says("Double numbers\n").says("**Proven**: It doubles.");
+    task.run("pr --title=").exits(1).says("1 to 255");
     task.run("pr --base nowhere").exits(1).says("no branch nowhere");
     task.run("pr --remote nowhere").exits(1).says("are origin");
     task.on_the_forge(|forge| forge["logged_out"] = true.into());
