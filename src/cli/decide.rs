@@ -3,11 +3,11 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::options::{TaskArg, command_for, sentence};
+use super::options::{TaskArg, sentence};
 use super::output::Output;
 use super::question::{ask_about, assumptions, can_ask, confirm, question};
 use super::status;
-use crate::engine;
+use crate::engine::{self, command_for};
 use crate::journal::{Answer, CHOICES, Choice, Snapshot, Status};
 use crate::spec::AskedQuestion;
 use crate::util::error::Exit;

@@ -5,10 +5,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::sync::watch;
 
 use super::live_rows::LiveRows;
-use super::options::{TaskArg, command_for};
+use super::options::TaskArg;
 use super::output::{Output, section};
 use crate::config::Role;
-use crate::engine::{self, LogQuery, LogReader, Logs, PresentActivity};
+use crate::engine::{self, LogQuery, LogReader, Logs, PresentActivity, command_for};
 use crate::journal::{LogEntry, Speaker};
 use crate::util::clock::time_of_day;
 use crate::util::error::Exit;

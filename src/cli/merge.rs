@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{ConfigFile, TaskArg, command_for};
+use super::options::{ConfigFile, TaskArg};
 use super::output::{Output, indented, table};
-use crate::engine::{Engine, MergeOutcome, MergeTarget};
+use crate::engine::{Engine, MergeOutcome, MergeTarget, command_for};
 use crate::harness::run::TeamTask;
 use crate::journal::Status;
 use crate::merge::MergeReport;

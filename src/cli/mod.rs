@@ -22,6 +22,7 @@ mod options;
 mod output;
 mod panel;
 mod plan_only;
+mod pr;
 mod progress;
 mod question;
 #[cfg(test)]
@@ -88,6 +89,7 @@ enum CliCommand {
     Logs(logs::LogsArgs),
     Decide(decide::DecideArgs),
     Merge(merge::MergeArgs),
+    Pr(pr::PrArgs),
     Verify(verify::VerifyArgs),
     Waive(waive::WaiveArgs),
     Health(health::HealthArgs),
@@ -171,6 +173,7 @@ fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {
         Some(CliCommand::Run(args)) => with_engine(output, async |engine| run::run(&args, engine, output).await),
         Some(CliCommand::Change(args)) => with_engine(output, async |engine| change::run(&args, engine, output).await),
         Some(CliCommand::Merge(args)) => with_engine(output, async |engine| merge::run(&args, engine, output).await),
+        Some(CliCommand::Pr(args)) => with_engine(output, async |engine| pr::run(&args, engine, output).await),
         Some(CliCommand::Verify(args)) => with_engine(output, async |engine| verify::run(&args, engine, output).await),
         Some(CliCommand::Harness(args)) => {
             with_engine(output, async |engine| harness::run(&args, engine, output).await)

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::config::{self, Flags, LastingFlags, MaxCost};
+use crate::config::{Flags, LastingFlags, MaxCost};
 use crate::engine::{self, Engine};
 use crate::spec::Origin;
 use crate::util::task_dir::TaskDir;
 use crate::util::terminal_text::harmless;
-use crate::util::text;
 pub use crate::util::text::sentence;
 
 /// The task directory, as an argument.
@@ -65,15 +64,6 @@ impl TaskArg {
         let below = std::env::current_dir().ok().and_then(|here| Some(dir.root().strip_prefix(here).ok()?.to_owned()));
         let shown = below.filter(|path| path != Path::new("")).unwrap_or(dir.root().to_owned());
         Ok((dir, shown))
-    }
-}
-
-/// `autoknit <command>` for a task. One that was put under the home has a long path, and goes by its id.
-pub fn command_for(command: &str, dir: &Path) -> String {
-    let is_placed = |dir: &TaskDir| dir.root().parent() == config::home().join("tasks").canonicalize().ok().as_deref();
-    match TaskDir::open(dir).ok().filter(|found| dir != Path::new(".") && is_placed(found)) {
-        Some(found) => format!("autoknit {command} {}", engine::task_id(&found)),
-        None => text::command_for(command, dir),
     }
 }
 

@@ -8,9 +8,9 @@ use async_trait::async_trait;
 use console::Term;
 
 use super::output::{Output, section, shown_on};
-use crate::engine::Interviewer;
+use crate::engine::{Interviewer, command_for};
 use crate::spec::AskedQuestion;
-use crate::util::text::{command_for, one_line};
+use crate::util::text::one_line;
 
 pub fn can_ask(output: Output) -> bool {
     !output.json && stdin().is_terminal() && stdout().is_terminal()

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::options::{TaskArg, command_for};
+use super::options::TaskArg;
 use super::output::{Output, indented, table, title};
-use crate::engine;
+use crate::engine::{self, command_for};
 use crate::journal::{Cause, CloneTrial, Merge, Score, Situation, Snapshot, Status, StopCause, name};
 use crate::project::Spec;
 use crate::util::clock::time_of_day;
@@ -151,12 +151,13 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
     match snapshot.situation() {
         Situation::Running => String::new(),
         Situation::Complete(Some(merge @ Merge { branch: Some(branch), path, .. })) => format!(
-            "{}The result is the branch {branch} of {path}, where {}.\n{}Read it with `{}`. Take it with `{} --into BRANCH`.",
+            "{}The result is the branch {branch} of {path}, where {}.\n{}Read it with `{}`. Take it with `{} --into BRANCH`, or send it for review with `{}`.",
             reservations(merge, dir),
             merge.tests(),
             removed_tests(&merge.tests_removed),
             command_for("diff", dir),
-            command_for("merge", dir)
+            command_for("merge", dir),
+            command_for("pr", dir)
         ),
         Situation::Complete(Some(merge)) if !dir.join(&merge.path).exists() => {
             format!("{} is gone. Write it again with `{}`.", merged(&merge.path), command_for("merge", dir))

@@ -2,9 +2,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::options::{TaskDirArg, command_for};
+use super::options::TaskDirArg;
 use super::output::{Output, section, table};
 use super::{question, specification};
+use crate::engine::command_for;
 use crate::journal::name;
 use crate::planner::Summary;
 use crate::util::error::Exit;

@@ -3,9 +3,9 @@ use serde_json::json;
 
 use super::options::{ConfigFile, TaskDirArg};
 use super::output::{Output, indented};
-use crate::engine::Engine;
+use crate::engine::{Engine, command_for};
 use crate::util::error::Exit;
-use crate::util::text::{bullets, command_for};
+use crate::util::text::bullets;
 
 const MAX_SHOWN: usize = 20;
 

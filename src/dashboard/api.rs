@@ -19,10 +19,9 @@ use super::run::{Cursor, WatchedRun};
 use super::run_list::{Followed, RunList};
 use super::views::{self, Overview};
 use super::{assets, stream};
-use crate::engine;
+use crate::engine::{self, command_for};
 use crate::journal::inbox::Receipt;
 use crate::journal::{Answer, Choice, ModuleState, now_ms};
-use crate::util::text::command_for;
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 

@@ -13,6 +13,7 @@ use crate::journal::{Journal, TaskRegistry};
 use crate::spec::{Plan, Prd};
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
+use crate::util::text::command_with_path;
 
 /// As much of a task's id as is shown, and must be typed.
 const ID_LENGTH: usize = 7;
@@ -64,6 +65,15 @@ impl KnownTask {
 
 pub fn task_id(dir: &TaskDir) -> String {
     TaskRegistry::id(dir)[..ID_LENGTH].to_owned()
+}
+
+/// `autoknit <command>` for a task. One that was put under the home has a long path, and goes by its id.
+pub fn command_for(command: &str, dir: &Path) -> String {
+    let is_placed = |dir: &TaskDir| dir.root().parent() == config::home().join("tasks").canonicalize().ok().as_deref();
+    match TaskDir::open(dir).ok().filter(|found| dir != Path::new(".") && is_placed(found)) {
+        Some(found) => format!("autoknit {command} {}", task_id(&found)),
+        None => command_with_path(command, dir),
+    }
 }
 
 /// The latest first.

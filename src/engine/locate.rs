@@ -12,7 +12,7 @@ use crate::planner::{PlanRequest, Summary};
 use crate::spec::{Origin, Plan, Prd};
 use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
-use crate::util::text::{command_for, fingerprint, slug};
+use crate::util::text::{command_with_path, fingerprint, slug};
 
 impl Engine {
     /// Makes a task directory at `path`, and plans the specification there.
@@ -75,7 +75,7 @@ impl Engine {
             let name = origin.name().unwrap_or(request.clone());
             path = under_the_home(&repository.root, &format!("{request}{}", repository.head()?), &name);
             if path.join("task.yaml").exists() {
-                let next_step = format!("Carry on with `{}`.", command_for("run", &path));
+                let next_step = format!("Carry on with `{}`.", command_with_path("run", &path));
                 return Err(Exit::BadInput.because("that change is already planned", next_step));
             }
         }

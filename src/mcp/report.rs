@@ -4,14 +4,14 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::engine::background::{Background, CommandError};
-use crate::engine::{self, Logs};
+use crate::engine::{self, Logs, command_for};
 use crate::journal::{Situation, Snapshot, StopCause};
 use crate::planner::Summary;
 use crate::planner::radius::Pending;
 use crate::project::Spec;
 use crate::util::error::{Exit, explain};
 use crate::util::task_dir::TaskDir;
-use crate::util::text::{clip, command_for};
+use crate::util::text::clip;
 
 const WAIT: &str = "The work goes on in the background. Call `status` with `wait` to follow it.";
 const ASK_AGAIN: &str = "It was stopped before it began to build. To have it after all, make the same call again.";

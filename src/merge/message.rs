@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 
+use super::description::AS_THE_PRD_ASKS;
+use super::inert::closing_nothing;
 use crate::gates::TestCopy;
 use crate::project::Project;
 use crate::spec::Module;
@@ -31,6 +33,13 @@ pub async fn messages(project: &Project, modules: &[(&Module, bool)]) -> Result<
     let subjects = user.subjects(&project.base.commit);
     let mut messages: Vec<String> = modules.iter().map(|(module, _)| in_style(module, &subjects)).collect();
     if existing.hooks.iter().all(|(name, _)| *name != HOOK) || existing.memory()?.waived.contains(HOOK) {
+        // A module's own message says what it first did, so a later change that would repeat it is named by its request.
+        let built = project.base.branch(&project.spec).last_built();
+        let earlier = built.and_then(|built| user.messages_since(&[&project.base.commit], &built).ok());
+        if let Some((earlier, objective)) = earlier.zip(request_under_way(project)) {
+            let later = in_style(&Module { objective, ..Module::default() }, &subjects);
+            messages.iter_mut().filter(|message| earlier.contains(message)).for_each(|it| it.clone_from(&later));
+        }
         return Ok(messages);
     }
     let copy = TestCopy::new(project, &project.base.files)?;
@@ -53,6 +62,13 @@ pub async fn messages(project: &Project, modules: &[(&Module, bool)]) -> Result<
     Ok(messages)
 }
 
+/// Its first sentence.
+fn request_under_way(project: &Project) -> Option<String> {
+    let change = project.journal.view(|state| state.change.clone()).filter(|change| change.actual.is_none())?;
+    let sentence = change.request.lines().next()?.trim_start_matches(['#', ' ']).split(". ").next()?;
+    (!sentence.is_empty() && change.request != AS_THE_PRD_ASKS).then(|| sentence.to_owned())
+}
+
 fn for_new_project(Module { id, name, objective, acceptance, .. }: &Module, is_edited_by_hand: bool) -> String {
     let items: Vec<String> = acceptance.iter().map(|item| format!("{}: {}", item.id, item.text)).collect();
     match is_edited_by_hand {
@@ -66,7 +82,7 @@ fn in_style(module: &Module, earlier: &[String]) -> String {
     if let Some(given) = module.commit.as_deref().map(str::trim).filter(|given| given.contains('\n')) {
         return format!("{given}\n");
     }
-    let objective = one_line(&module.objective);
+    let objective = closing_nothing(&one_line(&module.objective));
     let subject = module.commit.as_deref().map(one_line).filter(|given| !given.is_empty()).unwrap_or_else(|| {
         let sentence = objective.split(". ").next().unwrap_or_default().trim_end_matches('.');
         let mostly =
@@ -127,5 +143,6 @@ mod tests {
         ] {
             assert_eq!(in_style(&module(given), &[earlier.into()]), wanted);
         }
+        assert_eq!(in_style(&Module { objective: "Fix #3.".into(), ..module(None) }, &[]), "Fix (#3)\n");
     }
 }

@@ -97,7 +97,7 @@ pub fn sentence<'a>(text: &'a str, what: &str) -> Result<&'a str> {
 }
 
 /// `autoknit <command>`, with the directory unless it is the current one.
-pub fn command_for(command: &str, dir: &Path) -> String {
+pub fn command_with_path(command: &str, dir: &Path) -> String {
     if dir == Path::new(".") { format!("autoknit {command}") } else { format!("autoknit {command} {}", quoted(dir)) }
 }
 

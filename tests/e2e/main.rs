@@ -24,6 +24,7 @@ mod merging;
 mod outages;
 mod parsers;
 mod planning;
+mod pull_requests;
 mod replanning;
 mod replies;
 mod settings;

@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 
 use super::usage::Spent;
 use crate::dashboard::run::WatchedRun;
+use crate::engine::command_for;
 use crate::harness::run::TeamTask;
 use crate::journal::{Situation, Snapshot, Status, Stop, StopCause, name};
 use crate::project::Spec;
 use crate::util::ModuleId;
 use crate::util::money::Usd;
-use crate::util::text::{command_for, count};
+use crate::util::text::count;
 
 /// One task's row in the list of runs.
 #[derive(PartialEq, Serialize)]
