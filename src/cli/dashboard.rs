@@ -13,7 +13,8 @@ use crate::util::task_dir::TaskDir;
 
 /// Serve a live page of this machine's runs, and its API, on loopback
 ///
-/// It reads journals, so it works during a run, after one and after a crash. With --json it prints the runs and exits.
+/// It reads journals, so it works during a run, after one and after a crash. From the page you can review a plan, start
+/// and stop runs, set a budget and ask for a change. Runs go on when it stops. With --json it prints the runs and exits.
 #[derive(clap::Args)]
 pub struct DashboardArgs {
     /// The task directory to open the page at [default: the current folder, if it is one]
@@ -59,7 +60,7 @@ pub async fn run(args: &DashboardArgs, engine: &Engine, output: Output) -> Resul
     if args.open {
         open(&address(port, "ticket", &Access::issue_ticket(port)?), output);
     }
-    engine.interrupt.run_until_cancelled(server.serve()).await.transpose()?;
+    engine.interrupt.run_until_cancelled(server.serve(engine.clone())).await.transpose()?;
     Ok(Exit::Interrupted)
 }
 

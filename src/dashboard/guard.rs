@@ -11,8 +11,8 @@ use serde_json::json;
 use super::access::Access;
 use super::response::{ApiError, ApiResult, as_json};
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-    base-uri 'none'; form-action 'none'; frame-ancestors http://127.0.0.1:* http://localhost:*; \
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors http://127.0.0.1:* http://localhost:*; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 const HEADERS: [(&str, &str); 6] = [
     ("content-security-policy", POLICY),

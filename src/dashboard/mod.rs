@@ -1,6 +1,7 @@
-//! The web page and its API. It follows journals, and adds to them only a person's answers.
+//! The web page and its API. It follows journals, passes on a person's answers, and has the engine start and stop work.
 
 mod access;
+mod actions;
 mod api;
 mod assets;
 mod guard;
@@ -25,6 +26,7 @@ pub use access::Access;
 pub use panel::Panel;
 pub use run_list::RunList;
 
+use crate::engine::Engine;
 use crate::util::error::Exit;
 
 pub const DEFAULT_PORT: u16 = 8765;
@@ -51,7 +53,7 @@ impl Server {
         Ok(Self { listener, runs, access: Arc::new(access) })
     }
 
-    pub async fn serve(self) -> Result<()> {
-        Ok(axum::serve(self.listener, api::router(self.runs, self.access)).await?)
+    pub async fn serve(self, engine: Engine) -> Result<()> {
+        Ok(axum::serve(self.listener, api::router(self.runs, self.access, engine)).await?)
     }
 }

@@ -44,6 +44,18 @@ pub struct Logs {
     pub now: Vec<PresentActivity>,
 }
 
+impl Logs {
+    /// Leaves out the earliest entries, until the rest have at most so many bytes as JSON.
+    pub fn keep_within(&mut self, most: usize) {
+        let mut bytes = 0;
+        let too_early = self.entries.iter().rposition(|entry| {
+            bytes += serde_json::to_string(entry).map_or(0, |json| json.len());
+            bytes > most
+        });
+        self.left_out += self.entries.drain(..too_early.map_or(0, |last| last + 1)).len();
+    }
+}
+
 /// What an agent or gate is doing, also in words.
 #[derive(Serialize)]
 pub struct PresentActivity {

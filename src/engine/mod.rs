@@ -2,6 +2,7 @@
 //! listeners how it is going. Nothing here prints, so any front end can call it.
 
 pub mod background;
+mod budget;
 mod build;
 mod catch_up;
 mod clean;
@@ -32,6 +33,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
+pub use budget::Limits;
 pub use build::BuildOutcome;
 pub use clean::{CleanScope, Cleaning, Kept, Litter, clean};
 pub use diff::{TaskDiff, diff};
@@ -42,6 +44,7 @@ pub use list::{ListedTask, list_tasks};
 pub use logs::{LogQuery, LogReader, Logs, PresentActivity, activity, logs};
 pub use merge::{MergeOutcome, MergeTarget};
 pub use notify::Notice;
+pub use plan::can_be_revised;
 pub use progress::{Listener, Progress};
 pub use pull_request::{PullRequestAction, PullRequestOptions, PullRequestOutcome};
 pub use questions::{Interviewer, answer_question, questions};

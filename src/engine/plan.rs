@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Progress, Task};
 use crate::config::Role;
 use crate::git::Store;
-use crate::journal::{Change, Journal};
+use crate::journal::{Change, Journal, State};
 use crate::merge::description::AS_THE_PRD_ASKS;
 use crate::planner::amend::{self, Amendment, Reason};
 use crate::planner::planned_prd::{self, PrdEdit};
@@ -20,6 +20,11 @@ use crate::util::error::Exit;
 
 /// Each module that a change reworks is told all of it.
 const MAX_CHANGE_BYTES: usize = 200_000;
+
+/// Once anything is built, it takes a change.
+pub fn can_be_revised(state: &State) -> bool {
+    state.modules.values().all(|module| module.commit.is_none())
+}
 
 impl Task {
     /// A request to plan this specification, or else the task directory's own.
@@ -83,7 +88,7 @@ impl Task {
     /// Changes a plan of which nothing is built yet.
     pub async fn revise(&mut self, sentence: &str) -> Result<Summary> {
         self.plan()?;
-        if Journal::read(&self.dir)?.modules.values().any(|module| module.commit.is_some()) {
+        if !can_be_revised(&Journal::read(&self.dir)?) {
             return Err(
                 Exit::BadInput.because("this plan is built, or partly so", "Ask for it with `autoknit change`.")
             );

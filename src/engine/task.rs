@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::background::StopWatcher;
 use super::{Engine, Progress};
 use crate::agent::mcp_servers::McpServers;
 use crate::agent::{Agent, AgentPool, AgentRouter, outside_a_module};
@@ -28,7 +29,7 @@ pub struct Task {
     /// The user's own, in task.yaml. A new plan keeps them.
     pub(super) plan_settings: Value,
     pub(super) spec: Option<Arc<Spec>>,
-    journal: Option<Arc<Journal>>,
+    journal: Option<(Arc<Journal>, StopWatcher)>,
     pool: Option<Arc<AgentPool>>,
 }
 
@@ -96,13 +97,14 @@ impl Task {
 
     /// Takes the task's lock, until the task is dropped.
     pub(super) fn journal(&mut self) -> Result<Arc<Journal>> {
-        if let Some(journal) = &self.journal {
+        if let Some((journal, _)) = &self.journal {
             return Ok(Arc::clone(journal));
         }
         let (journal, engine) = (Journal::open(&self.dir)?, self.engine.clone());
+        let stop = StopWatcher::start(&self.dir, engine.interrupt.clone());
         engine.publish(Progress::Opened(&journal.activities));
         journal.listen(Box::new(move |entry, state| engine.publish(Progress::Recorded(entry, state))));
-        Ok(Arc::clone(self.journal.insert(Arc::new(journal))))
+        Ok(Arc::clone(&self.journal.insert((Arc::new(journal), stop)).0))
     }
 
     /// Fails unless every role's program and key are there.

@@ -81,12 +81,7 @@ fn describe(dir: &TaskDir, is_working: bool) -> Result<Value> {
 
 /// As many of the latest entries as fit.
 pub fn of_logs(mut logs: Logs) -> Value {
-    let mut bytes = 0;
-    let too_early = logs.entries.iter().rposition(|entry| {
-        bytes += json!(entry).to_string().len();
-        bytes > MAX_REPORT_BYTES
-    });
-    logs.left_out += logs.entries.drain(..too_early.map_or(0, |last| last + 1)).len();
+    logs.keep_within(MAX_REPORT_BYTES);
     json!(logs)
 }
 

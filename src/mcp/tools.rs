@@ -83,7 +83,7 @@ fn wrong_arguments(cause: impl Into<String>) -> anyhow::Error {
     Exit::BadInput.because(cause, "Call it again as its description says.")
 }
 
-fn start(engine: &Engine, dir: &Path, order: &Order) -> Result<Outcome> {
+fn start(engine: &Engine, dir: &Path, order: Order) -> Result<Outcome> {
     engine.start_in_background(dir, order, Asker::Agent).map(Outcome::Follow)
 }
 
@@ -95,14 +95,6 @@ fn task(path: &Path) -> Result<TaskDir> {
     }
     let cause = format!("{} is not a task directory", dir.root().display());
     Err(Exit::BadInput.because(cause, "Give the `task_dir` of an earlier report, or call `plan` with a `prd`."))
-}
-
-/// No process's argument can hold a NUL.
-fn text(given: &str, what: &str) -> Result<String> {
-    match sentence(given, what)? {
-        text if text.contains('\0') => Err(wrong_arguments(format!("{what} cannot hold a NUL character"))),
-        text => Ok(text.to_owned()),
-    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -131,12 +123,12 @@ impl Call for Plan {
             return Err(Exit::BadInput.because(cause, "Write the PRD to a file, and give its absolute path."));
         }
         match (prd, self.dir, self.repo) {
-            (Some(prd), Some(dir), None) => start(engine, &dir, &Order::New { prd }),
+            (Some(prd), Some(dir), None) => start(engine, &dir, Order::New { prd }),
             (Some(prd), None, Some(repo)) => {
                 let dir = engine.task_in_repository(&repo, &repo, Some(&Origin::Paths(vec![prd])))?;
-                start(engine, dir.root(), &Order::Plan)
+                start(engine, dir.root(), Order::Plan)
             }
-            (None, Some(dir), None) => start(engine, task(&dir)?.root(), &Order::Plan),
+            (None, Some(dir), None) => start(engine, task(&dir)?.root(), Order::Plan),
             _ => Err(wrong_arguments("`plan` takes `prd` and `dir`, or `prd` and `repo`, or `dir` alone")),
         }
     }
@@ -157,7 +149,8 @@ impl Call for Revise {
         Once anything is built, use `change`. Spends tokens. Returns a report with the new `plan`.";
 
     fn call(self, engine: &Engine) -> Result<Outcome> {
-        start(engine, TaskDir::open(&self.dir)?.root(), &Order::Revise { request: text(&self.request, "a revision")? })
+        let request = sentence(&self.request, "a revision")?.into();
+        start(engine, TaskDir::open(&self.dir)?.root(), Order::Revise { request })
     }
 }
 
@@ -175,7 +168,7 @@ impl Call for Run {
         take an hour, and goes on in the background: while the report says `working`, call `status` with `wait`.";
 
     fn call(self, engine: &Engine) -> Result<Outcome> {
-        start(engine, task(&self.dir)?.root(), &Order::Run)
+        start(engine, task(&self.dir)?.root(), Order::Run)
     }
 }
 
@@ -201,13 +194,13 @@ impl Call for Change {
         not ask for the change again.";
 
     fn call(self, engine: &Engine) -> Result<Outcome> {
-        let request = text(&self.request, "a change")?;
+        let request = sentence(&self.request, "a change")?.to_owned();
         let dir = match (self.dir, self.repo) {
             (Some(dir), None) => TaskDir::open(&dir)?,
             (None, Some(repo)) => engine.task_for_change(&repo, &repo, &request.as_str().into())?,
             _ => return Err(wrong_arguments("`change` takes either `repo` or `dir`")),
         };
-        start(engine, dir.root(), &Order::Change { request, plan_only: self.plan_only })
+        start(engine, dir.root(), Order::Change { request, plan_only: self.plan_only })
     }
 }
 
@@ -293,10 +286,10 @@ impl Call for Decide {
     fn call(self, _: &Engine) -> Result<Outcome> {
         let dir = TaskDir::open(&self.dir)?;
         let given = self.text.filter(|text| !text.trim().is_empty());
-        let text = given.map(|given| text(&given, "an answer")).transpose()?;
+        let text = given.as_deref().map(|given| sentence(given, "an answer")).transpose()?;
         let next_step = match (self.question, self.choice, &self.module) {
             (Some(id), None, None) => {
-                engine::answer_question(&dir, &id, &text.unwrap_or_default())?;
+                engine::answer_question(&dir, &id, text.unwrap_or_default())?;
                 "The answer is in the plan. `run` builds with it.".to_owned()
             }
             (None, Some(decision), module) => {
@@ -309,7 +302,7 @@ impl Call for Decide {
                 if choice == Choice::Custom && text.is_none() {
                     return Err(wrong_arguments("`instruct` needs `text`"));
                 }
-                let answer = Answer::decision(&engine::status(&dir)?, module.as_deref(), choice, text.as_deref())?;
+                let answer = Answer::decision(&engine::status(&dir)?, module.as_deref(), choice, text)?;
                 engine::decide(&dir, &[answer], "run")?.detail
             }
             _ => return Err(wrong_arguments("`decide` takes either `question`, or `choice` with its `module`")),
@@ -332,6 +325,6 @@ impl Call for Stop {
 
     fn call(self, _: &Engine) -> Result<Outcome> {
         let background = Background::of(&self.dir)?;
-        background.stop().map(|()| Outcome::Follow(background))
+        background.stop(Asker::Agent).map(|_| Outcome::Follow(background))
     }
 }

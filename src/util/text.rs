@@ -88,6 +88,10 @@ pub fn thousands(number: u64) -> String {
 
 /// What a user has typed as a request or an answer, trimmed.
 pub fn sentence<'a>(text: &'a str, what: &str) -> Result<&'a str> {
+    // No process's argument can hold one.
+    if text.contains('\0') {
+        return Err(Exit::BadInput.because(format!("{what} cannot hold a NUL character"), "Take it out."));
+    }
     Some(text.trim()).filter(|text| (1..=MAX_REQUEST_BYTES).contains(&text.len())).ok_or_else(|| {
         Exit::BadInput.because(
             format!("{what} is described in 1 to {MAX_REQUEST_BYTES} bytes"),

@@ -2,6 +2,8 @@
 // so focus, selection, scrolling and half-written answers outlast a live update.
 
 const SVG = "http://www.w3.org/2000/svg";
+/** What the reader can change, so that the attribute says only how it began. */
+const STATES = ["value", "checked", "selected"];
 
 /** @type {WeakMap<Node, { key: string, view: View | string }>} */
 const shown = new WeakMap();
@@ -84,8 +86,10 @@ function update(node, old, view) {
         if (value?.[property] !== before.style?.[property])
           element.style.setProperty(property, value?.[property] ?? "");
       }
-    } else if (name.startsWith("on") || name === "value" || name === "checked") Reflect.set(element, name, value);
-    else if (value === false || value == null) element.removeAttribute(name);
+    } else if (name.startsWith("on") || STATES.includes(name)) {
+      // Even the same text, if it is set again, ends an input method's composing.
+      if (Reflect.get(element, name) !== value) Reflect.set(element, name, value);
+    } else if (value === false || value == null) element.removeAttribute(name);
     else element.setAttribute(name, value === true ? "" : value);
   }
   patch(element, view.children);

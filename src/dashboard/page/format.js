@@ -26,6 +26,11 @@ export function dollars(amount, digits = amount > 0 && amount < 0.01 ? 4 : 2) {
   return amount > 0 && amount < 0.00005 ? "<$0.0001" : `$${amount.toFixed(digits)}`;
 }
 
+/** Not rounded, since a person gave it. @param {number} amount */
+export function limitInDollars(amount) {
+  return Number(amount.toFixed(2)) === amount ? dollars(amount, 2) : `$${amount}`;
+}
+
 /** Where a price or a count is missing, what is known is only a floor. @param {Cost} spent @param {number} [digits] */
 export function cost({ cost_usd, known_cost_usd }, digits, unknown = "cost unknown") {
   if (cost_usd !== null) return dollars(cost_usd, digits);

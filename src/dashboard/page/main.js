@@ -102,7 +102,7 @@ addEventListener("hashchange", async () => {
   changed();
 });
 addEventListener("keydown", (event) => {
-  const isTyping = event.target instanceof Element && event.target.matches("textarea, input[type=search]");
+  const isTyping = event.target instanceof Element && event.target.matches("textarea, select, input[type=search], input[type=text]");
   const search = /** @type {HTMLElement | null} */ (document.querySelector("input[type=search]"));
   const { module } = here();
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;

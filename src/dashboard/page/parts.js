@@ -23,12 +23,19 @@ export function notice(state, ...content) {
   );
 }
 
-/** @param {Fault} fault */
-export function failure({ message, next_step }) {
+/** @param {Fault} fault @param {...Content} more */
+export function failure({ message, next_step }, ...more) {
+  // Lines that are quoted from a file stand in a gutter. Wrapped or in other type, they would not meet their caret.
+  const parts = message.split(/((?:^ *(?:\d* *\||-->|\.\.\.).*\n?)+)/m);
   return h(
     "div",
     { role: "alert" },
-    notice("failing", h("p.verbatim", null, message), h("p.quiet", null, withCode(next_step))),
+    notice(
+      "failing",
+      parts.map((part, index) => part.trim() && h(index % 2 ? "pre.excerpt" : "p.verbatim", null, part.trimEnd())),
+      next_step && h("p.quiet", null, withCode(next_step)),
+      more,
+    ),
   );
 }
 

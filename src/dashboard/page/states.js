@@ -57,6 +57,10 @@ const STATES = {
   unproven: ["red", "cross"],
   below: ["amber", "alert"],
   manual: ["amber", "ring", "For a person"],
+  uncited: ["amber", "ring"],
+  due: ["amber", "clock"],
+  stands: ["red", "cross"],
+  mended: ["green", "check"],
 };
 
 /** @param {string} state */

@@ -3,8 +3,19 @@
 import { request } from "./api.js";
 import { patch } from "./dom.js";
 import { feed } from "./feed.js";
+import { keepingFocus } from "./focus.js";
 
-/** @type {Map<string, Resource<any> & { version?: string, isLoading?: boolean }>} */
+const PULSE_MS = 1000;
+
+/**
+ * @typedef {object} Manner
+ * @property {(data: any) => boolean} [isChanging] It changes with no event, and is fetched again while this holds.
+ * @property {(response: Response) => Promise<any>} [read]
+ * @property {(data: any) => void} [release] Frees what `read` has made.
+ * @typedef {Resource<any> & Manner & { path: string, version?: string, loading?: object, isOld?: boolean, timer?: number }} Fetched
+ */
+
+/** By their paths, without any query. @type {Map<string, Fetched>} */
 const resources = new Map();
 /** @type {Set<string>} */
 const used = new Set();
@@ -25,36 +36,58 @@ export function redraw() {
   requestAnimationFrame(() => {
     isDue = false;
     used.clear();
-    patch(/** @type {Element} */ (document.getElementById("app")), page());
-    for (const path of resources.keys()) if (!used.has(path)) resources.delete(path);
+    keepingFocus(() => patch(/** @type {Element} */ (document.getElementById("app")), page()));
+    for (const [name, resource] of resources) {
+      if (used.has(name)) continue;
+      resources.delete(name);
+      resource.loading = undefined;
+      resource.release?.(resource.data);
+    }
   });
 }
 
 /**
  * What is known of a run's route so far. It is fetched again when `inputs` change, by default at every event.
- * @param {Run} run @param {string} route @param {unknown[]} [inputs] @returns {Resource<any>}
+ * @param {Run} run @param {string} route @param {unknown[]} [inputs] @param {Manner} [manner] @returns {Resource<any>}
  */
-export function use(run, route, inputs = [run.seq, run.live]) {
-  const [path, version] = [
-    `runs/${run.id}/${route}`,
-    JSON.stringify([feed.connections, run.started_at, run.edited_at, inputs]),
-  ];
-  const resource = resources.get(path) ?? { at: 0 };
-  resources.set(path, resource);
-  used.add(path);
-  if (resource.version !== version && !resource.isLoading) {
-    Object.assign(resource, { version, isLoading: true });
-    request(path)
-      .then((response) => response.json())
-      .then(
-        (data) => ({ data, error: undefined, at: performance.now() }),
-        // While the dashboard is away, what it last said is better than nothing.
-        (error) => ({ error: error.status === 0 && resource.data !== undefined ? undefined : error }),
-      )
-      .then((outcome) => Object.assign(resource, outcome, { isLoading: false }))
-      .then(redraw);
-  }
+export function use(run, route, inputs = [run.seq, run.live], manner = {}) {
+  const path = `runs/${run.id}/${route}`;
+  const [name] = path.split("?");
+  const version = JSON.stringify([path, feed.connections, run.started_at, run.edited_at, inputs]);
+  const resource = resources.get(name) ?? { ...manner, path, at: 0 };
+  resources.set(name, resource);
+  used.add(name);
+  if ((resource.version !== version || resource.isOld) && !resource.loading) load(Object.assign(resource, { path, version }));
   return resource;
+}
+
+/** Fetches at once a route that is in use. @param {Run} run @param {string} route */
+export async function reload(run, route) {
+  const resource = resources.get(`runs/${run.id}/${route}`);
+  if (resource) await load(resource);
+}
+
+/** @param {Fetched} resource */
+async function load(resource) {
+  const loading = { since: performance.now() };
+  Object.assign(resource, { loading, isOld: false });
+  const outcome = await request(resource.path)
+    .then(resource.read ?? ((response) => response.json()))
+    .then(
+      (data) => ({ data, error: undefined, at: performance.now() }),
+      // While the dashboard is away, what it last said is better than nothing.
+      (error) => ({ data: resource.data, error: error.status === 0 && resource.data !== undefined ? undefined : error }),
+    );
+  // A later request has overtaken it, or nothing shows it any more.
+  if (resource.loading !== loading) return resource.release?.(outcome.data);
+  if (outcome.data !== resource.data) resource.release?.(resource.data);
+  Object.assign(resource, outcome, { loading: undefined });
+  redraw();
+  clearTimeout(resource.timer);
+  if (feed.state !== "live" || !resource.isChanging?.(resource.data)) return;
+  // What is slow to work out is asked for less often, so that the run keeps the processor.
+  const pause = Math.max(PULSE_MS, 5 * (performance.now() - loading.since));
+  resource.timer = setTimeout(() => ((resource.isOld = true), redraw()), pause);
 }
 
 /** The working clock, which goes on between events. @param {Run} run @param {Resource<{ elapsed_ms: number }>} resource */

@@ -20,6 +20,7 @@ interface Run extends Spent {
   status: string;
   stage: string;
   live: boolean;
+  cause: string | null;
   started_at: number | null;
   updated_at: number | null;
   edited_at: number | null;
@@ -132,7 +133,15 @@ interface Plan {
   estimated_usd: number | null;
   uncovered_sections: string[];
   packages: string[];
-  commands: { test: string | null; lint: string | null };
+  commands: Record<string, string | string[] | null>;
+  system_tools: string[];
+  services: string[];
+  questions: Question[];
+  revisions: string[];
+  will_not_have: string[];
+  out_of_scope: string[];
+  uncited: string[];
+  is_behind: boolean;
   settings: object | null;
   modules: {
     id: string;

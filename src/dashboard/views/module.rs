@@ -61,7 +61,7 @@ fn store(run: &WatchedRun) -> Result<Option<Store>> {
 }
 
 /// The plan that the run follows, which task.yaml may have left behind. A harness run has none.
-fn spec(run: &WatchedRun) -> Result<Option<Spec>> {
+pub(super) fn spec(run: &WatchedRun) -> Result<Option<Spec>> {
     if !run.dir.plan().exists() {
         return Ok(None);
     }

@@ -5,6 +5,7 @@
 
 mod detach;
 mod order;
+mod stop_request;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -18,9 +19,10 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 pub use order::Order;
+pub(super) use stop_request::StopWatcher;
 
 use super::Engine;
-use crate::config::{FOR_AN_AGENT, private_folder};
+use crate::config::{FOR_AN_AGENT, home, private_folder};
 use crate::journal::Journal;
 use crate::util::error::Exit;
 use crate::util::fs::write_json;
@@ -37,6 +39,7 @@ const LAST_WORDS_BYTES: u64 = 1000;
 /// Who wants the work.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Asker {
+    /// At a page, where neither the variables nor the folder of this process are in view.
     Person,
     /// It may have written the task's files, so those cannot raise the budget or loosen the sandbox.
     Agent,
@@ -53,6 +56,8 @@ pub struct Background {
 struct Process {
     v: u32,
     pid: i32,
+    /// Kept so that a request whose work has failed is not lost.
+    order: Option<Order>,
 }
 
 /// Why a command gave no result, as `--json` prints it.
@@ -65,26 +70,32 @@ pub struct CommandError {
 
 impl Engine {
     /// Returns once the process has started. Fails if the task is being worked on.
-    pub fn start_in_background(&self, task: &Path, order: &Order, asker: Asker) -> Result<Background> {
+    pub fn start_in_background(&self, task: &Path, order: Order, asker: Asker) -> Result<Background> {
         let background = Background::of(task)?;
-        let _alone = lock_all_records()?;
-        if background.is_working() {
-            let cause = format!("autoknit is already at work in {}", background.task.display());
-            return Err(Exit::BadInput.because(cause, "Follow its status, and ask again when it has ended."));
-        }
-        fs::create_dir_all(&background.records)?;
-        let (mut stdin, stdout) = (tempfile::tempfile()?, File::create(background.records.join(STDOUT))?);
+        background.while_idle(|| self.spawn(&background, order, asker)).map(|()| background)
+    }
+
+    fn spawn(&self, Background { task, records }: &Background, order: Order, asker: Asker) -> Result<()> {
+        let mut command = Command::new(&self.binary);
+        match asker {
+            Asker::Agent => command.env(FOR_AN_AGENT, "1"),
+            Asker::Person => {
+                self.require_confirmed_limits(&TaskDir::open(task)?)?;
+                // The files that a request names are looked for from here. The home may have been a relative path.
+                command.current_dir(task).env("AUTOKNIT_HOME", home())
+            }
+        };
+        fs::create_dir_all(records)?;
+        let (mut stdin, stdout) = (tempfile::tempfile()?, File::create(records.join(STDOUT))?);
         stdin.write_all(order.input().as_bytes()).and_then(|()| stdin.rewind())?;
         stdout.lock()?;
 
-        let mut command = Command::new(&self.binary);
-        command.args(order.arguments(&background.task)).envs((asker == Asker::Agent).then_some((FOR_AN_AGENT, "1")));
-        command.stdin(stdin).stdout(stdout).stderr(File::create(background.records.join(STDERR))?);
+        command.args(order.arguments(task)).stdin(stdin).stdout(stdout).stderr(File::create(records.join(STDERR))?);
         let pid = detach::spawn(command).map_err(|error| {
             let cause = format!("cannot start {} {}: {error}", self.binary.display(), order.command());
             Exit::NotReady.because(cause, "If autoknit was moved or removed, start its server again.")
         })?;
-        write_json(&background.records.join(PROCESS), &Process { v: VERSION, pid }).map(|()| background)
+        write_json(&records.join(PROCESS), &Process { v: VERSION, pid, order: Some(order) })
     }
 }
 
@@ -130,17 +141,42 @@ impl Background {
         is_locked(&self.records.join(STDOUT))
     }
 
-    /// Has the process stop in good order, as Ctrl-C would. Work that was started in any other way is left alone.
-    pub fn stop(&self) -> Result<()> {
+    /// Fails if the task is being worked on. No front end starts work until `deed` is done.
+    pub fn while_idle<T>(&self, deed: impl FnOnce() -> Result<T>) -> Result<T> {
         let _alone = lock_all_records()?;
-        let process = fs::read(self.records.join(PROCESS)).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        match process.filter(|_| self.is_alive()) {
-            Some(Process { v: ..=VERSION, pid: pid @ 2.. }) => {
-                kill(Pid::from_raw(pid), Signal::SIGTERM).context("cannot stop the work")
+        if self.is_working() {
+            let cause = format!("autoknit is already at work in {}", self.task.display());
+            return Err(Exit::BadInput.because(cause, "Ask again when it has ended, or stop it first."));
+        }
+        deed()
+    }
+
+    fn process(&self) -> Option<Process> {
+        let process: Process = serde_json::from_slice(&fs::read(self.records.join(PROCESS)).ok()?).ok()?;
+        (process.v <= VERSION).then_some(process)
+    }
+
+    pub fn last_order(&self) -> Option<Order> {
+        self.process()?.order
+    }
+
+    /// None for work that was started in any other way.
+    pub fn order_under_way(&self) -> Option<Order> {
+        self.last_order().filter(|_| self.is_alive())
+    }
+
+    /// Has the work stop in good order, as Ctrl-C would, and says whether there was any. Only a person can stop work
+    /// that was not started in the background.
+    pub fn stop(&self, asker: Asker) -> Result<bool> {
+        let _alone = lock_all_records()?;
+        match self.process().filter(|_| self.is_alive()) {
+            Some(Process { pid: pid @ 2.., .. }) => {
+                kill(Pid::from_raw(pid), Signal::SIGTERM).context("cannot stop the work").map(|()| true)
             }
-            _ if self.is_working() => Err(Exit::BadInput
+            _ if !self.is_working() => Ok(false),
+            _ if asker == Asker::Person => stop_request::send(&TaskDir::open(&self.task)?).map(|()| true),
+            _ => Err(Exit::BadInput
                 .because("this work was not started in the background", "Stop it where it was started, with Ctrl-C.")),
-            _ => Ok(()),
         }
     }
 

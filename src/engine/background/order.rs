@@ -3,7 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 /// What is to be done in a task directory. It has no place for a flag, so no front end can pass one on.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Order {
     /// Makes the task directory, and plans this specification there.
     New {

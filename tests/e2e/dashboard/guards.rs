@@ -4,6 +4,17 @@ use super::served::Served;
 use super::stories::{Story, node};
 use crate::fixture::*;
 
+/// Each that needs the token, as a request line. A test beside the router holds the manual to listing them all.
+fn documented_routes(run: &str) -> Vec<String> {
+    let rows = include_str!("../../../docs/api.md").lines().filter_map(|row| row.strip_prefix("| `"));
+    let routes = rows.filter_map(|row| row.split(['`', '?']).next()).filter(|route| route.contains(" /api/"));
+    let private = routes.filter(|route| !["GET /api/health", "POST /api/token"].contains(route));
+    let names = [("/api/runs/{id}", run), ("{module}", "core"), ("{question}", "Q1"), ("{name}", "home.png")];
+    private
+        .map(|route| names.iter().fold(route.to_owned(), |route, (name, value)| route.replace(name, value)))
+        .collect()
+}
+
 #[test]
 fn only_this_page_and_the_tokens_holder_are_served_and_only_from_the_run() {
     let task = Task::new(pair()).own_home();
@@ -15,22 +26,35 @@ fn only_this_page_and_the_tokens_holder_are_served_and_only_from_the_run() {
     let (host, answer) = (format!("Host: 127.0.0.1:{port}\r\n"), json!({"command": "A"}).to_string());
     let status = |line: &str, headers: &str| served.send(line, headers, &answer).status;
 
-    let of_run = ["", "/tree", "/usage", "/spans", "/report", "/plan", "/health", "/timeline", "/events"];
-    let of_run =
-        of_run.into_iter().chain(["/modules/core", "/modules/core/diff"]).map(|route| format!("GET {run}{route}"));
-    for line in of_run.chain(["GET /api/runs".into(), "GET /api/events".into(), format!("POST {run}/reply")]) {
+    let routes = documented_routes(&run);
+    assert!(routes.len() >= 27, "{routes:?}");
+    for line in &routes {
         for token in ["", &served.token[1..], &served.token[..47], &"0".repeat(48)] {
-            assert_eq!(status(&line, &format!("{host}Authorization: Bearer {token}\r\n")), 401, "{line}");
+            assert_eq!(status(line, &format!("{host}Authorization: Bearer {token}\r\n")), 401, "{line}");
         }
         assert_eq!(status(&format!("{line}?token={}", served.token), &host), 401, "{line}");
         for origin in ["http://other.test", "null", "http://127.0.0.1:1", &format!("https://127.0.0.1:{port}")] {
-            assert_eq!(status(&line, &format!("{good}Origin: {origin}\r\n")), 403, "{line} from {origin}");
+            assert_eq!(status(line, &format!("{good}Origin: {origin}\r\n")), 403, "{line} from {origin}");
         }
         for name in ["other.test", "127.0.0.1.other.test", "localhost:1@other.test"] {
-            assert_eq!(status(&line, &good.replace("127.0.0.1", name)), 403, "{line} at {name}");
+            assert_eq!(status(line, &good.replace("127.0.0.1", name)), 403, "{line} at {name}");
         }
     }
-    assert_eq!(served.send(&format!("POST {run}/reply"), &good, &" ".repeat(70_000)).status, 413);
+    let refusal = |line: &str, body: &str| {
+        let response = served.send(line, &good, body);
+        assert!(response.json()["next_step"].is_string(), "{line}: {}", response.body);
+        response
+    };
+    for (method, path) in routes.iter().flat_map(|line| line.split_once(' ')) {
+        let wrong = refusal(&format!("DELETE {path}"), "");
+        assert_eq!((wrong.status, &wrong.json()["error"]), (405, &json!("method_not_allowed")), "{path}");
+        assert!(wrong.head.lines().any(|line| line.starts_with("allow:") && line.contains(method)), "{}", wrong.head);
+        if method == "POST" {
+            assert_eq!(refusal(&format!("POST {path}"), &" ".repeat(70_000)).status, 413, "{path}");
+        }
+    }
+    assert_eq!([refusal("POST /api/health", "").status, refusal("GET /api/runs/%FF", "").status], [405, 400]);
+    assert!(!task.has("../home/.autoknit/private/background"));
     assert!(task.events("module.decided").is_empty());
     assert_eq!([status("GET /api/health", &host), status("GET /api/health", "Host: other.test\r\n")], [200, 403]);
     assert_eq!([status("GET /", ""), status("POST /api/token", &good)], [403, 401]);

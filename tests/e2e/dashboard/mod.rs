@@ -1,6 +1,8 @@
+mod acting;
 mod api;
 mod guards;
 mod page;
 mod panel;
 pub mod served;
 mod stories;
+mod whole_job;

@@ -62,9 +62,10 @@ impl Served {
     }
 
     pub fn send(&self, line: &str, headers: &str, body: &str) -> Response {
-        let mut text = String::new();
+        let mut bytes = Vec::new();
         // A refusal may close the connection before all of the request is read.
-        let _ = self.connect(line, headers, body).read_to_string(&mut text);
+        let _ = self.connect(line, headers, body).read_to_end(&mut bytes);
+        let text = String::from_utf8_lossy(&bytes);
         let (head, body) = text.split_once("\r\n\r\n").unwrap();
         Response { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
     }

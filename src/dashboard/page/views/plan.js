@@ -1,20 +1,25 @@
 // task.yaml as it stands, for review.
 
+import { act, button, outcome, useWork } from "../acting.js";
 import { h } from "../dom.js";
-import { cost, count, number } from "../format.js";
-import { card, codes, empty, facts, loaded, moduleLinks } from "../parts.js";
+import { cost, count, number, words } from "../format.js";
+import { card, codes, empty, facts, loaded, moduleLinks, notice } from "../parts.js";
 import { use } from "../store.js";
+import { questions } from "./questions.js";
 
 const MOST_SHOWN_OPEN = 12;
 
 /** @param {Run} run @param {Tree} tree */
 export function plan(run, tree) {
-  return loaded(use(run, "plan", []), (/** @type {Plan | null} */ plan) => {
+  return loaded(use(run, "plan", [run.live]), (/** @type {Plan | null} */ plan) => {
     if (!plan)
       return empty("There is no task.yaml", h("p", null, "The graph shows the plan that the last run followed."));
     const { goal, modules, commands, settings } = plan;
     const known = new Set(tree.modules.map((module) => module.id));
+    const isWorking = useWork(run).data?.working ?? run.live;
     return [
+      questions(run, plan.questions, isWorking),
+      plan.is_behind && !isWorking && behind(run),
       card(
         "Goal",
         h(
@@ -35,9 +40,13 @@ export function plan(run, tree) {
               plan.uncovered_sections.length > 0 &&
                 `${plan.uncovered_sections.join("; ")} (every executor gets these PRD sections)`,
             ],
+            ["Your revisions", list(plan.revisions)],
+            ["Will not be built", list([...plan.will_not_have, ...plan.out_of_scope])],
+            ["Cited by no item", list(plan.uncited)],
             ["Packages", codes(plan.packages)],
-            ["Test command", commands.test && codes([commands.test])],
-            ["Lint command", commands.lint && codes([commands.lint])],
+            ["Programs", codes(plan.system_tools)],
+            ["Servers", codes(plan.services)],
+            ...Object.entries(commands).map(commandFact),
             ["Settings", settings && codes([JSON.stringify(settings)])],
           ]),
         ),
@@ -98,4 +107,23 @@ export function plan(run, tree) {
       ),
     ];
   });
+}
+
+/** @param {Run} run */
+function behind(run) {
+  return notice(
+    "paused",
+    h("p", null, "The PRD or an answer has changed since this plan. A run brings it into line before it builds."),
+    h("div.line", null, button("Update the plan now", { deed: () => act(run, "plan") }), outcome(run, "plan", false)),
+  );
+}
+
+/** @param {string[]} texts */
+function list(texts) {
+  return texts.map((text) => h("p.verbatim", null, text));
+}
+
+/** @param {[string, Plan["commands"][string]]} entry @returns {[string, Content]} */
+function commandFact([name, commands]) {
+  return [name === "ready" ? "Ready at" : `${words(name)} command`, codes([commands ?? []].flat())];
 }

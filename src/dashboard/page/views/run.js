@@ -1,19 +1,26 @@
 // A run's page: how it stands, what to do next, and the chosen view, with any module beside it.
 
+import { useWork } from "../acting.js";
 import { h } from "../dom.js";
-import { ago, cost, count, dollars, duration, number, percent, sum, tokens } from "../format.js";
-import { command, empty, failure, loaded, meter, notice, progress, stat, tabs, withCode } from "../parts.js";
+import { ago, cost, count, duration, limitInDollars, number, percent, sum, tokens } from "../format.js";
+import { empty, failure, loaded, meter, notice, progress, stat, tabs } from "../parts.js";
 import { here, hrefWith } from "../place.js";
 import { pill, stateOf } from "../states.js";
 import { elapsed, use } from "../store.js";
+import { budgetForm, limitsOf } from "./budget.js";
+import { failedWork, nextStep } from "./controls.js";
 import { decisions } from "./decisions.js";
 import { graph } from "./graph.js";
 import { health } from "./health.js";
+import { activity, log } from "./log.js";
 import { modulePane } from "./module.js";
 import { plan } from "./plan.js";
 import { report } from "./report.js";
+import { plannedChange, requestForm } from "./requests.js";
+import { requirements } from "./requirements.js";
 import { teamTag } from "./runs.js";
 import { sprintContract } from "./scores.js";
+import { withScreenshots } from "./screenshots.js";
 import { timeline } from "./timeline.js";
 import { budgetState, usage } from "./usage.js";
 
@@ -21,8 +28,10 @@ import { budgetState, usage } from "./usage.js";
 const TABS = [
   ["graph", "Graph", graph],
   ["timeline", "Timeline", timeline],
+  ["log", "Log", log],
   ["tokens", "Tokens", usage],
   ["plan", "Plan", plan, true],
+  ["requirements", "Requirements", requirements, true],
   ["report", "Report", report],
   ["health", "Health", health, true],
 ];
@@ -31,6 +40,7 @@ const TABS = [
 export function runPage(run) {
   /** @type {Resource<Tree>} */
   const tree = use(run, "tree");
+  const work = useWork(run);
   const offered = TABS.filter(([, , , needsPlan]) => !(needsPlan && run.harness));
   const [current, , view] = offered.find(([id]) => id === here().tab) ?? offered[0];
   const pane = tree.data && modulePane(run, tree.data);
@@ -50,20 +60,17 @@ export function runPage(run) {
       ),
       run.harness?.task && run.harness.task !== run.task && h("p.request", null, run.harness.task),
       tree.data?.change && h("p.request", null, h("span.quiet", null, "Latest change: "), tree.data.change),
-      figures(run, tree),
+      figures(run, tree, limitsOf(run, work.data)),
       run.error && failure(run.error),
-      h(
-        "div.next",
-        { role: "status" },
-        run.next &&
-          notice(
-            run.next.command ? nextState(run) : run.status,
-            h("p.verbatim", null, withCode(run.next.text)),
-            run.next.command && command(run.next.command),
-          ),
-      ),
+      nextStep(run, work.data),
+      work.error && failure(work.error),
+      work.data && [failedWork(run, work.data), plannedChange(work.data)],
       loaded(tree, (tree) => [
-        decisions(run, tree),
+        withScreenshots(run, decisions(run, tree), tree.manual_items.length > 0),
+        work.data && [
+          activity(run, work.data),
+          h("section.card.controls", null, requestForm(run, work.data), budgetForm(run, work.data)),
+        ],
         tree.risks.length > 0 &&
           notice(
             "paused",
@@ -84,17 +91,12 @@ export function runPage(run) {
         h(
           "div.view",
           { key: current },
-          tree.modules.length || current === "tokens" ? view(run, tree) : withoutModules(run),
+          tree.modules.length || ["log", "tokens"].includes(current) ? view(run, tree) : withoutModules(run),
         ),
       ]),
     ),
     pane,
   );
-}
-
-/** @param {Run} run */
-function nextState(run) {
-  return ["not_started", "complete"].includes(run.status) ? "running" : "paused";
 }
 
 /** @param {Run} run */
@@ -104,11 +106,11 @@ function withoutModules(run) {
     : empty("No modules to show", h("p", null, "They appear here once there is a valid plan."));
 }
 
-/** @param {Run} run @param {Resource<Tree>} tree */
-function figures(run, tree) {
+/** @param {Run} run @param {Resource<Tree>} tree @param {Limits} limits */
+function figures(run, tree, { max_tokens, max_cost_usd }) {
   /** @type {Figures | undefined} */
   const account = use(run, "usage").data?.run;
-  const share = run.max_tokens && run.token_used !== null ? run.token_used / run.max_tokens : null;
+  const share = max_tokens && run.token_used !== null ? run.token_used / max_tokens : null;
   const refusals = sum(tree.data?.modules.map((module) => module.refusals) ?? []);
   return h(
     "dl.stats",
@@ -126,7 +128,7 @@ function figures(run, tree) {
           "small",
           null,
           run.token_used !== null && run.unmetered_turns > 0 && " + unknown",
-          run.max_tokens !== null && ` of ${number(run.max_tokens)}`,
+          max_tokens !== null && ` of ${number(max_tokens)}`,
         ),
       ],
       share === null
@@ -137,10 +139,10 @@ function figures(run, tree) {
       "Cost",
       [
         cost(run, undefined, "unknown"),
-        run.max_cost_usd !== null && h("small", null, ` of ${dollars(run.max_cost_usd)}`),
+        max_cost_usd !== null && h("small", null, ` of ${limitInDollars(max_cost_usd)}`),
       ],
-      run.max_cost_usd
-        ? meter(run.known_cost_usd / run.max_cost_usd, budgetState(run.known_cost_usd / run.max_cost_usd))
+      max_cost_usd
+        ? meter(run.known_cost_usd / max_cost_usd, budgetState(run.known_cost_usd / max_cost_usd))
         : h("small", null, "cached input included"),
     ),
     stat(

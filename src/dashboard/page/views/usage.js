@@ -1,9 +1,11 @@
 // Tokens and their cost by role and by module, against the budget.
 
+import { useWork } from "../acting.js";
 import { h } from "../dom.js";
 import { cost, count, dollars, number, percent, tokens, words } from "../format.js";
 import { card, empty, loaded, meter, moduleLink, notice, table } from "../parts.js";
 import { use } from "../store.js";
+import { limitsOf } from "./budget.js";
 
 const COLUMNS = [">Used", ">Cost", "Share", ">Input", ">Output", ">From cache", ">Hit rate", ">Requests"];
 
@@ -15,7 +17,8 @@ export function budgetState(share) {
 /** @param {Run} run @param {Tree} tree */
 export function usage(run, tree) {
   return loaded(use(run, "usage"), (/** @type {Usage} */ bill) => {
-    const { run: all, per_role, per_module, max_tokens, max_cost_usd, unpriced_models } = bill;
+    const { run: all, per_role, per_module, unpriced_models } = bill;
+    const { max_tokens, max_cost_usd } = limitsOf(run, useWork(run).data);
     if (!all.calls && !all.unmetered_turns)
       return empty("No tokens used yet", h("p", null, "Each request is counted here as the provider reports it."));
     const names = new Map(tree.modules.map((module) => [module.id, module.name]));
