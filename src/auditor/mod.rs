@@ -36,7 +36,7 @@ pub async fn audit(project: &Project, pool: &AgentPool, id: &ModuleId) -> Result
         return Ok(refusal);
     }
     let (module, state) = (project.module(id), project.state(id));
-    let evidence = Evidence::load(&project.spec.dir, id)?;
+    let evidence = Evidence::load(&project.spec.dir, &state)?;
     let all: Vec<&Item> = module.automatic_items().collect();
     let open: Vec<&Item> = all.iter().copied().filter(|item| !evidence.settled.contains(&item.id)).collect();
     let has_same_requirements = project.earlier_spec(state.landed_from.as_ref())?.is_none_or(|earlier| {

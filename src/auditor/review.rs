@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::gates::Evidence;
-use crate::journal::{Score, name};
+use crate::journal::{ItemVerdict, Judge, Score, name};
 use crate::project::Project;
 use crate::project::digest::Digest;
 use crate::util::ModuleId;
@@ -14,15 +14,21 @@ use crate::util::template;
 /// `label` is the module's state.
 pub fn write_review(project: &Project, id: &ModuleId, label: &str) -> Result<()> {
     let (module, state) = (project.module(id), project.state(id));
-    // A module that was never checked has none.
-    let evidence = Evidence::load(&project.spec.dir, id).unwrap_or_default();
+    let evidence = Evidence::load(&project.spec.dir, &state).ok();
+    if let Some((evidence, commit)) = evidence.as_ref().zip(state.commit.as_ref()) {
+        evidence.save_as_reviewed(&project.spec.dir, id, commit)?;
+    }
+    let (is_checked, evidence) = (evidence.is_some(), evidence.unwrap_or_default());
+    let held = if state.is_abandoned() { "Why it was abandoned" } else { "Why it waits for a person" };
+    let other_refusals =
+        if state.review.judge == Judge::Auditor { "Other findings of the auditor" } else { "Refused before the audit" };
     let items = module.acceptance.iter().map(|item| {
         let tests = evidence.suite.cases.iter().filter(|case| case.items.contains(&item.id));
-        let verdict = match state.refusal_of(&item.id) {
- _ if item.is_manual() || state.review.verdict.is_none() => "not asked".to_owned(),
- Some(reason) => format!("refused: {reason}"),
- None => "passed".to_owned(),
-};
+        let verdict = match state.verdict_on(&item.id) {
+            ItemVerdict::Refused(reason) => format!("refused: {reason}"),
+            ItemVerdict::Passed if !item.is_manual() => "passed".to_owned(),
+            _ => "not asked".to_owned(),
+        };
         json!({
             "id": item.id,
             "text": item.text,
@@ -38,12 +44,12 @@ pub fn write_review(project: &Project, id: &ModuleId, label: &str) -> Result<()>
             "state": label,
             "children": state.children,
             "commit": state.commit.as_deref().unwrap_or("none"),
-            "evidence": {"tests_passed": evidence.tests_passed, "faults": evidence.planted_faults},
+            "evidence": {"is_checked": is_checked, "tests_passed": evidence.tests_passed, "faults": evidence.planted_faults},
             "items": items.collect::<Vec<_>>(),
             "sections": [
-                ["Why it waits for a person", state.hold.iter().map(|hold| &hold.problem.reason).collect::<Vec<_>>()],
+                [held, state.hold.iter().map(|hold| &hold.problem.reason).collect::<Vec<_>>()],
                 ["Failed checks", evidence.findings],
-                ["Other findings of the auditor", state.review.verdict.iter().flatten().filter(|it| it.item.is_none()).map(|it| &it.reason).collect::<Vec<_>>()],
+                [other_refusals, state.review.verdict.iter().flatten().filter(|it| it.item.is_none()).map(|it| &it.reason).collect::<Vec<_>>()],
                 ["Assumed, where the PRD is silent", state.assumptions],
                 ["Planted faults that no test noticed", evidence.planted_faults.survivors],
                 ["Sprint contract", state.review.scores.iter().map(Score::to_string).collect::<Vec<_>>()],

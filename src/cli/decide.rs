@@ -17,7 +17,7 @@ use crate::util::task_dir::TaskDir;
 ///
 /// With no flags on a terminal, it asks. B and D also work on a module that is done, to have it reworked.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("answer").args(["choice", "tick", "approve", "question"]))]
+#[command(group = clap::ArgGroup::new("answer").args(["choice", "tick", "untick", "approve", "question"]))]
 #[command(group = clap::ArgGroup::new("worded").args(["choice", "question"]))]
 pub struct DecideArgs {
     #[command(flatten)]
@@ -34,9 +34,12 @@ pub struct DecideArgs {
     /// Answer one of the plan's questions, such as Q1. Without --text, accept its assumption
     #[arg(short, long, value_name = "ID", conflicts_with = "module")]
     question: Option<String>,
-    /// Tick off a manual acceptance item, such as A3
+    /// Tick off a manual acceptance item, such as A3. The tick lapses when its module is rewritten
     #[arg(long, value_name = "ITEM")]
     tick: Option<String>,
+    /// Take a tick back
+    #[arg(long, value_name = "ITEM")]
+    untick: Option<String>,
     /// Accept the merged result, under `end_gate: always`
     #[arg(long, conflicts_with = "module")]
     approve: bool,
@@ -55,6 +58,7 @@ pub fn run(args: &DecideArgs, output: Output) -> Result<Exit> {
     let answers = match (args.choice, &args.tick) {
         (Some(choice), _) => vec![Answer::decision(&snapshot, module, choice, args.text.as_deref())?],
         (_, Some(item)) => vec![Answer::tick(&snapshot, module, item)?],
+        _ if let Some(item) = &args.untick => vec![Answer::untick(&snapshot, module, item)?],
         _ if args.approve => vec![Answer::approval(&snapshot)?],
         _ if can_ask(output) => {
             ask_questions(&dir, &questions, &shown, output)?;

@@ -58,7 +58,7 @@ fn row(task: &ListedTask) -> [String; 7] {
     let status = match task.status {
         None => "unreadable",
         Some(Status::NotStarted) if task.live => "planning",
-        Some(status) => status_in_words(status),
+        Some(status) => status_in_words(status, task.planning, task.edit),
     };
     let [done, tokens, cost] = match task.status {
         Some(_) => {

@@ -7,12 +7,12 @@ use anyhow::Result;
 use super::options::TaskArg;
 use super::output::{Output, indented, table, title};
 use crate::engine::{self, command_for};
-use crate::journal::{Cause, CloneTrial, Merge, Score, Situation, Snapshot, Status, StopCause, name};
-use crate::project::Spec;
+use crate::journal::{
+    Cause, CloneTrial, EditKind, Merge, ModuleView, Score, Situation, Snapshot, Status, StopCause, name,
+};
 use crate::util::clock::time_of_day;
 use crate::util::error::Exit;
 use crate::util::failure_text::without_noise;
-use crate::util::task_dir::TaskDir;
 use crate::util::text::{bullets, clip, count, one_line};
 
 /// Show where each module stands. On a terminal, follow a live run to its end
@@ -34,11 +34,11 @@ pub fn run(args: &StatusArgs, output: Output) -> Result<Exit> {
     let mut shown = None;
     loop {
         let snapshot = engine::status(&dir)?;
-        let version = Some((snapshot.journal_bytes, snapshot.status));
+        let version = Some((snapshot.journal_bytes, snapshot.status, snapshot.held_up.len(), snapshot.edit.clone()));
         if shown != version {
             let gap = if shown.is_some() { "\n" } else { "" };
             let now = super::logs::now(&engine::activity(&dir));
-            let text = || gap.to_owned() + &describe(&snapshot, &path) + edit_note(&dir, &snapshot) + &now;
+            let text = || gap.to_owned() + &describe(&snapshot, &path) + &now;
             let mut result = serde_json::to_value(&snapshot)?;
             result["task_dir"] = dir.root().to_string_lossy().into();
             if follows { output.one_of_many(&result, text) } else { output.result(&result, text) }?;
@@ -51,10 +51,10 @@ pub fn run(args: &StatusArgs, output: Output) -> Result<Exit> {
     }
 }
 
-fn edit_note(dir: &TaskDir, snapshot: &Snapshot) -> &'static str {
+fn edit_note(snapshot: &Snapshot) -> Option<String> {
     let is_said = snapshot.stop.as_ref().is_some_and(|stop| stop.cause == StopCause::Edit);
-    let is_newer = !is_said && Spec::is_edited_since_run(dir);
-    if is_newer { "\ntask.yaml or the PRD has been edited since. The next run builds the change." } else { "" }
+    let edit = snapshot.edit.as_ref().filter(|edit| !is_said || edit.kind != EditKind::Edited)?;
+    Some(format!("{}\n{}", edit.message.trim_end(), edit.next_step))
 }
 
 pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
@@ -62,13 +62,15 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
         format!("Waiting until {} for the model service: {}", time_of_day(wait.until), one_line(&wait.reason))
     });
     if snapshot.modules.is_empty() {
-        return waiting.unwrap_or_else(|| format!("Nothing is built yet. Start with `{}`.", command_for("run", dir)));
+        let planning = snapshot.planning.then(|| "The plan is being made.".into());
+        let not_begun = || format!("Nothing is built yet. Start with `{}`.", command_for("run", dir));
+        return waiting.or(planning).or_else(|| edit_note(snapshot)).unwrap_or_else(not_begun);
     }
     let rows = snapshot.modules.iter().map(|module| {
         [
             module.id.to_string(),
             one_line(&module.name),
-            state_in_words(&module.state).to_owned(),
+            state_in_words(snapshot, module).to_owned(),
             module.rounds.to_string(),
             snapshot.tokens.of(&module.id).show_billable(),
             snapshot.tokens.of(&module.id).cost_cell(),
@@ -81,21 +83,33 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
     }
     let done = snapshot.modules.iter().filter(|module| module.state == "done").count();
     let (tokens, cost) = (snapshot.tokens.total.show_billable(), snapshot.tokens.total.show_cost());
-    let status = status_in_words(snapshot.status);
+    let status = status_in_words(snapshot.status, snapshot.planning, snapshot.edit.as_ref().map(|edit| edit.kind));
     text += &format!(
         "\n{}: {status}; {done} of {} done, {tokens} tokens used ({cost}).\n",
         snapshot.task,
         count(snapshot.modules.len(), "module")
     );
-    text + &scores(&snapshot.scores) + &waiting.unwrap_or_else(|| situation(snapshot, dir))
+    let next = Some(waiting.unwrap_or_else(|| situation(snapshot, dir))).filter(|next| !next.is_empty());
+    text + &scores(&snapshot.scores) + &Vec::from_iter(next.into_iter().chain(edit_note(snapshot))).join("\n")
 }
 
-fn state_in_words(state: &str) -> &str {
-    if state == "needs_human" { "stuck" } else { state }
+fn state_in_words<'a>(snapshot: &Snapshot, module: &'a ModuleView) -> &'a str {
+    match module.state.as_str() {
+        _ if snapshot.is_held_up(&module.id) => "held up",
+        "needs_human" => "stuck",
+        state => state,
+    }
 }
 
-pub fn status_in_words(status: Status) -> &'static str {
+/// A task that now asks for something else is not called complete.
+pub fn status_in_words(status: Status, is_planning: bool, edit: Option<EditKind>) -> &'static str {
     match status {
+        _ if is_planning => "planning",
+        Status::Complete if let Some(edit) = edit => match edit {
+            EditKind::Edited => "edited",
+            EditKind::ChangePlanned => "change planned",
+            EditKind::Broken => "plan not valid",
+        },
         Status::NotStarted => "not started",
         Status::Running => "running",
         Status::Complete => "complete",
@@ -114,8 +128,9 @@ pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
     let mut text = String::new();
     for (module, problem) in snapshot.pending() {
         text += &format!(
-            "\n{} is stuck. Root cause: {}\n{}",
+            "\n{} is {}. Root cause: {}\n{}",
             title(&module.id, &module.name),
+            state_in_words(snapshot, module),
             name(problem.cause),
             indented(&without_noise(&problem.reason))
         );
@@ -132,7 +147,10 @@ pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
     }
     let items: Vec<String> = snapshot
         .open_manual_items()
-        .map(|(module, item)| format!("{} {}: {}", module.id, item.id, item.text))
+        .map(|(module, item)| {
+            let lapsed = if item.lapsed { " (rewritten since it was ticked)" } else { "" };
+            format!("{} {}: {}{lapsed}", module.id, item.id, item.text)
+        })
         .collect();
     if !items.is_empty() {
         text += &format!(
@@ -174,6 +192,9 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
                 count(merge.tests_passed, "test"),
                 remarks.unwrap_or_default()
             )
+        }
+        Situation::NeedsApproval(Merge { branch: Some(branch), path, .. }) => {
+            format!("Look at the branch {branch} of {path}, then accept it with `{decide} --approve`.")
         }
         Situation::NeedsApproval(merge) => {
             format!("Look at {}, then accept it with `{decide} --approve`.", merged(&merge.path))

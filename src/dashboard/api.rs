@@ -149,6 +149,9 @@ async fn reply(State(runs): Shared, Path(id): Path<String>, body: Result<Bytes, 
     let answer = match (posted.command.eq_ignore_ascii_case("tick"), &posted.item) {
         (true, Some(item)) => Answer::tick(&snapshot, module, item)?,
         (true, None) => return Err(ApiError::new(StatusCode::BAD_REQUEST, "`tick` needs an `item`, such as A3")),
+        (_, item) if posted.command.eq_ignore_ascii_case("untick") => {
+            Answer::untick(&snapshot, module, item.as_deref().unwrap_or_default())?
+        }
         _ => Answer::decision(&snapshot, module, Choice::parse(&posted.command)?, posted.instruction.as_deref())?,
     };
     let Receipt { recorded, detail } =

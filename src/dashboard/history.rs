@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use crate::config::Role;
-use crate::journal::{Entry, Event, Job, State, Status, Tokens};
+use crate::journal::{Entry, Event, Job, Judge, State, Status, Tokens};
 use crate::util::ModuleId;
 
 /// Its times are on the working clock, which stands still between runs.
@@ -31,13 +31,30 @@ pub enum SpanOutcome {
     Halted,
 }
 
+/// The present moment of a live run. Both are times of day.
+#[derive(Clone, Copy)]
+pub struct Now {
+    pub time: u64,
+    pub planning_since: Option<u64>,
+}
+
+/// An entry of a module's history.
+#[derive(Serialize)]
+pub struct Notable {
+    #[serde(flatten)]
+    entry: Entry,
+    /// Of an audit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    judge: Option<Judge>,
+}
+
 /// The events of one module that the page shows.
 #[derive(Default)]
 pub struct ModuleHistory {
     /// Of its latest event.
     pub seq: u64,
     /// Refusals, escalations, answers and the like.
-    pub notable: Vec<Entry>,
+    pub notable: Vec<Notable>,
     /// `pass` or `refused`, by the checks or the auditor.
     pub last_verdict: Option<&'static str>,
     pub refusals: usize,
@@ -90,25 +107,31 @@ impl History {
         }
     }
 
-    /// `now` is the time of day, if a run is live.
-    pub fn elapsed_ms(&self, now: Option<u64>) -> u64 {
-        match now {
-            Some(now) if self.is_running => self.clock_ms + now.saturating_sub(self.clock_read_at),
-            _ => self.clock_ms,
-        }
+    pub fn elapsed_ms(&self, now: Option<Now>) -> u64 {
+        let counted_to = match now {
+            Some(Now { planning_since: Some(since), .. }) => self.clock_read_at.max(since),
+            Some(_) if self.is_running => self.clock_read_at,
+            _ => return self.clock_ms,
+        };
+        self.clock_ms + now.map_or(0, |now| now.time.saturating_sub(counted_to))
     }
 
-    /// Spans that a crash left open end at its last event.
-    pub fn spans_at(&self, now: Option<u64>) -> impl Iterator<Item = Span> {
-        self.spans.iter().cloned().map(move |span| match (span.end_ms, now) {
-            (None, None) => Span { end_ms: Some(self.clock_ms), outcome: SpanOutcome::Halted, ..span },
+    /// Spans that a crash left open end at its last event. The planner's goes on for as long as it plans.
+    pub fn spans_at(&self, now: Option<Now>) -> impl Iterator<Item = Span> {
+        let planning_since = now.and_then(|now| now.planning_since);
+        let planner = self.sessions.get(&Role::Planner).copied();
+        let planner = planner.filter(|_| planning_since.is_some_and(|since| since <= self.clock_read_at));
+        let has_no_run = now.is_none() || planning_since.is_some();
+        self.spans.iter().cloned().enumerate().map(move |(index, span)| match span.end_ms {
+            _ if Some(index) == planner => Span { end_ms: None, outcome: SpanOutcome::Running, ..span },
+            None if has_no_run => Span { end_ms: Some(self.clock_ms), outcome: SpanOutcome::Halted, ..span },
             _ => span,
         })
     }
 
     /// The sum of the spans' lengths for each key.
-    pub fn time_by<'a, K: Eq + std::hash::Hash>(&'a self, now: Option<u64>, key: fn(&'a Span) -> K) -> HashMap<K, u64> {
-        let (mut sums, end) = (HashMap::new(), self.elapsed_ms(now));
+    pub fn time_by<'a, K: Eq + std::hash::Hash>(&'a self, now: Option<Now>, key: fn(&'a Span) -> K) -> HashMap<K, u64> {
+        let (mut sums, end) = (HashMap::new(), self.elapsed_ms(now.filter(|now| now.planning_since.is_none())));
         for span in &self.spans {
             *sums.entry(key(span)).or_default() += span.end_ms.unwrap_or(end) - span.start_ms;
         }
@@ -118,14 +141,15 @@ impl History {
     fn wind(&mut self, entry: &Entry) {
         let was_working = match entry.event {
             // A person may answer days after a crash.
-            Event::Decided { .. } | Event::Ticked { .. } | Event::Approved => return,
+            Event::Decided { .. } | Event::Ticked { .. } | Event::Unticked { .. } | Event::Approved => return,
             Event::PlanAdopted { .. }
             | Event::ChangeBegun(_)
             | Event::Outdated { .. }
             | Event::Reopened
             | Event::RunStarted { .. } => false,
             Event::SessionOpened { role: Role::Planner, .. } => false,
-            Event::Used { .. } | Event::Unmetered { .. } => true,
+            // These come of a request that was out, as while planning.
+            Event::Used { .. } | Event::Unmetered { .. } | Event::BackedOff { .. } | Event::Silent { .. } => true,
             _ => self.is_running,
         };
         if was_working && self.clock_read_at > 0 {
@@ -158,10 +182,15 @@ impl History {
 
     fn add_to_module(&mut self, id: ModuleId, entry: Entry, state: &State) {
         let has_job = state.modules.get(&id).is_some_and(|module| module.job.is_some());
+        let audited = state.modules.get(&id).filter(|_| matches!(entry.event, Event::Audited { .. }));
+        let judge = audited.map(|module| module.review.judge);
         let (module, outcome) = (self.modules.entry(id).or_default(), outcome(&entry.event));
         module.seq = entry.seq;
         if let Some(span) = module.open_span.take_if(|_| !has_job || matches!(entry.event, Event::JobStarted { .. })) {
             (self.spans[span].end_ms, self.spans[span].outcome) = (Some(self.clock_ms), outcome);
+            if judge == Some(Judge::Program) {
+                self.spans[span].role = role_of(Job::Check);
+            }
         }
         let is_notable = match entry.event {
             Event::JobStarted { job } => {
@@ -175,10 +204,8 @@ impl History {
                 module.refusals += usize::from(outcome != SpanOutcome::Ok);
                 true
             }
-            Event::SessionOpened { .. } | Event::Used { .. } | Event::Unmetered { .. } | Event::BackedOff { .. } => {
-                false
-            }
-            Event::ReplyCut { .. } | Event::HistoryRefused { .. } | Event::Silent { .. } => false,
+            Event::SessionOpened { .. } | Event::Used { .. } | Event::Unmetered { .. } => false,
+            Event::ReplyCut { .. } | Event::HistoryRefused { .. } => false,
             Event::JobHalted
             | Event::Restored { .. }
             | Event::Formatted { .. }
@@ -187,7 +214,7 @@ impl History {
             _ => true,
         };
         if is_notable {
-            module.notable.push(entry);
+            module.notable.push(Notable { entry, judge });
         }
     }
 

@@ -5,6 +5,7 @@ mod api;
 mod assets;
 mod guard;
 mod history;
+mod inputs;
 mod markdown;
 mod panel;
 mod response;

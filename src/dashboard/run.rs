@@ -3,16 +3,14 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
-use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 
-use super::history::History;
-use crate::config::Settings;
+use super::history::{History, Now};
+use super::inputs::Inputs;
 use crate::git::Folder;
-use crate::journal::{Event, Journal, Replay, Snapshot, State, TaskRegistry, Tokens, now_ms};
-use crate::project::Spec;
-use crate::util::error::{Failure, explain};
+use crate::journal::{Edit, EditKind, Journal, Live, Replay, Snapshot, State, TaskRegistry, Tokens, now_ms};
+use crate::util::error::{Exit, Failure, explain};
 use crate::util::task_dir::TaskDir;
 
 /// How much of what was last read must still be there for a journal to be the same one.
@@ -25,15 +23,14 @@ pub struct WatchedRun {
     pub history: History,
     /// A process holds the journal.
     pub is_live: bool,
-    /// When task.yaml or the PRD was last saved, in milliseconds since 1970.
-    pub edited_at: Option<u64>,
+    /// What that process is doing.
+    live: Option<Live>,
+    pub inputs: Inputs,
     replay: Replay,
     seam: Vec<u8>,
     /// How often the journal has been replaced, and read from its start again.
     reading: u32,
     damage: Option<Failure>,
-    /// Until a run adopts a plan: the state as it would then be.
-    preview: Option<Result<State, Failure>>,
 }
 
 /// A reader's place in a journal.
@@ -54,11 +51,11 @@ impl WatchedRun {
             history,
             replay,
             is_live: false,
-            edited_at: None,
+            live: None,
+            inputs: Inputs::default(),
             seam: Vec::new(),
             reading: 0,
             damage: None,
-            preview: None,
         }
     }
 
@@ -67,23 +64,21 @@ impl WatchedRun {
             *self = Self { reading: self.reading + 1, ..Self::new(self.dir.clone()) };
         }
         // Asked twice, so that a run which starts or ends meanwhile is not taken for one that crashed.
-        let was_live = Journal::is_in_use(&self.dir);
+        let was_live = Live::read(&self.dir);
         let read = self.replay.catch_up(&self.dir, |entry, state| self.history.add(entry, state));
         (self.damage, self.seam) = (read.err().map(|error| explain(&error)), self.read_seam());
-        self.is_live = was_live || Journal::is_in_use(&self.dir);
-
-        let edited_at = Spec::edited_at(&self.dir)
-            .and_then(|time| Some(time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_millis() as u64));
-        if !self.replay.state.modules.is_empty() || !self.dir.plan().exists() {
-            self.preview = None;
-        } else if self.preview.is_none() || self.edited_at != edited_at {
-            self.preview = Some(self.preview().map_err(|error| explain(&error)));
-        }
-        self.edited_at = edited_at;
+        self.live = was_live.or_else(|| Live::read(&self.dir));
+        self.is_live = self.live.is_some();
+        self.inputs.refresh(&self.dir, &self.replay.state);
     }
 
     pub fn state(&self) -> &State {
-        self.preview.as_ref().and_then(|preview| preview.as_ref().ok()).unwrap_or(&self.replay.state)
+        self.inputs.preview.as_ref().unwrap_or(&self.replay.state)
+    }
+
+    /// The planner's own edits are no news.
+    pub fn edit(&self) -> Option<&Edit> {
+        self.inputs.edit.as_ref().filter(|_| self.planning_since().is_none())
     }
 
     /// As the journal has it, so that no answer is taken for a plan that is only previewed.
@@ -108,13 +103,20 @@ impl WatchedRun {
     }
 
     /// What keeps the journal or the plan from being shown whole.
-    pub fn fault(&self) -> Option<&Failure> {
-        self.damage.as_ref().or(self.preview.as_ref().and_then(|preview| preview.as_ref().err()))
+    pub fn fault(&self) -> Option<Failure> {
+        let damage = self.damage.as_ref().map(|damage| (&damage.cause, &damage.next_step));
+        let broken = self.edit().filter(|edit| edit.kind == EditKind::Broken);
+        let (cause, next_step) = damage.or(broken.map(|edit| (&edit.message, &edit.next_step)))?;
+        Some(Failure { exit: Exit::BadInput, cause: cause.clone(), next_step: next_step.clone() })
     }
 
-    /// The time of day, while time passes for this run.
-    pub fn now(&self) -> Option<u64> {
-        self.is_live.then(now_ms)
+    /// None unless time passes for this run.
+    pub fn now(&self) -> Option<Now> {
+        self.is_live.then(|| Now { time: now_ms(), planning_since: self.planning_since() })
+    }
+
+    fn planning_since(&self) -> Option<u64> {
+        self.live.as_ref()?.planning_since(&self.replay.state.run_id)
     }
 
     /// A file of the run, by its path from the task directory. No link leads out of it.
@@ -143,18 +145,9 @@ impl WatchedRun {
     }
 
     fn snapshot_of(&self, state: &State) -> Snapshot {
-        let mut snapshot = Snapshot::of(state, self.replay.bytes);
-        if !self.is_live {
-            snapshot.mark_not_live();
-        }
+        let mut snapshot = Snapshot { edit: self.edit().cloned(), ..Snapshot::of(state, self.replay.bytes) };
+        snapshot.bring_up_to(self.live.as_ref());
         snapshot
-    }
-
-    fn preview(&self) -> Result<State> {
-        let (spec, mut state) = (Spec::load(&self.dir)?, State::default());
-        let (task, modules) = (spec.plan.task.name.clone(), spec.nodes(&Settings::default()));
-        state.apply(None, &Event::PlanAdopted { task, modules, source: None });
-        Ok(state)
     }
 
     /// Empty if the journal has become shorter.

@@ -1,4 +1,4 @@
-//! Publishes each run whose files change. With no run live, it sleeps until the system wakes it.
+//! Publishes each run whose files change. The system tells it of most changes, and it looks for the rest.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -15,6 +15,8 @@ use crate::util::error::Exit;
 
 /// A run that is killed changes no file, so its lock is tried this often.
 const PULSE: Duration = Duration::from_millis(500);
+/// No watch tells of a directory that is moved back, of one whose parent is moved, or of a PRD that lies elsewhere.
+const PATROL: Duration = Duration::from_secs(2);
 /// A burst of events is published as one.
 const BREATH: Duration = Duration::from_millis(20);
 
@@ -49,15 +51,23 @@ pub fn start(list: &Arc<RunList>) -> Result<()> {
 
 impl Follower {
     fn follow(&mut self, events: &mpsc::Receiver<notify::Result<Event>>) {
-        let mut pulse = Instant::now();
+        let (mut pulse, mut patrol) = (Instant::now(), Instant::now() + PATROL);
         loop {
-            let first = match self.restless.is_empty() {
-                true => events.recv().ok(),
-                false => events.recv_timeout(pulse.saturating_duration_since(Instant::now())).ok(),
-            };
+            let wake_at = if self.restless.is_empty() { patrol } else { pulse };
+            let first = events.recv_timeout(wake_at.saturating_duration_since(Instant::now())).ok();
             let (mut changed, mut needs_survey) = (HashSet::new(), false);
             if Instant::now() >= pulse {
                 (changed, pulse) = (self.restless.clone(), Instant::now() + PULSE);
+            }
+            if Instant::now() >= patrol {
+                patrol = Instant::now() + PATROL;
+                // Only streams depend on what is published.
+                if self.list.published.receiver_count() > 0 {
+                    let present = self.list.survey();
+                    needs_survey =
+                        present.len() != self.runs.len() || present.keys().any(|id| !self.runs.contains_key(id));
+                    changed.extend(present.into_keys());
+                }
             }
             for event in first.into_iter().chain(events.try_iter()) {
                 let paths = event.ok().filter(|event| !event.need_rescan()).map(|event| event.paths);

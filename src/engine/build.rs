@@ -72,7 +72,7 @@ impl Task {
         }
         let earlier_change = pool.journal.view(|state| state.change.clone());
         let exit = self.schedule(Arc::new(Modules::new(project, Arc::clone(&pool)))).await?;
-        let snapshot = pool.journal.snapshot();
+        let snapshot = Snapshot { edit: super::unbuilt_edit(&self.dir, true), ..pool.journal.snapshot() };
         Ok(BuildOutcome {
             exit,
             change: snapshot.change.clone().filter(|change| Some(change) != earlier_change.as_ref()),

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::find::{KnownTask, known_tasks, task_id};
-use crate::journal::{Account, Journal, Status};
+use crate::journal::{Account, EditKind, Journal, Status};
 use crate::spec::Plan;
 use crate::util::error::explain;
 use crate::util::task_dir::TaskDir;
@@ -27,6 +27,8 @@ pub struct ListedTask {
     pub error: Option<String>,
     /// A process is at work on it.
     pub live: bool,
+    pub planning: bool,
+    pub edit: Option<EditKind>,
     pub modules: usize,
     pub modules_done: usize,
     pub tokens: Account,
@@ -64,6 +66,8 @@ impl ListedTask {
             status: snapshot.map(|snapshot| snapshot.status),
             error: state.as_ref().err().map(|error| explain(error).cause),
             live: Journal::is_in_use(&dir),
+            planning: snapshot.is_some_and(|snapshot| snapshot.planning),
+            edit: snapshot.and_then(|snapshot| Some(snapshot.edit.as_ref()?.kind)),
             modules: plan.map_or(built.len(), |plan| plan.modules.len()),
             modules_done: built.iter().filter(|module| module.state == "done").count(),
             tokens: snapshot.map(|snapshot| snapshot.tokens.total).unwrap_or_default(),

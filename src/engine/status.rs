@@ -6,11 +6,19 @@ use crate::config::{Flags, Prices, Settings};
 use crate::harness::run::TeamTask;
 use crate::journal::inbox::{self, Receipt};
 use crate::journal::{Answer, Journal, Snapshot, Tokens};
+use crate::merge::notes;
 use crate::spec::Plan;
 use crate::util::task_dir::TaskDir;
 
 /// Fails for a folder that is not a task directory.
 pub fn status(dir: &TaskDir) -> Result<Snapshot> {
+    let snapshot = as_recorded(dir)?;
+    // The planner's own edits are no news.
+    let edit = if snapshot.planning { None } else { super::unbuilt_edit(dir, !snapshot.modules.is_empty()) };
+    Ok(Snapshot { edit, ..snapshot })
+}
+
+fn as_recorded(dir: &TaskDir) -> Result<Snapshot> {
     if !Journal::path(dir).exists() {
         Plan::read(dir)?;
     }
@@ -25,7 +33,7 @@ pub fn status(dir: &TaskDir) -> Result<Snapshot> {
 
 /// The task's bill, or that of what happened at or after `since_ms`.
 pub fn tokens(dir: &TaskDir, since_ms: Option<u64>) -> Result<Tokens> {
-    let all = status(dir)?.tokens;
+    let all = as_recorded(dir)?.tokens;
     let Some(since_ms) = since_ms else { return Ok(all) };
     let recent = Journal::tokens_since(dir, since_ms)?;
     let prices = prices_if_needed(dir, &recent).unwrap_or_default();
@@ -48,5 +56,10 @@ fn prices_if_needed(dir: &TaskDir, tokens: &Tokens) -> Option<Prices> {
 
 /// Records the answers, or hands them to the run that is live. `run` is the command that would carry them out.
 pub fn decide(dir: &TaskDir, answers: &[Answer], run: &str) -> Result<Receipt> {
-    inbox::deliver(dir, answers, run)
+    let receipt = inbox::deliver(dir, answers, run)?;
+    // A live run does this itself.
+    if dir.merge_output().exists() && !Journal::is_in_use(dir) {
+        notes::mark_if_stale(dir, &Journal::read(dir)?)?;
+    }
+    Ok(receipt)
 }

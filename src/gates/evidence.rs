@@ -1,18 +1,21 @@
-//! What the gates have learnt of a module, which is kept for the auditor and the reports.
+//! What the gates have learnt of one commit of a module, which is kept for the auditor and the reports.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::journal::{CloneTrial, TestCounts};
+use crate::journal::{CloneTrial, ModuleState, TestCounts};
 use crate::syntax::Suite;
 use crate::toolchain::TestRun;
-use crate::util::ModuleId;
 use crate::util::fs::write_json;
 use crate::util::task_dir::TaskDir;
+use crate::util::{CommitId, ModuleId};
 
-const FILE: &str = "evidence.json";
+const VERSION: u32 = 1;
+/// A copy of that of the commit in REVIEW.md. Earlier releases kept only this file, for the latest checks.
+const REVIEWED: &str = "evidence.json";
 
 /// Each gate adds to it, and later gates build on it.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -64,10 +67,38 @@ pub enum Level {
     Proven,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Stored<E> {
+    #[serde(default)]
+    v: u32,
+    commit: Option<CommitId>,
+    #[serde(flatten)]
+    evidence: E,
+}
+
 impl Evidence {
-    pub fn load(dir: &TaskDir, id: &ModuleId) -> Result<Self> {
-        let path = dir.record(id, FILE);
-        Ok(serde_json::from_slice(&std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?)?)
+    /// Of the module's present commit, which has been checked.
+    pub fn load(dir: &TaskDir, module: &ModuleState) -> Result<Self> {
+        let lost = || format!("cannot read the evidence in {}", dir.record(&module.node.id, "").display());
+        Self::of(dir, module, module.commit.as_ref()).with_context(lost)
+    }
+
+    /// Of the version that a merge holds, or else of the present one. Empty if that has not been checked.
+    pub fn of_delivery(dir: &TaskDir, module: &ModuleState) -> Self {
+        Self::of(dir, module, module.landed.as_ref().or(module.commit.as_ref())).unwrap_or_default()
+    }
+
+    fn of(dir: &TaskDir, module: &ModuleState, commit: Option<&CommitId>) -> Option<Self> {
+        Self::find(module, commit?, |name| std::fs::read_to_string(dir.record(&module.node.id, name)).ok())
+    }
+
+    /// None if the commit has not been checked. `read` gives one of the module's records.
+    pub fn find(module: &ModuleState, commit: &CommitId, read: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        [&file_of(commit), REVIEWED].into_iter().find_map(|name| {
+            let stored: Stored<Self> = serde_json::from_str(&read(name)?).ok()?;
+            let checked = stored.commit.as_ref().or(module.review.checked.as_ref());
+            (stored.v <= VERSION && checked == Some(commit)).then_some(stored.evidence)
+        })
     }
 
     /// How many items have all that the gates ask of them.
@@ -75,7 +106,20 @@ impl Evidence {
         self.levels.values().filter(|level| **level != Level::Unproven).count()
     }
 
-    pub(super) fn save(&self, dir: &TaskDir, id: &ModuleId) -> Result<()> {
-        write_json(&dir.record(id, FILE), self)
+    pub(super) fn save(&self, dir: &TaskDir, id: &ModuleId, commit: &CommitId) -> Result<()> {
+        self.write(&dir.record(id, &file_of(commit)), commit)
     }
+
+    /// Puts it beside REVIEW.md.
+    pub fn save_as_reviewed(&self, dir: &TaskDir, id: &ModuleId, commit: &CommitId) -> Result<()> {
+        self.write(&dir.record(id, REVIEWED), commit)
+    }
+
+    fn write(&self, path: &Path, commit: &CommitId) -> Result<()> {
+        write_json(path, &Stored { v: VERSION, commit: Some(commit.clone()), evidence: self })
+    }
+}
+
+fn file_of(commit: &CommitId) -> String {
+    format!("evidence-{commit}.json")
 }

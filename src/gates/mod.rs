@@ -113,10 +113,10 @@ impl Gates {
             evidence.findings = finding::describe(&findings);
         }
         // A commit is judged once, so it gets no new faults.
-        if let (Some(_), Ok(earlier)) = (&state.review.verdict, Evidence::load(&project.spec.dir, id)) {
+        if let (Some(_), Ok(earlier)) = (&state.review.verdict, Evidence::load(&project.spec.dir, &state)) {
             evidence.planted_faults = earlier.planted_faults;
         }
-        evidence.save(&project.spec.dir, id)?;
+        evidence.save(&project.spec.dir, id, commit)?;
         Ok(finding::checked(&findings, evidence.items_shown()))
     }
 

@@ -23,7 +23,7 @@ pub fn patch_between(folder: &Path, from: Option<&CommitId>, to: &CommitId) -> R
     if !folder.is_dir() || !from.into_iter().chain([to]).all(is_an_id) {
         return Ok(None);
     }
-    let git = Git::at(folder);
+    let git = Git::at(folder).setting("core.quotePath=false");
     let empty_tree = || git.ask(&["hash-object", "-t", "tree", "--stdin"]);
     let Some(from) = from.map(ToString::to_string).or_else(empty_tree) else { return Ok(None) };
     // Unlike `git diff`, it ignores the settings that make a patch for reading alone.

@@ -112,7 +112,7 @@ fn measures(
     Measures {
         id: module.id.clone(),
         name: module.name.clone(),
-        tests: Evidence::load(&built.spec.dir, &module.id).map_or(0, |evidence| evidence.suite.cases.len()),
+        tests: Evidence::of_delivery(&built.spec.dir, &built.state.modules[&module.id]).suite.cases.len(),
         test_density: ratio(test_lines, source_lines),
         doc_density: ratio(documentable.iter().filter(|symbol| !symbol.purpose.is_empty()).count(), documentable.len()),
         unused_dependencies: &declared - &real,
@@ -133,8 +133,7 @@ fn trace(built: &Built) -> Vec<TracedSection> {
     let mut shown: BTreeSet<Option<String>> =
         prd.uncovered_titles(&built.spec.plan.covered_titles()).into_iter().map(Some).collect();
     for state in built.state.modules.values().filter(|module| module.children.is_empty()) {
-        let (module, evidence) =
-            (built.spec.module(state), Evidence::load(&built.spec.dir, &state.node.id).unwrap_or_default());
+        let (module, evidence) = (built.spec.module(state), Evidence::of_delivery(&built.spec.dir, state));
         let item = |item| TracedItem::of(state, &evidence, item);
         let titles = module.covers.iter().flat_map(|title| prd.titles_named(title)).map(|title| Some(title.to_owned()));
         for title in titles.chain(module.covers.is_empty().then_some(None)) {

@@ -107,8 +107,36 @@ impl Activity {
 
     /// Those of the process that holds the task's journal, if one does. They are a fifth of a second old at most.
     pub fn read(dir: &TaskDir) -> Vec<Self> {
-        let saved = std::fs::read(path(dir)).ok().and_then(|json| serde_json::from_slice::<Saved>(&json).ok());
-        saved.filter(|saved| saved.v == VERSION && Journal::is_in_use(dir)).map_or(Vec::new(), |saved| saved.activities)
+        Live::read(dir).unwrap_or_default().activities
+    }
+}
+
+/// What the process that holds a task's journal is doing.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Live {
+    pub activities: Vec<Activity>,
+    planning: Option<Planning>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Planning {
+    since: u64,
+    /// The latest run at that time. The start of another ends the planning.
+    after_run: String,
+}
+
+impl Live {
+    /// None if no process holds it.
+    pub fn read(dir: &TaskDir) -> Option<Self> {
+        Journal::is_in_use(dir).then(|| {
+            let saved = std::fs::read(path(dir)).ok().and_then(|json| serde_json::from_slice::<Saved>(&json).ok());
+            saved.filter(|saved| saved.v == VERSION).map(|saved| saved.live).unwrap_or_default()
+        })
+    }
+
+    /// Since when it has been planning, if it still is. `run_id` is the journal's latest.
+    pub fn planning_since(&self, run_id: &str) -> Option<u64> {
+        self.planning.as_ref().filter(|planning| planning.after_run == run_id).map(|planning| planning.since)
     }
 }
 
@@ -129,6 +157,7 @@ pub struct ActivityBoard(Arc<Mutex<Posts>>);
 struct Posts {
     last_id: u64,
     by_id: BTreeMap<u64, Activity>,
+    planning: Option<Planning>,
 }
 
 impl ActivityBoard {
@@ -158,6 +187,15 @@ impl ActivityBoard {
         let mut seen = HashSet::new();
         latest.retain(|it| it.doing != Doing::Installing || seen.insert(it.detail.clone()));
         latest
+    }
+
+    pub(super) fn note_planning(&self, after_run: String) {
+        self.posts().planning = Some(Planning { since: now_ms(), after_run });
+    }
+
+    fn live(&self) -> Live {
+        let planning = self.posts().planning.clone();
+        Live { activities: self.now(), planning }
     }
 
     fn posts(&self) -> MutexGuard<'_, Posts> {
@@ -202,7 +240,8 @@ impl Drop for Posted {
 #[derive(Serialize, Deserialize)]
 struct Saved {
     v: u32,
-    activities: Vec<Activity>,
+    #[serde(flatten)]
+    live: Live,
 }
 
 fn path(dir: &TaskDir) -> PathBuf {
@@ -221,12 +260,12 @@ impl ActivityFile {
         // A run that was killed has left its own.
         let _ = std::fs::remove_file(&path);
         let thread = std::thread::spawn(move || {
-            let mut saved = Saved { v: VERSION, activities: Vec::new() };
+            let mut saved = Saved { v: VERSION, live: Live::default() };
             while stopped.recv_timeout(SAVE_EVERY) == Err(RecvTimeoutError::Timeout) {
-                let activities = board.now();
+                let live = board.live();
                 // Writing would make the folder anew, if the task has been moved or deleted.
-                if activities != saved.activities && path.with_file_name("lock").exists() {
-                    saved.activities = activities;
+                if live != saved.live && path.with_file_name("lock").exists() {
+                    saved.live = live;
                     let _ = crate::util::fs::write_json(&path, &saved);
                 }
             }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, Event, ModuleView, Snapshot, Status};
+use super::{Choice, Event, ManualItem, ModuleView, Snapshot, Status};
 use crate::util::ModuleId;
 use crate::util::error::Exit;
 
@@ -34,7 +34,10 @@ impl Choice {
 impl Answer {
     /// With no `id`, it is for the only module that waits.
     pub fn decision(snapshot: &Snapshot, id: Option<&str>, choice: Choice, text: Option<&str>) -> Result<Self> {
-        let module = find(snapshot, id, |module| module.problem.is_some())?;
+        // One that was abandoned is meant only if no other can be.
+        let has_pending = snapshot.pending().next().is_some();
+        let waits = |module: &ModuleView| module.problem.is_some() && !(has_pending && module.state == "abandoned");
+        let module = find(snapshot, id, waits)?;
         let reworks = matches!(choice, Choice::ChangeApproach | Choice::Custom);
         let text = text.map(str::trim).filter(|text| !text.is_empty());
         if !module.children.is_empty() {
@@ -55,9 +58,27 @@ impl Answer {
 
     pub fn tick(snapshot: &Snapshot, id: Option<&str>, item: &str) -> Result<Self> {
         let module = find(snapshot, id, |module| module.manual_items.iter().any(|item| !item.ticked))?;
-        let found = module.manual_items.iter().find(|manual| manual.id.eq_ignore_ascii_case(item));
-        let found = found.ok_or_else(|| refuse(format!("{} has no manual item {item}", module.id)))?;
-        Ok(Self { module: Some(module.id.clone()), event: Event::Ticked { item: found.id.clone() } })
+        let item = manual_item(module, item)?;
+        if module.rounds == 0 {
+            return Err(refuse(format!("{} is not written yet, so there is nothing to check", module.id)));
+        }
+        Ok(Self { module: Some(module.id.clone()), event: Event::Ticked { item } })
+    }
+
+    /// With no `id`, it is for the only module that has this item ticked.
+    pub fn untick(snapshot: &Snapshot, id: Option<&str>, item: &str) -> Result<Self> {
+        let is_it = |manual: &ManualItem| manual.ticked && manual.id.eq_ignore_ascii_case(item);
+        let has_it = |module: &ModuleView| module.manual_items.iter().any(is_it);
+        match (id, snapshot.modules.iter().filter(|module| has_it(module)).count()) {
+            _ if item.is_empty() => return Err(refuse("name the item to untick, such as A3")),
+            (None, 0) => return Err(refuse(format!("no module has {item} ticked"))),
+            (None, 2..) => {
+                return Err(refuse(format!("several modules have {item} ticked; name the one that you mean")));
+            }
+            _ => {}
+        }
+        let module = find(snapshot, id, has_it)?;
+        Ok(Self { module: Some(module.id.clone()), event: Event::Unticked { item: manual_item(module, item)? } })
     }
 
     pub fn approval(snapshot: &Snapshot) -> Result<Self> {
@@ -76,6 +97,12 @@ impl Answer {
 fn refuse(cause: impl Into<String>) -> anyhow::Error {
     Exit::BadInput
         .because(cause, "`autoknit decide` lists what is waiting, and `autoknit decide --help` how to answer.")
+}
+
+/// Its id, as the plan spells it.
+fn manual_item(module: &ModuleView, item: &str) -> Result<String> {
+    let found = module.manual_items.iter().find(|manual| manual.id.eq_ignore_ascii_case(item));
+    found.map(|found| found.id.clone()).ok_or_else(|| refuse(format!("{} has no manual item {item}", module.id)))
 }
 
 fn find<'a>(snapshot: &'a Snapshot, id: Option<&str>, waits: impl Fn(&ModuleView) -> bool) -> Result<&'a ModuleView> {

@@ -225,8 +225,11 @@ pub enum Event {
     Blocked(Problem),
     #[serde(rename = "module.decided")]
     Decided { choice: Choice, text: String },
+    /// It holds for as long as the module has its present commit.
     #[serde(rename = "module.ticked")]
     Ticked { item: String },
+    #[serde(rename = "module.unticked")]
+    Unticked { item: String },
     #[serde(rename = "module.done")]
     Landed,
 }

@@ -5,12 +5,15 @@ mod answer;
 mod event;
 mod finding_kind;
 pub mod inbox;
+mod judging;
 mod last_audit;
 mod migration;
 mod module_state;
 mod payloads;
+mod present;
 mod registry;
 mod replay;
+mod reported;
 mod situation;
 mod snapshot;
 mod state;
@@ -25,17 +28,19 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
-pub use activity::{Activity, ActivityBoard, Doing, Posted, span};
+pub use activity::{Activity, ActivityBoard, Doing, Live, Posted, span};
 pub use answer::{Answer, CHOICES};
 pub use event::{Entry, Event, FORMAT_VERSION};
 pub use finding_kind::FindingKind;
+pub use judging::{ItemVerdict, Judge};
 pub use last_audit::{FindingState, LastAudit, UseFinding};
 pub use module_state::{Escalation, Hold, ModuleState, Refusal, Stage};
 pub use payloads::*;
+pub use present::HeldUp;
 pub use registry::TaskRegistry;
 pub use replay::Replay;
 pub use situation::Situation;
-pub use snapshot::{ModuleView, Snapshot};
+pub use snapshot::{Edit, EditKind, ManualItem, ModuleView, Snapshot};
 pub use state::{State, Wait};
 pub use tokens::{Account, Tokens};
 pub use transcript::{LogEntry, LogKind, Speaker, TranscriptLine, TranscriptReader};
@@ -167,6 +172,11 @@ impl Journal {
         replay.add(&entry, line.len());
         listeners.iter_mut().for_each(|listener| listener(&entry, &replay.state));
         Ok(())
+    }
+
+    /// Other processes then see that a plan or a change is being made, until a run starts or this one ends.
+    pub fn note_planning(&self) {
+        self.activities.note_planning(self.view(|state| state.run_id.clone()));
     }
 
     pub fn snapshot(&self) -> Snapshot {

@@ -1,9 +1,9 @@
 //! One module's part of the fold.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Authors, Cause, Choice, Event, FindingKind, Job, Node, Problem, Rung, Score};
+use super::{Authors, Cause, Choice, Event, FindingKind, Job, Judge, Node, Problem, Rung, Score};
 use crate::config::Role;
 use crate::spec::{Module, Pattern};
 use crate::util::{CommitId, ModuleId};
@@ -145,11 +145,15 @@ pub struct Review {
     pub undone: Vec<String>,
     /// The auditor's refusals for the latest commit, or none. A commit is judged once.
     pub verdict: Option<Vec<Problem>>,
+    /// Who had the last word in the latest audit.
+    pub judge: Judge,
+    /// The commit of the latest checks, which may have been undone since.
+    pub checked: Option<CommitId>,
     pub scores: Vec<Score>,
     /// The modules beside which it has failed.
     pub companions: Vec<ModuleId>,
-    /// The manual items that a person has found met.
-    pub ticked: BTreeSet<String>,
+    /// The manual items that a person has found met, each with the commit that they looked at.
+    pub(super) ticks: BTreeMap<String, Option<CommitId>>,
     /// How many items have passing tests.
     proven: usize,
     /// Upstream changed under the checks that are running.
@@ -213,12 +217,6 @@ impl ModuleState {
         self.commit.as_ref().or(self.seeds.restored.as_ref())
     }
 
-    /// Why the auditor refused this acceptance item of the latest commit.
-    pub fn refusal_of(&self, item: &str) -> Option<&str> {
-        let refusal = self.review.verdict.iter().flatten().find(|refusal| refusal.item.as_deref() == Some(item))?;
-        refusal.reason.get(item.len() + ": ".len()..)
-    }
-
     pub fn is_done(&self) -> bool {
         self.stage == Stage::Done
     }
@@ -233,11 +231,17 @@ impl ModuleState {
         self.hold.as_ref().is_some_and(|hold| hold.choice == Some(Choice::Abandon))
     }
 
+    /// It is stuck or paused.
+    pub fn waits_for_a_person(&self) -> bool {
+        self.hold.is_some() && !self.is_abandoned()
+    }
+
     pub fn is_worse_than_best(&self) -> bool {
         matches!((&self.review.refusal, &self.escalation.best), (Some(now), Some(best)) if now.standing < best.standing)
     }
 
     pub(super) fn apply(&mut self, event: &Event) {
+        self.review.judge.follow(self.job, event);
         match event {
             Event::JobStarted { job } => (self.job, self.review.check_is_stale) = (Some(*job), false),
             Event::SessionOpened { role: Role::Executor, session, for_tests: true } => {
@@ -258,7 +262,8 @@ impl ModuleState {
                 self.writer.session_steps += 1;
                 self.writer.turn_steps += 1;
             }
-            Event::Ticked { item } => _ = self.review.ticked.insert(item.clone()),
+            Event::Ticked { item } => _ = self.review.ticks.insert(item.clone(), self.commit.clone()),
+            Event::Unticked { item } => _ = self.review.ticks.remove(item),
             Event::Claimed { path } => self.lineage.claimed.push(path.clone()),
             Event::Formatted { commit } => (self.commit, self.review.verdict) = (Some(commit.clone()), None),
             Event::FinalBlock => self.stage = Stage::Write,
@@ -303,7 +308,7 @@ impl ModuleState {
                 self.take_authors(*authors);
                 fault.iter().for_each(|fault| self.block(fault));
             }
-            Event::Checked { .. } if self.review.check_is_stale => {}
+            Event::Checked { .. } if self.review.check_is_stale => self.review.checked.clone_from(&self.commit),
             Event::Checked { findings, kinds, proven } => self.take_checks(findings, kinds, *proven),
             Event::Audited { refusals } => {
                 self.review.verdict = Some(refusals.clone());
@@ -353,7 +358,7 @@ impl ModuleState {
     }
 
     fn take_checks(&mut self, findings: &[String], kinds: &[FindingKind], proven: usize) {
-        self.review.proven = proven;
+        (self.review.proven, self.review.checked) = (proven, self.commit.clone());
         if findings.is_empty() {
             self.take_verdict();
         } else {
@@ -472,7 +477,7 @@ impl ModuleState {
             self.writer.forget_sessions();
         }
         (self.review.refusal, self.pinned, self.plan_changed) = (None, None, true);
-        self.review.ticked.clear();
+        self.review.ticks.clear();
         self.review.companions.clear();
         self.trespasses.dropped.clear();
         self.start_again(if self.children.is_empty() { Stage::Write } else { Stage::Check });

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Change, Choice, FORMAT_VERSION, Job, Journal, Merge, ModuleState, Problem, Score, Stage, State, Status, Stop,
-    Tokens, Wait, now_ms,
+    Change, Choice, FORMAT_VERSION, HeldUp, Job, Journal, Live, Merge, ModuleState, Problem, Score, Stage, State,
+    Status, Stop, Tokens, Wait, now_ms,
 };
 use crate::util::ModuleId;
 use crate::util::money::Usd;
@@ -23,6 +23,11 @@ pub struct Snapshot {
     pub stop: Option<Stop>,
     /// For a model service.
     pub waiting: Option<Wait>,
+    pub held_up: Vec<HeldUp>,
+    /// A live process is making a plan or a change, and has not begun to build it.
+    pub planning: bool,
+    /// The journal knows nothing of it, so it is the engine that fills it in.
+    pub edit: Option<Edit>,
     pub sandbox: String,
     pub risks: Vec<String>,
     pub modules: Vec<ModuleView>,
@@ -58,6 +63,27 @@ pub struct ManualItem {
     pub id: String,
     pub text: String,
     pub ticked: bool,
+    /// It was ticked, and the module has been rewritten since.
+    pub lapsed: bool,
+}
+
+/// What keeps the last run's outcome from being the whole truth: the task now asks for something else.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub kind: EditKind,
+    pub message: String,
+    pub next_step: String,
+}
+
+/// How a task has come to differ from what its last run followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EditKind {
+    /// Of task.yaml or the PRD.
+    Edited,
+    ChangePlanned,
+    /// No run can follow them as they are.
+    Broken,
 }
 
 impl Snapshot {
@@ -70,21 +96,8 @@ impl Snapshot {
             Some(snapshot) => snapshot,
             None => Self::of(&Journal::read(dir)?, journal_bytes),
         };
-        if (snapshot.status == Status::Running || snapshot.waiting.is_some()) && !Journal::is_in_use(dir) {
-            snapshot.mark_not_live();
-        }
+        snapshot.bring_up_to(Live::read(dir).as_ref());
         Ok(snapshot)
-    }
-
-    /// No process holds the journal, whatever it says is going on.
-    pub fn mark_not_live(&mut self) {
-        self.waiting = None;
-        if self.status != Status::Running {
-            return;
-        }
-        self.status = Status::Interrupted;
-        let working = self.modules.iter_mut().filter(|module| WORKING.contains(&module.state.as_str()));
-        working.for_each(|module| module.state = "interrupted".into());
     }
 
     pub fn of(state: &State, journal_bytes: u64) -> Self {
@@ -94,7 +107,8 @@ impl Snapshot {
                 .map(|(id, text)| ManualItem {
                     id: id.clone(),
                     text: text.clone(),
-                    ticked: module.review.ticked.contains(id),
+                    ticked: module.is_ticked(id),
+                    lapsed: module.has_lapsed_tick(id),
                 })
                 .collect()
         };
@@ -120,6 +134,9 @@ impl Snapshot {
             status: state.status,
             stop: state.stop.clone(),
             waiting: state.wait.clone().filter(|wait| wait.until > now_ms() && state.stop.is_none()),
+            held_up: Vec::new(),
+            planning: false,
+            edit: None,
             sandbox: state.sandbox.clone(),
             risks: state.risks.clone(),
             modules: state.modules.values().map(view).collect(),
@@ -136,14 +153,16 @@ impl Snapshot {
         open.filter_map(|module| Some((module, module.problem.as_ref()?)))
     }
 
-    /// The unticked manual items of modules that are there to be looked at.
-    pub fn open_manual_items(&self) -> impl Iterator<Item = (&ModuleView, &ManualItem)> {
+    /// The manual items of modules that are there to be looked at.
+    pub fn manual_items(&self) -> impl Iterator<Item = (&ModuleView, &ManualItem)> {
         let done = self.modules.iter().filter(|module| module.state == "done");
-        done.flat_map(|module| module.manual_items.iter().filter(|item| !item.ticked).map(move |item| (module, item)))
+        done.flat_map(|module| module.manual_items.iter().map(move |item| (module, item)))
+    }
+
+    pub fn open_manual_items(&self) -> impl Iterator<Item = (&ModuleView, &ManualItem)> {
+        self.manual_items().filter(|(_, item)| !item.ticked)
     }
 }
-
-const WORKING: [&str; 6] = ["drafting", "repairing", "checking", "auditing", "splitting", "restoring"];
 
 impl ModuleState {
     /// Where the module is, in one word.

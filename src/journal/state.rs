@@ -62,6 +62,7 @@ pub struct State {
     pub changed_on_branch: Vec<String>,
     /// What was in the last merge, and still counts although the plan may have dropped it.
     merged_commits: Vec<CommitId>,
+    pub(super) reported: super::reported::Reported,
 }
 
 /// Why a run is waiting for the model service, and until when.
@@ -97,6 +98,7 @@ impl State {
         }
         self.last_audit.apply(module, event);
         self.tokens.apply(module, event);
+        self.follow_the_report(event);
         match event {
             Event::PlanAdopted { task, modules, source } => {
                 self.adopt(task, modules);
@@ -214,6 +216,22 @@ impl State {
             Event::Decided { choice: Choice::ChangeApproach | Choice::Custom, .. } => self.reopen_downstream(index),
             _ if was_green && !self.modules[index].is_green() => self.invalidate_downstream(index),
             _ => {}
+        }
+        if let Event::Decided { choice, .. } = event {
+            self.move_on_after(*choice);
+        }
+    }
+
+    /// How the last run ended no longer holds once a person's answer has left work for the next one.
+    fn move_on_after(&mut self, choice: Choice) {
+        let waits = self.modules.values().any(ModuleState::waits_for_a_person);
+        let has_new_work = match self.status {
+            Status::NeedsHuman => !waits,
+            Status::IntegrationFailed | Status::Incomplete => matches!(choice, Choice::ChangeApproach | Choice::Custom),
+            _ => false,
+        };
+        if has_new_work {
+            (self.status, self.stop) = (Status::Stopped, None);
         }
     }
 

@@ -8,7 +8,6 @@ use crate::engine::{self, Logs, command_for};
 use crate::journal::{Situation, Snapshot, StopCause};
 use crate::planner::Summary;
 use crate::planner::radius::Pending;
-use crate::project::Spec;
 use crate::util::error::{Exit, explain};
 use crate::util::task_dir::TaskDir;
 use crate::util::text::clip;
@@ -45,7 +44,7 @@ pub fn of(background: &Background) -> Result<Value> {
 fn describe(dir: &TaskDir, is_working: bool) -> Result<Value> {
     let snapshot = engine::status(dir)?;
     let mut facts = json!(snapshot);
-    remove(&mut facts, &["v", "journal_bytes", "run_id"]);
+    remove(&mut facts, &["v", "journal_bytes", "run_id", "planning"]);
     remove(&mut facts["tokens"], &["by_role", "by_module"]);
     if is_working {
         // These may be an earlier run's.
@@ -57,7 +56,7 @@ fn describe(dir: &TaskDir, is_working: bool) -> Result<Value> {
         facts["merge"]["path"] = json!(dir.root().join(&merge.path));
     }
     let change = Pending::latest(dir)?;
-    let is_unbuilt = change.is_some() || snapshot.modules.is_empty() || Spec::is_edited_since_run(dir);
+    let is_unbuilt = snapshot.edit.is_some() || snapshot.modules.is_empty();
     if !is_unbuilt {
         facts["done"] = matches!(snapshot.situation(), Situation::Complete(_)).into();
         facts["next_step"] = next_step(&snapshot, dir).into();

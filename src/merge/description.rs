@@ -164,7 +164,7 @@ fn assumptions(spec: &Spec, trace: &Trace) -> Vec<String> {
 fn items(spec: &Spec, state: &State) -> Vec<(bool, TracedItem)> {
     let mut all = Vec::new();
     for module in state.modules.values().filter(|module| module.children.is_empty()) {
-        let evidence = Evidence::load(&spec.dir, &module.node.id).unwrap_or_default();
+        let evidence = Evidence::of_delivery(&spec.dir, module);
         for item in &spec.module(module).acceptance {
             all.push((!spec.statements.cited_by(item).is_empty(), TracedItem::of(module, &evidence, item)));
         }

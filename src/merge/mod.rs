@@ -105,12 +105,12 @@ pub fn survey(spec: &Spec, state: &State, store: &Store, base: &Base) -> Result<
     let ordered = state.graph.reading_order().into_iter().map(|index| &state.modules[index]);
     let leaves: Vec<&ModuleState> = ordered.filter(|module| module.children.is_empty()).collect();
     let mut report = MergeReport { task: state.task.clone(), risks: state.risks.clone(), ..MergeReport::default() };
-    for module @ ModuleState { node, landed, review, .. } in &leaves {
+    for module @ ModuleState { node, landed, .. } in &leaves {
         if !module.is_done() {
             let older = if landed.is_some() { "; an earlier version is merged" } else { "" };
             report.missing.push(format!("{} {}: {}{older}", node.id, one_line(&node.name), module.label()));
         }
-        let open = node.manual_items.iter().filter(|(item, _)| landed.is_some() && !review.ticked.contains(item));
+        let open = node.manual_items.iter().filter(|(item, _)| landed.is_some() && !module.is_ticked(item));
         report.manual_items.extend(open.map(|(item, text)| format!("{} {item}: {text}", node.id)));
     }
     let merged = |(module, commit): (&ModuleState, &CommitId)| {
@@ -273,9 +273,7 @@ pub fn status_after(project: &Project, report: &MergeReport) -> Status {
     let awaits_the_last_audit = last_audit::is_due(project);
     project.journal.view(|state| match () {
         () if !report.faults().is_empty() => Status::IntegrationFailed,
-        () if state.modules.values().any(|module| module.hold.is_some() && !module.is_abandoned()) => {
-            Status::NeedsHuman
-        }
+        () if state.modules.values().any(ModuleState::waits_for_a_person) => Status::NeedsHuman,
         () if !state.all_done() => Status::Incomplete,
         () if awaits_the_last_audit => Status::Stopped,
         () if project.settings.runtime.end_gate == EndGate::Always

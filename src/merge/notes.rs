@@ -6,9 +6,13 @@ use serde_json::json;
 use super::MergeReport;
 use super::analysis::ConflictKind;
 use crate::git::Files;
+use crate::journal::State;
 use crate::project::Project;
 use crate::util::fs::{write_atomic, write_json};
+use crate::util::task_dir::TaskDir;
 use crate::util::template;
+
+const STALE: &str = "> **Out of date.** ";
 
 /// The lists that are always shown, then those that are shown if they hold anything.
 pub const LISTS: [(ConflictKind, &str); 7] = [
@@ -20,6 +24,19 @@ pub const LISTS: [(ConflictKind, &str); 7] = [
     (ConflictKind::UnresolvedImport, "Unresolved imports"),
     (ConflictKind::SyntaxError, "Syntax errors"),
 ];
+
+/// Makes the first line of MERGE.md say so, while it no longer describes the task.
+pub fn mark_if_stale(dir: &TaskDir, state: &State) -> Result<()> {
+    let path = dir.merge_output().join("MERGE.md");
+    let Ok(text) = std::fs::read_to_string(&path) else { return Ok(()) };
+    let mark = state.why_report_is_stale().map(|why| format!("{STALE}{why}\n\n"));
+    let marked = mark.unwrap_or_default() + unmarked(&text);
+    if marked == text { Ok(()) } else { write_atomic(&path, marked) }
+}
+
+pub fn unmarked(text: &str) -> &str {
+    text.strip_prefix(STALE).and_then(|rest| rest.split_once("\n\n")).map_or(text, |(_, report)| report)
+}
 
 pub fn write(project: &Project, report: &MergeReport, repository: &str, files: &Files) -> Result<()> {
     let spec = &project.spec;

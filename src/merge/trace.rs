@@ -69,7 +69,7 @@ impl TracedItem {
             text: item.text.clone(),
             tests: tests.map(|case| case.id()).collect(),
             result: match evidence.levels.get(&item.id) {
-                _ if state.review.ticked.contains(&item.id) => "ticked".into(),
+                _ if state.is_ticked(&item.id) => "ticked".into(),
                 _ if item.is_manual() => "manual".into(),
                 Some(level) if state.is_done() => name(level),
                 Some(_) => "unproven".into(),
@@ -83,7 +83,7 @@ impl Trace {
     pub fn of(spec: &Spec, state: &State) -> Self {
         let (mut citing, mut test_strength) = (HashMap::<&str, Vec<TracedItem>>::new(), Vec::new());
         for module in state.modules.values().filter(|module| module.children.is_empty()) {
-            let evidence = Evidence::load(&spec.dir, &module.node.id).unwrap_or_default();
+            let evidence = Evidence::of_delivery(&spec.dir, module);
             for item in &spec.module(module).acceptance {
                 for statement in spec.statements.cited_by(item) {
                     citing.entry(&statement.id).or_default().push(TracedItem::of(module, &evidence, item));

@@ -1,9 +1,7 @@
 //! The task as the user specified it: a valid plan and its PRD.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
 
 use anyhow::Result;
 use serde_json::json;
@@ -50,11 +48,6 @@ impl Spec {
             prd = Prd::read(&Prd::path(dir, &plan.task))?;
         }
         Self::new(dir, plan, prd).map_err(|problems| spec::broken(&bullets(&problems)))
-    }
-
-    /// When task.yaml or the PRD was last saved.
-    pub fn edited_at(dir: &TaskDir) -> Option<SystemTime> {
-        saved_at(&dir.plan()).max(Prd::find(dir).and_then(|prd| saved_at(&prd)))
     }
 
     pub fn new(dir: &TaskDir, plan: Plan, prd: Prd) -> Result<Self, Vec<String>> {
@@ -270,8 +263,4 @@ impl Spec {
             drafts_after: Vec::new(),
         }
     }
-}
-
-fn saved_at(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|file| file.modified()).ok()
 }

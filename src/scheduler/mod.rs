@@ -110,7 +110,7 @@ async fn build_and_deliver(
         }
     }
     let (stop, is_waiting, has_landed) = journal.view(|state| {
-        let is_waiting = state.modules.values().any(|module| module.hold.is_some() && !module.is_abandoned());
+        let is_waiting = state.modules.values().any(|module| module.waits_for_a_person());
         let has_landed = state.has_landed();
         (state.stop.as_ref().map(|stop| stop.cause), is_waiting, has_landed)
     });

@@ -64,7 +64,8 @@ impl Work for Modules {
         planner::planned_prd::remember(spec)?;
         rework_outdated(project)?;
         reopen_edited(project)?;
-        radius::Pending::begin(project)
+        radius::Pending::begin(project)?;
+        project.journal.view(|state| merge::notes::mark_if_stale(&spec.dir, state))
     }
 
     async fn begin(&self) -> Result<()> {
@@ -156,6 +157,7 @@ impl Work for Modules {
     }
 
     fn write_up(&self, _: Status) -> Result<()> {
+        self.project.journal.view(|state| merge::notes::mark_if_stale(&self.project.spec.dir, state))?;
         let unfinished: Vec<_> = self.project.journal.view(|state| {
             let begun = state.modules.values().filter(|module| !module.is_done() && module.commit.is_some());
             begun.map(|module| (module.node.id.clone(), module.label())).collect()

@@ -45,6 +45,8 @@ fn a_long_wait_is_shown_holds_back_other_modules_and_can_be_interrupted() {
     wait_until(|| !delays(&task).is_empty());
     task.run("status").exits(0).says("Waiting until").says("HTTP 429");
     assert_eq!(task.json("status")["waiting"]["until"], task.events("agent.backoff")[0]["until"]);
+    wait_until(|| task.json("status")["held_up"][0]["reason"].as_str().is_some_and(|why| why.contains("HTTP 429")));
+    task.run("status").says("held up");
     kill(Pid::from_raw(run.id() as i32), Signal::SIGINT).unwrap();
     Outcome::of(run).exits(130).says("in 3 hours");
     assert_eq!((task.model.requests().len(), &task.json("status")["waiting"]), (1, &Value::Null));

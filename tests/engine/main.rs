@@ -23,6 +23,7 @@ mod pages;
 mod pictures;
 mod planning;
 mod replanning;
+mod reporting;
 mod requirements;
 mod reviewing;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]

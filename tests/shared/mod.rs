@@ -22,6 +22,20 @@ pub fn stuck(mut also: impl FnMut(&Request) -> Option<Reply> + Send + 'static) -
     crate::scripted(recording, script).one_round()
 }
 
+/// `core` fails A2. Its second and last round also fails A1, with a test of another name, and is undone.
+pub fn undone(others: impl IntoIterator<Item = Part>) -> Task {
+    let worse = [
+        ("src/core.py", code("core", "return 0")),
+        ("tests/test_core.py", tests("core").replace("positive", "undone")),
+    ];
+    let script = move |request: &Request| {
+        let files = worse.clone().map(|(path, text)| (path.to_owned(), text));
+        (asks(request, "core") && request.turns > 0).then(|| Reply::write(files))
+    };
+    let recording = project([part("core").body(HALF_RIGHT)].into_iter().chain(others));
+    crate::scripted(recording, script).settings("runtime: {executor_max_rounds: 2}")
+}
+
 pub fn star() -> Recording {
     let core = part("core")
         .with("covers", json!(["Core"]))

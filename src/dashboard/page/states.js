@@ -29,6 +29,7 @@ const STATES = {
   drafting: ["blue", "working"],
   splitting: ["pink", "working"],
   restoring: ["teal", "working"],
+  held_up: ["amber", "clock"],
   split: ["pink", "fork"],
   needs_human: ["red", "alert", "Needs you"],
   paused: ["amber", "pause"],
@@ -46,6 +47,9 @@ const STATES = {
   incomplete: ["amber", "slash"],
   stopped: ["amber", "pause"],
   unreadable: ["red", "cross"],
+  edited: ["amber", "alert", "Edit not built"],
+  change_planned: ["amber", "alert", "Change not built"],
+  broken: ["red", "cross", "Plan not valid"],
 
   passed: ["green", "check"],
   proven: ["green", "check"],
@@ -78,14 +82,30 @@ export function pill(state) {
   return h("span.pill", { class: tone(state) }, stateIcon(state), label(state));
 }
 
-/** @param {Run} run */
+/** What matters most of a run. One that now asks for something else is never green. @param {Run} run */
 export function stateOf(run) {
-  if (run.error) return "unreadable";
-  return run.stage === "planning" || run.stage === "merging" ? run.stage : run.status;
+  if (run.error && run.error.message !== run.edit?.message) return "unreadable";
+  if (run.held_up.length && !tally(run).some(([state]) => STATES[state]?.[1] === "working")) return "held_up";
+  if (run.stage === "planning" || run.stage === "merging") return run.stage;
+  if (run.edit && run.status !== "running" && (run.error || run.status === "complete")) return run.edit.kind;
+  return run.status === "needs_human" && !run.modules.needs_human ? "paused" : run.status;
+}
+
+/** A module is not shown at work while the model service holds it up. @param {Run} run @param {Module} module */
+export function stateOfModule(run, { id, status }) {
+  return run.held_up.some(({ module }) => module === id) ? "held_up" : status;
 }
 
 /** The states that a run's modules are in, with how many. @param {Run} run @returns {[string, number][]} */
 export function tally(run) {
-  const order = Object.keys(STATES);
-  return Object.entries(run.modules).sort(([a], [b]) => order.indexOf(a) - order.indexOf(b));
+  const [order, amounts] = [Object.keys(STATES), { ...run.modules }];
+  // A module may have several agents.
+  for (const state of new Map(run.held_up.map(({ module, state }) => [module, state])).values()) {
+    if (!state) continue;
+    amounts[state]--;
+    amounts.held_up = (amounts.held_up ?? 0) + 1;
+  }
+  return Object.entries(amounts)
+    .filter(([, amount]) => amount > 0)
+    .sort(([a], [b]) => order.indexOf(a) - order.indexOf(b));
 }

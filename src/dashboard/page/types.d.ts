@@ -13,6 +13,14 @@ interface Spent extends Cost {
   unmetered_turns: number;
 }
 
+interface HeldUp {
+  module: string | null;
+  state: string | null;
+  reason: string | null;
+  since: number;
+  until: number | null;
+}
+
 interface Run extends Spent {
   id: string;
   task: string;
@@ -27,6 +35,8 @@ interface Run extends Spent {
   modules: Record<string, number>;
   needs_human_modules: string[];
   open_manual_items: number;
+  held_up: HeldUp[];
+  edit: (Fault & { kind: string }) | null;
   max_tokens: number | null;
   max_cost_usd: number | null;
   harness: { project: string | null; team: string | null; task: string | null } | null;
@@ -72,6 +82,10 @@ interface ManualItem {
   item: string;
   text: string;
 }
+interface ChecklistItem extends ManualItem {
+  ticked: boolean;
+  lapsed: boolean;
+}
 
 interface Tree {
   elapsed_ms: number;
@@ -79,6 +93,7 @@ interface Tree {
   critical_path: { by: string; modules: string[] };
   decisions: Decision[];
   manual_items: ManualItem[];
+  checklist: ChecklistItem[];
   scores: Score[];
   risks: string[];
   change: string | null;
@@ -122,6 +137,7 @@ interface Markdown {
 }
 interface MergeReport {
   notes: Markdown | null;
+  out_of_date: string | null;
 }
 
 interface Plan {
@@ -200,6 +216,7 @@ interface Entry {
 }
 
 interface Detail {
+  commit: string | null;
   objective: string;
   owns: string[];
   covers: string[];

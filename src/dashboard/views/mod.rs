@@ -17,6 +17,7 @@ use super::markdown;
 use super::run::WatchedRun;
 use crate::config::Flags;
 use crate::engine::Engine;
+use crate::merge::notes;
 use crate::planner::Summary;
 use crate::util::task_dir::TaskDir;
 
@@ -27,7 +28,9 @@ pub fn spans(run: &WatchedRun) -> Value {
 
 pub fn report(run: &WatchedRun) -> Value {
     let notes = run.read("merge-output/MERGE.md");
-    json!({"merge": run.state().merge, "notes": notes.as_deref().map(markdown::document)})
+    let stale = run.state().why_report_is_stale().or(run.edit().map(|edit| edit.message.as_str()));
+    let document = notes.as_deref().map(notes::unmarked).map(markdown::document);
+    json!({"merge": run.state().merge, "notes": document, "out_of_date": notes.and(stale)})
 }
 
 /// Null where there is no task.yaml: before planning, and in a harness run.

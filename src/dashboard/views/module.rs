@@ -7,7 +7,7 @@ use crate::dashboard::markdown;
 use crate::dashboard::run::WatchedRun;
 use crate::gates::{Evidence, Level};
 use crate::git::{Store, changed_paths};
-use crate::journal::{ModuleState, Score};
+use crate::journal::{ItemVerdict, ModuleState};
 use crate::project::{Base, Spec};
 use crate::spec::{Item, Module};
 use crate::util::fs::MEGABYTE;
@@ -18,11 +18,13 @@ pub fn module(run: &WatchedRun, state: &ModuleState) -> Value {
     // What the journal says is worth showing while task.yaml is half edited.
     let spec = spec(run).unwrap_or_default();
     let definition = definition(spec.as_ref(), state).cloned().unwrap_or_default();
-    let evidence: Evidence =
-        record(run, state, "evidence.json").and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+    let evidence =
+        state.commit.as_ref().and_then(|commit| Evidence::find(state, commit, |name| record(run, state, name)));
+    let evidence = evidence.unwrap_or_default();
     json!({
         "id": state.node.id,
         "name": state.node.name,
+        "commit": state.commit,
         "objective": definition.objective,
         "owns": if definition.owns.is_empty() { &state.node.claims } else { &definition.owns },
         "covers": definition.covers,
@@ -79,17 +81,13 @@ fn judged(item: &Item, state: &ModuleState, evidence: &Evidence) -> Value {
     let tests = evidence.suite.cases.iter().filter(|case| case.items.contains(&item.id));
     let tests =
         tests.map(|case| json!({"file": case.file, "name": case.name, "line": case.line, "listing": case.listing}));
-    let reason = state.refusal_of(&item.id);
     let level = evidence.levels.get(&item.id);
-    let verdict = match (item.is_manual(), level) {
-        (true, _) if state.review.ticked.contains(&item.id) => "ticked",
-        (true, _) => "manual",
-        _ if reason.is_some() => "refused",
-        (_, Some(Level::Unproven)) => "failing",
-        // A team's contract may have refused the module before its items were put to the auditor.
-        _ if state.review.scores.iter().any(Score::refuses) => "not_judged",
-        _ if state.review.verdict.is_some() || state.is_done() => "passed",
-        _ => "not_judged",
+    let (verdict, reason) = match state.verdict_on(&item.id) {
+        _ if item.is_manual() => (if state.is_ticked(&item.id) { "ticked" } else { "manual" }, None),
+        ItemVerdict::Refused(reason) => ("refused", Some(reason)),
+        _ if level == Some(&Level::Unproven) => ("failing", None),
+        ItemVerdict::Passed => ("passed", None),
+        ItemVerdict::NotAsked => ("not_judged", None),
     };
     json!({"id": item.id, "text": item.text, "verdict": verdict, "reason": reason, "evidence": level, "tests": tests.collect::<Vec<_>>()})
 }

@@ -9,8 +9,7 @@ use super::usage::Spent;
 use crate::dashboard::run::WatchedRun;
 use crate::engine::command_for;
 use crate::harness::run::TeamTask;
-use crate::journal::{Situation, Snapshot, Status, Stop, StopCause, name};
-use crate::project::Spec;
+use crate::journal::{Edit, HeldUp, Merge, Situation, Snapshot, Status, Stop, StopCause, name};
 use crate::util::ModuleId;
 use crate::util::money::Usd;
 use crate::util::text::count;
@@ -34,6 +33,8 @@ pub struct Overview {
     modules: BTreeMap<String, usize>,
     needs_human_modules: Vec<ModuleId>,
     open_manual_items: usize,
+    held_up: Vec<HeldUp>,
+    edit: Option<Edit>,
     #[serde(flatten)]
     spent: Spent,
     max_tokens: Option<u64>,
@@ -64,6 +65,7 @@ impl Overview {
             task_dir: root.to_string_lossy().into_owned(),
             status: snapshot.status,
             stage: match snapshot.status {
+                _ if snapshot.planning => "planning",
                 Status::Running if run.state().all_done() => "merging",
                 Status::Running => "building",
                 Status::NotStarted if run.is_live => "planning",
@@ -73,12 +75,14 @@ impl Overview {
             live: run.is_live,
             cause: snapshot.stop.as_ref().map(|stop| name(stop.cause)).or(first_cause),
             started_at: history.started_at,
-            updated_at: history.updated_at.or(run.edited_at),
-            edited_at: run.edited_at,
+            updated_at: history.updated_at.or(run.inputs.saved_at),
+            edited_at: run.inputs.saved_at,
             seq: run.seq(),
             modules,
             needs_human_modules: snapshot.pending().map(|(module, _)| module.id.clone()).collect(),
             open_manual_items: snapshot.open_manual_items().count(),
+            held_up: snapshot.held_up.clone(),
+            edit: snapshot.edit.clone(),
             spent: Spent::of(&run.tokens().total),
             max_tokens: run.state().max_tokens,
             max_cost_usd: run.state().max_cost,
@@ -111,16 +115,21 @@ fn higher_budget(run: &WatchedRun, stop: &Stop) -> Option<String> {
     }
 }
 
+fn place_of(run: &WatchedRun, merge: &Merge) -> String {
+    let path = run.dir.root().join(&merge.path).display().to_string();
+    merge.branch.as_ref().map_or(path.clone(), |branch| format!("the branch {branch} of {path}"))
+}
+
 fn next(run: &WatchedRun, snapshot: &Snapshot) -> Next {
     let command = |verb: &str, flags: &str| Some(command_for(verb, run.dir.root()) + flags);
     let resume = command("run", "");
     let (text, command) = match snapshot.situation() {
-        Situation::NotStarted if snapshot.modules.is_empty() => {
-            ("There is no plan yet. Plan and build:".into(), resume)
-        }
+        Situation::NotStarted if !run.dir.plan().exists() => ("There is no plan yet. Plan and build:".into(), resume),
         Situation::NotStarted => ("Nothing is built yet. Review the plan, then build it:".into(), resume),
-        Situation::Complete(_) if Spec::is_edited_since_run(&run.dir) => {
-            ("The plan or the PRD has been edited since. Build the change:".into(), resume)
+        Situation::Complete(_) | Situation::NeedsApproval(_) | Situation::NotRight(_) | Situation::LeftOut
+            if snapshot.edit.is_some() =>
+        {
+            ("Build the change:".into(), resume)
         }
         Situation::Complete(None) => ("The team has finished.".into(), None),
         Situation::Complete(Some(merge)) => {
@@ -138,7 +147,9 @@ fn next(run: &WatchedRun, snapshot: &Snapshot) -> Next {
                 None => (format!("{} is gone. Write it again:", path.display()), command("merge", "")),
             }
         }
-        Situation::NeedsApproval(_) => ("Look at the result, then accept it:".into(), command("decide", " --approve")),
+        Situation::NeedsApproval(merge) => {
+            (format!("Look at {}, then accept it:", place_of(run, merge)), command("decide", " --approve"))
+        }
         Situation::NotRight(Some(_)) => {
             ("The merged result is not right. Correct what the report lists, then:".into(), command("merge", ""))
         }

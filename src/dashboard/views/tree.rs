@@ -49,6 +49,9 @@ pub fn tree(run: &WatchedRun) -> Value {
     });
     let manual_items = (snapshot.open_manual_items())
         .map(|(module, item)| json!({"module_id": module.id, "item": item.id, "text": item.text}));
+    let checklist = snapshot.manual_items().map(|(module, item)| {
+        json!({"module_id": module.id, "item": item.id, "text": item.text, "ticked": item.ticked, "lapsed": item.lapsed})
+    });
     json!({
         "id": run.id,
         "run_id": history.run_ids.last().unwrap_or(&run.id),
@@ -58,6 +61,7 @@ pub fn tree(run: &WatchedRun) -> Value {
         "critical_path": {"by": weighed_by, "modules": path},
         "decisions": decisions.collect::<Vec<_>>(),
         "manual_items": manual_items.collect::<Vec<_>>(),
+        "checklist": checklist.collect::<Vec<_>>(),
         "scores": snapshot.scores,
         "risks": snapshot.risks,
         "change": snapshot.change.as_ref().map(|change| &change.request),

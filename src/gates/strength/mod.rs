@@ -31,13 +31,13 @@ impl Gates {
         let commit = state.commit.as_ref().context("a module is audited only after it is written")?;
         let work =
             ModuleWork::new(self, &project.module(id), project.store.files(commit)?, project.upstream_files(id)?)?;
-        let mut evidence = Evidence::load(&project.spec.dir, id)?;
+        let mut evidence = Evidence::load(&project.spec.dir, &state)?;
         let findings = self.check_strength(&work, &mut evidence).await?;
         // Upstream has changed meanwhile, so the module is checked again, and then tried again.
         if project.state(id).stage != Stage::Audit {
             return Ok(Some(Event::JobHalted));
         }
-        evidence.save(&project.spec.dir, id)?;
+        evidence.save(&project.spec.dir, id, commit)?;
         Ok(findings.first().map(|first| match first.kind {
             // An audit's refusal holds for good, but a change of upstream may make a test steady.
             FindingKind::UnsteadyTest => finding::checked(&findings, evidence.items_shown()),

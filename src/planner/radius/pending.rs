@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::journal::{Change, Event, FORMAT_VERSION};
 use crate::planner::amend::Amendment;
 use crate::project::Project;
+use crate::spec::Plan;
 use crate::util::error::Exit;
 use crate::util::fs::write_json;
 use crate::util::task_dir::TaskDir;
@@ -34,7 +35,14 @@ impl Pending {
 
     /// The latest change that waits for a run.
     pub fn latest(dir: &TaskDir) -> Result<Option<Change>> {
-        Ok(Self::load(dir)?.pop().map(|(_, change)| change))
+        Ok(Self::standing(dir, || Plan::read_text(dir))?.pop())
+    }
+
+    /// One whose task.yaml the user has put back is dropped, with all after it.
+    fn standing(dir: &TaskDir, plan: impl FnOnce() -> Result<String>) -> Result<Vec<Change>> {
+        let all = Self::load(dir)?;
+        let present = if all.is_empty() { None } else { Some(fingerprint(&plan()?)) };
+        Ok(all.into_iter().take_while(|(replaced, _)| *replaced != present).map(|(_, change)| change).collect())
     }
 
     pub fn add(amendment: &Amendment, change: &Change) -> Result<()> {
@@ -44,10 +52,10 @@ impl Pending {
         write_json(&after.dir.internal("changes.json"), &Self { v: FORMAT_VERSION, changes })
     }
 
-    /// Tells the journal of them. One whose task.yaml the user has put back is dropped, with all after it.
+    /// Tells the journal of them.
     pub fn begin(project: &Project) -> Result<()> {
-        let (dir, present) = (&project.spec.dir, Some(fingerprint(&project.spec.plan.text)));
-        for (_, change) in Self::load(dir)?.into_iter().take_while(|(replaced, _)| *replaced != present) {
+        let dir = &project.spec.dir;
+        for change in Self::standing(dir, || Ok(project.spec.plan.text.clone()))? {
             project.journal.record(None, Event::ChangeBegun(Box::new(change)))?;
         }
         let _ = std::fs::remove_file(dir.internal("changes.json"));

@@ -97,6 +97,7 @@ impl<'a> Reader<'a> {
         });
         let mut prd = Prd::of_documents(self.documents);
         (prd.attachments, prd.sources.files, prd.sources.drawn_in) = (self.attachments, self.files, self.drawn_in);
+        prd.sources.paths = self.seen.into_iter().collect();
         prd.sources.is_an_issue = matches!(origin, Origin::Issue(_));
         Ok(prd)
     }

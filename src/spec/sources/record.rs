@@ -43,6 +43,9 @@ pub struct SourceRecord {
     pinned: BTreeMap<PathBuf, String>,
     #[serde(skip)]
     pub(super) drawn_in: Vec<(PathBuf, String)>,
+    /// Every file that this reading has opened.
+    #[serde(skip)]
+    pub paths: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,7 +71,7 @@ impl SourceRecord {
     }
 
     /// The files and folders that the task follows, if it has a copy of them.
-    fn originals(&self) -> &[PathBuf] {
+    pub fn originals(&self) -> &[PathBuf] {
         self.copy.as_ref().map_or(&[], |copy| &copy.originals)
     }
 

@@ -1,4 +1,5 @@
 mod api;
+mod claims;
 mod guards;
 mod page;
 mod panel;

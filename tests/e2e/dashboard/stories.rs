@@ -10,7 +10,7 @@ use autoknit::util::task_dir::TaskDir;
 use crate::fixture::*;
 
 /// Its run is live until it is dropped.
-pub struct Story(Journal);
+pub struct Story(pub Journal);
 
 pub fn node(id: &str, dependencies: &[&str]) -> Node {
     let dependencies = dependencies.iter().map(|id| (*id).into()).collect();

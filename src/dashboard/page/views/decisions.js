@@ -4,7 +4,7 @@ import { reply } from "../api.js";
 import { h } from "../dom.js";
 import { moduleLink, moduleLinks, withCode } from "../parts.js";
 import { hrefWith } from "../place.js";
-import { pill } from "../states.js";
+import { pill, stateIcon, tone } from "../states.js";
 import { redraw } from "../store.js";
 
 const CHOICES = [
@@ -27,35 +27,45 @@ const CAUSES = {
 /** Answers being written or sent. @type {Map<string, { choice?: string, text?: string, sent?: string, seq?: number, error?: string }>} */
 const drafts = new Map();
 
-/** @param {Run} run @param {Tree} tree */
+/** A ticked item keeps its place, so that nothing slides under the pointer. @param {Run} run @param {Tree} tree */
 export function decisions(run, tree) {
-  const total = tree.decisions.length + tree.manual_items.length;
+  const unticked = tree.checklist.filter((item) => !item.ticked).length;
+  const total = tree.decisions.length + unticked;
   const byId = new Map(tree.modules.map((module) => [module.id, module]));
   const isFirst = (/** @type {Decision} */ decision) =>
     decision === tree.decisions.find((other) => other.status !== "paused");
   return (
-    total > 0 &&
+    tree.decisions.length + tree.checklist.length > 0 &&
     h(
-      "section.card.decisions",
-      null,
-      h("h2", null, "Waiting for you", h("span.tag.tone-red", null, total)),
+      "section.card",
+      { class: total > 0 && "decisions" },
+      h(
+        "h2",
+        null,
+        total > 0 ? "Waiting for you" : "Manual items",
+        h("span.tag", { class: total > 0 && "tone-red" }, total),
+      ),
       tree.decisions.map((decision) =>
         stuck(run, /** @type {Module} */ (byId.get(decision.module_id)), decision, isFirst(decision)),
       ),
-      tree.manual_items.length > 0 &&
+      tree.checklist.length > 0 &&
         h(
           "details",
-          { open: tree.manual_items.length <= 5 },
+          { created: (/** @type {HTMLDetailsElement} */ list) => (list.open = unticked > 0 && unticked <= 5) },
           h(
             "summary",
             null,
             h("strong", null, "Check these yourself"),
-            h("span.quiet", null, "No test can show them. They do not hold up the run."),
+            h(
+              "span.quiet",
+              null,
+              `${tree.checklist.length - unticked} of ${tree.checklist.length} ticked. No test can show them. They do not hold up the run.`,
+            ),
           ),
           h(
             "ul.manual",
             null,
-            tree.manual_items.map((item) => manual(run, /** @type {Module} */ (byId.get(item.module_id)), item)),
+            tree.checklist.map((item) => manual(run, /** @type {Module} */ (byId.get(item.module_id)), item)),
           ),
         ),
     )
@@ -158,16 +168,34 @@ function answerForm(run, module, choices) {
   );
 }
 
-/** @param {Run} run @param {Module} module @param {ManualItem} item */
-function manual(run, module, { module_id, item, text }) {
+/** @param {Run} run @param {Module} module @param {ChecklistItem} item */
+function manual(run, module, { module_id, item, text, ticked, lapsed }) {
   const key = `${run.id}/${module_id}/${item}`;
   const { sent } = draftOf(key, module);
-  const onclick = () => send(run, module, key, { command: "tick", module_id, item });
+  const onclick = (/** @type {MouseEvent} */ { detail }) => {
+    // The second click of a double one would take the first back.
+    if (detail <= 1) send(run, module, key, { command: ticked ? "untick" : "tick", module_id, item });
+  };
   return h(
     "li",
     { key: `${module_id}/${item}` },
-    h("span", null, moduleLink({ id: module_id }), " ", h("span.id", null, item), " ", text, " ", outcome(key)),
-    h("button", { onclick, disabled: Boolean(sent), "aria-label": `Tick ${module_id} ${item}` }, "It is met"),
+    h(
+      "span",
+      null,
+      h("span.mark", { class: tone(ticked ? "ticked" : "manual") }, stateIcon(ticked ? "ticked" : "manual")),
+      [moduleLink({ id: module_id }), " ", h("span.id", null, item), " ", text, " "],
+      lapsed && [h("span.tag", null, "rewritten since it was ticked"), " "],
+      outcome(key),
+    ),
+    h(
+      "button",
+      {
+        onclick,
+        "aria-disabled": sent && "true",
+        "aria-label": `${ticked ? "Untick" : "Tick"} ${module_id} ${item}`,
+      },
+      ticked ? "Untick" : "It is met",
+    ),
   );
 }
 

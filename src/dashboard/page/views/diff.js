@@ -41,6 +41,26 @@ export const diff = memo((/** @type {Diff} */ { diff, truncated }) => {
   );
 });
 
+/** @type {Record<string, string>} */
+const ESCAPES = { a: "\x07", b: "\b", t: "\t", n: "\n", v: "\v", f: "\f", r: "\r" };
+
+/** Git puts an unusual name in quotes, with each byte that is not ASCII in octal. @param {string} line */
+function unquoted(line) {
+  const bytes = (/** @type {string} */ octal) =>
+    Uint8Array.from(octal.slice(1).split("\\"), (digits) => parseInt(digits, 8));
+  return line.replace(/"((?:[^"\\]|\\.)*)"/g, (_, /** @type {string} */ name) =>
+    name.replace(/((?:\\[0-7]{3})+)|\\(.)/g, (_, octal, letter) =>
+      octal ? new TextDecoder().decode(bytes(octal)) : (ESCAPES[letter] ?? letter),
+    ),
+  );
+}
+
+/** Unless it was renamed, both names are the same, whatever they hold. @param {string} heading */
+function nameIn(heading) {
+  const plain = unquoted(heading);
+  return (plain.match(/^diff --git a\/(.*) b\/\1$/s) ?? plain.match(/^diff --git .* b\/(.*)$/s))?.[1] ?? "Changes";
+}
+
 /** @param {string} text */
 function parse(text) {
   /** @type {{ name: string, lines: Line[] }[]} */
@@ -48,13 +68,12 @@ function parse(text) {
   let number = 0;
   for (const line of text.replace(/\n$/, "").split("\n")) {
     const isHeading = line.startsWith("diff --git ");
-    if (isHeading || !files.length)
-      files.push({ name: line.match(/^diff --git .* "?b\/(.*?)"?$/)?.[1] ?? "Changes", lines: [] });
+    if (isHeading || !files.length) files.push({ name: nameIn(line), lines: [] });
     const { lines } = files[files.length - 1];
     const hunk = line.match(/^@@ -\S+ \+(\d+)/);
     if (hunk) number = Number(hunk[1]);
     if (hunk || /^(Binary files|GIT binary|rename |\\)/.test(line))
-      lines.push({ kind: "hunk", number: null, text: line });
+      lines.push({ kind: "hunk", number: null, text: hunk ? line : unquoted(line) });
     else if (lines[0]?.text.startsWith("@@")) {
       const kind = line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : "same";
       lines.push({ kind, number: kind === "removed" ? null : number++, text: line });

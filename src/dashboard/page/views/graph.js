@@ -4,11 +4,13 @@ import { h } from "../dom.js";
 import { briefTokens, count, dollars, duration, number } from "../format.js";
 import { layout } from "../layout.js";
 import { here, hrefWith } from "../place.js";
-import { label, stateIcon, tally, tone } from "../states.js";
+import { label, stateIcon, stateOfModule, tally, tone } from "../states.js";
 import { redraw } from "../store.js";
 
 const ROOMY = { width: 188, height: 66, gapX: 48, gapY: 16, rows: 8 };
 const MOST_ROOMY_MODULES = 24;
+/** Of a name beside its id, in a large graph. */
+const MOST_NAME_LETTERS = 16;
 const MARGIN = 24;
 /** Unless asked to, the graph scrolls rather than shrink past what can be read. */
 const LEAST_USUAL_ZOOM = 0.8;
@@ -16,7 +18,7 @@ const LEAST_USUAL_ZOOM = 0.8;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /** What the reader has chosen, for one run. */
-const fresh = (run = "") => ({ run, search: "", state: "", zoom: 0, pointed: "", focused: "" });
+const fresh = (run = "") => ({ run, search: "", state: "", zoom: 0, pointed: "", focused: "", match: "" });
 let chosen = fresh();
 /** @type {{ shape: string, plan: import("../layout.js").Layout } | undefined} */
 let placed;
@@ -30,9 +32,11 @@ function choose(change) {
 }
 
 /** @param {Run} run @param {Tree} tree */
-export function graph(run, { modules, critical_path }) {
+export function graph(run, tree) {
+  const { critical_path } = tree;
+  const modules = tree.modules.map((module) => ({ ...module, status: stateOfModule(run, module) }));
   if (chosen.run !== run.id) chosen = fresh(run.id);
-  if (!run.modules[chosen.state]) chosen.state = "";
+  if (!modules.some(({ status }) => status === chosen.state)) chosen.state = "";
   const size = modules.length > MOST_ROOMY_MODULES ? compact(modules) : ROOMY;
   const shape = JSON.stringify([size, modules.map(({ id, dependencies, children }) => [id, dependencies, children])]);
   if (placed?.shape !== shape) placed = { shape, plan: layout(modules, size) };
@@ -78,12 +82,13 @@ export function graph(run, { modules, critical_path }) {
         onpointerleave: () => choose({ pointed: "" }),
         onkeydown: (/** @type {KeyboardEvent} */ event) => moveFocus(event, plan, { x, y }),
       },
-      size === ROOMY
-        ? roomy(module)
-        : h("span.line", null, stateIcon(module.status), h("span.name", null, module.name)),
+      size === ROOMY ? roomy(module) : oneLine(module),
     );
   });
 
+  const onkeydown = (/** @type {KeyboardEvent} */ { key, ctrlKey, metaKey, altKey }) => {
+    if (key.toLowerCase() === "n" && !(ctrlKey || metaKey || altKey)) goToMatch(modules, key === "n" ? 1 : -1);
+  };
   const created = (/** @type {Element} */ element) => (resizes.disconnect(), resizes.observe(element));
   return h(
     "section.card.graph",
@@ -91,7 +96,7 @@ export function graph(run, { modules, critical_path }) {
     toolbar(run, modules, zoom, fit),
     h(
       "div.canvas",
-      { created, tabindex: -1 },
+      { created, tabindex: -1, onkeydown },
       h(
         "div.drawing",
         {
@@ -126,16 +131,23 @@ export function graph(run, { modules, critical_path }) {
         h("kbd", null, "Esc"),
         " close ",
         h("kbd", null, "/"),
-        " find",
+        " find ",
+        h("kbd", null, "n"),
+        " next",
       ),
     ),
   );
 }
 
-/** A line for each module, about as wide as the longest name. @param {Module[]} modules */
+/** A line for each module, with room for its whole id, which alone is sure to differ. @param {Module[]} modules */
 function compact(modules) {
-  const letters = Math.max(...modules.map(({ name }) => name.length));
-  return { width: Math.min(160, Math.max(84, 36 + 7 * letters)), height: 26, gapX: 40, gapY: 6, rows: 20 };
+  const letters = modules.map(({ id, name }) => id.length + (id === name ? 0 : 1 + Math.min(name.length, MOST_NAME_LETTERS)));
+  return { width: Math.max(84, 38 + 7 * Math.max(...letters)), height: 26, gapX: 40, gapY: 6, rows: 20 };
+}
+
+/** @param {Module} module */
+function oneLine({ id, name, status }) {
+  return h("span.line", null, stateIcon(status), h("span.id", null, id), id !== name && h("span.name", null, name));
 }
 
 /** @param {Module} module */
@@ -144,6 +156,29 @@ function matches({ id, name, specialist, status }) {
     (!chosen.state || status === chosen.state) &&
     `${id} ${name} ${specialist ?? ""}`.toLowerCase().includes(chosen.search.trim().toLowerCase())
   );
+}
+
+/** The ids of those that match: a whole id or name first, then the start of one. @param {Module[]} modules */
+function found(modules) {
+  const wanted = chosen.search.trim().toLowerCase();
+  const rank = (/** @type {Module} */ module) => {
+    const [id, name] = [module.id.toLowerCase(), module.name.toLowerCase()];
+    return [id === wanted, name === wanted, id.startsWith(wanted) || name.startsWith(wanted), true].indexOf(true);
+  };
+  return modules
+    .filter(matches)
+    .sort((a, b) => rank(a) - rank(b))
+    .map(({ id }) => id);
+}
+
+/** The next or the previous, going round. @param {Module[]} modules @param {1 | -1} step */
+function goToMatch(modules, step) {
+  const all = found(modules);
+  const place = all.indexOf(chosen.match);
+  const match = all.at(place < 0 ? Math.min(0, step) : (place + step) % all.length);
+  if (!match) return;
+  choose({ match });
+  focusNode(match);
 }
 
 /** @param {Module} module @param {boolean} isCritical */
@@ -206,20 +241,29 @@ function toolbar(run, modules, zoom, fit) {
       h("b", null, amount),
     );
   const zoomBy = (/** @type {number} */ factor) => () => choose({ zoom: Math.min(2, Math.max(0.2, zoom * factor)) });
-  const found = modules.filter(matches);
+  const all = found(modules);
+  const place = all.indexOf(chosen.match) + 1;
+  const onkeydown = (/** @type {KeyboardEvent & { target: HTMLInputElement }} */ event) => {
+    if (event.key !== "Enter" && event.key !== "/") return;
+    event.preventDefault();
+    if (event.key === "/") event.target.select();
+    else goToMatch(modules, event.shiftKey ? -1 : 1);
+  };
   return h(
     "div.toolbar",
     null,
     h("div.chips", null, tally(run).map(chip)),
-    h("span.quiet", { role: "status" }, chosen.search && `${found.length} found`),
+    h("span.quiet", { role: "status" }, chosen.search && `${place ? `${place} of ` : ""}${all.length} found`),
+    chosen.search && all.length > 1 && h("button", { onclick: () => goToMatch(modules, 1) }, "Next"),
     h("input", {
       type: "search",
       placeholder: "Find a module",
       "aria-label": "Find a module",
       value: chosen.search,
-      oninput: (/** @type {{ target: HTMLInputElement }} */ { target }) => choose({ search: target.value }),
-      onkeydown: (/** @type {KeyboardEvent} */ { key }) =>
-        void (key === "Enter" && found.length && setTimeout(focusNode, 0, found[0].id)),
+      oninput: (/** @type {{ target: HTMLInputElement }} */ { target }) => choose({ search: target.value, match: "" }),
+      // What is typed next starts a new search.
+      onfocus: (/** @type {{ target: HTMLInputElement }} */ { target }) => target.select(),
+      onkeydown,
     }),
     h(
       "div.group",

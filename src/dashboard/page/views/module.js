@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { cost, count, duration, tokens } from "../format.js";
 import { codes, empty, facts, loaded, markdown, moduleLinks, tabs } from "../parts.js";
 import { here, hrefWith } from "../place.js";
-import { icon, pill } from "../states.js";
+import { icon, pill, stateOfModule } from "../states.js";
 import { use } from "../store.js";
 import { sendBack } from "./decisions.js";
 import { diff } from "./diff.js";
@@ -19,6 +19,9 @@ const EVIDENCE = {
   unchecked: "read by the auditor; nothing that was run shows it",
   unproven: "not shown to pass",
 };
+
+/** @type {Record<string, string>} */
+const HOLDS = { needs_human: "Stuck", paused: "Paused", abandoned: "Abandoned" };
 
 /** @type {string | undefined} */
 let lastShown;
@@ -39,7 +42,7 @@ export function modulePane(run, tree) {
   /** @type {[id: string, title: string, view: (detail: Detail) => Content, isOffered?: boolean][]} */
   const sections = [
     ["overview", "Overview", (detail) => overview(run, module, detail)],
-    ["history", "History", (detail) => history(detail.history)],
+    ["history", "History", (detail) => history(run, module, detail.history)],
     ["contract", "Contract", contract, !run.harness],
     [
       "book",
@@ -85,7 +88,7 @@ export function modulePane(run, tree) {
         null,
         h("h2", null, module.name),
         module.id !== module.name && h("span.id", null, module.id),
-        pill(module.status),
+        pill(stateOfModule(run, module)),
         h("a.button.plain", { href: hrefWith({ module: undefined }), "aria-label": "Close" }, icon("close")),
       ),
       tabs(
@@ -100,12 +103,12 @@ export function modulePane(run, tree) {
 }
 
 /** @param {Run} run @param {Module} module @param {Detail} detail */
-function overview(run, module, { objective, owns, covers, items }) {
+function overview(run, module, { objective, owns, covers, items, commit }) {
   const billed = `${tokens(module.token_used, module.unmetered_turns)} tokens (${cost(module)})`;
   return [
     objective && h("p.verbatim", null, objective),
     module.reason && [
-      h("h3", null, `Stuck. Root cause: ${module.cause}`),
+      h("h3", null, `${HOLDS[module.status]}. Root cause: ${module.cause}`),
       h("pre.reason", { tabindex: 0 }, module.reason),
     ],
     facts([
@@ -118,7 +121,7 @@ function overview(run, module, { objective, owns, covers, items }) {
       ["Covers", covers.join("; ")],
     ]),
     module.scores.length > 0 && [h("h3", null, "Sprint contract"), scores(module.scores)],
-    items.length > 0 && !module.children.length && [h("h3", null, "Acceptance"), h("ul.items", null, items.map(item))],
+    items.length > 0 && !module.children.length && [h("h3", null, "Acceptance", commit && h("span.id", null, ` of commit ${commit.slice(0, 8)}`)), h("ul.items", null, items.map(item))],
     ["done", "abandoned"].includes(module.status) && !module.children.length && sendBack(run, module),
   ];
 }

@@ -6,8 +6,9 @@ import { use } from "../store.js";
 
 /** @param {Run} run */
 export function report(run) {
-  // During a run it is rewritten only at the end.
-  return loaded(use(run, "report", [run.live || run.seq, run.status]), (/** @type {MergeReport} */ { notes }) => {
+  // Most events of a live run change nothing in it.
+  const resource = use(run, "report", [run.live || run.seq, run.status, run.modules, run.open_manual_items, run.edit]);
+  return loaded(resource, (/** @type {MergeReport} */ { notes, out_of_date }) => {
     if (!notes)
       return empty(
         "No report yet",
@@ -18,7 +19,7 @@ export function report(run) {
         ),
       );
     return [
-      run.status === "running" && notice("paused", "This is an earlier run's report."),
+      out_of_date && notice("paused", h("strong", null, "This report is out of date."), " ", out_of_date),
       h("section.card", { "aria-label": "Report" }, h("div.inset", null, markdown(notes))),
     ];
   });

@@ -6,6 +6,7 @@ import { command, empty, failure, loaded, meter, notice, progress, stat, tabs, w
 import { here, hrefWith } from "../place.js";
 import { pill, stateOf } from "../states.js";
 import { elapsed, use } from "../store.js";
+import { cautions } from "./cautions.js";
 import { decisions } from "./decisions.js";
 import { graph } from "./graph.js";
 import { health } from "./health.js";
@@ -52,6 +53,7 @@ export function runPage(run) {
       tree.data?.change && h("p.request", null, h("span.quiet", null, "Latest change: "), tree.data.change),
       figures(run, tree),
       run.error && failure(run.error),
+      cautions(run),
       h(
         "div.next",
         { role: "status" },

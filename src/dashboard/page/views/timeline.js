@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { duration, percent, sum, words } from "../format.js";
 import { empty, loaded } from "../parts.js";
 import { here, hrefWith } from "../place.js";
-import { stateIcon, tone } from "../states.js";
+import { stateIcon, stateOfModule, tone } from "../states.js";
 import { elapsed, redraw, use } from "../store.js";
 
 /** The state whose colour each role has. @type {Record<string, string>} */
@@ -76,8 +76,8 @@ export function timeline(run, tree) {
         },
         h(
           "span.who",
-          { class: tone(module.status), style: { "--depth": depth } },
-          stateIcon(module.status),
+          { class: tone(stateOfModule(run, module)), style: { "--depth": depth } },
+          stateIcon(stateOfModule(run, module)),
           h("span.name", null, module.name),
           module.id !== module.name && h("span.id", null, module.id),
         ),
