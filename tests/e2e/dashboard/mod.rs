@@ -1,5 +1,6 @@
 mod acting;
 mod api;
+mod claims;
 mod guards;
 mod page;
 mod panel;

@@ -8,6 +8,7 @@ import { here, hrefWith } from "../place.js";
 import { pill, stateOf } from "../states.js";
 import { elapsed, use } from "../store.js";
 import { budgetForm, limitsOf } from "./budget.js";
+import { cautions } from "./cautions.js";
 import { failedWork, nextStep } from "./controls.js";
 import { decisions } from "./decisions.js";
 import { graph } from "./graph.js";
@@ -62,6 +63,7 @@ export function runPage(run) {
       tree.data?.change && h("p.request", null, h("span.quiet", null, "Latest change: "), tree.data.change),
       figures(run, tree, limitsOf(run, work.data)),
       run.error && failure(run.error),
+      cautions(run),
       nextStep(run, work.data),
       work.error && failure(work.error),
       work.data && [failedWork(run, work.data), plannedChange(work.data)],
