@@ -46,7 +46,7 @@ pub fn write_review(project: &Project, id: &ModuleId, label: &str) -> Result<()>
                 ["Other findings of the auditor", state.review.verdict.iter().flatten().filter(|it| it.item.is_none()).map(|it| &it.reason).collect::<Vec<_>>()],
                 ["Assumed, where the PRD is silent", state.assumptions],
                 ["Planted faults that no test noticed", evidence.planted_faults.survivors],
-                ["Sprint contract", state.review.scores.iter().map(Score::to_string).collect::<Vec<_>>()],
+                ["Sprint contract", state.review.scores.iter().map(Score::with_how).collect::<Vec<_>>()],
                 ["Test changes shown to the auditor", evidence.test_changes],
                 ["Dropped, as outside the module's boundary (kept in dropped/)", state.trespasses.dropped],
                 ["Reads of other modules' source", state.trespasses.foreign_reads],

@@ -63,11 +63,27 @@ pub async fn by_reviewer(
     subject: &Subject<'_>,
     dimensions: &[Dimension],
 ) -> Result<Vec<Score>> {
-    let judged: Vec<&Dimension> = dimensions.iter().filter(|dimension| dimension.command.is_none()).collect();
-    if judged.is_empty() {
-        return Ok(Vec::new());
+    let (mut scores, mut judged) = (Vec::new(), Vec::new());
+    for dimension in dimensions.iter().filter(|dimension| dimension.command.is_none()) {
+        match team_commands::score_by_name(project, dimension).await? {
+            Some(score) => scores.push(score),
+            None => judged.push(dimension),
+        }
     }
-    let values = json!({"subject": subject, "dimensions": judged, "changes": changes(project, subject.before, subject.files, &subject.changed)?});
+    if judged.is_empty() {
+        return Ok(scores);
+    }
+    // The program's own dimensions always apply.
+    let is_the_teams = |dimension: &Dimension| project.team.iter().any(|team| team.contract.contains(dimension));
+    let always: Vec<&String> = judged.iter().filter(|own| !is_the_teams(own)).map(|own| &own.name).collect();
+    let own = project.commands();
+    let values = json!({
+        "subject": subject,
+        "dimensions": judged,
+        "always": always,
+        "commands": project.existing.as_ref().map(|_| json!([["build", *own.build], ["lint", *own.lint], ["test", *own.test]])),
+        "changes": changes(project, subject.before, subject.files, &subject.changed)?,
+    });
     let prompt = template::render(include_str!("sprint_prompt.md"), values)?;
     let profile = Profile {
         route: project.settings.models.route(Role::Auditor),
@@ -77,10 +93,11 @@ pub async fn by_reviewer(
     let again = "Answer with only the JSON, with a score from 0 to 1 for every dimension.";
     let question =
         Question { module: subject.module, profile, opening: None, prompt, files: subject.files.clone(), again };
-    Ok(question.ask(project, pool, |answer| read(answer, &judged)).await?.unwrap_or_else(|none| {
+    scores.extend(question.ask(project, pool, |answer| read(answer, &judged, &always)).await?.unwrap_or_else(|none| {
         let reason = format!("the reviewer {none}");
         judged.iter().map(|dimension| dimension.scored(None, &reason)).collect()
-    }))
+    }));
+    Ok(scores)
 }
 
 /// How the audit of a module ends, if the sprint contract of the project's team stands in its way.
@@ -109,14 +126,16 @@ pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &Modul
         before: &before,
         files: &project.complete(on_top(&project.upstream_files(id)?, &own)).await?,
     };
-    let mut scores = team_commands::score(project, subject.files, &team.contract).await?;
+    let mut scores = team_commands::score_against_base(project, subject.files, &team.contract).await?;
     // A command may need the whole program. Unless it names a file of this module's, the merged result decides.
-    scores.retain(|score| score.is_met() || subject.changed.iter().any(|path| score.reason.contains(path)));
+    let is_named =
+        |score: &Score| !score.failed_before && subject.changed.iter().any(|path| score.reason.contains(path));
+    scores.retain(|score| !score.falls_short() || is_named(score));
     if !scores.iter().any(Score::refuses) {
         scores.extend(by_reviewer(project, pool, &subject, &team.contract).await?);
     }
     let reasons: Vec<_> = scores.iter().filter(|score| score.refuses()).map(Score::to_string).collect();
-    let is_unreadable = scores.iter().any(|score| score.score.is_none());
+    let is_unreadable = scores.iter().any(Score::is_unreadable);
     project.journal.record(Some(id), Event::Scored { of: subject.fingerprint(&team.contract), scores })?;
     Ok((!reasons.is_empty()).then(|| match is_unreadable {
         true => Event::Blocked(Cause::Environment.because(reasons.join("\n"))),
@@ -129,7 +148,9 @@ pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &Modul
 /// Once all modules have landed: who must mend the contract's commands that fail on all their `files` together.
 pub async fn judge_whole(gates: &Gates, files: &Files) -> Result<Vec<(ModuleId, Event)>> {
     let project = &gates.project;
-    let Some(failed) = gates.unmet_team_commands(files).await?.into_iter().next() else { return Ok(Vec::new()) };
+    let unmet = gates.unmet_team_commands(files).await?.into_iter();
+    let mut open = unmet.map(|score| Ok(team_commands::to_mend(project, &score)?.map(|finding| (score, finding))));
+    let Some((failed, finding)) = open.find_map(Result::transpose).transpose()? else { return Ok(Vec::new()) };
     if failed.score.is_none() {
         return Err(Exit::NeedsPerson
             .because(failed.to_string(), "Correct that command in the team's manifest, and run again."));
@@ -140,11 +161,11 @@ pub async fn judge_whole(gates: &Gates, files: &Files) -> Result<Vec<(ModuleId, 
         files.keys().any(|path| failed.reason.contains(path) && module.owns_path(path))
     };
     let culprit = ids.iter().rev().find(is_named).or(ids.last()).cloned();
-    Ok(Vec::from_iter(culprit.map(|id| (id, finding::sent_back(&[(&failed).into()], ids)))))
+    Ok(Vec::from_iter(culprit.map(|id| (id, finding::sent_back(&[finding], ids)))))
 }
 
 /// Where a dimension is scored twice, the lower score counts.
-fn read(answer: &str, dimensions: &[&Dimension]) -> Result<Vec<Score>, String> {
+fn read(answer: &str, dimensions: &[&Dimension], always: &[&String]) -> Result<Vec<Score>, String> {
     #[derive(Deserialize)]
     struct Scores {
         scores: Vec<Given>,
@@ -152,20 +173,29 @@ fn read(answer: &str, dimensions: &[&Dimension]) -> Result<Vec<Score>, String> {
     #[derive(Deserialize)]
     struct Given {
         dimension: String,
-        score: f64,
+        score: Option<f64>,
+        applies: Option<bool>,
         reason: Option<String>,
         step: Option<String>,
     }
     let Scores { scores } = json_answer(answer, "scores")?;
-    if let Some(wild) = scores.iter().find(|given| !(0.0..=1.0).contains(&given.score)) {
-        return Err(format!("{} is not a score from 0 to 1.", wild.score));
+    if let Some(wild) = scores.iter().filter_map(|given| given.score).find(|score| !(0.0..=1.0).contains(score)) {
+        return Err(format!("{wild} is not a score from 0 to 1."));
+    }
+    if let Some(blank) = scores.iter().find(|given| given.score.is_none() && given.applies != Some(false)) {
+        return Err(format!("{} has no score.", blank.dimension));
     }
     let score = |dimension: &&Dimension| {
         let own = scores.iter().filter(|given| given.dimension.trim().eq_ignore_ascii_case(&dimension.name));
-        let given = own.min_by(|a, b| a.score.total_cmp(&b.score));
+        let rank = |given: &Given| given.score.filter(|_| given.applies != Some(false)).unwrap_or(f64::INFINITY);
+        let given = own.min_by(|a, b| rank(a).total_cmp(&rank(b)));
         let given = given.ok_or_else(|| format!("The answer leaves out {}.", dimension.name))?;
         let reason = clip(given.reason.as_deref().unwrap_or("no reason was given"), 1500);
-        Ok(Score { step: given.step.clone(), ..dimension.scored(Some(given.score), &reason) })
+        match given.applies {
+            Some(false) if always.contains(&&dimension.name) => Err(format!("{} always applies.", dimension.name)),
+            Some(false) => Ok(dimension.not_applicable(&reason)),
+            _ => Ok(Score { step: given.step.clone(), ..dimension.scored(given.score, &reason) }),
+        }
     };
     dimensions.iter().map(score).collect()
 }
@@ -179,12 +209,12 @@ mod tests {
         let [a, b] = ["a", "b"].map(|name| Dimension { name: name.into(), ..Dimension::default() });
         let whole =
             r#"{"scores":[{"dimension":"A","score":1},{"dimension":"b","score":0.5},{"dimension":"b","score":1}]}"#;
-        let scores: Vec<_> = read(whole, &[&a, &b]).unwrap().iter().map(|score| score.score).collect();
+        let scores: Vec<_> = read(whole, &[&a, &b], &[]).unwrap().iter().map(|score| score.score).collect();
         assert_eq!(scores, [Some(1.0), Some(0.5)]);
         let cut = (0..whole.len()).map(|end| whole[..end].to_owned());
         let wrong = ["85", "-1", "NaN", "null", "\"high\""].map(|score| whole.replace("0.5", score));
         for answer in cut.chain(wrong).chain([whole.replace("\"b\"", "\"c\"")]) {
-            assert!(read(&answer, &[&a, &b]).is_err(), "{answer}");
+            assert!(read(&answer, &[&a, &b], &[]).is_err(), "{answer}");
         }
     }
 }

@@ -247,22 +247,19 @@ fn has_plan(dir: &Path) -> bool {
 
 pub fn scores(scores: &[Score]) -> String {
     let row = |score: &Score| {
-        let verdict = match (score.is_met(), score.refuses()) {
-            (true, _) => "met".into(),
-            (false, refuses) => {
-                format!("{}: {}", if refuses { "FAILED" } else { "below" }, clip(&one_line(&score.reason), 200))
-            }
-        };
+        let why =
+            (!score.is_met() || score.failed_before).then(|| format!(": {}", clip(&one_line(&score.reason), 200)));
         [
             one_line(&score.dimension),
-            score.score.map_or("?".into(), |score| score.to_string()),
+            score.how.to_string(),
+            score.score.map_or(if score.applies() { "?" } else { "-" }.into(), |score| score.to_string()),
             score.threshold.to_string(),
-            verdict,
+            format!("{}{}", score.result(), why.unwrap_or_default()),
         ]
     };
     if scores.is_empty() {
         String::new()
     } else {
-        format!("\n{}\n", table(["dimension", ">score", ">minimum", "result"], scores.iter().map(row)))
+        format!("\n{}\n", table(["dimension", "how", ">score", ">minimum", "result"], scores.iter().map(row)))
     }
 }

@@ -9,6 +9,7 @@ use crate::engine::command_for;
 use crate::journal::name;
 use crate::planner::Summary;
 use crate::util::error::Exit;
+use crate::util::money::Usd;
 use crate::util::text::{clip, count, one_line, thousands};
 
 /// Check task.yaml and show the plan. Calls no model
@@ -77,22 +78,19 @@ pub fn describe(summary: &Summary, dir: Option<&Path>) -> String {
         dir.map(|dir| question::assumptions(&summary.questions, dir)).unwrap_or_default(),
         section("What a person must check, since no test can", &list(&manual)),
         section("What will be installed and run", &needs(summary)),
-        estimate(summary),
+        estimate(summary.estimated_tokens, summary.estimated_usd, &summary.priced_by),
         specification::describe(&summary.sources, &summary.attachments),
         modules(summary),
     ]
     .concat()
 }
 
-fn estimate(Summary { estimated_tokens, estimated_usd, priced_by, .. }: &Summary) -> String {
+pub fn estimate(estimated_tokens: u64, estimated_usd: Option<Usd>, priced_by: &str) -> String {
     let cost = match estimated_usd {
         Some(cost) => format!("That is {cost} at {priced_by}."),
         None => format!("Its cost is unknown: {priced_by}."),
     };
-    format!(
-        "\nEstimate: {} tokens, plus the model's reasoning and any repairs.\n{cost}\n",
-        thousands(*estimated_tokens)
-    )
+    format!("\nEstimate: {} tokens, plus the model's reasoning and any repairs.\n{cost}\n", thousands(estimated_tokens))
 }
 
 fn needs(summary: &Summary) -> String {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -53,6 +54,20 @@ impl Prices {
     /// The user's, or else DeepSeek's for its own service. Another host of the same model has other prices.
     pub fn of(&self, route: &Route) -> Option<Price> {
         self.given_for(&route.label()).or_else(|| Price::at_deepseek(route.model_at_deepseek()?))
+    }
+
+    /// Whose prices these routes have, or which is unknown.
+    pub fn source_for<'a>(&self, routes: impl IntoIterator<Item = &'a Route>) -> String {
+        let mut sources = IndexSet::new();
+        for route in routes {
+            let model = route.label();
+            sources.insert(match (self.of(route), self.given_for(&model)) {
+                (None, _) => return format!("`prices` in your settings has none for {model}"),
+                (_, Some(_)) => format!("the price set for {model}"),
+                (_, None) => format!("{model}'s prices of {PRICES_DATE}"),
+            });
+        }
+        Vec::from_iter(sources).join(" and ")
     }
 
     /// By a route's label, as the journal has it. That of "m through codex" is m's, unless it has its own.

@@ -12,10 +12,13 @@ use crate::util::text::{bullets, count, one_line, thousands};
 
 const MAX_WIDTH: usize = 240;
 
-fn scored(Score { dimension, score, threshold, .. }: &Score) -> String {
+fn scored(own @ Score { dimension, how, score, threshold, .. }: &Score) -> String {
+    if !own.applies() {
+        return format!("{} {how}", one_line(dimension));
+    }
     let short = |number: f64| (number * 1000.0).round() / 1000.0;
     let score = score.map_or("unreadable".into(), |score| short(score).to_string());
-    format!("{} {score}/{}", one_line(dimension), short(*threshold))
+    format!("{} {score}/{} {how}", one_line(dimension), short(*threshold))
 }
 
 /// None for an event that a person need not see.
@@ -90,6 +93,7 @@ pub fn event_in_words(entry: &Entry, state: &State) -> Option<String> {
             format!("assigned to {}", brief(specialist))
         }
         Event::Scored { scores, .. } if !scores.is_empty() => scores.iter().map(scored).collect::<Vec<_>>().join(", "),
+        Event::Reconsidered => "the team's checks have been edited, so it is tried again".into(),
         Event::Crashed { reason } => brief(&without_noise(reason)),
         Event::SplitFailed { reason } => format!("not split: {}", brief(reason)),
         Event::JobStarted { job } if *job != Job::Restore => module?.label().to_owned(),
@@ -164,6 +168,9 @@ mod tests {
         assert_eq!((assigned("writer").as_deref(), assigned("tester")), (Some("assigned to writer"), None));
         let score = |dimension, score: Option<f64>| json!({"dimension": dimension, "score": score, "threshold": 0.8, "must_pass": true, "by_command": false, "reason": ""});
         let scores = serde_json::from_value(json!([score("tests", Some(0.9)), score("docs", None)])).unwrap();
-        assert_eq!(shown(Event::Scored { of: String::new(), scores }).unwrap(), "tests 0.9/0.8, docs unreadable/0.8");
+        assert_eq!(
+            shown(Event::Scored { of: String::new(), scores }).unwrap(),
+            "tests 0.9/0.8 judged, docs unreadable/0.8 judged"
+        );
     }
 }

@@ -9,14 +9,15 @@ use serde::Serialize;
 
 use super::locate::under_the_home;
 use super::{Engine, Progress, Task};
-use crate::config::{Effort, Flags, Settings};
-use crate::gates::team_commands;
+use crate::config::{Effort, Flags, Role, Route, Settings};
+use crate::gates::team_commands::{self, FirstTrial};
 use crate::git::Store;
 use crate::harness::analysis::{self, ProjectAnalysis};
 use crate::harness::design::{self, Draft};
 use crate::harness::doctor::{self, Severity};
 use crate::harness::flow::{Duty, Flow};
-use crate::harness::run::{self, TeamRun, TeamTask};
+use crate::harness::manifest::Member;
+use crate::harness::run::{self, TeamForecast, TeamRun, TeamTask};
 use crate::harness::snapshot::Edits;
 use crate::harness::{Harness, ProjectDir, learning};
 use crate::journal::{Account, Journal, Score, Snapshot, Status, TaskRegistry, now_ms};
@@ -25,7 +26,7 @@ use crate::util::ModuleId;
 use crate::util::error::Exit;
 use crate::util::fs::{MEGABYTE, read_text};
 use crate::util::task_dir::TaskDir;
-use crate::util::text::bullets;
+use crate::util::text::{bullets, clip};
 
 /// A team that is planned, and waits for approval.
 pub struct TeamDraft {
@@ -33,6 +34,9 @@ pub struct TeamDraft {
     pub analysis: ProjectAnalysis,
     /// The file that holds it, which the user may edit.
     pub path: PathBuf,
+    /// The model that each specialist will get under the present settings, and the one that scores their work.
+    pub routes: Vec<Route>,
+    pub scorer: Route,
     /// What planning it has cost, if that was done just now.
     pub spent: Option<Account>,
 }
@@ -80,7 +84,18 @@ impl TeamDraft {
 #[derive(Serialize)]
 pub struct TeamPreview {
     pub steps: Vec<PlannedStep>,
+    #[serde(flatten)]
+    pub forecast: TeamForecast,
+    /// The project's own, which a run sets up and holds the work to.
+    pub commands: Vec<String>,
+    /// Of the dimensions that need no model, as the project is.
     pub scores: Vec<Score>,
+    /// The dimensions that a model will judge.
+    pub judged: Vec<String>,
+    /// What fails already, and what that means for a run.
+    pub notes: Vec<String>,
+    /// Why a run would stop before its first call.
+    pub obstacles: Vec<String>,
 }
 
 /// A step of a team's run, before it is taken.
@@ -135,14 +150,17 @@ impl Engine {
             let cause = format!("{} is not a valid team:\n{}", path.display(), bullets(&errors));
             Exit::BadInput.because(cause, "Correct it, or delete it to plan anew.")
         })?;
-        Ok(TeamDraft { draft, analysis, path, spent })
+        let route = |member: &Member| task.settings.specialist_route(member.model, member.effort);
+        let (routes, scorer) =
+            (draft.manifest.members.iter().map(route).collect(), task.settings.models.route(Role::Auditor));
+        Ok(TeamDraft { draft, analysis, path, routes, scorer, spent })
     }
 
     /// Calls no model.
-    pub async fn preview_team(&self, harness: &Harness, flags: &Flags, is_discovery: bool) -> Result<TeamPreview> {
+    pub async fn preview_team(&self, harness: &Harness, order: &TeamTask, flags: &Flags) -> Result<TeamPreview> {
         let settings = Settings::at(&harness.project_dir.root, flags)?;
         let team = harness.team(&settings)?;
-        let flow = Flow::new(&harness.manifest, &team, is_discovery);
+        let flow = Flow::new(&harness.manifest, &team, order.discovery);
         let steps = flow.steps().into_iter().map(|step| {
             let route = team.specialists[step.member].route.clone();
             let works = match (flow.writes(&step), flow.member(&step).is_isolated) {
@@ -154,14 +172,30 @@ impl Engine {
             let (id, duty, after) = (step.id, step.duty, step.dependencies);
             PlannedStep { id, duty, after, works, model: route.model, effort: route.effort }
         });
-        let mut preview = TeamPreview { steps: steps.collect(), scores: Vec::new() };
-        if team.contract.iter().any(|dimension| dimension.command.is_some()) {
-            let folder = tempfile::tempdir()?;
-            let (dir, sandbox) = (TaskDir::open(folder.path())?, self.sandbox(&settings).await?);
-            let project = run::project(&dir, harness, settings, Arc::new(Journal::open(&dir)?), sandbox)?;
-            preview.scores = team_commands::score(&project, &project.base.files, &team.contract).await?;
+        let (steps, folder) = (steps.collect(), tempfile::tempdir()?);
+        let (dir, sandbox) = (TaskDir::open(folder.path())?, self.sandbox(&settings).await?);
+        let project = run::project(&dir, harness, settings, Arc::new(Journal::open(&dir)?), sandbox)?;
+        let first = team_commands::try_first(&project, &flow.own_goals()).await?;
+        let (mut obstacles, mut judged) = (first.obstacles(), Vec::new());
+        let FirstTrial { mut scores, mut notes, .. } = first;
+        if let Some(existing) = project.existing.as_ref().filter(|_| !scores.is_empty() || !obstacles.is_empty())
+            && let Some(said) = &project.prepared(existing).await?.fault
+        {
+            // The setup agent may yet supply what they lack.
+            obstacles.clear();
+            notes.push(format!(
+                "the project's set-up fails, so a run first asks the setup agent:\n{}",
+                clip(said, 1000)
+            ));
         }
-        Ok(preview)
+        for dimension in team.contract.iter().filter(|own| own.command.is_none() && !order.discovery) {
+            match team_commands::own_commands_for(&project, dimension) {
+                None => judged.push(dimension.name.clone()),
+                Some(_) => scores.extend(team_commands::score_by_name(&project, dimension).await?),
+            }
+        }
+        let (forecast, commands) = (TeamForecast::of(&project, &flow, &order.task)?, project.commands().lines());
+        Ok(TeamPreview { steps, forecast, commands, scores, judged, notes, obstacles })
     }
 
     /// Carries on the latest unfinished run of the same order, unless `is_fresh`.
@@ -209,6 +243,16 @@ impl Task {
         // Otherwise the project has moved on since, and that is not this run's to judge.
         if journal.view(|state| state.status != Status::Complete) {
             let _awake = keep_awake();
+            // A discovery changes no file. Prompts follow the manifest in any case, so a failure here stops nothing.
+            if !order.discovery
+                && let Some(synced) = harness.sync().transpose()
+            {
+                let text = synced.map_or_else(
+                    |error| format!("the team's stale files are not updated: {error}"),
+                    |it| it.to_string(),
+                );
+                self.engine.publish(Progress::Caveat(&text));
+            }
             let project = run::project(&self.dir, &harness, self.settings.clone(), Arc::clone(&journal), sandbox)?;
             let run = TeamRun::open(harness.clone(), order.clone(), project, pool)?;
             self.engine.publish(Progress::TeamRunPlaced(self.dir.root()));

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::only_new;
 use super::test_copy::{Scope, TestCopy, test_code};
-use super::{Evidence, Finding, Gate, Gates, ModuleWork};
+use super::{Evidence, Finding, Gate, Gates, ModuleWork, unprotected};
 use crate::journal::{Doing, Event, FindingKind, TestCounts};
 use crate::project::Project;
 use crate::syntax::{Suite, TestCase};
@@ -20,6 +20,7 @@ use crate::util::error::Exit;
 use crate::util::fs::write_json;
 use crate::util::text::{bullets, clip, count, fingerprint, one_line};
 
+const FILE: &str = "baseline.json";
 /// Nobody knows yet how long the whole suite takes, so it gets the time of this many modules.
 const FIRST_RUN_MODULES: u32 = 6;
 const MAX_LISTED: usize = 10;
@@ -75,11 +76,31 @@ impl Gates {
         }
         let Some(why) = &baseline.fault else { return Ok(baseline) };
         project.sandbox.require_not_to_blame(why)?;
+        let mut next_step = format!(
+            "Give the commands that install and test it as `setup` and `test` under {}. docs/existing-setup.md says how to \
+             supply servers, variables and ignored files. If the tests are slow, raise test_timeout_s.",
+            project.place_of("commands")
+        );
+        if project.spec.is_in_the_working_tree() {
+            next_step += &format!(" {}", unprotected::offer_waiver(project, [Baseline::ALL_TESTS], "the tests")?);
+        }
         Err(Exit::NeedsPerson.because(
             format!("the repository's own tests do not run here, so nothing could be checked:\n{}", clip(why, 2500)),
-            "In task.yaml, give the commands that install and test it as `task.commands.setup` and `.test`. docs/existing.md \
-             says how to supply servers, variables and ignored files. If the tests are slow, raise test_timeout_s.",
+            next_step,
         ))
+    }
+
+    /// Fails if one of the repository's commands lacks its tool, which would stop the work at its end.
+    pub async fn require_own_tools(&self) -> Result<()> {
+        let (project, waived) = (&self.project, self.project.waived()?);
+        let failed = self.baseline().await?.failed_commands.iter().filter(|command| !waived.contains(&command.script));
+        let lacks = failed.filter_map(|command| Some((command.script.clone(), command.missing_tool()?.to_owned())));
+        let lacks: Vec<(String, String)> = lacks.collect();
+        if !lacks.is_empty() {
+            // The next run may find the tool installed.
+            let _ = std::fs::remove_file(project.spec.dir.internal(FILE));
+        }
+        unprotected::require_no_lack(project, &lacks, &format!("give another under {}", project.place_of("commands")))
     }
 
     /// Tells the user, once, how the repository stood before the task.
@@ -110,8 +131,7 @@ impl Gates {
             project
                 .warn("git could not copy the repository's history, so builds and tests have none to read".into())?;
         }
-        let not_run = existing.detected.not_run.iter().filter(|_| existing.user.is_some());
-        not_run.into_iter().try_for_each(|what| project.warn(format!("not run: {what}")))
+        existing.detected.not_run.iter().try_for_each(|what| project.warn(format!("not run: {what}")))
     }
 }
 
@@ -147,13 +167,16 @@ fn source_of(case: &TestCase) -> String {
 }
 
 impl Baseline {
+    /// What the tests as a whole are called, in a team's scores and as a waiver.
+    pub const ALL_TESTS: &str = "project-tests";
+
     /// Runs the checks the first time, and when the packages or commands have changed.
     pub async fn take(project: &Project) -> Result<Self> {
         let Some(existing) = &project.existing else { return Ok(Self::default()) };
         if let Some(said) = &project.prepared(existing).await?.fault {
             return Ok(Self { fault: Some(said.clone()), ..Self::default() });
         }
-        let path = project.spec.dir.internal("baseline.json");
+        let path = project.spec.dir.internal(FILE);
         let key = format!("{} {}", project.base.commit, project.setup_fingerprint(existing).await?);
         let known = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice::<Self>(&json).ok());
         if let Some(known) = known.filter(|known| known.key == key) {
@@ -189,6 +212,20 @@ impl Baseline {
             write_json(&path, &baseline)?;
         }
         Ok(baseline)
+    }
+
+    /// Whether a team starts although this shows nothing, since its task may be to mend the tests: they run and all
+    /// fail on the code, or the user has waived them.
+    pub fn is_left_to_the_team(&self, project: &Project) -> Result<bool> {
+        let fail_on_the_code = !self.failed.is_empty() && !self.failed.values().any(|why| lacks_something(why));
+        Ok(self.fault.is_some()
+            && project.spec.is_in_the_working_tree()
+            && (fail_on_the_code || project.waived()?.contains(Self::ALL_TESTS)))
+    }
+
+    /// How a build, lint or test command of the repository's failed, if it did.
+    pub fn failure_of(&self, script: &str) -> Option<&FailedCommand> {
+        self.failed_commands.iter().find(|before| before.script == script)
     }
 
     pub fn has_tests(&self) -> bool {
@@ -236,7 +273,7 @@ impl Baseline {
         });
         suite.cases.retain(|case| scope.includes(&case.file));
         for command in std::mem::take(&mut run.failed_commands) {
-            match self.failed_commands.iter().find(|before| before.script == command.script) {
+            match self.failure_of(&command.script) {
                 None => run.failed_commands.push(command),
                 Some(before) => match command.clone().since(before) {
                     Some(worse) => run.failed_commands.push(worse),

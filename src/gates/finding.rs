@@ -74,7 +74,10 @@ impl Finding {
 
 impl From<&Score> for Finding {
     fn from(score: &Score) -> Self {
-        Self::new(FindingKind::LowScore, score.to_string())
+        Self::new(
+            if score.failed_before { FindingKind::FailedBefore } else { FindingKind::LowScore },
+            score.to_string(),
+        )
     }
 }
 

@@ -46,9 +46,10 @@ impl Gate<ModuleWork<'_>> for ImportsDeclared {
             );
         }
         lacking.dedup_by(|a, b| (&a.0, &a.2) == (&b.0, &b.2));
+        let remedy = if spec.is_in_the_working_tree() { "list it there" } else { "call `add_package`" };
         let finding = |(file, line, package): (String, usize, String)| {
             let text = format!(
-                "{file}:{line}: {package} is not among the project's dependencies at run time. Do without it, or call `add_package`"
+                "{file}:{line}: {package} is not among the project's dependencies at run time. Do without it, or {remedy}"
             );
             Finding { file, line, ..Finding::new(FindingKind::UndeclaredPackage, text) }
         };

@@ -40,9 +40,10 @@ pub use subjects::{ModuleWork, WholeRepository};
 pub use test_copy::TestCopy;
 pub use tests::{SuitePasses, SuiteResult};
 
-use crate::git::Files;
+use crate::git::{Files, changed_paths};
 use crate::journal::{Event, FindingKind};
 use crate::project::Project;
+use crate::spec::Module;
 use crate::util::ModuleId;
 use crate::util::fs::require_free_space;
 use baseline::OnlyNew;
@@ -138,6 +139,27 @@ impl Gates {
         gates.push(&unprotected::NothingUnprotected);
         gates.push(&fresh_clone::WorksFromAClone);
         self.run(&gates, &WholeRepository { gates: self, files, modules }, None).await
+    }
+
+    /// For work that has no modules: those of a module's gates that read its code, on the files that differ from the base.
+    pub async fn check_changed_code(&self, files: &Files) -> Result<Vec<Finding>> {
+        let (spec, changed) = (&self.project.spec, changed_paths(&self.project.base.files, files));
+        let code = changed.iter().filter(|path| spec.languages.is_code(path));
+        let module = Module { owns: code.map(|path| path.as_str().into()).collect(), ..Module::default() };
+        let (own, others): (Files, Files) =
+            files.clone().into_iter().partition(|(path, _)| changed.contains(path) && spec.may_deliver(&module, path));
+        if own.is_empty() {
+            return Ok(Vec::new());
+        }
+        let gates: [&dyn Gate<ModuleWork>; 3] =
+            [&OnlyNew(lint::NoSteering), &OnlyNew(lint::LintsClean), &OnlyNew(imports::ImportsDeclared)];
+        Ok(self.run(&gates, &ModuleWork::new(self, &module, own, others)?, None).await?.0)
+    }
+
+    /// The same for the last gate of an existing repository.
+    pub async fn check_protection(&self, files: &Files) -> Result<Vec<Finding>> {
+        let whole = WholeRepository { gates: self, files, modules: 1 };
+        Ok(self.run(&[&unprotected::NothingUnprotected], &whole, None).await?.0)
     }
 
     async fn run<S: Sync>(

@@ -25,7 +25,7 @@ const QUICK_SUITE: Duration = Duration::from_secs(10);
 pub struct SuiteResult {
     pub counts: TestCounts,
     pub findings: Vec<Finding>,
-    pub(super) excused: SetApart,
+    pub excused: SetApart,
 }
 
 /// A run of tests, held against the baseline.

@@ -11,7 +11,7 @@ use git2::Repository;
 use tempfile::TempDir;
 
 use super::folder::MAX_FILE_BYTES;
-use super::{Blob, Files, Folder, Store};
+use super::{Blob, Files, Folder, Snapshot, Store};
 use crate::util::error::Exit;
 use crate::util::text::file_name;
 
@@ -88,6 +88,14 @@ impl Checkout {
             let cause = format!("{} cannot be read: {error:#}", self.folder.path().display());
             Exit::BadInput.because(cause, "Give the project's own folder, and have git ignore what is generated.")
         })
+    }
+
+    /// Its files, and its symbolic links.
+    pub fn snapshot(&self, store: &Store) -> Result<Snapshot> {
+        let (files, entries) = (self.files(store)?, self.folder.walk(&|path| self.ignores(path))?);
+        let links = entries.iter().filter(|(_, metadata)| metadata.is_symlink()).filter_map(|(path, _)| path.to_str());
+        let links = links.filter_map(|path| Some((path.to_owned(), self.folder.link_target(path)?))).collect();
+        Ok(Snapshot { files, links })
     }
 
     /// Those of a copy of the project. Links and very large files are left out.

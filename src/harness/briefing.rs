@@ -54,7 +54,7 @@ impl Harness {
     /// Empty if it is missing.
     pub(super) fn document(&self, path: &str) -> Result<Document> {
         Ok(if self.project_dir.has(path) {
-            Document::parse(&self.project_dir.read(path)?)
+            Document::parse(&self.as_the_manifest_has_it(path, self.project_dir.read(path)?)?)
         } else {
             Document::default()
         })

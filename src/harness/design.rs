@@ -88,7 +88,8 @@ impl Draft {
         }
         let errors = RefCell::default();
         let top = Field::top(&value, &errors);
-        let manifest = Manifest::read(&top);
+        // A set-up has the network, so only the user gives one.
+        let manifest = Manifest { project: Default::default(), ..Manifest::read(&top) };
         if !manifest.name.is_empty() && !is_new_name(&manifest.name) {
             top.at("name").refuse(NAME_RULE);
         }

@@ -98,6 +98,11 @@ fn remarks(harness: &Harness) -> Vec<Remark> {
         "command",
         format!("{command} is missing, so Claude Code lacks /harness:{name}"),
     );
+    for path in harness.stale_files().unwrap_or_default().keys() {
+        let message =
+            format!("{path} is stale: it does not say what the manifest does. `autoknit harness sync` updates it");
+        note(true, Severity::Warning, if *path == command { "command" } else { "skill" }, message);
+    }
     note(manifest.name != *name, Severity::Warning, "manifest", format!("it calls itself {}", manifest.name));
     if let Some(runner) = harness.runner_path() {
         note(!project_dir.has(&runner), Severity::Info, "runner", format!("{runner} is missing; only MoAI needs it"));

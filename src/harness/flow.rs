@@ -1,8 +1,9 @@
 //! Compiles a manifest's patterns and primitives to steps, which the scheduler runs as it runs modules.
 
 use super::manifest::{Manifest, Member, Primitive, Topology};
+use crate::config::{Role, Route, Settings};
 use crate::journal::Node;
-use crate::project::Team;
+use crate::project::{Dimension, Specialist, Team};
 use crate::spec::Pattern;
 use crate::util::ModuleId;
 
@@ -34,6 +35,34 @@ pub struct Step {
     pub assignment: String,
     /// What it may write. Empty for anything.
     pub paths: Vec<Pattern>,
+}
+
+/// Who is asked about a step's work before it goes on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Judge {
+    /// Says whether a goal that has no command is reached.
+    OfTheGoal,
+    /// A member, or else an outsider.
+    Reviewer(Option<usize>),
+    /// Looks for this kind of fault. Its refusal counts only if it is confident.
+    Sceptic(&'static str),
+}
+
+const DOUBTS: [&str; 2] = ["something in this work is wrong", "something that this step had to do is missing"];
+
+impl Judge {
+    /// As its prompt's last line names it.
+    pub fn kind(self) -> &'static str {
+        if matches!(self, Self::Sceptic(_)) { "sceptic" } else { "reviewer" }
+    }
+
+    pub fn specialist(self, team: &Team) -> Option<&Specialist> {
+        if let Self::Reviewer(Some(member)) = self { team.specialists.get(member) } else { None }
+    }
+
+    pub fn route(self, team: &Team, settings: &Settings) -> Route {
+        self.specialist(team).map_or_else(|| settings.models.route(Role::Auditor), |own| own.route.clone())
+    }
 }
 
 impl Manifest {
@@ -171,6 +200,40 @@ impl Flow {
 
     pub fn is(&self, step: &Step, primitive: Primitive) -> bool {
         matches!(step.duty, Duty::Work | Duty::Act) && self.member(step).primitive == primitive
+    }
+
+    /// The commands that a `/moai goal` step works towards: its own, or else the contract's.
+    pub fn goals(&self, step: &Step) -> Vec<Dimension> {
+        if !self.is(step, Primitive::Goal) || !self.writes(step) {
+            return Vec::new();
+        }
+        let of_contract = || self.manifest.contract.iter().filter(|own| own.command.is_some()).cloned().collect();
+        self.own_goal(step.member).map_or_else(of_contract, |goal| vec![goal])
+    }
+
+    /// Those of all members, whichever steps they turn out to get.
+    pub fn own_goals(&self) -> Vec<Dimension> {
+        (0..self.writers.len()).filter_map(|member| self.own_goal(member)).collect()
+    }
+
+    fn own_goal(&self, member: usize) -> Option<Dimension> {
+        let Member { role, primitive, goal, .. } = &self.manifest.members[member];
+        let goal = goal.clone().filter(|_| *primitive == Primitive::Goal && self.writers[member])?;
+        Some(Dimension::gate(&format!("goal of {role}"), None, Some(goal)))
+    }
+
+    pub fn judges(&self, step: &Step) -> Vec<Judge> {
+        let mut judges = Vec::new();
+        if self.is(step, Primitive::Goal) && self.goals(step).is_empty() {
+            judges.push(Judge::OfTheGoal);
+        }
+        if step.duty != Duty::Advise {
+            judges.extend(self.manifest.reviewers(step.member).into_iter().map(Judge::Reviewer));
+        }
+        if self.is(step, Primitive::Adversarial) {
+            judges.extend(DOUBTS.map(Judge::Sceptic));
+        }
+        judges
     }
 
     pub fn node(&self, step: &Step, usual_rounds: usize) -> Node {

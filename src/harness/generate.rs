@@ -9,16 +9,21 @@ use super::flow::{Duty, Flow};
 use super::manifest::Manifest;
 use super::project_dir::{AGENTS, command_path, skill_path, usual_manifest_path};
 use super::snapshot::Edits;
+use super::sync::marked;
 use crate::util::template::render;
 use crate::util::text::one_line;
+
+pub(super) const VERIFY_DESCRIPTION: &str = "The commands that must succeed before work is handed on.";
+const NO_TESTS: &str = "- Tests: none were found when this team was made. Put their command here.";
 
 impl Draft {
     pub fn files(&self, analysis: &ProjectAnalysis) -> Result<Edits> {
         let manifest = &self.manifest;
         let full_name = |skill: &str| format!("hns-{}-{skill}", manifest.name);
-        let recipe =
-            render(include_str!("verify.md"), json!({"contract": manifest.contract, "tests": analysis.test_commands}))?;
-        let verify = (VERIFY, "The commands that must succeed before work is handed on.", recipe.as_str());
+        let tests = analysis.test_commands.iter().map(|command| format!("- Tests: `{command}` must pass.\n"));
+        let tests = Some(tests.collect::<String>()).filter(|lines| !lines.is_empty());
+        let recipe = format!("{}\n{}", marked(&recipe(manifest)?), tests.as_deref().unwrap_or(NO_TESTS));
+        let verify = (VERIFY, VERIFY_DESCRIPTION, recipe.as_str());
         let skills =
             self.skills.iter().map(|skill| (skill.name.as_str(), skill.description.as_str(), skill.body.as_str()));
         let (mut files, mut companions) = (Vec::new(), Vec::new());
@@ -51,7 +56,31 @@ fn agent_name(manifest: &Manifest, member: usize) -> String {
     manifest.members[member].agent_name(&manifest.name, member)
 }
 
+/// The lines of the skill `verify` that come from the manifest.
+pub(super) fn recipe(manifest: &Manifest) -> Result<String> {
+    let own = &manifest.project.commands;
+    let values =
+        json!({"contract": manifest.contract, "checks": ([&own.lint[..], &own.build].concat()), "tests": *own.test});
+    Ok(inert(&render(include_str!("verify.md"), values)?))
+}
+
+/// Claude Code runs a command that follows an exclamation mark when it loads a file.
+fn inert(text: &str) -> String {
+    text.replace("!`", "! `").replace("```!", "``` !")
+}
+
 fn command(manifest: &Manifest) -> Result<String> {
+    let values = json!({
+        "name": manifest.name,
+        "domain": one_line(&manifest.domain),
+        "manifest": usual_manifest_path(&manifest.name),
+        "steps": marked(&steps(manifest)?),
+    });
+    Ok(inert(&render(include_str!("command.md"), values)?))
+}
+
+/// The lines of the entry command that come from the manifest.
+pub(super) fn steps(manifest: &Manifest) -> Result<String> {
     let agents = |members: Vec<usize>| {
         members.into_iter().map(|member| format!("`{}`", agent_name(manifest, member))).collect::<Vec<_>>()
     };
@@ -75,13 +104,6 @@ fn command(manifest: &Manifest) -> Result<String> {
             "reviewers": agents(reviewers.into_iter().flatten().collect()),
         })
     });
-    let values = json!({
-        "name": manifest.name,
-        "domain": one_line(&manifest.domain),
-        "manifest": usual_manifest_path(&manifest.name),
-        "steps": steps.collect::<Vec<_>>(),
-        "contract": manifest.contract,
-    });
-    // Claude Code runs a command that follows an exclamation mark when it loads this file.
-    Ok(render(include_str!("command.md"), values)?.replace("!`", "! `").replace("```!", "``` !"))
+    let values = json!({"steps": steps.collect::<Vec<_>>(), "contract": manifest.contract});
+    Ok(inert(&render(include_str!("command_steps.md"), values)?))
 }

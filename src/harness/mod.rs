@@ -13,5 +13,6 @@ pub mod records;
 pub mod run;
 pub mod schedule;
 pub mod snapshot;
+mod sync;
 
 pub use project_dir::{Harness, ProjectDir};

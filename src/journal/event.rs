@@ -186,6 +186,9 @@ pub enum Event {
     /// A team's sprint contract, for a module or a whole run. `of` is a fingerprint of what was judged.
     #[serde(rename = "contract.scored")]
     Scored { of: String, scores: Vec<Score> },
+    /// It fell short of a team's checks, which have been edited since. What was held against it no longer counts.
+    #[serde(rename = "module.reconsidered")]
+    Reconsidered,
 
     /// The first block is written, and the same session goes on to the rest.
     #[serde(rename = "module.final_block")]

@@ -52,6 +52,8 @@ pub enum FindingKind {
     FailsInUse,
     /// A dimension of a team's contract falls short.
     LowScore,
+    /// A command of a team's contract fails as it did before the task, which may or may not be the task's to mend.
+    FailedBefore,
     #[default]
     Other,
 }

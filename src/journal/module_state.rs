@@ -261,6 +261,7 @@ impl ModuleState {
             Event::Ticked { item } => _ = self.review.ticked.insert(item.clone()),
             Event::Claimed { path } => self.lineage.claimed.push(path.clone()),
             Event::Formatted { commit } => (self.commit, self.review.verdict) = (Some(commit.clone()), None),
+            Event::Reconsidered => self.reconsider(),
             Event::FinalBlock => self.stage = Stage::Write,
             Event::Escalated { rung } => self.climb_to(*rung),
             Event::FellBack => self.fall_back(),
@@ -453,6 +454,14 @@ impl ModuleState {
     pub(super) fn start_again(&mut self, stage: Stage) {
         (self.stage, self.hold, self.review.verdict, self.escalation) = (stage, None, None, Escalation::default());
         (self.crashes, self.writer.turn_steps) = (0, 0);
+    }
+
+    /// Work that was refused is checked again as it is. Work that its author gave up on is taken up again.
+    fn reconsider(&mut self) {
+        let passed = self.review.verdict.take().filter(Vec::is_empty);
+        let stage = if self.review.refusal.take().is_some() { Stage::Check } else { Stage::Write };
+        self.start_again(stage);
+        (self.review.verdict, self.review.scores) = (passed, Vec::new());
     }
 
     /// Checking again costs nothing, and the settings or the machine may have changed. The ladder stays where it is.

@@ -69,9 +69,13 @@ pub struct Node {
 
 /// How work fared on one of a team's criteria.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "super::score::StoredScore")]
 pub struct Score {
     pub dimension: String,
-    /// From 0 to 1. None when it could not be read.
+    pub how: super::How,
+    /// Its command fails, and no worse than it did before the task.
+    pub failed_before: bool,
+    /// From 0 to 1. None when it could not be read, or does not apply.
     pub score: Option<f64>,
     pub threshold: f64,
     pub must_pass: bool,
@@ -86,6 +90,7 @@ impl std::fmt::Display for Score {
         let Self { dimension, threshold, reason, .. } = self;
         match self.score {
             Some(score) => write!(formatter, "{dimension} scores {score} and needs {threshold}: {reason}"),
+            None if !self.applies() => write!(formatter, "{dimension} has no score: {reason}"),
             None => write!(formatter, "{dimension} has no readable score: {reason}"),
         }
     }
@@ -97,7 +102,7 @@ impl Score {
     }
 
     pub fn refuses(&self) -> bool {
-        self.score.is_none() || self.must_pass && !self.is_met()
+        self.is_unreadable() || self.must_pass && self.falls_short()
     }
 }
 

@@ -29,7 +29,7 @@ pub async fn merge_into(gates: &Gates, report: &MergeReport, branch: &str) -> Re
     repository()?.advance(branch, &tip, &target)
 }
 
-/// Tests that the user's branch fails `alone` are excused. The contract is not, as a command may need the task's work.
+/// Tests that the user's branch fails `alone` are excused. The contract is held against the task's base, as a command may need the task's work.
 async fn faults(
     gates: &Gates,
     joined: &Files,
@@ -44,6 +44,6 @@ async fn faults(
         }
     }
     let contract = gates.project.team.as_ref().map_or(&[][..], |team| &team.contract);
-    let scores = team_commands::score(&gates.project, joined, contract).await?;
+    let scores = team_commands::score_against_base(&gates.project, joined, contract).await?;
     Ok(scores.iter().filter(|score| score.refuses()).map(Finding::from).collect())
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::estimate::{self, Estimate};
 use super::planned_prd;
-use crate::config::{Flags, PRICES_DATE, Role, Settings};
+use crate::config::{Flags, Role, Settings};
 use crate::project::Spec;
 use crate::spec::{AskedQuestion, Commands, Item, Module, Prd, ReadAs, SourceFile, Statement, TaskHeader, TestService};
 use crate::util::ModuleId;
@@ -86,16 +86,8 @@ impl Summary {
     }
 
     fn priced(self, estimate: Estimate, settings: &Settings) -> Self {
-        let (prices, routes) =
-            (&settings.prices, [Role::Executor, Role::Auditor].map(|role| settings.models.route(role)));
-        let source = |model: String| match prices.given_for(&model) {
-            Some(_) => format!("the price set for {model}"),
-            None => format!("{model}'s prices of {PRICES_DATE}"),
-        };
-        let priced_by = match routes.iter().find(|route| prices.of(route).is_none()) {
-            Some(route) => format!("`prices` in your settings has none for {}", route.label()),
-            None => Vec::from_iter(IndexSet::from(routes.map(|route| source(route.label())))).join(" and "),
-        };
+        let priced_by =
+            settings.prices.source_for(&[Role::Executor, Role::Auditor].map(|role| settings.models.route(role)));
         Self { estimated_usd: estimate.cost(settings), priced_by, ..self }
     }
 

@@ -13,7 +13,7 @@ use crate::journal::{ModuleState, State};
 use crate::spec::Module;
 use crate::util::CommitId;
 use crate::util::error::Exit;
-use crate::util::text::{folder, resolved, slug};
+use crate::util::text::{fingerprint, folder, resolved, slug};
 
 /// A copy of the user's commit, whose message is that commit's id.
 const BASE: &str = "refs/autoknit/base";
@@ -31,13 +31,13 @@ pub enum Destination {
     Folder,
     /// A branch of the repository at this path, from its HEAD when the task was planned.
     Branch(PathBuf),
-    /// The user's working tree, from its files when a team's run began.
-    WorkingTree,
+    /// The user's working tree at this path, from its files when a team's run began.
+    WorkingTree(PathBuf),
 }
 
 /// What the repository holds before any module is written.
 pub struct Base {
-    /// The user's commit. A skeleton and a working tree have none.
+    /// The user's commit. A skeleton has none, and a working tree has a fingerprint in its place.
     pub commit: CommitId,
     /// With what others have committed on the task's branch, in files that the task had not changed.
     pub files: Files,
@@ -60,9 +60,7 @@ impl Base {
                 Ok(Self { commit, files, without_others: None, links, ignore_rules, keeps_its_manifests })
             }
             Destination::Branch(path) => Self::pin(&UserRepository::open(path)?, store),
-            Destination::WorkingTree => {
-                Self::pin_files(store, &CommitId::default(), || anyhow::bail!("the working tree was not pinned"))
-            }
+            Destination::WorkingTree(_) => Self::of_working_tree(store),
         }
     }
 
@@ -81,8 +79,19 @@ impl Base {
         Ok(base)
     }
 
+    /// The files of a working tree, in place of any that were pinned.
+    pub fn pin_working_tree(store: &Store, Snapshot { files, links }: Snapshot) -> Result<()> {
+        let name = format!("the working tree {}", fingerprint(&format!("{files:?} {links:?}")));
+        keep_links(store, links)?;
+        keep(store, BASE, &files, &name).map(drop)
+    }
+
+    pub fn of_working_tree(store: &Store) -> Result<Self> {
+        Self::pin_files(store, &CommitId::default(), || anyhow::bail!("the working tree was not pinned"))
+    }
+
     /// These files the first time, and the same ever after.
-    pub fn pin_files(store: &Store, commit: &CommitId, read: impl FnOnce() -> Result<Snapshot>) -> Result<Self> {
+    fn pin_files(store: &Store, commit: &CommitId, read: impl FnOnce() -> Result<Snapshot>) -> Result<Self> {
         let copy = match store.target(BASE) {
             Some(copy) => copy,
             None => {
@@ -211,7 +220,12 @@ impl Spec {
     pub fn repository(&self) -> Result<Option<UserRepository>> {
         match &self.destination {
             Destination::Branch(path) => UserRepository::open(path).map(Some),
-            Destination::Folder | Destination::WorkingTree => Ok(None),
+            Destination::Folder | Destination::WorkingTree(_) => Ok(None),
         }
+    }
+
+    /// Whether this is a team's run, which has no task.yaml.
+    pub fn is_in_the_working_tree(&self) -> bool {
+        matches!(self.destination, Destination::WorkingTree(_))
     }
 }

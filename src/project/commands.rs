@@ -1,5 +1,9 @@
 //! The commands and services of a tree: task.yaml's, over those that are worked out.
 
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
 use super::Project;
 use crate::git::Files;
 use crate::spec::{Commands, OneOrMany, TestService};
@@ -13,6 +17,19 @@ impl Project {
         match &self.existing {
             Some(existing) => planned.over(&existing.found().commands.over(&existing.detected.commands)),
             None => planned.clone(),
+        }
+    }
+
+    /// The tests and commands that the user lets go unrun in this repository.
+    pub fn waived(&self) -> Result<BTreeSet<String>> {
+        self.existing.as_ref().map_or(Ok(BTreeSet::new()), |existing| Ok(existing.memory()?.waived))
+    }
+
+    /// Where the user gives a key of `task`, such as `commands.setup`.
+    pub fn place_of(&self, key: &str) -> String {
+        match self.spec.is_in_the_working_tree() {
+            true => format!("`project.{key}` in the team's manifest"),
+            false => format!("`task.{key}` in task.yaml"),
         }
     }
 

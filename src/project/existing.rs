@@ -3,19 +3,20 @@
 use std::path::PathBuf;
 use std::sync::{OnceLock, PoisonError, RwLock};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::memory::{RepositoryMemory, Setup};
-use super::{Base, Spec};
+use super::{Base, Destination, Spec};
 use crate::git::{History, Store, UserRepository};
-use crate::spec::OneOrMany;
 use crate::toolchain::ecosystems::{self, Detected, ProjectFolder, ProjectRoot};
 
 const PRE_COMMIT_HOOK: &str = "git add --all && .git/hooks/pre-commit";
 
 /// The part of a project that only an existing repository has.
 pub struct ExistingRepository {
-    /// None for a team, which works on the user's files and not on a commit.
+    /// The top of the repository, or the folder that a team works in.
+    pub root: PathBuf,
+    /// None for a team whose folder is not the top of a git repository with a commit.
     pub user: Option<UserRepository>,
     pub detected: Detected,
     /// By name, those of the user's git hooks that a commit must satisfy.
@@ -28,7 +29,13 @@ pub struct ExistingRepository {
 
 impl ExistingRepository {
     pub(super) fn open(spec: &Spec, store: &Store, base: &Base) -> Result<Self> {
-        let (top, user) = (ProjectFolder::top(store, &base.files), spec.repository()?);
+        let top = ProjectFolder::top(store, &base.files);
+        let (root, user) = match &spec.destination {
+            Destination::WorkingTree(root) => {
+                (root.clone(), UserRepository::open(root).ok().filter(|user| user.root == *root))
+            }
+            _ => spec.repository()?.map(|user| (user.root.clone(), Some(user))).context("a change has a repository")?,
+        };
         let work = spec
             .plan
             .modules
@@ -43,19 +50,13 @@ impl ExistingRepository {
         );
         let hook = |name| Some((name, user.as_ref()?.hook(name)?));
         let hooks: Vec<_> = ["pre-commit", "commit-msg"].into_iter().filter_map(hook).collect();
-        let (mut found, commands) = (Setup::default(), &mut detected.commands);
-        match &user {
-            Some(user) => {
-                found = RepositoryMemory::load(&user.root)?.setups.remove(&key_of(&roots)).unwrap_or_default()
-            }
-            // A team's contract says what else is checked.
-            None => (commands.format, commands.lint) = (OneOrMany::NotGiven, OneOrMany::NotGiven),
-        }
+        let found = RepositoryMemory::load(&root)?.setups.remove(&key_of(&roots)).unwrap_or_default();
+        let commands = &mut detected.commands;
         if hooks.iter().any(|(name, _)| *name == "pre-commit") {
             commands.lint = [&commands.lint[..], &[PRE_COMMIT_HOOK.into()]].concat().into();
         }
 
-        Ok(Self { user, detected, hooks, roots, found: RwLock::new(found), history: OnceLock::new() })
+        Ok(Self { root, user, detected, hooks, roots, found: RwLock::new(found), history: OnceLock::new() })
     }
 
     pub fn found(&self) -> Setup {
@@ -73,11 +74,11 @@ impl ExistingRepository {
     }
 
     pub fn memory(&self) -> Result<RepositoryMemory> {
-        self.user.as_ref().map_or(Ok(RepositoryMemory::default()), |user| RepositoryMemory::load(&user.root))
+        RepositoryMemory::load(&self.root)
     }
 
     pub fn remember(&self, change: impl FnOnce(&mut RepositoryMemory)) -> Result<()> {
-        self.user.as_ref().map_or(Ok(()), |user| RepositoryMemory::update(&user.root, change))
+        RepositoryMemory::update(&self.root, change)
     }
 
     /// Whether a file is in one of the projects that are set up and checked.
@@ -90,7 +91,9 @@ impl ExistingRepository {
         let copy = || {
             let user = self.user.as_ref()?;
             let cache: PathBuf = RepositoryMemory::path(&user.root).with_extension("git");
-            user.history(&base.commit, &cache).inspect_err(|error| tracing::debug!("no history: {error:#}")).ok()
+            // A working tree is no commit, and has the history of the one that is checked out.
+            let commit = if user.has_commit(&base.commit) { base.commit.clone() } else { user.head().ok()? };
+            user.history(&commit, &cache).inspect_err(|error| tracing::debug!("no history: {error:#}")).ok()
         };
         self.history.get_or_init(copy).as_ref()
     }

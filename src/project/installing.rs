@@ -175,9 +175,7 @@ impl Project {
             files: &self.base.files,
             links: &self.base.links,
             history: existing.and_then(|existing| existing.history(&self.base)),
-            identity: existing
-                .and_then(|existing| existing.user.as_ref())
-                .map_or(&self.settings.task_root, |user| &user.root),
+            identity: existing.map_or(&self.settings.task_root, |existing| &existing.root),
             may_be_shared: packages.is_empty()
                 && existing.is_some_and(|existing| commands.setup == existing.detected.commands.setup),
             roots: existing.map_or(&[], |existing| &existing.roots),

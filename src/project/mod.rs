@@ -18,6 +18,7 @@ mod revision;
 pub mod skeleton;
 mod spec;
 mod team;
+mod team_edits;
 mod test_inputs;
 mod test_links;
 pub mod validate;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Project;
 use crate::config::Route;
-use crate::journal::{Event, Score};
+use crate::journal::{Event, How, Score};
 use crate::spec::{Module, Pattern};
 use crate::util::ModuleId;
 use crate::util::text::{fingerprint, terms};
@@ -64,9 +64,32 @@ impl Dimension {
         Self { name: name.into(), criterion, command, threshold: 1.0, must_pass: true }
     }
 
+    /// By a model.
     pub fn scored(&self, score: Option<f64>, reason: &str) -> Score {
-        let (dimension, threshold, must_pass) = (self.name.clone(), self.threshold, self.must_pass);
-        Score { dimension, score, threshold, must_pass, by_command: false, reason: reason.to_owned(), step: None }
+        self.score_by(How::Judged, score, reason)
+    }
+
+    /// By a command.
+    pub fn measured(&self, score: Option<f64>, reason: &str) -> Score {
+        self.score_by(How::Run, score, reason)
+    }
+
+    pub fn not_applicable(&self, reason: &str) -> Score {
+        self.score_by(How::NotApplicable, None, reason)
+    }
+
+    fn score_by(&self, how: How, score: Option<f64>, reason: &str) -> Score {
+        Score {
+            dimension: self.name.clone(),
+            how,
+            failed_before: false,
+            score,
+            threshold: self.threshold,
+            must_pass: self.must_pass,
+            by_command: how == How::Run,
+            reason: reason.to_owned(),
+            step: None,
+        }
     }
 }
 

@@ -84,6 +84,6 @@ impl Project {
     }
 
     fn checkout(&self) -> Option<&Path> {
-        Some(&self.existing.as_ref()?.user.as_ref()?.root)
+        Some(&self.existing.as_ref()?.root)
     }
 }

@@ -37,7 +37,9 @@ pub trait Work: Send + Sync {
     /// Before the first job.
     async fn begin(&self) -> Result<()>;
     /// Beside the first jobs.
-    async fn warm_up(&self) -> Result<()>;
+    async fn warm_up(&self) -> Result<()> {
+        Ok(())
+    }
     /// Returns the job's outcome.
     async fn carry_out(&self, id: &ModuleId, job: Job) -> Result<Event>;
     fn land(&self, _id: &ModuleId) -> Result<()> {

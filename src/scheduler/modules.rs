@@ -69,8 +69,9 @@ impl Work for Modules {
 
     async fn begin(&self) -> Result<()> {
         take_up_hand_edits(&self.project)?;
+        self.project.reconsider_after_edits(&[])?;
         // What would stop the work at its end is known before any executor is paid.
-        setup::get_ready(&self.gates, &self.pool).await.map_err(outside_a_module)?;
+        setup::get_ready(&self.gates, &self.pool, &[]).await.map_err(outside_a_module)?;
         merge::messages(
             &self.project,
             &Vec::from_iter(self.project.spec.plan.modules.iter().map(|module| (module, false))),

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use crate::agent::{AgentPool, Profile, Tool, Toolbox, tools};
 use crate::config::Role;
-use crate::gates::{Baseline, Gates};
+use crate::gates::{Baseline, Gates, team_commands};
 use crate::journal::Event;
-use crate::project::{ExistingRepository, Project, Setup};
+use crate::project::{Dimension, ExistingRepository, Project, Setup};
 use crate::sandbox::{Command, Environment, Sandbox};
 use crate::spec::Commands;
 use crate::toolchain::ecosystems::PreparedRepository;
@@ -20,16 +20,32 @@ const MAX_ATTEMPTS: usize = 3;
 const MAX_TROUBLES: usize = 5;
 const AGAIN: &str = "Answer with `commands` in one fenced YAML block, or with `CANNOT: <why>`.";
 
-/// Returns once the checks are known to run. If they have run before with this installation, it does not wait for them.
-pub async fn get_ready(gates: &Gates, pool: &AgentPool) -> Result<()> {
+/// Returns once the checks are known to run: the repository's, a team's, and the `goals` of its steps.
+pub async fn get_ready(gates: &Gates, pool: &AgentPool, goals: &[Dimension]) -> Result<()> {
     let project = &*gates.project;
     project.services().into_iter().try_for_each(|service| service.program().map(drop))?;
     let Some(existing) = &project.existing else { return Ok(()) };
     announce(project, existing)?;
+    // A team's commands come first, as they cost nothing, unless they would fail for want of the set-up.
+    if project.prepared(existing).await?.fault.is_none() {
+        team_commands::try_first(project, goals).await?.require_runnable(project)?;
+        ready_own_checks(gates, existing, pool).await
+    } else {
+        ready_own_checks(gates, existing, pool).await?;
+        team_commands::try_first(project, goals).await?.require_runnable(project)
+    }
+}
+
+/// If they have run before with this installation, it does not wait for them.
+async fn ready_own_checks(gates: &Gates, existing: &ExistingRepository, pool: &AgentPool) -> Result<()> {
+    let project = &*gates.project;
     if existing.memory()?.working.contains(&project.setup_fingerprint(existing).await?) {
         return Ok(());
     }
     let baseline = Baseline::take(project).await?;
+    if baseline.is_left_to_the_team(project)? {
+        return Ok(());
+    }
     if !baseline.troubles().is_empty() {
         baseline.fault.iter().try_for_each(|why| project.sandbox.require_not_to_blame(why))?;
         project.journal.record(None, Event::SetupAsked { reason: clip(&baseline.troubles()[0], 1000) })?;

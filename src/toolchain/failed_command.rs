@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ecosystems::is_manifest;
 use crate::sandbox::Ending;
-use crate::util::failure_text::without_noise;
+use crate::util::failure_text::{tells_of_a_missing_tool, without_noise};
 use crate::util::text::{clip, file_name, one_line};
 
 const MAX_OUTPUT_BYTES: usize = 3000;
@@ -28,7 +28,7 @@ pub struct FailedCommand {
 }
 
 impl FailedCommand {
-    pub(super) fn new(script: &str, ending: &Ending, printed: &str, tree: &[String]) -> Self {
+    pub fn new(script: &str, ending: &Ending, printed: &str, tree: &[String]) -> Self {
         let names: HashSet<&str> = tree
             .iter()
             .filter(|path| !is_manifest(path))
@@ -50,6 +50,7 @@ impl FailedCommand {
         };
         let is_progress = |line: &&str| {
             ["Compiling ", "Checking ", "Running "].iter().any(|start| line.trim_start().starts_with(start))
+                || line.ends_with("%]")
         };
         let lines = printed.lines().filter(|line| !is_progress(line));
         let cause = without_noise(printed);
@@ -61,6 +62,15 @@ impl FailedCommand {
             output: format!("{ending}:\n{}", clip(&shown.join("\n"), MAX_OUTPUT_BYTES)),
             diagnostics: lines.filter(is_diagnostic).map(|line| clip(&one_line(line), 300)).collect(),
         }
+    }
+
+    /// What it said, if it has checked nothing for want of a program, script or package.
+    pub fn missing_tool(&self) -> Option<&str> {
+        let said = self.output.lines().find(|line| tells_of_a_missing_tool(line));
+        if [126, 127].iter().any(|code| self.output.starts_with(&Ending::Exited(*code).to_string())) {
+            return said.or(self.output.lines().last());
+        }
+        said.filter(|_| self.diagnostics.iter().all(|line| tells_of_a_missing_tool(line)))
     }
 
     /// What is new since it failed `before`, if anything is. Lines move, so their numbers do not count.
@@ -148,6 +158,26 @@ mod tests {
         ] {
             assert_eq!(files_named_in(line, &paths).first().copied(), file, "{line}");
         }
+    }
+
+    #[test]
+    fn a_missing_tool_is_told_from_a_fault_in_the_code() {
+        for (printed, is_missing) in [
+            ("/bin/sh: 1: ruff: not found", true),
+            ("bash: line 1: ruff: command not found", true),
+            ("/x/bin/python: No module named mypy", true),
+            ("npm error Missing script: \"lint\"", true),
+            ("make: ruff: No such file or directory\nmake: *** [Makefile:2: lint] Error 127", true),
+            ("error: no such command: `deny`", true),
+            ("ModuleNotFoundError: No module named 'shop'", false),
+            ("grep: a.txt: No such file or directory", false),
+            ("status: 404: not found", false),
+            ("src/a.py:3: AssertionError\nsh: 1: gone: not found", false),
+        ] {
+            assert_eq!(failed(printed).missing_tool().is_some(), is_missing, "{printed}");
+        }
+        let unrunnable = FailedCommand::new("./x", &Ending::Exited(126), "./x: Permission denied", &[]);
+        assert_eq!(unrunnable.missing_tool(), Some("./x: Permission denied"));
     }
 
     #[test]

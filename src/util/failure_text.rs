@@ -24,6 +24,39 @@ const ELEMENTS: [&str; 3] =
     ["Here are the accessible roles", "Here are the available roles", "Here are the matching el"];
 const MAX_ELEMENTS_BYTES: usize = 300;
 
+/// How programs that start others say that there is no such thing.
+const NO_SUCH_TOOL: [&str; 14] = [
+    ": No module named ",
+    ": can't open file ",
+    "sh: 0: cannot open ",
+    "] Error 127",
+    "No rule to make target",
+    "Missing script:",
+    "Couldn't find a script named",
+    "could not determine executable to run",
+    "npm error code E",
+    "error: no such command:",
+    "is not installed for the toolchain",
+    "Failed to spawn:",
+    "Command not found:",
+    "go: no such tool",
+];
+
+/// The program that a shell, in this line, says it has not found.
+pub fn program_not_found(line: &str) -> Option<&str> {
+    let line = line.trim_end();
+    let has_line_number = || line.split(": ").any(|part| part.parse::<u32>().is_ok()) && line.contains("sh: ");
+    let by_dash = || line.strip_suffix(": not found").filter(|_| has_line_number());
+    line.strip_suffix(": command not found").or_else(by_dash)?.rsplit(": ").next()
+}
+
+/// Whether a line says that a command's program, script or package is not there.
+pub fn tells_of_a_missing_tool(line: &str) -> bool {
+    // An import that fails, and a script of npm's that does, are faults in the code.
+    let is_about_code = line.contains("Error: No module named") || line.contains("ELIFECYCLE");
+    program_not_found(line).is_some() || !is_about_code && NO_SUCH_TOOL.iter().any(|words| line.contains(words))
+}
+
 /// Without colours or prints of a page. Of each stack, the project's own first and last frames stay: they say where.
 pub fn without_noise(output: &str) -> String {
     let output = harmless(output);

@@ -21,7 +21,8 @@ await withPage(async (page) => {
   await page.getByRole("link", { name: "team backend" }).click();
   await sees(page, "main", "Design the orders API.", "/srv/shop", "15 + unknown", "The team has finished.");
   await page.getByText("1 of 2 thresholds met").click();
-  await sees(page, ".scores .tone-green", "correctness", "must pass", "0.9 meets 0.8");
+  await sees(page, ".scores .tone-green", "correctness", "must pass", "judged", "0.9 meets 0.8");
+  await sees(page, ".scores .tone-grey", "build", "not applicable", "not checked");
   await sees(page, ".scores .tone-amber", "style", "0.5 needs 0.8");
   assert.deepEqual(await page.locator("main .tabs a").allInnerTexts(), ["Graph", "Timeline", "Tokens", "Report"]);
   await sees(page, '.node[data-module="reviewer"]', "unknown tokens");

@@ -1,23 +1,55 @@
-//! Shows what a team would do, and how the contract's commands fare now.
+//! Shows what a team would do and spend, and how the contract's commands fare now.
 
-use crate::cli::output::table;
+use crate::cli::output::{indented, section, table};
 use crate::cli::status::scores;
+use crate::cli::summary::estimate;
 use crate::engine::{PlannedStep, TeamPreview};
-use crate::journal::{Score, name};
+use crate::harness::run::{Call, TeamForecast};
+use crate::journal::name;
+use crate::util::text::{bullets, count, one_line, thousands};
 
 pub fn describe(preview: &TeamPreview) -> String {
+    let TeamPreview { steps, forecast, commands, judged, notes, obstacles, .. } = preview;
     let row = |step: &PlannedStep| {
+        [step.id.to_string(), name(step.duty).replace('_', " "), step.works.into(), step.after.join(", ")]
+    };
+    let list = |title, entries: &[String]| section(title, &indented(&bullets(entries)));
+    [
+        table(["step", "duty", "where", "after"], steps.iter().map(row)),
+        calls(forecast),
+        estimate(forecast.estimated_tokens, forecast.estimated_usd, &forecast.priced_by),
+        list("The project's own commands, which a run tries before its first call", commands),
+        list("To be judged by a model", judged),
+        scores(&preview.scores).trim_end_matches('\n').to_owned() + if preview.scores.is_empty() { "" } else { "\n" },
+        list("As the project is", notes),
+        list("A run would stop at once. Install what is missing, or correct the manifest", obstacles),
+    ]
+    .concat()
+}
+
+fn calls(forecast: &TeamForecast) -> String {
+    let TeamForecast { calls, fewest_calls, expected_calls, most_calls, estimated_requests, .. } = forecast;
+    let row = |call: &Call| {
         [
-            step.id.to_string(),
-            name(step.duty).replace('_', " "),
-            step.works.into(),
-            step.model.clone(),
-            name(step.effort),
-            step.after.join(", "),
+            if call.step.is_empty() { "(at the end)".into() } else { call.step.clone() },
+            call.kind.to_owned(),
+            call.role.as_deref().map(one_line).unwrap_or_default(),
+            call.model.clone(),
+            name(call.effort),
+            call.times.to_string(),
+            thousands(call.tokens),
+            call.cost_usd.map_or("unknown".into(), |cost| cost.in_detail()),
         ]
     };
-    let warning = "A must-pass command fails already, so every task would have to mend that. If the command is at fault, correct it in the manifest.\n";
-    table(["step", "duty", "where", "model", "effort", "after"], preview.steps.iter().map(row))
-        + &scores(&preview.scores)
-        + if preview.scores.iter().any(Score::refuses) { warning } else { "" }
+    let range = (fewest_calls != most_calls).then(|| {
+        format!(
+            " The steps marked * are handed out during the run, so there may be {fewest_calls} to {most_calls} calls."
+        )
+    });
+    format!(
+        "\n{}\n{}, of about {estimated_requests} requests in all.{}",
+        table(["step", "call", "as", "model", "effort", ">times", ">tokens", ">cost"], calls.iter().map(row)),
+        count(*expected_calls, "call"),
+        range.unwrap_or_default()
+    )
 }

@@ -5,6 +5,7 @@ mod learn;
 mod manage;
 mod new;
 pub mod run;
+mod sync;
 
 use std::path::PathBuf;
 
@@ -44,6 +45,8 @@ enum Verb {
     Remove(TeamName),
     /// Check that all that the teams name is there. Exits 1 if there is an error
     Doctor,
+    /// Update the teams' generated skills and commands from their manifests. A snapshot keeps them
+    Sync,
     /// Have `run` and `change` in this project work with a team
     Activate(TeamName),
     /// Have them work without one
@@ -90,6 +93,7 @@ pub async fn run(args: &HarnessArgs, engine: &Engine, output: Output) -> Result<
         Verb::Findings { clear } => manage::findings(project_dir, *clear, output),
         Verb::Status(file) => learn::status(project_dir, file, output),
         Verb::Rollback { date, force } => learn::roll_back(project_dir, date, *force, output),
+        Verb::Sync => sync::run(project_dir, output),
         Verb::Disable => learn::switch(project_dir, false, output),
         Verb::Enable => learn::switch(project_dir, true, output),
     }

@@ -5,10 +5,11 @@ use super::{dry_run, manage};
 use crate::cli::options::{PlanFlags, sentence};
 use crate::cli::output::{Output, indented, table};
 use crate::cli::question::is_approved;
-use crate::engine::Engine;
+use crate::engine::{Engine, TeamDraft};
 use crate::harness::ProjectDir;
 use crate::harness::design;
-use crate::harness::manifest::{EFFORTS, ISOLATIONS, MODELS, Manifest, PATTERNS, PRIMITIVES, Schedule, spelling};
+use crate::harness::manifest::{EFFORTS, ISOLATIONS, MODELS, PATTERNS, PRIMITIVES, Schedule, spelling};
+use crate::harness::run::TeamTask;
 use crate::harness::schedule::Timing;
 use crate::util::error::{Exit, explain};
 use crate::util::text::{bullets, count, one_line};
@@ -54,7 +55,7 @@ pub async fn run(project_dir: &ProjectDir, args: &HarnessNewArgs, engine: &Engin
     let listed = bullets(&files.keys().collect::<Vec<_>>());
     output.note(&format!(
         "{}\nFiles\n{}\nThe prompts are in {}, which you may edit.",
-        describe(&team.draft.manifest),
+        describe(&team),
         indented(&listed),
         kept.display()
     ));
@@ -72,7 +73,7 @@ pub async fn run(project_dir: &ProjectDir, args: &HarnessNewArgs, engine: &Engin
     let (snapshot, former) = team.activate(project_dir, args.force)?;
     output.note(&format!("\nWrote {}; doctor finds no error. Dry run:", count(files.len(), "file")));
     let harness = project_dir.load(&name)?;
-    let preview = engine.preview_team(&harness, &args.flags.flags(), false).await;
+    let preview = engine.preview_team(&harness, &TeamTask::new(&harness, request, false), &args.flags.flags()).await;
     output.note(&match &preview {
         Ok(preview) => dry_run::describe(preview),
         Err(error) => format!("It could not be made: {}", explain(error).cause),
@@ -93,20 +94,19 @@ pub async fn run(project_dir: &ProjectDir, args: &HarnessNewArgs, engine: &Engin
     Ok(Exit::Done)
 }
 
-fn describe(manifest: &Manifest) -> String {
-    let members = manifest.members.iter().map(|member| {
-        let isolation = spelling(&ISOLATIONS, member.is_isolated);
-        let (primitive, effort, model) = (
-            spelling(&PRIMITIVES, member.primitive),
-            spelling(&EFFORTS, member.effort),
-            spelling(&MODELS, member.model),
-        );
-        [member.role.as_str(), primitive, isolation, effort, model, &member.description].map(one_line)
+fn describe(team: &TeamDraft) -> String {
+    let manifest = &team.draft.manifest;
+    let members = manifest.members.iter().zip(&team.routes).map(|(member, route)| {
+        let (primitive, isolation) =
+            (spelling(&PRIMITIVES, member.primitive), spelling(&ISOLATIONS, member.is_isolated));
+        let asked = format!("{}, {}", spelling(&MODELS, member.model), spelling(&EFFORTS, member.effort));
+        let effort = crate::journal::name(route.effort);
+        [member.role.as_str(), primitive, isolation, &route.label(), &effort, &asked, &member.description].map(one_line)
     });
     let dimensions = manifest.contract.iter().map(|own| {
         let how = own.command.as_ref().map_or_else(
-            || format!("reviewer: {}", own.criterion.as_deref().unwrap_or_default()),
-            |command| format!("$ {command}"),
+            || format!("judged by {}: {}", team.scorer.label(), own.criterion.as_deref().unwrap_or_default()),
+            |command| format!("run: $ {command}"),
         );
         [one_line(&own.name), own.threshold.to_string(), if own.must_pass { "yes" } else { "no" }.into(), how]
     });
@@ -120,8 +120,8 @@ fn describe(manifest: &Manifest) -> String {
         manifest.name,
         one_line(&manifest.domain),
         patterns.join(", "),
-        table(["role", "primitive", "isolation", "effort", "model", "field"], members),
+        table(["role", "primitive", "isolation", "model", "effort", "in the manifest", "field"], members),
         goals.collect::<String>(),
-        table(["dimension", ">threshold", "must pass", "scored by"], dimensions),
+        table(["dimension", ">threshold", "must pass", "how"], dimensions),
     )
 }

@@ -23,7 +23,7 @@ pub struct HarnessRunArgs {
     /// Only look, and queue what is found, as a scheduled run does. The task then defaults to the team's domain
     #[arg(long)]
     discover: bool,
-    /// Show the steps and their models, and try the contract's commands. No model is called
+    /// Show the steps, their model calls and an estimate, and try the contract's commands. No model is called
     #[arg(long)]
     dry_run: bool,
     /// Start again, even if a run of this task is unfinished
@@ -35,12 +35,12 @@ pub struct HarnessRunArgs {
 
 pub async fn run(project_dir: &ProjectDir, args: &HarnessRunArgs, engine: &Engine, output: Output) -> Result<Exit> {
     let (harness, flags) = (project_dir.load(&args.name)?, args.flags.flags());
-    if args.dry_run {
-        let preview = engine.unless_interrupted(engine.preview_team(&harness, &flags, args.discover)).await?;
-        return output.result(&preview, || dry_run::describe(&preview)).map(|()| Exit::Done);
-    }
     let usual = format!("Look for problems in this field: {}", harness.manifest.domain);
     let order = TeamTask::new(&harness, sentence(args.task.as_ref().unwrap_or(&usual), "a task")?, args.discover);
+    if args.dry_run {
+        let preview = engine.unless_interrupted(engine.preview_team(&harness, &order, &flags)).await?;
+        return output.result(&preview, || dry_run::describe(&preview)).map(|()| Exit::Done);
+    }
     show(&engine.run_team(&harness, order, flags, args.fresh).await?, output)
 }
 

@@ -40,6 +40,8 @@ interface Score {
   threshold: number;
   must_pass: boolean;
   by_command: boolean;
+  how?: "run" | "judged" | "not_applicable";
+  failed_before?: boolean;
   reason: string;
   step: string | null;
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 pub use observe::{Rank, Trend};
 pub use propose::Proposal;
 
+use super::manifest::Manifest;
 use super::records::{Applied, Records};
 use super::{Harness, ProjectDir};
 use crate::config::Settings;
@@ -36,7 +37,10 @@ pub fn lessons(project_dir: &ProjectDir, settings: &Settings) -> Result<Lessons>
     for harness in
         project_dir.names().iter().filter_map(|name| project_dir.load(name).ok()).filter(|own| own.manifest.learns)
     {
-        for (member, trend) in observe::trends(&occurrences, &harness.team(settings)?, &records.applied) {
+        let Manifest { contract, members, .. } = &harness.manifest;
+        let goals = members.iter().flat_map(|member| &member.goal);
+        let commands: Vec<&String> = contract.iter().flat_map(|own| &own.command).chain(goals).collect();
+        for (member, trend) in observe::trends(&occurrences, &harness.team(settings)?, &commands, &records.applied) {
             // A trend of smooth work is worth showing only if there is a saving in it.
             let proposal = propose::proposal(&harness, member, &trend, settings)?;
             if proposal.is_some() || !trend.is_smooth() {

@@ -10,6 +10,7 @@ use crate::harness::records::Applied;
 use crate::journal::{Cause, Event, FindingKind, ModuleState, Replay, Rung, now_ms};
 use crate::project::Team;
 use crate::util::ModuleId;
+use crate::util::failure_text::tells_of_a_missing_tool;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::{clip, one_line, terms};
 
@@ -47,6 +48,8 @@ pub struct Occurrence {
     /// The run and module. A cause counts once in each.
     place: (usize, ModuleId),
     sign: Symptom,
+    /// The team's command that it is about.
+    command: Option<String>,
 }
 
 /// A symptom that one specialist keeps showing.
@@ -92,10 +95,21 @@ fn is_alike(a: &str, b: &str) -> bool {
     a.intersection(&b).count() * 2 >= a.union(&b).count()
 }
 
-/// What would prevent this refusal. None if it is no fault of the specialist's.
-fn lesson(reason: &str, kind: FindingKind) -> Option<String> {
+/// No prompt mends a clash with a colleague, a fault that was there before the task, or a tool that is missing.
+fn is_own_fault(reason: &str, kind: FindingKind) -> bool {
+    !matches!(kind, FindingKind::EditConflict | FindingKind::FailedBefore)
+        && !reason.lines().any(tells_of_a_missing_tool)
+}
+
+/// Of a score's reason.
+fn command_in(reason: &str) -> Option<String> {
+    let (label, rest) = reason.split_once(": `")?;
+    Some(rest.split_once("` gave ").filter(|_| label.contains(" scores "))?.0.to_owned())
+}
+
+/// What would prevent this refusal.
+fn lesson(reason: &str, kind: FindingKind) -> String {
     let stock = match kind {
-        FindingKind::EditConflict => return None,
         FindingKind::Dropped => "Write only the paths that you are given.",
         FindingKind::ItemWithoutTest => "Give every acceptance item a test that is named for it.",
         FindingKind::TestAssertsNothing => "End every test with an assertion on what the code did.",
@@ -110,9 +124,9 @@ fn lesson(reason: &str, kind: FindingKind) -> Option<String> {
         FindingKind::Stub => "Leave no stub: write every declaration in full.",
         FindingKind::ContractBreach => "Declare exactly what your contract declares, with the same names and types.",
         FindingKind::TestFailed => "Trace each test's expected value through your code before you finish.",
-        _ => return Some(in_its_own_words(reason)),
+        _ => return in_its_own_words(reason),
     };
-    Some(stock.to_owned())
+    stock.to_owned()
 }
 
 /// Without what differs from one time to the next, such as a score.
@@ -127,26 +141,35 @@ fn in_its_own_words(reason: &str) -> String {
     format!("Work was often sent back for this; check it before you finish: {}", clip(&one_line(&text), 300))
 }
 
-fn signs(event: &Event, module: &ModuleState) -> Vec<Symptom> {
+/// Each with the command that it is about.
+fn signs(event: &Event, module: &ModuleState) -> Vec<(Symptom, Option<String>)> {
     let refusal = |(reason, kind): (&String, Option<&FindingKind>)| {
-        lesson(reason, kind.copied().unwrap_or_default()).map(Symptom::Refusal)
+        let kind = kind.copied().unwrap_or_default();
+        is_own_fault(reason, kind).then(|| (Symptom::Refusal(lesson(reason, kind)), command_in(reason)))
     };
-    let mut signs: Vec<Symptom> = match event {
+    let refusals = |reasons: &[String], kinds: &[FindingKind]| -> Vec<_> {
+        reasons.iter().enumerate().map(|(index, reason)| (reason, kinds.get(index))).filter_map(refusal).collect()
+    };
+    // To get nowhere with what is not its fault is no stall.
+    let stall = || match &module.review.refusal {
+        Some(last) => refusals(&last.reasons, &last.kinds).pop().map(|(_, command)| (Symptom::Stall, command)),
+        None => Some((Symptom::Stall, None)),
+    };
+    match event {
         Event::Checked { findings: reasons, kinds, .. } | Event::SentBack { reasons, kinds, .. } => {
-            reasons.iter().enumerate().map(|(index, reason)| (reason, kinds.get(index))).filter_map(refusal).collect()
+            refusals(reasons, kinds)
         }
         Event::Audited { refusals } => {
             refusals.iter().map(|own| (&own.reason, own.kind.as_ref())).filter_map(refusal).collect()
         }
-        Event::Blocked(problem) if problem.cause == Cause::Stall => vec![Symptom::Stall],
-        Event::Landed if module.escalation.upgraded => vec![Symptom::Upgrade],
-        Event::Landed if module.escalation.extra_rounds == 0 && module.children.is_empty() => vec![Symptom::Smooth],
+        Event::Blocked(problem) if problem.cause == Cause::Stall => Vec::from_iter(stall()),
+        Event::Escalated { rung: Rung::Takeover } if module.escalation.idle_rounds >= 2 => Vec::from_iter(stall()),
+        Event::Landed if module.escalation.upgraded => vec![(Symptom::Upgrade, None)],
+        Event::Landed if module.escalation.extra_rounds == 0 && module.children.is_empty() => {
+            vec![(Symptom::Smooth, None)]
+        }
         _ => Vec::new(),
-    };
-    if matches!(event, Event::Escalated { rung: Rung::Takeover }) && module.escalation.idle_rounds >= 2 {
-        signs.push(Symptom::Stall);
     }
-    signs
 }
 
 /// Oldest first. A journal that is gone or damaged teaches nothing more.
@@ -165,13 +188,14 @@ pub fn occurrences(runs: &[PathBuf]) -> Vec<Occurrence> {
             let Some((team, specialist)) = teams.get(id).zip(module.writer.specialist.as_ref()) else {
                 return;
             };
-            occurrences.extend(signs(&entry.event, module).into_iter().map(|sign| Occurrence {
+            occurrences.extend(signs(&entry.event, module).into_iter().map(|(sign, command)| Occurrence {
                 at: entry.ts,
                 team: team.clone(),
                 specialist: specialist.clone(),
                 briefing: module.writer.briefing.clone(),
                 place: (run, id.clone()),
                 sign,
+                command,
             }));
         });
     }
@@ -179,9 +203,15 @@ pub fn occurrences(runs: &[PathBuf]) -> Vec<Occurrence> {
     occurrences
 }
 
-/// By member.
-pub fn trends(occurrences: &[Occurrence], team: &Team, applied: &[Applied]) -> Vec<(usize, Trend)> {
-    let mut trends = Vec::new();
+/// By member. What was said by a command that is no longer among the team's `commands` teaches nothing.
+pub fn trends(
+    occurrences: &[Occurrence],
+    team: &Team,
+    commands: &[&String],
+    applied: &[Applied],
+) -> Vec<(usize, Trend)> {
+    let is_current = |occurrence: &&Occurrence| occurrence.command.as_ref().is_none_or(|own| commands.contains(&own));
+    let (occurrences, mut trends) = (Vec::from_iter(occurrences.iter().filter(is_current)), Vec::new());
     for (member, specialist) in team.specialists.iter().enumerate() {
         let is_own = |own_team: &String, role: &String| *own_team == team.name && *role == specialist.role;
         let briefing = specialist.fingerprint();

@@ -8,7 +8,7 @@ pub use fields::Field;
 pub use read::plain_name;
 
 use crate::config::{Intensity, Tier};
-use crate::project::Dimension;
+use crate::project::{Dimension, Setup};
 use crate::spec::Pattern;
 use crate::util::text::slug;
 
@@ -77,6 +77,8 @@ pub struct Manifest {
     pub patterns: Vec<Topology>,
     pub members: Vec<Member>,
     pub contract: Vec<Dimension>,
+    /// How the project is set up and checked, where that is not as its files say.
+    pub project: Setup,
     pub companion_skills: Vec<String>,
     pub entry_command: String,
     pub runner: Option<String>,

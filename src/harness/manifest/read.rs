@@ -8,7 +8,7 @@ use super::{
     EFFORTS, FORMAT, Field, ISOLATIONS, MAX_SPECIALISTS, MODELS, Manifest, Member, PATTERNS, PRIMITIVES, Primitive,
     Schedule, is_plain_name,
 };
-use crate::project::Dimension;
+use crate::project::{Dimension, Setup};
 use crate::spec::Pattern;
 
 const MAX_ENTRIES: usize = 50;
@@ -42,6 +42,7 @@ impl Manifest {
             patterns: top.at("patterns").list(1, PATTERNS.len()).iter().map(|name| name.choice(&PATTERNS)).collect(),
             members: members(&top.at("specialists"), may_isolate),
             contract: contract(&top.at("sprint_contract")),
+            project: project(&top.at("project")),
             companion_skills: top.at("companion_skills").list(0, MAX_ENTRIES).iter().map(plain_name).collect(),
             entry_command: top.at("entry_command").optional_text().unwrap_or(format!("/harness:{name}")),
             runner: top.at("runner_workflow").optional_text(),
@@ -106,6 +107,14 @@ fn path(field: &Field, text: &str) -> Pattern {
         field.refuse(format!("{text} {fault}"));
     }
     path
+}
+
+/// Others' manifests may use the key for something else, so only its `commands` and `services` are read.
+fn project(field: &Field) -> Setup {
+    fn read<T: serde::de::DeserializeOwned>(field: &Field) -> Option<T> {
+        serde_json::from_value(field.given()?.value.clone()).map_err(|error| field.refuse(error)).ok()
+    }
+    Setup { commands: read(&field.at("commands")).unwrap_or_default(), services: read(&field.at("services")) }
 }
 
 fn contract(field: &Field) -> Vec<Dimension> {

@@ -17,7 +17,7 @@ use crate::util::ModuleId;
 use crate::util::template::render;
 use crate::util::text::json_answer;
 
-const MAX_ASSIGNMENTS: usize = 12;
+pub(super) const MAX_ASSIGNMENTS: usize = 12;
 /// With this many, a step that would hand out work may give only one assignment.
 const MAX_STEPS: usize = 200;
 

@@ -8,29 +8,27 @@ use indexmap::IndexMap;
 use super::TeamRun;
 use super::workspace::Round;
 use crate::auditor::sprint::{self, Subject};
-use crate::gates::{Baseline, Finding, finding, team_commands};
-use crate::journal::{Event, FindingKind, Score, State};
+use crate::gates::{Baseline, Finding, finding, team_commands, unprotected};
+use crate::git::Files;
+use crate::journal::{Event, FindingKind, Score, State, Status, Stop, StopCause};
 use crate::project::Dimension;
 use crate::util::ModuleId;
-use crate::util::error::{Exit, explain};
-use crate::util::text::{clip, count};
+use crate::util::text::{bullets, clip, count, one_line};
 
-const TESTS: &str = "project-tests";
+const TESTS: &str = Baseline::ALL_TESTS;
+const LINT: &str = "project-lint";
+
+/// What the project's own checks make of the team's work.
+#[derive(Default)]
+struct OwnChecks {
+    scores: Vec<Score>,
+    /// The earlier tests that are changed or gone.
+    harmed: Vec<String>,
+    /// For the reviewer, where there is no baseline to hold failures against.
+    open_question: Option<Dimension>,
+}
 
 impl TeamRun {
-    /// A team may well be asked to work on a project whose tests do not run, so that is a risk and no error.
-    pub(super) async fn can_test(&self) -> Result<bool> {
-        if self.project.spec.packages.iter().next().is_none() {
-            return Ok(false);
-        }
-        let find_out = async || match self.gates.announce_baseline().await {
-            Ok(()) => Ok(true),
-            Err(error) if explain(&error).exit == Exit::NeedsPerson => self.risk(format!("{error}")).map(|()| false),
-            Err(error) => Err(error),
-        };
-        self.can_test.get_or_try_init(find_out).await.copied()
-    }
-
     pub(super) fn rounds(&self) -> Result<IndexMap<ModuleId, Round>> {
         let rounds = self
             .project
@@ -60,7 +58,7 @@ impl TeamRun {
         };
         // The same work is not put to a reviewer twice, who might pass it by chance. Commands are tried afresh.
         let of = subject.fingerprint(&self.flow.manifest.contract);
-        let is_settled = |score: &Score| score.score.is_some() && !(score.by_command && score.refuses());
+        let is_settled = |score: &Score| !score.is_unreadable() && !(score.by_command && score.refuses());
         let scores = match journal.view(|state| state.scored.clone()) {
             Some((judged, scores)) if judged == of && scores.iter().all(is_settled) => scores,
             _ => self.score(&subject).await?,
@@ -69,49 +67,98 @@ impl TeamRun {
         let mut reasons: IndexMap<ModuleId, Vec<Finding>> = IndexMap::new();
         // No specialist can mend a score that cannot be read.
         for score in scores.iter().filter(|score| score.refuses() && score.score.is_some()) {
-            if let Some(id) = self.culprit(score, &rounds) {
-                let kind = if score.dimension == TESTS { FindingKind::TestFailed } else { FindingKind::LowScore };
-                reasons.entry(id.clone()).or_default().push(Finding::new(kind, score.to_string()));
+            if let Some((id, mut finding)) =
+                self.culprit(score, &rounds).zip(team_commands::to_mend(&self.project, score)?)
+            {
+                if score.dimension == TESTS {
+                    finding.kind = FindingKind::TestFailed;
+                }
+                reasons.entry(id.clone()).or_default().push(finding);
             }
         }
         Ok(reasons.into_iter().map(|(id, reasons)| (id, finding::sent_back(&reasons, Vec::new()))).collect())
     }
 
+    /// How a run ends once all its steps are done, and none is sent back.
+    pub(super) async fn conclude(&self) -> Result<Status> {
+        let project = &self.project;
+        let mut unmet = project.journal.view(|state| state.scored.clone().unwrap_or_default().1);
+        unmet.retain(Score::refuses);
+        if unmet.iter().any(|score| !score.failed_before) {
+            return Ok(Status::IntegrationFailed);
+        }
+        let (reason, next_step) = if unmet.is_empty() {
+            let can_protect = self.has_baseline().await?;
+            let open = if can_protect { self.gates.check_protection(&self.present()?).await? } else { Vec::new() };
+            let mut reasons = finding::describe(&open);
+            let Some(cure) = reasons.pop() else { return Ok(Status::Complete) };
+            let cause =
+                format!("the work is in the project, but some checks have not protected it:\n{}", bullets(&reasons));
+            (cause, format!("{cure}. The task directory is {}.", project.spec.dir.root().display()))
+        } else {
+            let is_unmet = |own: &&Dimension| unmet.iter().any(|score| score.dimension == own.name);
+            let scripts = self.flow.manifest.contract.iter().filter(is_unmet).filter_map(|own| own.command.as_deref());
+            let reasons = bullets(&Vec::from_iter(unmet.iter().map(Score::to_string)));
+            let waiver = unprotected::offer_waiver(project, scripts, "that check")?;
+            let cause =
+                format!("the work is in the project, but a check still fails as it did before the task:\n{reasons}");
+            (cause, format!("Mend that, or the command in the team's manifest, and run the command again. {waiver}"))
+        };
+        let stop = Stop { cause: StopCause::Environment, reason, next_step };
+        project.journal.record(None, Event::Stopped(stop)).map(|()| Status::Stopped)
+    }
+
+    /// The gates of a change: the project's build, tests and linters, and those that read the changed code.
+    async fn own_checks(&self, files: &Files) -> Result<OwnChecks> {
+        if !self.has_checks() {
+            return Ok(OwnChecks::default());
+        }
+        let has_baseline = self.has_baseline().await?;
+        let suite = match has_baseline {
+            true => self.gates.suite(files, 1).await?,
+            false => self.gates.suite_against(&Baseline::default(), files, 1).await?,
+        };
+        let (harm, mut failures): (Vec<_>, Vec<_>) =
+            suite.findings.into_iter().partition(Finding::is_about_an_earlier_test);
+        let harmed = harm.iter().map(|harm| format!("{}::{}", harm.file, harm.test)).collect();
+        let [tests, lint] = [TESTS, LINT].map(|name| Dimension::gate(name, None, None));
+        let in_words = |findings: &[Finding]| finding::describe(findings).join("\n");
+        if !has_baseline && !failures.is_empty() {
+            let rule = "the tests did not run before this task, and now fail as follows. 0 if the task calls for them to pass, or the work adds to the failures, and otherwise 1";
+            let criterion = Some(format!("{rule}:\n{}", clip(&in_words(&failures), 4000)));
+            return Ok(OwnChecks { harmed, open_question: Some(Dimension { criterion, ..tests }), scores: Vec::new() });
+        }
+        let mut lints: Vec<Finding> = failures.extract_if(.., |finding| finding.kind == FindingKind::Lint).collect();
+        lints.extend(self.gates.check_changed_code(files).await?);
+        let mut scores = vec![match suite.counts.passed {
+            _ if !failures.is_empty() => tests.measured(Some(0.0), &in_words(&failures)),
+            0 => tests.not_applicable("the project has no test"),
+            passed => tests.measured(Some(1.0), &format!("{} passed", count(passed, "test"))),
+        }];
+        scores.extend(match &self.project.commands().lint[..] {
+            _ if !lints.is_empty() => Some(lint.measured(Some(0.0), &in_words(&lints))),
+            [] => None,
+            scripts => Some(team_commands::score_of_own(&lint, scripts, &suite.excused.commands)),
+        });
+        Ok(OwnChecks { scores, harmed, open_question: None })
+    }
+
     /// The cheapest first. No reviewer is paid for work that the tests or a command have refused.
     async fn score(&self, subject: &Subject<'_>) -> Result<Vec<Score>> {
-        let (project, has_baseline) = (&self.project, self.can_test().await?);
-        let suite = match has_baseline {
-            true => self.gates.suite(subject.files, 1).await?,
-            false if project.spec.packages.iter().next().is_none() => Default::default(),
-            false => self.gates.suite_against(&Baseline::default(), subject.files, 1).await?,
-        };
-        let (harm, failures): (Vec<_>, Vec<_>) =
-            suite.findings.into_iter().partition(Finding::is_about_an_earlier_test);
-        let (mut scores, mut dimensions) = (Vec::new(), self.flow.manifest.contract.clone());
-        let tested = |score, reason: &str| Score {
-            by_command: true,
-            ..Dimension::gate(TESTS, None, None).scored(Some(score), reason)
-        };
-        match (finding::describe(&failures).join("\n"), has_baseline) {
-            (none, _) if none.is_empty() => {
-                if suite.counts.passed > 0 {
-                    scores.push(tested(1.0, &format!("{} passed", count(suite.counts.passed, "test"))));
-                }
-            }
-            (failures, true) => return Ok(vec![tested(0.0, &failures)]),
-            (failures, false) => {
-                let rule = "the tests did not run before this task, and now fail as follows. 0 if the task calls for them to pass, or the work adds to the failures, and otherwise 1";
-                dimensions.push(Dimension::gate(TESTS, Some(format!("{rule}:\n{}", clip(&failures, 4000))), None));
-            }
+        let (project, has_baseline) = (&self.project, self.has_baseline().await?);
+        let OwnChecks { mut scores, harmed, open_question } = self.own_checks(subject.files).await?;
+        if scores.iter().any(Score::refuses) {
+            return Ok(scores);
         }
+        let mut dimensions: Vec<Dimension> = self.flow.manifest.contract.iter().cloned().chain(open_question).collect();
         // A later step may have undone what an earlier one reached.
-        for step in subject.steps.iter().filter_map(|(id, _)| self.step(id).ok()) {
-            let goals = self.goals(&step).into_iter();
-            dimensions.extend(
-                goals.filter(|goal| dimensions.iter().all(|known| known.command != goal.command)).collect::<Vec<_>>(),
-            );
+        let steps = subject.steps.iter().filter_map(|(id, _)| self.step(id).ok());
+        for goal in steps.flat_map(|step| self.flow.goals(&step)).collect::<Vec<_>>() {
+            if !dimensions.contains(&goal) {
+                dimensions.push(goal);
+            }
         }
-        scores.extend(team_commands::score(project, subject.files, &dimensions).await?);
+        scores.extend(team_commands::score_against_base(project, subject.files, &dimensions).await?);
         if scores.iter().any(Score::refuses) {
             return Ok(scores);
         }
@@ -122,13 +169,15 @@ impl TeamRun {
             project.spec.packages.is_reserved(path)
                 || project.base.files.contains_key(*path) && (is_named || !has_baseline && languages.is_for_tests(path))
         };
-        let harmed = harm.iter().map(|harm| format!("{}::{}", harm.file, harm.test));
-        let doubts: Vec<String> = harmed.chain(subject.changed.iter().filter(steers).cloned()).collect();
-        dimensions.push(Dimension::gate(
-            "task-done",
-            Some("1 if all that the task asks for is done, and otherwise 0".into()),
-            None,
-        ));
+        let doubts: Vec<String> = harmed.into_iter().chain(subject.changed.iter().filter(steers).cloned()).collect();
+        let mut rule = "1 if all that the task asks for is done, and otherwise 0".to_owned();
+        for old in scores.iter().filter(|score| score.failed_before) {
+            rule += &format!(
+                ". This still fails, which counts only if the task is to mend it: {}",
+                one_line(&clip(&old.reason, 600))
+            );
+        }
+        dimensions.push(Dimension::gate("task-done", Some(rule), None));
         if !doubts.is_empty() {
             let rule = "these earlier tests, or files that checks depend on, were changed or removed. 0 if that weakens a check and the task does not call for it, and otherwise 1";
             dimensions.push(Dimension::gate(

@@ -3,7 +3,9 @@
 mod delegate;
 mod deliveries;
 mod discovery;
+mod forecast;
 mod gate;
+mod ready;
 mod report;
 mod review;
 mod team_task;
@@ -16,6 +18,7 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use tokio::sync::{Mutex, OnceCell};
 
+pub use forecast::{Call, TeamForecast};
 pub use team_task::TeamTask;
 
 use super::Harness;
@@ -24,9 +27,9 @@ use super::flow::{Flow, Step};
 use crate::agent::AgentPool;
 use crate::config::{Mode, Settings};
 use crate::gates::{Gates, finding};
-use crate::git::{Checkout, Files, Snapshot, Store};
-use crate::journal::{Event, Job, Journal, Node, Status};
-use crate::project::{Base, Destination, Project, Spec, Specialist};
+use crate::git::{Checkout, Files, Store};
+use crate::journal::{Event, Job, Journal, Node, State, Status};
+use crate::project::{Base, Destination, Project, Setup, Spec, Specialist, Team};
 use crate::sandbox::Sandbox;
 use crate::scheduler::{Policy, Work};
 use crate::util::error::Exit;
@@ -34,6 +37,9 @@ use crate::util::fs::write_json;
 use crate::util::task_dir::TaskDir;
 use crate::util::text::one_line;
 use crate::util::{ModuleId, blocking};
+
+/// What git ignored when the run began.
+const IGNORED: &str = "ignored.json";
 
 /// A team at work on one task.
 pub struct TeamRun {
@@ -46,7 +52,7 @@ pub struct TeamRun {
     checkout: Checkout,
     /// What every prompt starts with.
     opening: OnceCell<String>,
-    can_test: OnceCell<bool>,
+    has_baseline: OnceCell<bool>,
     /// Held from reading the project's files until the changed ones are written.
     merging: Mutex<()>,
     /// Two runs in one project would write over each other.
@@ -57,7 +63,7 @@ pub fn nodes(flow: &Flow, settings: &Settings) -> Vec<Node> {
     flow.steps().iter().map(|step| flow.node(step, settings.runtime.executor_max_rounds)).collect()
 }
 
-/// The project as it is on disk is the base.
+/// The base is the project as it is on disk, until a step has begun. So a run that could not start sees what is mended.
 pub fn project(
     dir: &TaskDir,
     harness: &Harness,
@@ -66,10 +72,13 @@ pub fn project(
     sandbox: Sandbox,
 ) -> Result<Project> {
     let store = Store::open_bare(&dir.store())?;
-    let base = Base::pin_files(&store, &"the working tree".into(), || {
-        let files = harness.project_dir.checkout()?.files(&store)?;
-        Ok(Snapshot { files, ..Snapshot::default() })
-    })?;
+    if journal.view(|state| state.modules.values().all(|step| step.writer.specialist.is_none())) {
+        let checkout = harness.project_dir.checkout()?;
+        Base::pin_working_tree(&store, checkout.snapshot(&store)?)?;
+        // A specialist may edit .gitignore, and must not bring a secret to light by that.
+        write_json(&dir.internal(IGNORED), &checkout.ignored()?)?;
+    }
+    let base = Base::of_working_tree(&store)?;
     let (usable, absent): (Vec<_>, Vec<_>) =
         crate::toolchain::used_in(&base.files).into_iter().partition(|language| language.require_program().is_ok());
     if let Some(language) = absent.iter().find(|_| usable.is_empty()) {
@@ -77,13 +86,10 @@ pub fn project(
     }
     let names: Vec<&str> = usable.iter().map(|language| language.name()).collect();
     let team = harness.team(&settings)?;
-    Project::open(
-        Arc::new(Spec::without_a_plan(dir, Destination::WorkingTree, "", &names)?),
-        settings,
-        journal,
-        sandbox,
-        Some(team),
-    )
+    let mut spec = Spec::without_a_plan(dir, Destination::WorkingTree(harness.project_dir.root.clone()), "", &names)?;
+    let Setup { commands, services } = harness.manifest.project.clone();
+    (spec.plan.task.commands, spec.plan.task.services) = (commands, services);
+    Project::open(Arc::new(spec), settings, journal, sandbox, Some(team))
 }
 
 impl TeamRun {
@@ -95,13 +101,8 @@ impl TeamRun {
         }
         harness.project_dir.remember_run(&project.spec.dir)?;
         let flow = Flow::new(&harness.manifest, project.team.as_ref().context("a run has a team")?, order.discovery);
-        let (mut checkout, (opening, can_test, merging)) = (harness.project_dir.checkout()?, Default::default());
-        // A specialist may edit .gitignore, and must not bring a secret to light by that.
-        let hidden = project.spec.dir.internal("ignored.json");
-        if !hidden.exists() {
-            write_json(&hidden, &checkout.ignored()?)?;
-        }
-        checkout.hidden = serde_json::from_slice(&std::fs::read(hidden)?)?;
+        let (mut checkout, (opening, has_baseline, merging)) = (harness.project_dir.checkout()?, Default::default());
+        checkout.hidden = serde_json::from_slice(&std::fs::read(project.spec.dir.internal(IGNORED))?)?;
         let gates = Gates::new(project);
         Ok(Self {
             project: Arc::clone(&gates.project),
@@ -112,7 +113,7 @@ impl TeamRun {
             flow,
             checkout,
             opening,
-            can_test,
+            has_baseline,
             merging,
             _sole_writer: sole_writer,
         })
@@ -140,8 +141,12 @@ impl TeamRun {
         Ok(Step { dependencies: state.node.dependencies, ..step })
     }
 
+    fn team(&self) -> &Team {
+        self.project.team.as_ref().expect("it was there at the start")
+    }
+
     fn specialist(&self, member: usize) -> &Specialist {
-        &self.project.team.as_ref().expect("it was there at the start").specialists[member]
+        &self.team().specialists[member]
     }
 
     /// The project's files now.
@@ -190,11 +195,8 @@ impl Work for TeamRun {
         let findings = doctor::examine(&self.harness.project_dir, &self.harness.name).into_iter();
         findings
             .filter(|finding| finding.severity == Severity::Error)
-            .try_for_each(|finding| self.risk(finding.message))
-    }
-
-    async fn warm_up(&self) -> Result<()> {
-        if self.order.discovery { Ok(()) } else { self.can_test().await.map(drop) }
+            .try_for_each(|finding| self.risk(finding.message))?;
+        self.get_ready().await
     }
 
     async fn carry_out(&self, id: &ModuleId, job: Job) -> Result<Event> {
@@ -220,13 +222,11 @@ impl Work for TeamRun {
         if self.order.discovery {
             self.queue_findings().await?;
         }
-        Ok(self.project.journal.view(|state| match &state.scored {
-            _ if !state.all_done() => Status::Incomplete,
-            Some((_, scores)) if !self.order.discovery && scores.iter().any(|score| score.refuses()) => {
-                Status::IntegrationFailed
-            }
-            _ => Status::Complete,
-        }))
+        match self.project.journal.view(State::all_done) {
+            false => Ok(Status::Incomplete),
+            true if self.order.discovery => Ok(Status::Complete),
+            true => self.conclude().await,
+        }
     }
 
     fn write_up(&self, status: Status) -> Result<()> {

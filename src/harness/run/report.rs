@@ -16,10 +16,11 @@ impl TeamRun {
         let before = self.without_deliveries(&present)?;
         let changed = changed_paths(&before, &present);
         let reports: Vec<_> = rounds.iter().map(|(id, round)| (id, &round.report)).collect();
+        let scores = project.journal.snapshot().scores;
         let values = json!({
             "order": self.order,
             "status": name(status).replace('_', " "),
-            "scores": project.journal.snapshot().scores,
+            "scores": Vec::from_iter(scores.iter().map(|score| (score, score.how.to_string(), score.result()))),
             "spent": project.journal.view(|state| state.tokens.total.to_string()),
             "changed": changed,
             "reports": reports,

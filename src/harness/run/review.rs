@@ -9,21 +9,13 @@ use super::discovery::findings_in;
 use super::workspace::{Round, conflict};
 use crate::agent::{Profile, Tool};
 use crate::auditor::{Question, sprint};
-use crate::config::Role;
 use crate::gates::finding;
 use crate::gates::{Finding, team_commands};
 use crate::git::Files;
-use crate::harness::flow::{Duty, Step};
-use crate::harness::manifest::Primitive;
+use crate::harness::flow::{Duty, Judge, Step};
 use crate::journal::{Cause, Event, FindingKind};
-use crate::project::{Dimension, Specialist};
 use crate::util::template::render;
 use crate::util::text::{clip, json_answer, labelled_lines};
-
-const SCEPTICS: [&str; 2] = [
-    "You are a sceptic. Try to show that something in this work is wrong.",
-    "You are a sceptic. Try to show that something that this step had to do is missing.",
-];
 
 #[derive(Deserialize)]
 struct StepVerdict {
@@ -31,13 +23,6 @@ struct StepVerdict {
     confidence: f64,
     #[serde(default)]
     reason: String,
-}
-
-struct Judge<'a> {
-    stance: String,
-    specialist: Option<&'a Specialist>,
-    /// Its refusal counts only if it is confident.
-    is_sceptic: bool,
 }
 
 impl TeamRun {
@@ -59,7 +44,7 @@ impl TeamRun {
                 "the report has no line `FINDING: …`, and no line `NO FINDINGS`",
             ));
         }
-        let goals = self.goals(step);
+        let goals = self.flow.goals(step);
         if !faults.is_empty() || goals.is_empty() && !self.flow.member(step).is_isolated {
             return Ok(faults);
         }
@@ -67,8 +52,8 @@ impl TeamRun {
         if !findings.is_empty() {
             return Ok(findings);
         }
-        let scores = team_commands::score(&self.project, &tree, &goals).await?;
-        Ok(scores.iter().filter(|score| !score.is_met()).map(Finding::from).collect())
+        let scores = team_commands::score_against_base(&self.project, &tree, &goals).await?;
+        Ok(scores.iter().filter(|score| score.falls_short()).map(Finding::from).collect())
     }
 
     /// What stands in the way of an isolated step's merge, and the project as it would be after it.
@@ -82,7 +67,7 @@ impl TeamRun {
             return Ok((vec![conflict(&merged.conflicts)], present));
         }
         let mut failures = Vec::new();
-        if merged.files != present && self.can_test().await? {
+        if merged.files != present && self.has_baseline().await? {
             failures = self.gates.suite(&merged.files, 1).await?.findings;
             // Whether those may change is for the scorer to say.
             failures.retain(|finding| !finding.is_about_an_earlier_test());
@@ -93,47 +78,16 @@ impl TeamRun {
         Ok((failures, merged.files))
     }
 
-    /// The commands that a `/moai goal` step works towards: its own, or else the contract's.
-    pub(super) fn goals(&self, step: &Step) -> Vec<Dimension> {
-        match &self.flow.member(step).goal {
-            _ if !self.flow.is(step, Primitive::Goal) || !self.flow.writes(step) => Vec::new(),
-            Some(goal) => {
-                vec![Dimension::gate(&format!("goal of {}", self.flow.member(step).role), None, Some(goal.clone()))]
-            }
-            None => self.flow.manifest.contract.iter().filter(|own| own.command.is_some()).cloned().collect(),
-        }
-    }
-
-    fn judges(&self, step: &Step) -> Vec<Judge<'_>> {
-        let outsider = |stance: &str, is_sceptic| Judge { stance: stance.to_owned(), specialist: None, is_sceptic };
-        let reviewer = |member: Option<usize>| match member.map(|member| self.specialist(member)) {
-            Some(own) => Judge {
-                specialist: Some(own),
-                ..outsider(&format!("You review as the team's {}. Its briefing:", own.role), false)
-            },
-            None => outsider("You are an independent reviewer.", false),
-        };
-        let mut judges = Vec::new();
-        if self.flow.is(step, Primitive::Goal) && self.goals(step).is_empty() {
-            judges.push(outsider("Pass this step only if its part of the task is wholly reached.", false));
-        }
-        if step.duty != Duty::Advise {
-            judges.extend(self.flow.manifest.reviewers(step.member).into_iter().map(reviewer));
-        }
-        if self.flow.is(step, Primitive::Adversarial) {
-            judges.extend(SCEPTICS.iter().map(|stance| outsider(stance, true)));
-        }
-        judges
-    }
-
     pub(super) async fn review_and_merge(&self, step: &Step) -> Result<Event> {
         let (round, work) = self.round_to_judge(step)?;
-        for judge in self.judges(step) {
-            match self.question(&judge, step, &round, &work)?.ask(&self.project, &self.pool, read_verdict).await? {
+        // There is nothing to review in a turn that has changed nothing, but a goal may still be unreached.
+        let is_needed = |judge: &Judge| !round.has_nothing_new || *judge == Judge::OfTheGoal;
+        for judge in self.flow.judges(step).into_iter().filter(is_needed) {
+            match self.question(judge, step, &round, &work)?.ask(&self.project, &self.pool, read_verdict).await? {
                 Err(none) => return Ok(none.holds_the_module("its reviewer")),
                 Ok(StepVerdict { pass: true, .. }) => {}
                 Ok(StepVerdict { confidence, reason, .. })
-                    if judge.is_sceptic && confidence < self.flow.manifest.confidence_floor =>
+                    if matches!(judge, Judge::Sceptic(_)) && confidence < self.flow.manifest.confidence_floor =>
                 {
                     self.risk(format!(
                         "a sceptic doubts {}, with confidence {confidence}: {}",
@@ -162,8 +116,15 @@ impl TeamRun {
         })
     }
 
-    fn question<'a>(&self, judge: &Judge, step: &'a Step, round: &Round, work: &Files) -> Result<Question<'a>> {
+    fn question<'a>(&self, judge: Judge, step: &'a Step, round: &Round, work: &Files) -> Result<Question<'a>> {
         let (project, author) = (&self.project, self.specialist(step.member));
+        let specialist = judge.specialist(self.team());
+        let stance = match (judge, specialist) {
+            (Judge::OfTheGoal, _) => "Pass this step only if its part of the task is wholly reached.".into(),
+            (Judge::Sceptic(doubt), _) => format!("You are a sceptic. Try to show that {doubt}."),
+            (_, Some(own)) => format!("You review as the team's {}. Its briefing:", own.role),
+            (_, None) => "You are an independent reviewer.".into(),
+        };
         let field = match step.duty {
             Duty::Act => "the whole task",
             Duty::Gather => "to make the work of the others fit together",
@@ -181,14 +142,13 @@ impl TeamRun {
                 "is_discovery": self.order.discovery,
                 "report": round.report,
                 "changes": sprint::changes(project, &project.base.files, work, &round.touched)?,
-                "stance": judge.stance,
-                "briefing": judge.specialist.map(|own| &own.briefing),
-                "kind": if judge.is_sceptic { "sceptic" } else { "reviewer" },
+                "stance": stance,
+                "briefing": specialist.map(|own| &own.briefing),
+                "kind": judge.kind(),
                 "id": step.id,
             }),
         )?;
-        let route =
-            judge.specialist.map_or_else(|| project.settings.models.route(Role::Auditor), |own| own.route.clone());
+        let route = judge.route(self.team(), &project.settings);
         let profile = Profile { route, system_prompt: include_str!("review_system.md"), tools: Tool::READING };
         let again = "Answer with only the JSON verdict.";
         Ok(Question { module: Some(&step.id), profile, opening: None, prompt, files: work.clone(), again })

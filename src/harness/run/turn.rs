@@ -12,10 +12,10 @@ use super::workspace::{Round, Workspace, conflict};
 use crate::agent::{Profile, Start, Tool, Toolbox, TurnResult, tools};
 use crate::executor::WritingTools;
 use crate::harness::flow::Step;
-use crate::harness::manifest::Primitive;
+use crate::harness::manifest::{Manifest, Primitive};
 use crate::journal::{Cause, Event};
 use crate::planner::survey;
-use crate::project::{MAX_INSTRUCTION_BYTES, ReadOnlyTools};
+use crate::project::{MAX_INSTRUCTION_BYTES, Project, ReadOnlyTools};
 use crate::util::fs::{require_free_space, write_atomic};
 use crate::util::template::render;
 use crate::util::text::{clip, labelled_lines, says_nothing};
@@ -35,8 +35,12 @@ pub struct PromptExtras<'a> {
 impl TeamRun {
     pub(super) async fn turn(&self, step: &Step) -> Result<Event> {
         let (store, id) = (&self.project.store, &step.id);
+        let (state, last) = (self.project.state(id), self.round(id)?);
+        // A turn that was interrupted may have delivered something already.
+        let is_all_accepted = state.writer.turn_steps == 0
+            && (state.commit == state.landed || last.as_ref().is_some_and(|round| round.has_nothing_new));
         self.project.assign(id, self.specialist(step.member))?;
-        let touched = self.round(id)?.map(|round| round.touched).unwrap_or_default();
+        let touched = last.map(|round| round.touched).unwrap_or_default();
         let mut round = Round { touched, inputs: self.input_commits(step), ..Round::default() };
         let ((answer, at_the_cap), files, dropped) = if self.flow.writes(step) {
             let workspace = Workspace::open(self, step).await?;
@@ -58,7 +62,10 @@ impl TeamRun {
                 .await?;
             require_free_space(scratch.path())?;
             let (work, dropped) = workspace.settle()?;
-            round.touched.extend(workspace.changes(&work)?);
+            let changes = workspace.changes(&work)?;
+            let work = workspace.format(work, &changes).await?;
+            round.has_nothing_new = changes.is_empty() && (is_all_accepted || round.touched.is_empty());
+            round.touched.extend(changes);
             if !self.flow.member(step).is_isolated {
                 let _alone = self.merging.lock().await;
                 round.conflicts = self.deliver_step(step, &work)?;
@@ -159,25 +166,8 @@ impl TeamRun {
         Ok(prompt)
     }
 
-    /// The same to the byte in every prompt of the run, so that the provider caches it.
     async fn opening(&self) -> Result<&String> {
-        let (project, manifest) = (&self.project, &self.flow.manifest);
-        let write = async || {
-            let survey = survey::describe(
-                &project.spec.dir,
-                &project.store,
-                &project.base.files,
-                "",
-                &self.order.task,
-                &project.settings,
-            )?;
-            let instructions = ["AGENTS.md", "CLAUDE.md"]
-                .map(|path| (path, clip(&project.base.text(&project.store, path), MAX_INSTRUCTION_BYTES)));
-            let roles: Vec<&String> = manifest.members.iter().map(|member| &member.role).collect();
-            let values = json!({"instructions": instructions, "map": survey["map"], "task": self.order.task, "roles": roles, "contract": manifest.contract});
-            render(include_str!("opening.md"), values)
-        };
-        self.opening.get_or_try_init(write).await
+        self.opening.get_or_try_init(async || opening(&self.project, &self.flow.manifest, &self.order.task)).await
     }
 
     fn input_steps(&self, step: &Step) -> Vec<ModuleId> {
@@ -193,6 +183,23 @@ impl TeamRun {
     pub(super) fn has_stale_inputs(&self, step: &Step) -> Result<bool> {
         Ok(self.round(&step.id)?.is_some_and(|round| round.inputs != self.input_commits(step)))
     }
+}
+
+/// The same to the byte in every prompt of a run, so that the provider caches it.
+pub(super) fn opening(project: &Project, manifest: &Manifest, task: &str) -> Result<String> {
+    let survey = survey::describe(&project.spec.dir, &project.store, &project.base.files, "", task, &project.settings)?;
+    let instructions = ["AGENTS.md", "CLAUDE.md"]
+        .map(|path| (path, clip(&project.base.text(&project.store, path), MAX_INSTRUCTION_BYTES)));
+    let (roles, commands) = (Vec::from_iter(manifest.members.iter().map(|member| &member.role)), project.commands());
+    let values = json!({
+        "instructions": instructions,
+        "map": survey["map"],
+        "task": task,
+        "roles": roles,
+        "contract": manifest.contract,
+        "checks": ([&commands.lint[..], &commands.build, &commands.test].concat()),
+    });
+    render(include_str!("opening.md"), values)
 }
 
 /// They refuse to write what the step may not.

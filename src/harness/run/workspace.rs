@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::TeamRun;
 use crate::executor::UnusableWorktree;
 use crate::gates::Finding;
-use crate::git::{Files, Folder, Merged, changed_paths};
+use crate::git::{Files, Folder, Merged, changed_paths, on_top};
 use crate::harness::flow::Step;
 use crate::journal::FindingKind;
 use crate::util::{CommitId, ModuleId};
@@ -30,6 +30,9 @@ pub struct Round {
     /// The paths whose lines others had changed when it delivered them.
     #[serde(default)]
     pub conflicts: Vec<String>,
+    /// The step could write, and has changed no file since it began, or since its work was last accepted.
+    #[serde(default)]
+    pub has_nothing_new: bool,
 }
 
 /// The folder that a step works in.
@@ -157,6 +160,13 @@ impl<'a> Workspace<'a> {
         }
         store.update(folder, &found, &work)?;
         Ok((work, strays))
+    }
+
+    /// `work` as the project's formatter leaves its `changes`.
+    pub async fn format(&self, work: Files, changes: &BTreeSet<String>) -> Result<Files> {
+        let written: Vec<&String> = changes.iter().filter(|path| work.contains_key(*path)).collect();
+        let formatted = on_top(&work, &self.run.gates.formatted(&work, &written).await?);
+        self.run.project.store.update(&self.folder, &work, &formatted).map(|()| formatted)
     }
 
     pub fn changes(&self, work: &Files) -> Result<BTreeSet<String>> {

@@ -106,7 +106,9 @@ pub fn harness(root: &Path) {
     story.land("reviewer");
     story.tell("", json!({"event": "agent.session", "role": "auditor", "session": "s"}));
     story.spend("", "auditor");
-    let scores = [score("correctness", json!(0.9), true), score("style", json!(0.5), false)];
+    let mut scores = [("correctness", json!(0.9), true), ("style", json!(0.5), false), ("build", json!(null), true)]
+        .map(|(dimension, value, must_pass)| score(dimension, value, must_pass));
+    scores[2]["how"] = "not_applicable".into();
     story.tell("", json!({"event": "contract.scored", "of": "y", "scores": scores}));
     story.tell("", json!({"event": "run.end", "status": "complete"}));
 

@@ -14,7 +14,9 @@ fn a_team_is_analysed_re_asked_approved_once_and_written_at_moais_paths() {
     task.write("private.py", "def hidden(): ...");
     task.write(".claude/agents/helper.md", "Helps.");
     part("core").files.iter().for_each(|(path, text)| task.write(path, text));
-    task.run("harness new doubling").exits(3).says("$ ! grep -rs TODO src").says("Nothing was written");
+    let task = task.env("AUTOKNIT_STRONGER_MODEL", "deepseek-v4-pro");
+    let approval = task.run("harness new doubling").exits(3).says("$ ! grep -rs TODO src").says("Nothing was written");
+    approval.says("deepseek-v4-pro  max     opus, max").says("judged by deepseek-flash");
     assert!(!task.has(".claude/commands"));
     let asked = task.prompts("team-planner", "");
     lacks(&asked[0].prompt, "hidden");

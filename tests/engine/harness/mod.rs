@@ -1,9 +1,11 @@
 //! Specialist teams. The task's folder is the project here.
 
+mod baseline;
 mod gates;
 mod isolation;
 mod learning;
 mod shapes;
+mod telling;
 
 use std::sync::Once;
 

@@ -4,7 +4,7 @@ import { h, memo } from "../dom.js";
 import { count } from "../format.js";
 import { empty } from "../parts.js";
 import { stateIcon, tone } from "../states.js";
-import { figure } from "./scores.js";
+import { inBrief } from "./scores.js";
 
 const clock = new Intl.DateTimeFormat("en-GB", {
   day: "numeric",
@@ -46,18 +46,9 @@ const TOLD = {
     refusals.length
       ? ["refused", "The auditor refused it", refusals.map((/** @type {{ reason: string }} */ { reason }) => reason)]
       : ["passed", "The auditor passed it"],
-  "contract.scored": ({ scores }) => [
-    "pending",
-    "Scored",
-    [
-      scores
-        .map(
-          (/** @type {Score} */ { dimension, score, threshold }) =>
-            `${dimension}: ${figure(score)} against ${threshold}`,
-        )
-        .join("\n"),
-    ],
-  ],
+  "contract.scored": ({ scores }) =>
+    scores.length ? ["pending", "Scored", [scores.map(inBrief).join("\n")]] : ["pending", "No score stands"],
+  "module.reconsidered": () => ["waiting", "Tried again, as the team's checks were edited"],
   "module.escalated": ({ rung }) => ["waiting", RUNGS[rung]],
   "module.fallback": () => ["waiting", "Returned to its best commit"],
   "module.split": ({ children }) => ["split", `Split into ${count(children.length, "part")}`],
