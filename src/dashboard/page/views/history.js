@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { count, duration } from "../format.js";
 import { empty } from "../parts.js";
 import { stateIcon, tone } from "../states.js";
-import { figure } from "./scores.js";
+import { inBrief } from "./scores.js";
 
 const clock = new Intl.DateTimeFormat("en-GB", {
   day: "numeric",
@@ -52,18 +52,9 @@ const TOLD = {
   "executor.package": ({ name }) => ["pending", `Added the package ${name}`],
   "mcp.fault": ({ server, reason }) => ["refused", `The MCP server ${server} failed`, [reason]],
   "module.reopened": () => ["waiting", "Tried again, as its entry in the plan has changed"],
-  "contract.scored": ({ scores }) => [
-    "pending",
-    "Scored",
-    [
-      scores
-        .map(
-          (/** @type {Score} */ { dimension, score, threshold }) =>
-            `${dimension}: ${figure(score)} against ${threshold}`,
-        )
-        .join("\n"),
-    ],
-  ],
+  "module.reconsidered": () => ["waiting", "Tried again, as the team's checks were edited"],
+  "contract.scored": ({ scores }) =>
+    scores.length ? ["pending", "Scored", [scores.map(inBrief).join("\n")]] : ["pending", "No score stands"],
   "module.escalated": ({ rung }) => ["waiting", RUNGS[rung]],
   "module.fallback": () => ["waiting", "Returned to its best commit"],
   "module.split": ({ children }) => ["split", `Split into ${count(children.length, "part")}`],
