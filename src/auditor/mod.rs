@@ -6,6 +6,7 @@ mod prompt;
 mod question;
 pub mod review;
 pub mod sprint;
+mod team_review;
 mod verdict;
 
 use anyhow::Result;

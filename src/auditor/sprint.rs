@@ -115,6 +115,9 @@ pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &Modul
     if !scores.iter().any(Score::refuses) {
         scores.extend(by_reviewer(project, pool, &subject, &team.contract).await?);
     }
+    if !scores.iter().any(Score::refuses) {
+        scores.extend(super::team_review::scores(project, pool, &module, &subject).await?);
+    }
     let reasons: Vec<_> = scores.iter().filter(|score| score.refuses()).map(Score::to_string).collect();
     let is_unreadable = scores.iter().any(|score| score.score.is_none());
     project.journal.record(Some(id), Event::Scored { of: subject.fingerprint(&team.contract), scores })?;

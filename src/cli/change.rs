@@ -8,9 +8,10 @@ use super::output::Output;
 use super::specification::{self, PrdFlag};
 use super::{forecast, question, run};
 use crate::engine::{self, Engine, command_for};
-use crate::journal::CatchUp;
+use crate::journal::{CatchUp, Change};
 use crate::spec::{Origin, Plan, is_document_name};
 use crate::util::error::Exit;
+use crate::util::task_dir::TaskDir;
 use crate::util::text::count;
 
 /// Change what was built, or an existing repository, from a sentence, a specification or an issue
@@ -106,10 +107,14 @@ pub async fn run(args: &ChangeArgs, engine: &Engine, output: Output) -> Result<E
         Some(origin) => task.plan_change(origin).await?,
         None => task.plan_change_for_review().await?,
     };
-    let questions = engine::questions(&task.dir);
-    let next = format!("Build it with `{}`.", command_for("run", &shown));
-    output.result(&json!({"task_dir": task.dir.root(), "change": change, "questions": questions}), || {
-        forecast::describe(&change) + &question::assumptions(&questions, &shown) + &next
+    show_plan(&change, &task.dir, &shown, output)
+}
+
+pub fn show_plan(change: &Change, dir: &TaskDir, shown: &Path, output: Output) -> Result<Exit> {
+    let questions = engine::questions(dir);
+    let next = format!("Build it with `{}`.", command_for("run", shown));
+    output.result(&json!({"task_dir": dir.root(), "change": change, "questions": questions}), || {
+        forecast::describe(change) + &question::assumptions(&questions, shown) + &next
     })?;
     Ok(Exit::Done)
 }

@@ -7,7 +7,8 @@ use super::options::{TaskArg, sentence};
 use super::output::Output;
 use super::question::{ask_about, assumptions, can_ask, confirm, question};
 use super::status;
-use crate::engine::{self, command_for};
+use crate::config::Role;
+use crate::engine::{self, Wording, command_for};
 use crate::journal::{Answer, CHOICES, Choice, Snapshot, Status};
 use crate::spec::AskedQuestion;
 use crate::util::error::Exit;
@@ -23,7 +24,7 @@ pub struct DecideArgs {
     #[command(flatten)]
     task: TaskArg,
     /// The module that the answer is for. Not needed when only one waits
-    #[arg(short, long, value_name = "ID", requires = "answer")]
+    #[arg(short, long, visible_alias = "step", value_name = "ID", requires = "answer")]
     module: Option<String>,
     /// A abandon, B change approach, C pause, D custom
     #[arg(short, long, value_name = "A|B|C|D", value_parser = Choice::parse)]
@@ -67,6 +68,10 @@ pub fn run(args: &DecideArgs, output: Output) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+fn choices(dir: &Path) -> String {
+    CHOICES.replace(Role::Executor.name(), Wording::of(dir).role(Role::Executor))
+}
+
 fn receipt(is_news: bool, dir: &Path) -> String {
     let then = format!(" `{}` brings the plan and the code into line with it.", command_for("run", dir));
     "Your answer is in task.yaml.".to_owned() + if is_news { &then } else { "" }
@@ -94,7 +99,8 @@ fn list(snapshot: &Snapshot, questions: &[AskedQuestion], dir: &Path, output: Ou
     output.result(&json!({"decisions": decisions, "manual_items": items, "needs_approval": needs_approval, "questions": questions}), || {
         let mut text = status::pending(snapshot, dir);
         if !decisions.is_empty() {
-            text += &format!("\nAnswer with `{decide} --module ID --choice X [--text …]`:\n{CHOICES}.\n");
+            let unit = Wording::of(dir).unit();
+            text += &format!("\nAnswer with `{decide} --{unit} ID --choice X [--text …]`:\n{}.\n", choices(dir));
         }
         if needs_approval {
             text += &format!("\nThe merged result waits for `{decide} --approve`.");
@@ -109,11 +115,12 @@ fn ask(snapshot: &Snapshot, dir: &Path, output: Output) -> Result<Vec<Answer>> {
     output.note(
         &Some(status::pending(snapshot, dir))
             .filter(|text| !text.is_empty())
-            .unwrap_or_else(|| "No module is waiting for you.".into()),
+            .unwrap_or_else(|| format!("No {} is waiting for you.", Wording::of(dir).unit())),
     );
     let mut answers = Vec::new();
     for (module, _) in snapshot.pending() {
-        output.note(&format!("{CHOICES}.\nGive a letter, or `B: text` or `D: text`. Enter leaves it for later."));
+        output
+            .note(&format!("{}.\nGive a letter, or `B: text` or `D: text`. Enter leaves it for later.", choices(dir)));
         loop {
             let line = question(&format!("{}>", module.id))?;
             if line.is_empty() {

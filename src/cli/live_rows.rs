@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
 use super::logs::label;
 use super::output::Output;
+use crate::engine::Wording;
 use crate::journal::{Activity, ModuleState, Speaker, State, now_ms, span};
 use crate::util::ModuleId;
 use crate::util::terminal_text::{fit, harmless, wrap};
@@ -64,16 +65,16 @@ impl LiveRows {
         self.bar.suspend(print)
     }
 
-    pub fn show(&self, state: &State) {
+    pub fn show(&self, state: &State, wording: Wording) {
         let row = |(id, module): (&ModuleId, &ModuleState)| {
             let name = fit(&one_line(&module.node.name), 20);
             let name = console::pad_str(&name, 20, console::Alignment::Left, None);
-            let (stage, tokens) = (stage(module), state.tokens.of(id));
+            let (stage, tokens) = (wording.state(module.label()), state.tokens.of(id));
             let text = format!("  {id:<6} {name} {stage:<11} {tokens:>24}{}", awaited(module, state));
             Row { id: id.clone(), text, is_at_work: module.job.is_some() }
         };
         let done = state.modules.values().filter(|module| module.is_done()).count();
-        let merging = if state.all_done() { ", merging" } else { "" };
+        let merging = if state.all_done() { wording.either(", merging", ", scoring") } else { "" };
         let total = format!("{done} of {} done, {}{merging}", state.modules.len(), state.tokens.total);
         let rows = state.modules.iter().map(row).collect();
         *self.modules.lock().unwrap_or_else(PoisonError::into_inner) = Modules { rows, total };
@@ -84,10 +85,6 @@ impl Drop for LiveRows {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }
-}
-
-fn stage(module: &ModuleState) -> &'static str {
-    if module.label() == "needs_human" { "stuck" } else { module.label() }
 }
 
 /// What keeps a module that is idle from going on.

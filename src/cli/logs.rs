@@ -2,13 +2,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use indexmap::IndexMap;
 use tokio::sync::watch;
 
 use super::live_rows::LiveRows;
 use super::options::TaskArg;
 use super::output::{Output, section};
 use crate::config::Role;
-use crate::engine::{self, LogQuery, LogReader, Logs, PresentActivity, command_for};
+use crate::engine::{self, LogQuery, LogReader, Logs, PresentActivity, Wording, command_for};
 use crate::journal::{LogEntry, Speaker};
 use crate::util::clock::time_of_day;
 use crate::util::error::Exit;
@@ -22,7 +23,7 @@ pub struct LogsArgs {
     #[command(flatten)]
     task: TaskArg,
     /// Only this module, or this step of a team
-    #[arg(long, value_name = "ID")]
+    #[arg(long, visible_alias = "step", value_name = "ID")]
     module: Option<String>,
     /// Only the conversations of this role
     #[arg(long, value_parser = role())]
@@ -39,7 +40,9 @@ pub struct LogsArgs {
 }
 
 fn role() -> impl TypedValueParser<Value = Role> {
-    PossibleValuesParser::new(Role::ALL.map(Role::name)).try_map(|name| serde_json::from_value::<Role>(name.into()))
+    let names = [Wording::Plan, Wording::Team].into_iter().flat_map(|own| Role::ALL.map(|role| (own.role(role), role)));
+    let roles = IndexMap::<&str, Role>::from_iter(names);
+    PossibleValuesParser::new(roles.keys().copied()).map(move |name| roles[name.as_str()])
 }
 
 pub fn run(args: &LogsArgs, output: Output) -> Result<Exit> {

@@ -140,7 +140,7 @@ pub fn main() -> ExitCode {
 }
 
 fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
-    Cli::from_arg_matches(&help::shortened(Cli::command()).try_get_matches_from(arguments)?)
+    Cli::from_arg_matches(&harness::shorthand::matches(help::shortened(Cli::command()), arguments)?)
 }
 
 fn dispatch(command: Option<CliCommand>, output: Output) -> Result<Exit> {

@@ -4,14 +4,17 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
+use indexmap::IndexSet;
+
 use super::live_rows::LiveRows;
 use super::output::{Output, indented, lists, title};
 use super::{forecast, specification, summary};
 use crate::agent::dsh::install::PINNED_VERSION;
-use crate::engine::{Listener, Progress, event_in_words};
+use crate::engine::{Listener, Progress, Wording, event_in_words};
 use crate::harness::analysis::ProjectAnalysis;
 use crate::journal::{ActivityBoard, Entry, Event, State, Status, name};
-use crate::util::text::{count, thousands};
+use crate::project::Team;
+use crate::util::text::{count, one_line, thousands};
 
 /// The command line's listener.
 pub struct Printer {
@@ -25,6 +28,7 @@ struct View {
     /// When the planner or the build began. Events at other times are not shown.
     start: Option<Instant>,
     rows: Option<LiveRows>,
+    wording: Wording,
 }
 
 impl Printer {
@@ -43,13 +47,16 @@ impl Listener for Printer {
                 let activities = view.activities.clone();
                 (view.start, view.rows) = (Some(Instant::now()), LiveRows::open(output, move || activities.now()));
             }
+            (Progress::TeamRunPlaced(_), _) => view.wording = Wording::Team,
             (Progress::PlanningEnded, _) => view.rows = None,
             (Progress::BuildEnded, _) => (view.start, view.rows) = (None, None),
             (Progress::Notice(_), _) => output.ring(),
             (Progress::Recorded(entry, state), Some(start)) => {
                 output.event(entry);
-                view.rows.iter().filter(|_| state.status == Status::Running).for_each(|rows| rows.show(state));
-                note = line(entry, state, start).filter(|_| view.rows.is_none() || !is_in_the_rows(&entry.event));
+                let rows = view.rows.iter().filter(|_| state.status == Status::Running);
+                rows.for_each(|rows| rows.show(state, view.wording));
+                note = line(entry, state, start, view.wording)
+                    .filter(|_| view.rows.is_none() || !is_in_the_rows(&entry.event));
             }
             _ => {}
         }
@@ -61,8 +68,8 @@ impl Listener for Printer {
     }
 }
 
-fn line(entry: &Entry, state: &State, start: Instant) -> Option<String> {
-    let text = event_in_words(entry, state)?.replace('\n', "\n            ");
+fn line(entry: &Entry, state: &State, start: Instant, wording: Wording) -> Option<String> {
+    let text = event_in_words(entry, state, wording)?.replace('\n', "\n            ");
     let module = entry.module.as_ref().and_then(|id| state.modules.get(id));
     let subject = module.map(|module| format!("{}: ", title(&module.node.id, &module.node.name))).unwrap_or_default();
     Some(format!("[{:6.1}s] {subject}{text}", start.elapsed().as_secs_f64()))
@@ -119,11 +126,25 @@ fn describe(progress: &Progress) -> Option<String> {
             format!("task.yaml changes like this. The old one is kept in .autoknit/.\n{}", indented(lines))
         }
         Progress::Forecast(change) => forecast::describe(change),
+        Progress::PlanningForTeam(team) => describe_team(team),
         Progress::TeamJoined(team) => {
             format!("Working with the team {} of {}.", team.name, team.project_dir.root.display())
         }
         Progress::Analysed(project, analysis) => describe_project(project, analysis),
         Progress::TeamRunPlaced(path) => format!("The run's records are in {}.", path.display()),
+    })
+}
+
+/// Whoever costs tokens is named before any are spent.
+fn describe_team(team: &Team) -> String {
+    let authors = team.specialists.iter().filter(|specialist| specialist.writes).map(Some).chain([None]);
+    let reviewers =
+        IndexSet::<&str>::from_iter(authors.flat_map(|author| team.reviewers_of(author)).map(|own| &*own.role));
+    let advisers = Vec::from_iter(team.advisers().map(|own| &*own.role));
+    let parts = [("Advisers", advisers), ("Reviewers, whom estimates leave out", Vec::from_iter(reviewers))];
+    let named = parts.iter().filter(|(_, roles)| !roles.is_empty());
+    named.fold(format!("The plan is for the team {}.", team.name), |text, (part, roles)| {
+        format!("{text} {part}: {}.", one_line(&roles.join(", ")))
     })
 }
 

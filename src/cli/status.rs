@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::options::TaskArg;
 use super::output::{Output, indented, table, title};
-use crate::engine::{self, command_for};
+use crate::engine::{self, Wording, command_for};
 use crate::journal::{Cause, CloneTrial, Merge, Score, Situation, Snapshot, Status, StopCause, name};
 use crate::project::Spec;
 use crate::util::clock::time_of_day;
@@ -64,17 +64,21 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
     if snapshot.modules.is_empty() {
         return waiting.unwrap_or_else(|| format!("Nothing is built yet. Start with `{}`.", command_for("run", dir)));
     }
+    let wording = Wording::of(dir);
     let rows = snapshot.modules.iter().map(|module| {
         [
             module.id.to_string(),
             one_line(&module.name),
-            state_in_words(&module.state).to_owned(),
+            wording.state(&module.state).to_owned(),
             module.rounds.to_string(),
             snapshot.tokens.of(&module.id).show_billable(),
             snapshot.tokens.of(&module.id).cost_cell(),
         ]
     });
-    let mut text = table(["id", "module", "state", ">rounds", ">tokens", ">cost"], rows);
+    let mut text = table(
+        [wording.either("id", "step"), wording.either("module", "specialist"), "state", ">rounds", ">tokens", ">cost"],
+        rows,
+    );
     text += &pending(snapshot, dir);
     if !snapshot.risks.is_empty() {
         text += &format!("\nKnown risks:\n{}", indented(&bullets(&snapshot.risks)));
@@ -85,13 +89,9 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
     text += &format!(
         "\n{}: {status}; {done} of {} done, {tokens} tokens used ({cost}).\n",
         snapshot.task,
-        count(snapshot.modules.len(), "module")
+        count(snapshot.modules.len(), wording.unit())
     );
     text + &scores(&snapshot.scores) + &waiting.unwrap_or_else(|| situation(snapshot, dir))
-}
-
-fn state_in_words(state: &str) -> &str {
-    if state == "needs_human" { "stuck" } else { state }
 }
 
 pub fn status_in_words(status: Status) -> &'static str {
@@ -110,7 +110,7 @@ pub fn status_in_words(status: Status) -> &'static str {
 
 /// What waits for a person: stuck modules, and manual items.
 pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
-    let decide = command_for("decide", dir);
+    let (decide, unit) = (command_for("decide", dir), Wording::of(dir).unit());
     let mut text = String::new();
     for (module, problem) in snapshot.pending() {
         text += &format!(
@@ -121,7 +121,7 @@ pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
         );
         text += &match problem.cause {
             Cause::Upstream => format!(
-                "  It builds on {}. Send the one at fault back with `{decide} --module ID --choice D --text …`.\n",
+                "  It builds on {}. Send the one at fault back with `{decide} --{unit} ID --choice D --text …`.\n",
                 module.dependencies.join(", ")
             ),
             Cause::Contract if has_plan(dir) => {
@@ -197,7 +197,9 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
         Situation::Stopped(stop) => format!("Stopped: {}\n{}", stop.reason, stop.next_step),
         Situation::NeedsAnswer if has_plan(dir) => format!("Answer with `{decide}`, or edit task.yaml. Then `{run}`."),
         Situation::NeedsAnswer => format!("The task is not done. Answer with `{decide}`, then `{run}`."),
-        Situation::LeftOut => "Abandoned modules, and those that depend on them, are left out.".into(),
+        Situation::LeftOut => {
+            format!("Abandoned {}s, and those that depend on them, are left out.", Wording::of(dir).unit())
+        }
         Situation::NotStarted | Situation::Unfinished => format!("Carry on with `{run}`."),
     }
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::options::TaskArg;
 use super::output::{Output, table};
 use crate::config::{PRICES_DATE, how_to_give_a_price};
-use crate::engine;
+use crate::engine::{self, Wording};
 use crate::journal::{Account, Tokens};
 use crate::util::error::Exit;
 use crate::util::money::Usd;
@@ -30,17 +30,17 @@ pub struct TokenArgs {
 pub fn run(args: &TokenArgs, output: Output) -> Result<Exit> {
     let (dir, _) = TaskArg { dir: args.cwd.clone().unwrap_or(args.task.dir.clone()) }.find()?;
     let tokens = engine::tokens(&dir, args.since)?;
-    output.result(&tokens, || accounts(&tokens) + &notes(&tokens))?;
+    output.result(&tokens, || accounts(&tokens, Wording::of(dir.root())) + &notes(&tokens))?;
     Ok(Exit::Done)
 }
 
-fn accounts(tokens: &Tokens) -> String {
+fn accounts(tokens: &Tokens, wording: Wording) -> String {
     let row = |label: &str, account: &Account| {
         let counts = [account.calls, account.input_tokens, account.cache_read_tokens, account.output_tokens];
         let [calls, input, cached, output] = counts.map(|count| account.show(count));
         [label.to_owned(), calls, input, cached, output, account.show_billable(), account.cost_cell()]
     };
-    let roles = tokens.by_role.iter().map(|(role, account)| row(role.name(), account));
+    let roles = tokens.by_role.iter().map(|(role, account)| row(wording.role(*role), account));
     let modules = tokens.by_module.iter().map(|(id, account)| row(id, account));
     let gap = (!tokens.by_module.is_empty()).then(Default::default);
     table(

@@ -68,6 +68,7 @@ impl Task {
         let project = Project::open(spec, self.settings.clone(), self.journal()?, sandbox, team)?;
         if let Some(harness) = &harness {
             self.engine.publish(Progress::TeamJoined(harness));
+            project.unknown_specialists().iter().for_each(|note| self.engine.publish(Progress::Caveat(note)));
             harness.project_dir.remember_run(&self.dir)?;
         }
         let earlier_change = pool.journal.view(|state| state.change.clone());

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use indicatif::HumanDuration;
 
+use super::Wording;
+use crate::config::Role;
 use crate::journal::{Cut, Entry, Event, Job, Rung, Score, State, name, span};
 use crate::util::clock::time_of_day;
 use crate::util::failure_text::{headline, without_noise};
@@ -19,7 +21,7 @@ fn scored(Score { dimension, score, threshold, .. }: &Score) -> String {
 }
 
 /// None for an event that a person need not see.
-pub fn event_in_words(entry: &Entry, state: &State) -> Option<String> {
+pub fn event_in_words(entry: &Entry, state: &State, wording: Wording) -> Option<String> {
     let module = entry.module.as_ref().and_then(|id| state.modules.get(id));
     let brief = |text: &str| fit(&one_line(text), MAX_WIDTH);
     let first_of = |reasons: &[&str]| {
@@ -32,7 +34,8 @@ pub fn event_in_words(entry: &Entry, state: &State) -> Option<String> {
     Some(match &entry.event {
         Event::RunStarted { sandbox, .. } => {
             let left = state.modules.values().filter(|module| !module.is_done()).count();
-            format!("{}: {} to build; sandbox: {sandbox}", state.task, count(left, "module"))
+            let (left, verb) = (count(left, wording.unit()), wording.either("build", "take"));
+            format!("{}: {left} to {verb}; sandbox: {sandbox}", state.task)
         }
         Event::Risk { text } => format!("known risk: {}", brief(text)),
         Event::CommandsChosen { commands, services, by_agent } => {
@@ -92,7 +95,7 @@ pub fn event_in_words(entry: &Entry, state: &State) -> Option<String> {
         Event::Scored { scores, .. } if !scores.is_empty() => scores.iter().map(scored).collect::<Vec<_>>().join(", "),
         Event::Crashed { reason } => brief(&without_noise(reason)),
         Event::SplitFailed { reason } => format!("not split: {}", brief(reason)),
-        Event::JobStarted { job } if *job != Job::Restore => module?.label().to_owned(),
+        Event::JobStarted { job } if *job != Job::Restore => wording.state(module?.label()).to_owned(),
         Event::Written { dropped, .. } if !dropped.is_empty() => {
             format!("dropped, as outside its boundary: {}", brief(&dropped.join(", ")))
         }
@@ -101,7 +104,9 @@ pub fn event_in_words(entry: &Entry, state: &State) -> Option<String> {
             format!("checks failed: {}", first_of(&findings.iter().map(String::as_str).collect::<Vec<_>>()))
         }
         Event::Audited { refusals }
-            if refusals.first().is_some_and(|first| first.kind.is_some() && first.item.is_none()) =>
+            if refusals
+                .first()
+                .is_some_and(|first| wording == Wording::Team || first.kind.is_some() && first.item.is_none()) =>
         {
             format!("refused: {}", first_of(&[&refusals[0].reason]))
         }
@@ -111,12 +116,17 @@ pub fn event_in_words(entry: &Entry, state: &State) -> Option<String> {
                 first_of(&refusals.iter().map(|refusal| refusal.reason.as_str()).collect::<Vec<_>>())
             )
         }
-        Event::Escalated { rung: Rung::Takeover } => "a fresh executor takes over".into(),
+        Event::Escalated { rung: Rung::Takeover } => format!("a fresh {} takes over", wording.role(Role::Executor)),
         Event::Escalated { rung: Rung::Upgrade } => "a stronger model takes over".into(),
         Event::SentBack { reasons, .. } => format!("sent back: {}", first_of(&[&reasons[0]])),
-        Event::Outdated { names } => format!("uses what has changed upstream: {}", brief(&names.join(", "))),
+        Event::Outdated { names } => {
+            let what = wording.either("uses what has changed upstream", "builds on steps that were redone");
+            format!("{what}: {}", brief(&names.join(", ")))
+        }
         Event::FellBack => "that round made things worse; back to the best commit".into(),
-        Event::Split { .. } => format!("split into {}", module?.children.join(", ")),
+        Event::Split { .. } => {
+            format!("{} {}", wording.either("split into", "handed out as"), module?.children.join(", "))
+        }
         Event::Written { fault: Some(problem), .. } | Event::Blocked(problem) => {
             format!("stuck ({}): {}", name(problem.cause), first_of(&[&problem.reason]))
         }
@@ -157,7 +167,7 @@ mod tests {
         state.apply(None, &Event::PlanAdopted { task: "t".into(), modules: vec![node], source: None });
         let shown = |event: Event| {
             let entry = Entry { v: 2, seq: 1, ts: 0, module: Some("m1".into()), event };
-            event_in_words(&entry, &state)
+            event_in_words(&entry, &state, Wording::Team)
         };
         let assigned =
             |name: &str| shown(Event::Assigned { team: "t".into(), specialist: name.into(), briefing: String::new() });

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::Wording;
 use super::event_words::{details, event_in_words};
 use crate::config::Role;
 use crate::journal::{
@@ -88,13 +89,13 @@ impl LogReader {
         let Self { dir, query, modules, journal, transcript } = self;
         // Asked first, so that the last reading of a run that has ended misses nothing.
         let is_live = Journal::is_in_use(dir);
-        let mut events = VecDeque::new();
+        let (mut events, wording) = (VecDeque::new(), Wording::of(dir.root()));
         journal.catch_up(dir, |entry, state| {
             if let Some(module) = entry.module.as_ref().filter(|id| modules.contains(id)) {
                 let parts = state.modules.get(module).into_iter().flat_map(|module| &module.children);
                 modules.extend(Vec::from_iter(parts.filter(|part| !modules.contains(part)).cloned()));
             }
-            events.extend(as_log_entry(&entry, state).map(|logged| (entry.seq, logged)));
+            events.extend(as_log_entry(&entry, state, wording).map(|logged| (entry.seq, logged)));
         })?;
 
         let is_wanted = |speaker: &Speaker| {
@@ -133,14 +134,15 @@ fn require_module(dir: &TaskDir, id: &ModuleId) -> Result<()> {
     if known.is_empty() || known.contains(id) {
         return Ok(());
     }
-    Err(Exit::BadInput.because(format!("this task has no module {id}"), format!("Give one of {}.", known.join(", "))))
+    let cause = format!("this task has no {} {id}", Wording::of(dir.root()).unit());
+    Err(Exit::BadInput.because(cause, format!("Give one of {}.", known.join(", "))))
 }
 
-fn as_log_entry(entry: &Entry, state: &State) -> Option<LogEntry> {
+fn as_log_entry(entry: &Entry, state: &State, wording: Wording) -> Option<LogEntry> {
     let words = match entry.event {
         // A run's own output ends with its result instead.
         Event::RunEnded { status } => format!("the run has ended: {}", name(status).replace('_', " ")),
-        _ => event_in_words(entry, state)?,
+        _ => event_in_words(entry, state, wording)?,
     };
     let speaker = Speaker::program(entry.module.as_ref());
     let (title, rest) = words.split_once('\n').unwrap_or((&words, ""));

@@ -13,8 +13,8 @@ use crate::planner::amend::{self, Amendment, Reason};
 use crate::planner::planned_prd::{self, PrdEdit};
 use crate::planner::radius::{self, Pending};
 use crate::planner::{self, PlanRequest, Summary};
-use crate::project::Spec;
 use crate::project::requirements::MAX_PICTURES;
+use crate::project::{Spec, Team};
 use crate::spec::{Origin, Plan, Prd, ReadAs, TaskHeader};
 use crate::util::error::Exit;
 
@@ -34,18 +34,26 @@ impl Task {
 
     /// Writes task.yaml and contracts/. The settings and the user's decisions in an earlier plan are carried over.
     pub async fn make_plan(&mut self, request: PlanRequest) -> Result<Summary> {
-        let pool = self.pool()?;
+        let (team, pool) = (self.team_to_plan_for()?, self.pool()?);
         // If planning fails, `plan-only` can then try again from the task directory alone.
         if !self.dir.plan().exists() {
             request.prd.keep(&self.dir, |_| false)?;
         }
         self.tell_of_unseen_pictures(&request.prd);
         let sandbox = if request.repo.is_some() { self.engine.sandbox(&self.settings).await.ok() } else { None };
-        let mended = self.planning(planner::plan(&self.dir, &request, &self.plan_settings, &pool, sandbox)).await?;
+        let mended = self
+            .planning(planner::plan(&self.dir, &request, &self.plan_settings, &pool, sandbox, team.as_ref()))
+            .await?;
         mended.iter().for_each(|note| self.engine.publish(Progress::Mended(note)));
         (self.plan, self.spec) = (Some(Plan::read(&self.dir)?), None);
         self.ask_open_questions().await?;
         self.follow_the_prd().await
+    }
+
+    fn team_to_plan_for(&self) -> Result<Option<Team>> {
+        let team = self.active_harness()?.map(|harness| harness.team(&self.settings)).transpose()?;
+        team.iter().for_each(|team| self.engine.publish(Progress::PlanningForTeam(team)));
+        Ok(team)
     }
 
     fn tell_of_unseen_pictures(&self, prd: &Prd) {
@@ -151,8 +159,9 @@ impl Task {
     }
 
     async fn amend(&mut self, reason: Reason<'_>) -> Result<Amendment> {
-        let pool = self.pool()?;
-        let amendment = self.planning(amend::amend(&self.dir, self.plan()?.clone(), reason, &pool)).await?;
+        let (team, pool) = (self.team_to_plan_for()?, self.pool()?);
+        let amendment =
+            self.planning(amend::amend(&self.dir, self.plan()?.clone(), reason, &pool, team.as_ref())).await?;
         self.engine.publish(Progress::Amended(&amendment.difference()));
         Ok(amendment)
     }

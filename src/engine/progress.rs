@@ -58,6 +58,8 @@ pub enum Progress<'a> {
     /// What a change is expected to touch, before it is built.
     Forecast(&'a Change),
 
+    /// The planner is about to be told of the project's active team.
+    PlanningForTeam(&'a crate::project::Team),
     /// A build is done with the project's active team.
     TeamJoined(&'a Harness),
     /// The project has been read, so that a team can be planned for it.

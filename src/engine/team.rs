@@ -15,6 +15,7 @@ use crate::git::Store;
 use crate::harness::analysis::{self, ProjectAnalysis};
 use crate::harness::design::{self, Draft};
 use crate::harness::doctor::{self, Severity};
+use crate::harness::findings::FindingNews;
 use crate::harness::flow::{Duty, Flow};
 use crate::harness::run::{self, TeamRun, TeamTask};
 use crate::harness::snapshot::Edits;
@@ -102,8 +103,8 @@ pub struct TeamOutcome {
     pub task_dir: PathBuf,
     /// Paths in the project.
     pub changed: Vec<String>,
-    /// Those that this run has queued.
-    pub findings: Vec<String>,
+    #[serde(flatten)]
+    pub findings: FindingNews,
     #[serde(skip)]
     pub exit: Exit,
     #[serde(skip)]
@@ -205,7 +206,7 @@ impl Task {
         self.agent()?;
         let sandbox = self.engine.sandbox(&self.settings).await?;
         let (pool, journal) = (self.pool()?, self.journal()?);
-        let (mut exit, queued_before) = (Exit::Done, harness.project_dir.records()?.findings.len());
+        let (mut exit, queued_before) = (Exit::Done, harness.project_dir.findings()?);
         // Otherwise the project has moved on since, and that is not this run's to judge.
         if journal.view(|state| state.status != Status::Complete) {
             let _awake = keep_awake();
@@ -214,12 +215,11 @@ impl Task {
             self.engine.publish(Progress::TeamRunPlaced(self.dir.root()));
             exit = self.schedule(Arc::new(run)).await?;
         }
-        let queued = harness.project_dir.records()?.findings.into_iter().skip(queued_before);
         Ok(TeamOutcome {
             snapshot: journal.snapshot(),
             task_dir: self.dir.root().to_owned(),
             changed: serde_json::from_slice(&std::fs::read(self.dir.merge_output().join("changed.json"))?)?,
-            findings: queued.map(|finding| finding.text).collect(),
+            findings: harness.project_dir.finding_news(&harness.name, &queued_before)?,
             exit,
             order,
             overdue_proposals: learning::overdue(&harness, &self.settings),

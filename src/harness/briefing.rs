@@ -1,13 +1,15 @@
 //! Reads agent files and skills, and makes of a harness the team that the stages work with.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde_json::Value;
 
 use super::Harness;
-use super::manifest::is_plain_name;
+use super::manifest::{Topology, is_plain_name};
 use super::project_dir::skill_path;
 use crate::config::Settings;
-use crate::project::{Specialist, Team};
+use crate::project::{Specialist, Team, WorkOrder};
 use crate::util::yaml;
 
 /// Markdown with YAML front matter.
@@ -80,6 +82,7 @@ impl Harness {
             }
             let can_write = |tool: &String| ["write", "edit", "multiedit", "*"].contains(&tool.to_lowercase().as_str());
             specialists.push(Specialist {
+                id: member.id(index),
                 role: member.role.clone(),
                 description: member.description.clone(),
                 briefing,
@@ -88,8 +91,39 @@ impl Harness {
                 writes: !member.is_read_only
                     && !self.manifest.only_reviews(index)
                     && agent.list("tools").is_none_or(|tools| tools.iter().any(can_write)),
+                leads: !self.manifest.reports(index).is_empty(),
+                advises: false,
+                reviewers: Vec::new(),
             });
         }
-        Ok(Team { name: self.name.clone(), specialists, contract: self.manifest.contract.clone() })
+        Ok(self.with_duties(specialists))
+    }
+
+    /// What the patterns mean for `run` and `change`. One who only reads advises if it comes before every writer, and
+    /// otherwise reviews.
+    fn with_duties(&self, mut specialists: Vec<Specialist>) -> Team {
+        let (manifest, is_a_pool) = (&self.manifest, self.manifest.has(Topology::ExpertPool));
+        let first_writer = specialists.iter().position(|own| own.writes).unwrap_or(specialists.len());
+        let mut later_readers = Vec::new();
+        for (index, own) in specialists.iter_mut().enumerate().filter(|(index, _)| !manifest.only_reviews(*index)) {
+            let only_reads = !own.writes && !own.leads;
+            own.advises = is_a_pool || only_reads && index < first_writer;
+            later_readers.extend((only_reads && index > first_writer).then_some(index));
+        }
+        let reviewers = |author: usize| {
+            let all = manifest.reviewers(author).into_iter().flatten().chain(later_readers.iter().copied());
+            Vec::from_iter(BTreeSet::from_iter(all))
+        };
+        specialists.iter_mut().enumerate().for_each(|(index, own)| own.reviewers = reviewers(index));
+        let order = match (manifest.has(Topology::Pipeline), manifest.has(Topology::FanOut)) {
+            (true, false) => WorkOrder::InTurn,
+            (true, true) if first_writer == 0 => WorkOrder::FirstThenAtOnce,
+            (_, true) => WorkOrder::AtOnce,
+            (false, false) => WorkOrder::Any,
+        };
+        // As if it came after the last of them.
+        let reviewers = reviewers(specialists.len().saturating_sub(1));
+        let (name, domain, contract) = (self.name.clone(), manifest.domain.clone(), manifest.contract.clone());
+        Team { name, domain, specialists, contract, order, reviewers }
     }
 }

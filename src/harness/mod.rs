@@ -4,6 +4,7 @@ pub mod analysis;
 mod briefing;
 pub mod design;
 pub mod doctor;
+pub mod findings;
 pub mod flow;
 mod generate;
 pub mod learning;

@@ -14,9 +14,10 @@ use crate::util::text::{bullets, file_name};
 
 const COMMANDS: &str = ".claude/commands/harness";
 pub(super) const AGENTS: &str = ".claude/agents/harness";
-/// Where MoAI's own description puts the manifest of a project's only team.
-const LONE_MANIFEST: &str = ".moai/harness/manifest.json";
+/// Where a manifest may lie without a folder of its own: as MoAI describes it, and as it has written one.
+const LONE_MANIFESTS: [&str; 2] = [".moai/harness/manifest.json", ".claude/commands/harness/manifest.json"];
 const UNNAMED: &str = "unnamed";
+const MAKE_ONE: &str = "Make one with `autoknit harness new \"a team for …\"`.";
 
 /// The root of a project that has teams, or is to get one.
 #[derive(Clone)]
@@ -56,7 +57,10 @@ impl ProjectDir {
     pub fn around(path: &Path) -> Result<Self> {
         let start = Self::at(path)?.root;
         let is_top = |folder: &&Path| {
-            [COMMANDS, LONE_MANIFEST, ".git", "task.yaml", "PRD.md"].iter().any(|name| folder.join(name).exists())
+            [COMMANDS, ".git", "task.yaml", "PRD.md"]
+                .iter()
+                .chain(&LONE_MANIFESTS)
+                .any(|name| folder.join(name).exists())
         };
         let mut below_home = start.ancestors().take_while(|folder| Some(*folder) != std::env::home_dir().as_deref());
         Ok(Self { root: below_home.find(is_top).unwrap_or(&start).to_owned() })
@@ -94,17 +98,22 @@ impl ProjectDir {
             Some(name) => Some(name.to_owned()),
             None => self.has(&usual_manifest_path(&entry)).then_some(entry),
         });
-        entries.chain(self.lone_name()).filter(|name| is_plain_name(name)).collect()
+        entries
+            .chain(LONE_MANIFESTS.iter().filter_map(|path| self.name_in(path)))
+            .filter(|name| is_plain_name(name))
+            .collect()
     }
 
-    fn lone_name(&self) -> Option<String> {
-        let text = self.has(LONE_MANIFEST).then(|| self.read(LONE_MANIFEST).unwrap_or_default())?;
+    /// What a lone manifest calls its team.
+    fn name_in(&self, path: &str) -> Option<String> {
+        let text = self.has(path).then(|| self.read(path).unwrap_or_default())?;
         let manifest: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
         Some(manifest["name"].as_str().map(str::trim).filter(|name| is_plain_name(name)).unwrap_or(UNNAMED).to_owned())
     }
 
     pub fn manifest_path(&self, name: &str) -> Option<String> {
-        let lone = || (self.lone_name()? == name).then(|| LONE_MANIFEST.to_owned());
+        let lone =
+            || LONE_MANIFESTS.into_iter().find(|path| self.name_in(path).as_deref() == Some(name)).map(String::from);
         Some(usual_manifest_path(name)).filter(|path| self.has(path)).or_else(lone)
     }
 
@@ -113,16 +122,33 @@ impl ProjectDir {
         let (names, typed) = (self.names(), typed.trim().trim_start_matches("/harness:"));
         let found = names.get(typed).or_else(|| names.iter().find(|name| name.eq_ignore_ascii_case(typed)));
         // A manifest too broken to have a name may be the one that is meant, so its errors are the answer.
-        if found.is_none() && names.contains(UNNAMED) && is_plain_name(typed) {
+        if found.is_none_or(|name| self.manifest_path(name).is_none())
+            && self.manifest_path(UNNAMED).is_some()
+            && is_plain_name(typed)
+        {
             self.load(UNNAMED)?;
         }
         found.cloned().ok_or_else(|| {
             let next_step = match Vec::from_iter(names).join(", ") {
-                none if none.is_empty() => "Make one with `autoknit harness new \"a team for …\"`.".into(),
+                none if none.is_empty() => MAKE_ONE.into(),
                 names => format!("It has: {names}."),
             };
             Exit::BadInput.because(format!("{} has no team named {typed}", self.root.display()), next_step)
         })
+    }
+
+    /// The team that a user means by naming none: the active one, or else the only one.
+    pub fn usual_team(&self) -> Result<String> {
+        let runnable = Vec::from_iter(self.names().into_iter().filter(|name| self.manifest_path(name).is_some()));
+        match (self.records()?.active, &runnable[..]) {
+            (Some(active), _) => Ok(active),
+            (None, [only]) => Ok(only.clone()),
+            (None, []) => Err(Exit::BadInput.because(format!("{} has no team", self.root.display()), MAKE_ONE)),
+            (None, several) => Err(Exit::BadInput.because(
+                format!("none of these teams is active: {}", several.join(", ")),
+                "Name one before the task, or choose it with `autoknit harness activate NAME`.",
+            )),
+        }
     }
 
     /// The inner error is all that is wrong with it.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::findings::QueuedFinding;
 use super::{Harness, ProjectDir};
 use crate::spec::Plan;
 use crate::util::error::{Exit, explain};
@@ -16,7 +17,7 @@ pub(super) const VERSION: u32 = 1;
 const FOLDER: &str = ".autoknit/harness";
 const MAX_RUNS: usize = 500;
 
-/// What a project remembers of its teams: the active one, their runs and the edits applied.
+/// What a project remembers of its teams: the active one, their runs, their findings and the edits applied.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Records {
     v: u32,
@@ -26,16 +27,10 @@ pub struct Records {
     /// The task directories in which teams have worked, oldest first.
     pub runs: Vec<PathBuf>,
     pub findings: Vec<QueuedFinding>,
+    /// The number in the latest id that a finding was given.
+    #[serde(default)]
+    pub(super) findings_numbered: u64,
     pub applied: Vec<Applied>,
-}
-
-/// Something that a run found and left for a later one.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct QueuedFinding {
-    pub team: String,
-    pub found_by: String,
-    pub at: u64,
-    pub text: String,
 }
 
 /// A proposal that was applied, with the snapshot that undoes it.
@@ -79,7 +74,9 @@ impl ProjectDir {
 
     pub fn records(&self) -> Result<Records> {
         let path = self.internal("records.json");
-        if path.exists() { read_stored(&path) } else { Ok(Records::default()) }
+        let mut records = if path.exists() { read_stored(&path)? } else { Records::default() };
+        records.complete_old_findings();
+        Ok(records)
     }
 
     /// One process at a time changes the records, or the teams' files.

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::ProjectDir;
-use super::records::{VERSION, read_stored};
+use super::records::{Records, VERSION, read_stored};
 use crate::git::Folder;
 use crate::util::error::Exit;
 use crate::util::fs::{write_atomic, write_json};
@@ -22,6 +22,8 @@ pub type Edits = BTreeMap<String, Option<Vec<u8>>>;
 struct FileSnapshot {
     v: u32,
     files: BTreeMap<String, Kept>,
+    /// The team that was active before the change.
+    active: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,6 +67,23 @@ impl ProjectDir {
         self.change_with(&edits, Some(&copies))
     }
 
+    /// `restore`, and the team that was active then is so again, if the change removed it or wrote its successor. A
+    /// team that the user has chosen since stays active.
+    pub fn undo(&self, records: &mut Records, name: &str, force: bool) -> Result<String> {
+        let (former, is_there) = (self.snapshot(name)?.active, |team: &String| self.manifest_path(team).is_some());
+        let was_removed = former.as_ref().is_some_and(|team| !is_there(team));
+        let snapshot = self.restore(name, force)?;
+        let has_lost_the_active = records.active.take_if(|team| !is_there(team)).is_some();
+        if records.active.is_none() && (was_removed || has_lost_the_active) {
+            records.active = former.filter(is_there);
+        }
+        Ok(snapshot)
+    }
+
+    fn snapshot(&self, name: &str) -> Result<FileSnapshot> {
+        read_stored(&self.internal("snapshots").join(name).join("snapshot.json"))
+    }
+
     fn change_with(&self, edits: &Edits, modes: Option<&Folder>) -> Result<String> {
         let project = Folder::create(&self.root)?;
         let time = jiff::Timestamp::now().strftime("%Y-%m-%dT%H-%M-%S%.3fZ").to_string();
@@ -78,7 +97,7 @@ impl ProjectDir {
             }
             files.insert(path.clone(), Kept { existed, after: mark(content.as_deref()) });
         }
-        write_json(&place.join("snapshot.json"), &FileSnapshot { v: VERSION, files })?;
+        write_json(&place.join("snapshot.json"), &FileSnapshot { v: VERSION, files, active: self.records()?.active })?;
         write_atomic(&self.internal(UNFINISHED), &time)?;
         if let Err(error) = self.write(edits, modes.unwrap_or(&copies)) {
             return self.undo_unfinished().and(Err(unwritable(&error)));
@@ -89,7 +108,7 @@ impl ProjectDir {
 
     fn reversal(&self, name: &str) -> Result<Reversal> {
         let place = self.internal("snapshots").join(name);
-        let FileSnapshot { files, .. } = read_stored(&place.join("snapshot.json"))?;
+        let FileSnapshot { files, .. } = self.snapshot(name)?;
         let (project, copies) = (Folder::create(&self.root)?, Folder::create(&place.join("files"))?);
         let edited = files.iter().filter(|(path, kept)| mark(project.read(path).ok().as_deref()) != kept.after);
         let edits =

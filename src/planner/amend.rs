@@ -10,12 +10,13 @@ use serde_json::{Value, json};
 
 use super::accept::overreach;
 use super::survey::RepositoryFacts;
+use super::team::{self, Matter};
 use super::{abridged, declined, describe_attachments, new_project, no_plan, planned_prd, replace_plan};
 use crate::agent::{AgentPool, Profile, Tool, Toolbox, tools};
 use crate::config::Role;
 use crate::git::Store;
 use crate::project::requirements::pictures_among;
-use crate::project::{Base, ReadOnlyTools, Spec};
+use crate::project::{Base, ReadOnlyTools, Spec, Team};
 use crate::spec::{Module, Numbering, OpenQuestion, Plan, Prd, Statement};
 use crate::util::error::Exit;
 use crate::util::secret::redact;
@@ -71,7 +72,13 @@ impl Amendment {
 }
 
 /// Nothing is saved.
-pub async fn amend(dir: &TaskDir, plan: Plan, reason: Reason<'_>, pool: &AgentPool) -> Result<Amendment> {
+pub async fn amend(
+    dir: &TaskDir,
+    plan: Plan,
+    reason: Reason<'_>,
+    pool: &AgentPool,
+    team: Option<&Team>,
+) -> Result<Amendment> {
     let mut prd = Prd::of_task(dir, &plan.task)?;
     let edit = planned_prd::edit(dir, &plan, &prd).map(|edit| edit.lines);
     let (request, brought) = match reason {
@@ -97,7 +104,10 @@ pub async fn amend(dir: &TaskDir, plan: Plan, reason: Reason<'_>, pool: &AgentPo
     });
     let shown = brought.or(is_a_revision.then_some(&before.prd));
     let whole = if is_a_revision { before.plan.modules.iter().collect() } else { abridged::touched(&before, topic) };
+    let matter = brought.map(|change| Matter { text: &change.text, code: Some((&store, &files)) });
+    let team = team::describe(team, matter, dir, pool).await?;
     let values = json!({
+        "team": team,
         "repository": repository.or_else(|| is_a_revision.then(new_project::prompt)).transpose()?,
         "prd": is_a_revision.then(|| before.statements.mark(&before.prd.text)),
         "statements": (!is_a_revision && before.cites_statements()).then(|| statements_in_question(&before, &whole)),

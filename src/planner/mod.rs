@@ -15,6 +15,7 @@ pub mod splitter;
 mod steps;
 mod summary;
 pub mod survey;
+mod team;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,7 +30,7 @@ use crate::config::{Role, Settings};
 use crate::executor::briefing;
 use crate::git::{Store, UserRepository};
 use crate::project::requirements::pictures_among;
-use crate::project::{Base, Destination, Project, ReadOnlyTools, Spec};
+use crate::project::{Base, Destination, Project, ReadOnlyTools, Spec, Team};
 use crate::sandbox::Sandbox;
 use crate::spec::{Attachment, Numbering, Plan, Prd, Statements};
 use crate::toolchain;
@@ -41,6 +42,7 @@ use crate::util::{template, yaml};
 use draft::Draft;
 use exploring::ExploringTools;
 use survey::RepositoryFacts;
+use team::Matter;
 
 const RULES: &str = include_str!("system.md");
 const MAX_UNREAD_SHOWN: usize = 30;
@@ -89,10 +91,11 @@ pub async fn plan(
     users_settings: &Value,
     pool: &AgentPool,
     sandbox: Option<Sandbox>,
+    team: Option<&Team>,
 ) -> Result<Vec<String>> {
     let store = request.repo.as_ref().map(|_| Store::open_bare(&dir.store())).transpose()?;
     let (mut profile, mut repository, mut project) = (profile(&pool.settings), None, None);
-    let mut toolbox: Box<dyn Toolbox> = Box::new(NoTools);
+    let (mut toolbox, mut files): (Box<dyn Toolbox>, _) = (Box::new(NoTools), None);
     if let Some((path, store)) = request.repo.as_ref().zip(store.as_ref()) {
         let user = UserRepository::open(path)?;
         let base = Base::pin(&user, store)?;
@@ -107,6 +110,7 @@ pub async fn plan(
         let facts = RepositoryFacts { user: &user, base: &base, store, files: &base.files, project: project.as_ref() };
         repository = Some(facts.prompt(dir, &request.prd.text, &pool.settings)?);
         profile.tools = if project.is_some() { Tool::EXPLORING } else { Tool::READING };
+        files = team.map(|_| base.files.clone());
         toolbox = Box::new(ExploringTools {
             reader: ReadOnlyTools { store, files: base.files },
             project: project.as_ref(),
@@ -121,7 +125,9 @@ pub async fn plan(
         Some(_) => None,
     };
     let surroundings = repository.map_or_else(new_project::prompt, Ok)?;
-    let text = prompt(request, briefed.is_none().then_some(&statements), surroundings, is_in_steps)?;
+    let matter = Matter { text: &request.prd.text, code: store.as_ref().zip(files.as_ref()) };
+    let team = team::describe(team, Some(matter), dir, pool).await?;
+    let text = prompt(request, briefed.is_none().then_some(&statements), surroundings, team, is_in_steps)?;
     let pictures = if briefed.is_some() { Vec::new() } else { pictures_among(&request.prd.attachments) };
     let (profile, opening) = briefed.unwrap_or((profile, Opening::default()));
     let (mut draft, again) = (Draft::default(), include_str!("again.md").trim_end());
@@ -180,12 +186,14 @@ fn prompt(
     request: &PlanRequest,
     statements: Option<&Statements>,
     surroundings: String,
+    team: Option<String>,
     is_in_steps: bool,
 ) -> Result<String> {
     let (prd, files) = (&request.prd, &request.prd.sources.files);
     let unread = files.iter().filter(|file| file.is_missed()).map(|file| clip(&file.name, 200));
     let values = json!({
         "surroundings": surroundings,
+        "team": team,
         "is_in_steps": is_in_steps,
         "rules": statements.is_none().then_some(RULES),
         "prd": statements.map(|statements| statements.mark(&prd.text)),

@@ -37,7 +37,7 @@ pub use read_only_tools::ReadOnlyTools;
 pub use readme::readme_of;
 pub use revision::{changed_declarations, lost_declarations, used_among};
 pub use spec::Spec;
-pub use team::{Dimension, Specialist, Team};
+pub use team::{Dimension, Specialist, Team, WorkOrder};
 pub use worktree_rules::IgnoreRules;
 
 use crate::config::{self, Settings};

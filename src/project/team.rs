@@ -19,13 +19,30 @@ const COMMON_TERMS: [&str; 14] =
 #[derive(Clone)]
 pub struct Team {
     pub name: String,
+    pub domain: String,
     pub specialists: Vec<Specialist>,
     pub contract: Vec<Dimension>,
+    pub order: WorkOrder,
+    /// Who reviews a module that fits no specialist, by position.
+    pub reviewers: Vec<usize>,
+}
+
+/// How a team's patterns have one specialist's work follow another's.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkOrder {
+    InTurn,
+    AtOnce,
+    FirstThenAtOnce,
+    /// As the work needs.
+    Any,
 }
 
 /// A team's member, with its briefing and model resolved.
 #[derive(Clone)]
 pub struct Specialist {
+    /// Its role in plain letters.
+    pub id: String,
     pub role: String,
     pub description: String,
     /// Its prompt and its preloaded skills.
@@ -33,6 +50,12 @@ pub struct Specialist {
     pub route: Route,
     pub paths: Vec<Pattern>,
     pub writes: bool,
+    /// It hands out work, so the planner follows its briefing.
+    pub leads: bool,
+    /// It is heard before a plan is made.
+    pub advises: bool,
+    /// Who reviews its modules, by position in the team.
+    pub reviewers: Vec<usize>,
 }
 
 /// One of a team's pass criteria, scored by a command or by the auditor.
@@ -44,6 +67,23 @@ pub struct Dimension {
     pub command: Option<String>,
     pub threshold: f64,
     pub must_pass: bool,
+}
+
+impl Team {
+    pub fn advisers(&self) -> impl Iterator<Item = &Specialist> {
+        self.specialists.iter().filter(|specialist| specialist.advises)
+    }
+
+    pub fn reviewers_of<'a>(&'a self, author: Option<&'a Specialist>) -> impl Iterator<Item = &'a Specialist> {
+        author.map_or(&self.reviewers, |author| &author.reviewers).iter().map(|&member| &self.specialists[member])
+    }
+
+    /// The writer that a plan means by this role.
+    pub fn writer(&self, role: &str) -> Option<&Specialist> {
+        let is_meant =
+            |own: &&Specialist| [&own.role, &own.id].iter().any(|name| name.eq_ignore_ascii_case(role.trim()));
+        self.specialists.iter().filter(|specialist| specialist.writes).find(is_meant)
+    }
 }
 
 impl Specialist {
@@ -71,8 +111,13 @@ impl Dimension {
 }
 
 impl Project {
-    /// The writer whose paths hold most of the module, then the one whose field shares most words with it.
+    /// The writer that the plan names, or else the one whose paths hold most of the module, then the one whose field
+    /// shares most words with it.
     pub fn specialist_for(&self, module: &Module) -> Option<&Specialist> {
+        let team = self.team.as_ref()?;
+        if let Some(named) = module.specialist.as_ref().and_then(|role| team.writer(role)) {
+            return Some(named);
+        }
         // Its code decides, not its tests or data.
         let languages = &self.spec.languages;
         let is_code = |path: &&Pattern| {
@@ -90,8 +135,19 @@ impl Project {
             let shared = field.intersection(&asked).filter(|term| !COMMON_TERMS.contains(&term.as_str()));
             (owned.iter().filter(|path| specialist.holds(path)).count(), shared.count())
         };
-        let writers = self.team.iter().flat_map(|team| &team.specialists).filter(|specialist| specialist.writes);
+        let writers = team.specialists.iter().filter(|specialist| specialist.writes);
         writers.rev().filter(|specialist| fit(specialist) > (0, 0)).max_by_key(|specialist| fit(specialist))
+    }
+
+    /// A note for each module whose `specialist` is no writer of the team.
+    pub fn unknown_specialists(&self) -> Vec<String> {
+        let unknown = |module: &Module| {
+            let (team, role) = self.team.as_ref().zip(module.specialist.as_ref())?;
+            let instead = self.specialist_for(module).map_or("the usual executor", |other| &other.role);
+            let note = format!("{} has no writer {role}, so {} goes to {instead}", team.name, module.id);
+            team.writer(role).is_none().then_some(note)
+        };
+        self.spec.plan.modules.iter().filter_map(unknown).collect()
     }
 
     /// A session that began with another briefing is over, so an edit of a prompt reaches the next turn.

@@ -54,6 +54,9 @@ pub struct Module {
     /// In an existing repository, the first line of its commit's message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The role, in the project's active team, of the specialist that writes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub specialist: Option<String>,
     /// The files that its executor has claimed, which are also in `owns`. It may change them, but not delete them.
     #[serde(skip)]
     pub claimed: Vec<String>,

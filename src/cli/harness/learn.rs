@@ -40,10 +40,11 @@ fn describe(proposal: &Proposal) -> String {
 pub fn status(project_dir: &ProjectDir, file: &ConfigFile, output: Output) -> Result<()> {
     let (settings, records) = (Settings::at(&project_dir.root, &file.flags())?, project_dir.records()?);
     let (Lessons { trends, proposals }, limits) = (learning::lessons(project_dir, &settings)?, &settings.harness);
+    let findings = project_dir.findings()?.iter().filter(|finding| finding.is_open()).count();
     let held_back = learning::rate_limit(&records, &settings);
     let result = json!({
         "learning": !records.learning_is_off, "active": records.active, "observations": trends, "proposals": proposals,
-        "applied": records.applied, "snapshots": project_dir.snapshots(), "findings": records.findings.len(),
+        "applied": records.applied, "snapshots": project_dir.snapshots(), "findings": findings,
         "rate_limit": {"max_per_week": limits.max_applies_per_week, "cooldown_hours": limits.cooldown_hours, "reached": held_back},
     });
     output.result(&result, || {
@@ -52,7 +53,7 @@ pub fn status(project_dir: &ProjectDir, file: &ConfigFile, output: Output) -> Re
             records.active.as_deref().unwrap_or("none"),
             if records.learning_is_off { "off" } else { "on" },
             count(records.runs.len(), "run"),
-            count(records.findings.len(), "finding"),
+            count(findings, "finding"),
         );
         if !trends.is_empty() {
             let rows = trends.iter().take(MAX_SHOWN).map(|trend| {
@@ -120,8 +121,12 @@ pub async fn apply(project_dir: &ProjectDir, args: &ApplyArgs, output: Output) -
 
 pub fn roll_back(project_dir: &ProjectDir, date: &str, force: bool, output: Output) -> Result<()> {
     let (restored, undo) = learning::roll_back(project_dir, date, force)?;
-    output.result(&json!({"restored": restored, "snapshot": undo}), || {
-        format!("The files are as they were before {restored}. What they replace is in the snapshot {undo}.")
+    let active = project_dir.records()?.active;
+    output.result(&json!({"restored": restored, "snapshot": undo, "active": active}), || {
+        format!(
+            "The files are as they were before {restored}. What they replace is in the snapshot {undo}.\nActive team: {}.",
+            active.as_deref().unwrap_or("none")
+        )
     })
 }
 

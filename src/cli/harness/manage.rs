@@ -149,21 +149,3 @@ pub fn timer(harness: &Harness) -> Result<(String, String)> {
     };
     Ok((line.clone(), format!("# {how}. It needs the key in config.yml or in dsh, not in a variable.\n{line}")))
 }
-
-pub fn findings(project_dir: &ProjectDir, clear: bool, output: Output) -> Result<()> {
-    let findings = if clear {
-        project_dir.update(|records| Ok(std::mem::take(&mut records.findings)))?
-    } else {
-        project_dir.records()?.findings
-    };
-    output.result(&findings, || {
-        let rows = findings
-            .iter()
-            .map(|own| [super::learn::date(own.at), own.team.clone(), own.found_by.clone(), own.text.clone()]);
-        if findings.is_empty() {
-            "No findings are queued.".into()
-        } else {
-            table(["date", "team", "found by", "finding"], rows)
-        }
-    })
-}

@@ -1,10 +1,12 @@
 //! `autoknit harness`.
 
 mod dry_run;
+mod findings;
 mod learn;
 mod manage;
 mod new;
 pub mod run;
+pub mod shorthand;
 
 use std::path::PathBuf;
 
@@ -17,6 +19,8 @@ use crate::harness::ProjectDir;
 use crate::util::error::Exit;
 
 /// Build a specialist team for a project from one sentence, run it, and let it learn
+///
+/// `autoknit harness "a team for …"` is short for `autoknit harness new "a team for …"`.
 #[derive(clap::Args)]
 pub struct HarnessArgs {
     #[command(subcommand)]
@@ -50,12 +54,11 @@ enum Verb {
     Deactivate,
     /// Print the cron or systemd line for a team's schedule
     Schedule(TeamName),
-    /// List what discovery runs have queued
-    Findings {
-        /// Empty the queue after listing it
-        #[arg(long)]
-        clear: bool,
-    },
+    Findings(findings::FindingsArgs),
+    Fix(findings::FixArgs),
+    Dismiss(findings::DismissArgs),
+    /// Open findings again, and forget any change that was planned for them
+    Reopen(findings::FindingIds),
     /// Show what the teams have learnt: observations, proposals and applied changes
     Status(ConfigFile),
     Apply(learn::ApplyArgs),
@@ -79,6 +82,7 @@ pub async fn run(args: &HarnessArgs, engine: &Engine, output: Output) -> Result<
     match &args.verb {
         Verb::New(args) => return engine.unless_interrupted(new::run(project_dir, args, engine, output)).await,
         Verb::Run(args) => return run::run(project_dir, args, engine, output).await,
+        Verb::Fix(args) => return findings::fix(project_dir, args, engine, output).await,
         Verb::Doctor => return manage::doctor(project_dir, output),
         Verb::Apply(args) => return engine.unless_interrupted(learn::apply(project_dir, args, output)).await,
         Verb::List => manage::list(project_dir, output),
@@ -87,7 +91,9 @@ pub async fn run(args: &HarnessArgs, engine: &Engine, output: Output) -> Result<
         Verb::Activate(TeamName { name }) => manage::activate(project_dir, Some(name), output),
         Verb::Deactivate => manage::activate(project_dir, None, output),
         Verb::Schedule(TeamName { name }) => manage::schedule(project_dir, name, output),
-        Verb::Findings { clear } => manage::findings(project_dir, *clear, output),
+        Verb::Findings(args) => findings::list(project_dir, args, output),
+        Verb::Dismiss(args) => findings::dismiss(project_dir, args, output),
+        Verb::Reopen(ids) => findings::reopen(project_dir, ids, output),
         Verb::Status(file) => learn::status(project_dir, file, output),
         Verb::Rollback { date, force } => learn::roll_back(project_dir, date, *force, output),
         Verb::Disable => learn::switch(project_dir, false, output),

@@ -15,10 +15,10 @@ use crate::util::text::{bullets, count, quoted};
 /// The changes are left in your working tree, uncommitted. The same command carries on an unfinished run.
 #[derive(clap::Args)]
 pub struct HarnessRunArgs {
-    /// The team
-    name: String,
-    /// What to do
+    /// The team. It can be left out [default: the active one, or else the only one]
     #[arg(required_unless_present_any = ["discover", "dry_run"])]
+    name: Option<String>,
+    /// What to do
     task: Option<String>,
     /// Only look, and queue what is found, as a scheduled run does. The task then defaults to the team's domain
     #[arg(long)]
@@ -34,13 +34,15 @@ pub struct HarnessRunArgs {
 }
 
 pub async fn run(project_dir: &ProjectDir, args: &HarnessRunArgs, engine: &Engine, output: Output) -> Result<Exit> {
-    let (harness, flags) = (project_dir.load(&args.name)?, args.flags.flags());
+    let (typed, needs_a_task) = ([args.name.as_ref(), args.task.as_ref()], !args.discover && !args.dry_run);
+    let ((harness, task), flags) =
+        (super::shorthand::team_and_task(project_dir, typed, needs_a_task)?, args.flags.flags());
     if args.dry_run {
         let preview = engine.unless_interrupted(engine.preview_team(&harness, &flags, args.discover)).await?;
         return output.result(&preview, || dry_run::describe(&preview)).map(|()| Exit::Done);
     }
     let usual = format!("Look for problems in this field: {}", harness.manifest.domain);
-    let order = TeamTask::new(&harness, sentence(args.task.as_ref().unwrap_or(&usual), "a task")?, args.discover);
+    let order = TeamTask::new(&harness, sentence(task.unwrap_or(&usual), "a task")?, args.discover);
     show(&engine.run_team(&harness, order, flags, args.fresh).await?, output)
 }
 
@@ -49,11 +51,7 @@ pub fn show(outcome: &TeamOutcome, output: Output) -> Result<Exit> {
     output.result(outcome, || {
         let mut text = format!("\n{}\n", status::describe(snapshot, task_dir));
         if order.discovery {
-            text += &format!(
-                "\nQueued {}; `autoknit harness findings` lists all.\n{}",
-                count(findings.len(), "new finding"),
-                indented(&bullets(findings))
-            );
+            text += &super::findings::news(findings);
         } else if !changed.is_empty() {
             text += &format!(
                 "\nChanged, and not committed:\n{}To undo that: git -C {} apply -R {}\n",

@@ -70,6 +70,11 @@ impl UserRepository {
         commit.chars().all(|digit| digit.is_ascii_hexdigit()) && self.resolve(commit).is_some()
     }
 
+    /// Whether HEAD has this path of `folder`.
+    pub fn is_committed(&self, path: &str) -> bool {
+        self.git.ask(&["cat-file", "-e", &format!("HEAD:{}", crate::util::text::joined(&self.place(), path))]).is_some()
+    }
+
     pub fn tip(&self, branch: &str) -> Option<CommitId> {
         self.git.ask(&["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")]).map(CommitId::from)
     }

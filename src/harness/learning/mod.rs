@@ -111,13 +111,12 @@ pub fn roll_back(project_dir: &ProjectDir, date: &str, force: bool) -> Result<(S
         }
     };
     project_dir.update(|records| {
-        let undo = project_dir.restore(&name, force)?;
+        let undo = project_dir.undo(records, &name, force)?;
         records
             .applied
             .iter_mut()
             .filter(|applied| applied.snapshot == name)
             .for_each(|applied| applied.is_rolled_back = true);
-        records.active.take_if(|team| project_dir.manifest_path(team).is_none());
         Ok((name, undo))
     })
 }

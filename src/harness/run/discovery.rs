@@ -1,64 +1,87 @@
-//! Queues what a discovery run has found.
-
-use std::collections::BTreeSet;
+//! What a discovery run is told of earlier findings, and what is kept of its own.
 
 use anyhow::Result;
 
 use super::TeamRun;
 use crate::gates::team_commands;
-use crate::harness::records::QueuedFinding;
-use crate::journal::{Event, now_ms};
-use crate::util::text::{clip, labelled_lines, one_line};
+use crate::harness::findings::{Discovery, FindingStatus, ListedFinding, Sighting};
+use crate::journal::Event;
+use crate::util::text::{labelled_lines, words};
 
-const MAX_QUEUED: usize = 2000;
 const MAX_KNOWN_FINDINGS: usize = 100;
 
 pub fn findings_in(report: &str) -> impl Iterator<Item = &str> {
     labelled_lines(report, "FINDING:").filter(|text| !text.is_empty())
 }
 
+/// Only the ids that a line starts with count, since its reason may name others.
+fn sightings_in(report: &str) -> impl Iterator<Item = Sighting<'_>> {
+    let is_an_id = |word: &&str| word.strip_prefix('F').is_some_and(|number| number.parse::<u64>().is_ok());
+    let lists = labelled_lines(report, "GONE:").filter_map(|line| line.split(['(', ';', '.', ':', '-', '—']).next());
+    let gone = lists.flat_map(move |list| words(list).filter(|word| *word != "and").take_while(is_an_id));
+    findings_in(report).map(Sighting::Found).chain(gone.map(Sighting::Gone))
+}
+
 impl TeamRun {
-    /// The team's latest queued findings, which need not be found again.
-    pub(super) fn known_findings(&self) -> Result<Vec<String>> {
-        let queued = self.harness.project_dir.records()?.findings.into_iter().rev();
-        let own = queued.filter(|finding| finding.team == self.order.team);
-        Ok(own.take(MAX_KNOWN_FINDINGS).map(|finding| finding.text).collect())
+    fn discovery(&self) -> Discovery<'_> {
+        Discovery::new(&self.order.team, &self.project.base.files)
     }
 
-    /// The contract's commands cost nothing, so what they fail comes first.
+    /// The team's findings that need not be found again, each with whether it may have gone. Those come first, then
+    /// the latest.
+    fn known(&self) -> Result<Vec<(ListedFinding, bool)>> {
+        let (all, discovery) = (self.harness.project_dir.findings()?, self.discovery());
+        let own = all.into_iter().rev().filter(|finding| finding.team == self.order.team);
+        let standing = own.filter(|finding| finding.is_open() || finding.state == FindingStatus::Dismissed);
+        let mut known = Vec::from_iter(standing.map(|finding| {
+            let is_in_doubt = discovery.should_check(&finding.stored);
+            (finding, is_in_doubt)
+        }));
+        known.sort_by_key(|(_, is_in_doubt)| !is_in_doubt);
+        known.truncate(MAX_KNOWN_FINDINGS);
+        Ok(known)
+    }
+
+    /// The same, for a prompt.
+    pub(super) fn known_findings(&self) -> Result<Vec<String>> {
+        let line = |(finding, is_in_doubt): (ListedFinding, bool)| match finding.state {
+            FindingStatus::Dismissed => format!("{} [{}, dismissed by the user]", finding.text, finding.id),
+            _ if is_in_doubt => format!("{} [{}, check]", finding.text, finding.id),
+            _ => format!("{} [{}]", finding.text, finding.id),
+        };
+        Ok(self.known()?.into_iter().map(line).collect())
+    }
+
     pub(super) async fn queue_findings(&self) -> Result<()> {
-        let (manifest, team) = (&self.flow.manifest, &self.order.team);
+        let (manifest, rounds) = (&self.flow.manifest, self.rounds()?);
         let scores = team_commands::score(&self.project, &self.present()?, &manifest.contract).await?;
-        let failed = scores.iter().filter(|score| !score.is_met());
-        let mut found: Vec<(String, String)> =
-            failed.map(|score| (score.dimension.clone(), score.to_string().lines().take(1).collect())).collect();
-        self.project.journal.record(None, Event::Scored { of: String::new(), scores })?;
-        for (id, round) in self.rounds()?.iter().filter(|(id, _)| self.project.state(id).is_done()) {
-            found.extend(findings_in(&round.report).map(|text| (id.to_string(), text.to_owned())));
-        }
+        self.project.journal.record(None, Event::Scored { of: String::new(), scores: scores.clone() })?;
+        let done = rounds.iter().filter(|(id, _)| self.project.state(id).is_done());
+        let sightings =
+            Vec::from_iter(done.flat_map(|(id, round)| sightings_in(&round.report).map(|seen| (id.as_str(), seen))));
+        // A step that did not finish may have been the one to check a finding.
+        let is_whole = self.project.journal.view(|state| state.all_done());
+        let checked = self.known()?.into_iter().filter(|(_, is_in_doubt)| is_whole && *is_in_doubt);
+        let checked = Vec::from_iter(checked.map(|(finding, _)| finding.id));
         let left_out = self.harness.project_dir.update(|records| {
-            let (mut room, mut left_out) =
-                (manifest.max_findings.min(MAX_QUEUED.saturating_sub(records.findings.len())), 0);
-            let gist = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
-            let own = records.findings.iter().filter(|known| known.team == *team);
-            let mut known: BTreeSet<String> = own.map(|known| gist(&known.text)).collect();
-            for (found_by, text) in found {
-                let text = clip(&one_line(&text), 1000);
-                match (known.insert(gist(&text)), room) {
-                    (false, _) => {}
-                    (true, 0) => left_out += 1,
-                    (true, _) => {
-                        records.findings.push(QueuedFinding { team: team.clone(), found_by, at: now_ms(), text });
-                        room -= 1;
-                    }
-                }
-            }
-            Ok(left_out)
+            Ok(self.discovery().record(records, &scores, &sightings, &checked, manifest.max_findings))
         })?;
         if left_out == 0 {
             Ok(())
         } else {
             self.risk(format!("{left_out} more findings are over the limit, and only in the report"))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_closes_only_the_findings_that_it_starts_with() {
+        let report = "GONE: F1\n- **GONE:** [F2], F3 and F4 (F5 still holds)\nGONE: none, F6 holds\nGONE: F7. F8 holds";
+        let gone = sightings_in(report).filter_map(|seen| if let Sighting::Gone(id) = seen { Some(id) } else { None });
+        assert_eq!(Vec::from_iter(gone), ["F1", "F2", "F3", "F4", "F7"]);
     }
 }

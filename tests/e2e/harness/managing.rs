@@ -139,3 +139,25 @@ fn remove_takes_only_that_teams_files_and_can_be_undone() {
     task.run("harness list").exits(0);
     assert_eq!(task.git(".", "diff --name-only"), agent_file("a") + "\n");
 }
+
+#[test]
+fn undoing_a_removal_restores_whether_the_team_was_active_and_a_later_choice_stands() {
+    const LONE: &str = ".claude/commands/harness/manifest.json";
+    let task = notes(manifest(&["Pipeline"], &[member("a")]), |_| None);
+    task.write(LONE, task.read(MANIFEST).replace("crew", "devkit"));
+    task.write(".claude/commands/harness/devkit.md", "Run it.");
+    assert_eq!(task.json("harness edit devkit")["manifest"], json!(task.path(LONE)));
+    let undo = |change: &Value| task.json(&format!("harness rollback {}", change["snapshot"].as_str().unwrap()));
+    assert_eq!(undo(&task.json("harness remove devkit"))["active"], Value::Null);
+
+    task.run("harness activate devkit").exits(0);
+    let removal = task.json("harness remove devkit");
+    assert!(!task.has(LONE) && task.has(MANIFEST));
+    assert_eq!(undo(&removal)["active"], "devkit");
+    let removal = task.json("harness remove devkit");
+    task.run("harness activate crew").exits(0);
+    assert_eq!(undo(&removal)["active"], "crew");
+
+    task.write(LONE, "{,");
+    task.run("harness activate devkit").exits(1).says(&format!("{LONE} is not a valid manifest"));
+}

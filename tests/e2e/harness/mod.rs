@@ -2,6 +2,7 @@
 
 mod building;
 mod claude_code;
+mod daily_use;
 mod gates;
 mod isolation;
 mod learning;

@@ -1,9 +1,11 @@
 //! Specialist teams. The task's folder is the project here.
 
+mod findings;
 mod gates;
 mod isolation;
 mod learning;
 mod shapes;
+mod taking_over;
 
 use std::sync::Once;
 
