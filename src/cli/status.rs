@@ -6,10 +6,9 @@ use anyhow::Result;
 
 use super::options::TaskArg;
 use super::output::{Output, indented, table, title};
-use crate::engine::{self, command_for};
-use crate::journal::{
-    Cause, CloneTrial, EditKind, Merge, ModuleView, Score, Situation, Snapshot, Status, StopCause, name,
-};
+use crate::engine::{self, Wording, command_for};
+use crate::journal::{Cause, CloneTrial, EditKind, Merge, Score, Situation, Snapshot, Status, StopCause, name};
+use crate::project::Spec;
 use crate::util::clock::time_of_day;
 use crate::util::error::Exit;
 use crate::util::failure_text::without_noise;
@@ -66,17 +65,21 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
         let not_begun = || format!("Nothing is built yet. Start with `{}`.", command_for("run", dir));
         return waiting.or(planning).or_else(|| edit_note(snapshot)).unwrap_or_else(not_begun);
     }
+    let wording = Wording::of(dir);
     let rows = snapshot.modules.iter().map(|module| {
         [
             module.id.to_string(),
             one_line(&module.name),
-            state_in_words(snapshot, module).to_owned(),
+            if snapshot.is_held_up(&module.id) { "held up" } else { wording.state(&module.state) }.to_owned(),
             module.rounds.to_string(),
             snapshot.tokens.of(&module.id).show_billable(),
             snapshot.tokens.of(&module.id).cost_cell(),
         ]
     });
-    let mut text = table(["id", "module", "state", ">rounds", ">tokens", ">cost"], rows);
+    let mut text = table(
+        [wording.either("id", "step"), wording.either("module", "specialist"), "state", ">rounds", ">tokens", ">cost"],
+        rows,
+    );
     text += &pending(snapshot, dir);
     if !snapshot.risks.is_empty() {
         text += &format!("\nKnown risks:\n{}", indented(&bullets(&snapshot.risks)));
@@ -87,18 +90,10 @@ pub fn describe(snapshot: &Snapshot, dir: &Path) -> String {
     text += &format!(
         "\n{}: {status}; {done} of {} done, {tokens} tokens used ({cost}).\n",
         snapshot.task,
-        count(snapshot.modules.len(), "module")
+        count(snapshot.modules.len(), wording.unit())
     );
     let next = Some(waiting.unwrap_or_else(|| situation(snapshot, dir))).filter(|next| !next.is_empty());
     text + &scores(&snapshot.scores) + &Vec::from_iter(next.into_iter().chain(edit_note(snapshot))).join("\n")
-}
-
-fn state_in_words<'a>(snapshot: &Snapshot, module: &'a ModuleView) -> &'a str {
-    match module.state.as_str() {
-        _ if snapshot.is_held_up(&module.id) => "held up",
-        "needs_human" => "stuck",
-        state => state,
-    }
 }
 
 /// A task that now asks for something else is not called complete.
@@ -124,7 +119,7 @@ pub fn status_in_words(status: Status, is_planning: bool, edit: Option<EditKind>
 
 /// What waits for a person: stuck modules, and manual items.
 pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
-    let decide = command_for("decide", dir);
+    let (decide, unit) = (command_for("decide", dir), Wording::of(dir).unit());
     let mut text = String::new();
     for (module, problem) in snapshot.pending() {
         text += &format!(
@@ -136,7 +131,7 @@ pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
         );
         text += &match problem.cause {
             Cause::Upstream => format!(
-                "  It builds on {}. Send the one at fault back with `{decide} --module ID --choice D --text …`.\n",
+                "  It builds on {}. Send the one at fault back with `{decide} --{unit} ID --choice D --text …`.\n",
                 module.dependencies.join(", ")
             ),
             Cause::Contract if has_plan(dir) => {
@@ -218,7 +213,9 @@ fn situation(snapshot: &Snapshot, dir: &Path) -> String {
         Situation::Stopped(stop) => format!("Stopped: {}\n{}", stop.reason, stop.next_step),
         Situation::NeedsAnswer if has_plan(dir) => format!("Answer with `{decide}`, or edit task.yaml. Then `{run}`."),
         Situation::NeedsAnswer => format!("The task is not done. Answer with `{decide}`, then `{run}`."),
-        Situation::LeftOut => "Abandoned modules, and those that depend on them, are left out.".into(),
+        Situation::LeftOut => {
+            format!("Abandoned {}s, and those that depend on them, are left out.", Wording::of(dir).unit())
+        }
         Situation::NotStarted | Situation::Unfinished => format!("Carry on with `{run}`."),
     }
 }

@@ -1,10 +1,12 @@
 //! Specialist teams. The task's folder is the project here.
 
 mod baseline;
+mod findings;
 mod gates;
 mod isolation;
 mod learning;
 mod shapes;
+mod taking_over;
 mod telling;
 
 use std::sync::Once;
