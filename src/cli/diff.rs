@@ -54,7 +54,8 @@ fn for_a_person(patch: &str) -> String {
         if line.starts_with("diff --git ") {
             (is_binary, is_in_a_hunk) = (false, false);
         }
-        let shown = style(harmless(line));
+        // An escape code that is dropped takes text with it, which whoever reviews must see.
+        let shown = style(harmless(&line.replace('\x1b', "\u{fffd}")));
         let shown = match line.chars().next() {
             _ if is_binary => continue,
             Some('@') => shown.cyan(),

@@ -29,7 +29,7 @@ mod tests {
 
     #[test]
     fn the_first_page_is_short_and_names_every_command_with_the_everyday_ones_first() {
-        let page = shortened(Cli::command()).term_width(80).render_long_help().to_string();
+        let page = shortened(Cli::command()).term_width(80).render_help().to_string();
         let (described, named) = page.split_once("More commands:").unwrap();
         let rows = described.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
         assert_eq!(Vec::from_iter(rows.filter(|name| !name.is_empty()).take(EVERYDAY.len())), EVERYDAY);

@@ -46,6 +46,7 @@ fn an_edit_that_the_user_makes_meanwhile_is_never_overwritten() {
     let result = tidy(&task, 0);
     assert_eq!([task.read("notes.txt"), task.read("more.txt")], ["mine\ntheirs\n", "kept\n"]);
     assert_eq!(task.path("notes.txt").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let task = task.env("AUTOKNIT_HOME", shared_home());
     let patch = task.run("diff").exits(0).says("Latest task here").stdout;
     assert_eq!(patch, task.read(&format!("{}/merge-output/changes.diff", result["task_dir"].as_str().unwrap())));
     task.run("merge").exits(1).says("a team's run has nothing to merge");
