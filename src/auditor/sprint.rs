@@ -152,7 +152,7 @@ pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &Modul
 pub async fn judge_whole(gates: &Gates, files: &Files) -> Result<Vec<(ModuleId, Event)>> {
     let project = &gates.project;
     let unmet = gates.unmet_team_commands(files).await?.into_iter();
-    let mut open = unmet.map(|score| Ok(team_commands::to_mend(project, &score)?.map(|finding| (score, finding))));
+    let mut open = unmet.map(|score| team_commands::to_mend(project, &score).map(|it| it.map(|it| (score, it))));
     let Some((failed, finding)) = open.find_map(Result::transpose).transpose()? else { return Ok(Vec::new()) };
     if failed.score.is_none() {
         return Err(Exit::NeedsPerson

@@ -8,7 +8,6 @@ use super::options::TaskArg;
 use super::output::{Output, indented, table, title};
 use crate::engine::{self, Wording, command_for};
 use crate::journal::{Cause, CloneTrial, EditKind, Merge, Score, Situation, Snapshot, Status, StopCause, name};
-use crate::project::Spec;
 use crate::util::clock::time_of_day;
 use crate::util::error::Exit;
 use crate::util::failure_text::without_noise;
@@ -119,13 +118,14 @@ pub fn status_in_words(status: Status, is_planning: bool, edit: Option<EditKind>
 
 /// What waits for a person: stuck modules, and manual items.
 pub fn pending(snapshot: &Snapshot, dir: &Path) -> String {
-    let (decide, unit) = (command_for("decide", dir), Wording::of(dir).unit());
+    let (decide, wording) = (command_for("decide", dir), Wording::of(dir));
+    let unit = wording.unit();
     let mut text = String::new();
     for (module, problem) in snapshot.pending() {
         text += &format!(
             "\n{} is {}. Root cause: {}\n{}",
             title(&module.id, &module.name),
-            state_in_words(snapshot, module),
+            wording.state(&module.state),
             name(problem.cause),
             indented(&without_noise(&problem.reason))
         );

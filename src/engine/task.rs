@@ -141,7 +141,7 @@ impl Task {
     }
 
     pub(super) async fn planning<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.journal.iter().for_each(|journal| journal.note_planning());
+        self.journal.iter().for_each(|(journal, _)| journal.note_planning());
         self.engine.publish(Progress::Planning(&self.settings.models.route(Role::Planner)));
         let outcome = self.engine.unless_interrupted(work).await;
         self.engine.publish(Progress::PlanningEnded);
