@@ -173,8 +173,9 @@ fn repairs() {
     let task = task.unplanned();
     plan_and_build(&task);
     for (module, ..) in bugs {
-        let repair = &task.prompts("executor", module)[1];
-        let failures = repair.latest.matches(" failed:\n  ").count();
+        let failures_in = |prompt: &Request| prompt.latest.matches(" failed:\n  ").count();
+        let repair = task.prompts("executor", module).into_iter().find(|prompt| failures_in(prompt) > 0).unwrap();
+        let failures = failures_in(&repair);
         println!("{module}: the repair prompt, for {failures} failing, took {} uncached tokens", repair.usage.input);
     }
 }

@@ -60,10 +60,14 @@ pub fn all() {
 /// Returns the change's bill as a share of the first build's, planning included in both, and its radius.
 fn play(recorded: &Recorded, is_cached: bool) -> (String, Value) {
     let change = Arc::new(Mutex::new(None));
-    let mut task = Task::scripted(Recording::example().unwrap(), player(Arc::clone(&change)))
+    let example = Recording::example().unwrap();
+    let mut task = Task::scripted(example.clone(), player(Arc::clone(&change)))
         .unplanned()
         // The other gates cost no tokens.
         .settings("runtime: {last_audit: true}");
+    task.run("plan-only").exits(0);
+    // The recorded edits are of this text. A plan that is made in steps says the same in another layout.
+    task.write("task.yaml", &example.plan);
     task.run("run").exits(0);
     let first = billed(&task.json("token"));
     *change.lock().unwrap() = Some(recorded.clone());
@@ -72,6 +76,7 @@ fn play(recorded: &Recorded, is_cached: bool) -> (String, Value) {
         task.model = ScriptedModel::start(None, move |request| play(request).unwrap()).unwrap();
     }
     Outcome::of(task.command(BINARY).args(["change", &recorded.request]).spawn().unwrap()).exits(0);
+    assert_ne!(task.read("task.yaml"), example.plan, "the planner's recorded edits no longer apply");
     let spent = billed(&task.json("token")) - first;
     (format!("{spent} {:.0}%", 100.0 * spent as f64 / first as f64), task.json("status")["change"].take())
 }
