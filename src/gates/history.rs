@@ -131,7 +131,7 @@ fn is_import(line: &str) -> bool {
 }
 
 /// With the tests' data files as part of its `support`.
-fn suite_of(project: &Project, files: &Files) -> Result<Suite> {
+pub(super) fn suite_of(project: &Project, files: &Files) -> Result<Suite> {
     let languages = &project.spec.languages;
     let files = project.sources(files, |path| languages.is_for_tests(path) || languages.is_test(path))?;
     let (code, data): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| languages.is_code(path));

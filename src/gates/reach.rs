@@ -108,8 +108,8 @@ fn is_import(line: &str) -> bool {
 }
 
 /// A file's new declarations and import lines.
-pub fn additions(project: &Project, file: &Source) -> (Vec<Symbol>, Vec<String>) {
-    let (languages, before) = (&project.spec.languages, (file.0.clone(), project.base.text(&project.store, &file.0)));
+pub fn additions(project: &Project, old: &Files, file: &Source) -> (Vec<Symbol>, Vec<String>) {
+    let (languages, before) = (&project.spec.languages, (file.0.clone(), project.store.text_at(old, &file.0)));
     let (old, mut new) = (languages.outline(&before).symbols, languages.outline(file).symbols);
     new.retain(|symbol| old.iter().all(|known| known.name != symbol.name));
     (new, file.1.lines().filter(|line| is_import(line) && !before.1.contains(line)).map(String::from).collect())
@@ -127,7 +127,7 @@ fn only_adds(project: &Project, files: &Files, path: &str) -> bool {
         return file_name(path) != "conftest.py"
             && before.lines().all(|old| lines.any(|line| line == old || is_import(old) && is_import(line)));
     }
-    let (symbols, imports) = additions(project, &now);
+    let (symbols, imports) = additions(project, &project.base.files, &now);
     for symbol in symbols.iter().filter(|symbol| !symbol.is_member()) {
         now.1 = now.1.replacen(&symbol.source, "", 1);
     }

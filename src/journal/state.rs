@@ -61,7 +61,7 @@ pub struct State {
     /// The base's tests that the branch had changed when the task last caught up with it.
     pub changed_on_branch: Vec<String>,
     /// What was in the last merge, and still counts although the plan may have dropped it.
-    merged_commits: Vec<CommitId>,
+    pub merged_commits: Vec<CommitId>,
     pub(super) reported: super::reported::Reported,
 }
 

@@ -43,6 +43,43 @@ fn executors_see_the_users_commits_and_the_branch_keeps_them_all() {
 }
 
 #[test]
+fn a_later_item_must_fail_on_the_branch_as_it_was_and_may_pass_on_the_base() {
+    let test = |name, claim| format!("\n\ndef test_a2_{name}():\n    from calc import core\n    assert {claim}\n");
+    let plan = project([careless()]).plan;
+    let first = plan.lines().find(|line| line.ends_with("It doubles.")).unwrap().to_owned();
+    let with_item =
+        move |item| edits(&[("task.yaml", &first, &format!("{first}\n{}", first.replace("It doubles.", item)))]);
+    let script = move |request: &Request| {
+        let (is_an_undoing, tests) = (request.prompt.contains("as before"), "tests/test_double.py");
+        Some(match request.role.as_str() {
+            "planner" if request.answers_tools => Reply::text("files: [calc/core.py]"),
+            "planner" => with_item(if is_an_undoing { "neg is as before." } else { "It doubles zero." }),
+            "auditor" => pass_all(request),
+            _ if request.answers_tools => return None,
+            _ if is_an_undoing => Reply::write([
+                ("calc/core.py", DOUBLE.to_owned()),
+                (tests, format!("{DOUBLE_TEST}{}", test("negates", "core.neg(2) == -2"))),
+            ]),
+            _ if request.prompt.contains("doubles zero") => {
+                Reply::write([(tests, format!("{DOUBLE_TEST}{}", test("zero", "core.double(0) == 0")))])
+            }
+            _ => return None,
+        })
+    };
+    let built = || {
+        let task = scripted(project([careless()]), script.clone()).in_repository(&[CALC]);
+        task.build().exits(0);
+        task
+    };
+    built().change("double zero").exits(3).says("A2: its tests also pass on the code as it was");
+
+    let task = built();
+    task.change("make neg as before").exits(0);
+    has(&task.read(".autoknit/modules/work/REVIEW.md"), "neg is as before. | proven");
+    task.run("verify").exits(0);
+}
+
+#[test]
 fn a_conflict_with_main_costs_nothing_and_a_merged_task_takes_no_change() {
     let task = changeable([doubling()]);
     task.run("pr").exits(0);
