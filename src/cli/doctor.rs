@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::options::{ConfigFile, TaskDirArg};
 use super::output::Output;
-use crate::engine::{Diagnosis, DoctorOptions, Engine};
+use crate::engine::{Diagnosis, DoctorOptions, Engine, open_task};
 use crate::util::error::Exit;
 
 /// Check that a run can start on this machine, and say how to cure what cannot
@@ -23,7 +23,7 @@ pub struct DoctorArgs {
 }
 
 pub async fn run(args: &DoctorArgs, engine: &Engine, output: Output) -> Result<Exit> {
-    let task = engine.open(args.place.open()?, args.file.flags())?;
+    let task = engine.open(open_task(&args.place.dir)?, args.file.flags())?;
     let mut findings = task.diagnose(DoctorOptions { fix: args.fix, live: args.live }).await?;
     findings.push(about_dashboard());
     // The live call stays last, where its outcome is read.

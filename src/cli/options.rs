@@ -23,13 +23,14 @@ pub struct TaskDirArg {
 
 impl TaskDirArg {
     pub fn open(&self) -> Result<TaskDir> {
-        engine::open_task(&self.dir)
+        engine::open_named_task(&self.dir)
     }
 
     /// The same, tied to the repository if one is given.
     pub fn open_in(&self, engine: &Engine, repo: &RepoFlag, prd: Option<&Origin>) -> Result<TaskDir> {
         match &repo.repo {
             Some(repository) => engine.task_in_repository(&self.dir, repository, prd),
+            None if prd.is_some() => engine::open_task(&self.dir),
             None => self.open(),
         }
     }

@@ -7,13 +7,12 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::output::{lists, section};
-use crate::spec::{Origin, ReadAs, SourceFile};
+use crate::spec::{MAX_FILE_BYTES, Origin, ReadAs, SourceFile};
 use crate::util::error::Exit;
 use crate::util::fs::{MEGABYTE, decode_text};
 use crate::util::text::{clip, count};
 
 const MAX_UNREAD_LINES: usize = 8;
-const MAX_INPUT_BYTES: u64 = 20 * MEGABYTE;
 
 /// The flag that gives a specification.
 #[derive(clap::Args)]
@@ -50,9 +49,9 @@ fn piped(input: impl Read + IsTerminal, name: &str) -> Result<Origin> {
         );
     }
     let mut bytes = Vec::new();
-    input.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_INPUT_BYTES {
-        let cause = format!("{name} is over the limit of {} MB", MAX_INPUT_BYTES / MEGABYTE);
+    input.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let cause = format!("{name} is over the limit of {} MB", MAX_FILE_BYTES / MEGABYTE);
         return Err(Exit::BadInput.because(cause, "Divide the job into smaller ones."));
     }
     Ok(Origin::Text { text: decode_text(Path::new(name), &bytes)?, folder: Some(".".into()) })

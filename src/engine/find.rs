@@ -114,6 +114,25 @@ pub fn open_task(name: &Path) -> Result<TaskDir> {
     }
 }
 
+/// If `folder` is no task but a repository that has some, the latest of those.
+pub fn latest_task_in(folder: &TaskDir) -> Option<TaskDir> {
+    if TaskRegistry::has_something_to_show(folder) || checkout_of(folder.root()).is_none() {
+        return None;
+    }
+    let is_its = |task: &KnownTask| task.order.is_none() && task.project.as_deref() == Some(folder.root());
+    known_tasks().into_iter().find(is_its).map(|task| task.dir)
+}
+
+/// For work that never chooses a task itself. It would take a repository that has tasks for a new project.
+pub fn open_named_task(name: &Path) -> Result<TaskDir> {
+    let dir = open_task(name)?;
+    let Some(id) = latest_task_in(&dir).as_ref().map(task_id) else { return Ok(dir) };
+    Err(Exit::BadInput.because(
+        format!("{} is a repository, and its tasks lie elsewhere", dir.root().display()),
+        format!("For the latest, add its id to the command: {id}. For a new one, give `change` or `run` the flag `--repo .`."),
+    ))
+}
+
 /// The task that `name` is or lies in, or else the latest task or team run of its repository or project.
 pub fn find_task(name: &Path) -> Result<TaskDir> {
     let here = open_task(name)?;

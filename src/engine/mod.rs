@@ -43,7 +43,7 @@ pub use diff::{TaskDiff, diff};
 pub use doctor::{Diagnosis, DoctorOptions};
 pub use edit::unbuilt_edit;
 pub use event_words::event_in_words;
-pub use find::{command_for, find_task, open_task, task_id};
+pub use find::{command_for, find_task, latest_task_in, open_named_task, open_task, task_id};
 pub use fix::Fix;
 pub use list::{ListedTask, list_tasks};
 pub use logs::{LogQuery, LogReader, Logs, PresentActivity, activity, logs};

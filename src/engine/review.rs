@@ -7,16 +7,16 @@ use anyhow::Result;
 use super::forge::{self, Comment, Thread};
 use super::issue::visible;
 use super::pull_request::require_open;
-use super::{BuildOutcome, Progress, Task};
+use super::{BuildOutcome, Progress, Task, command_for};
 use crate::git::UserRepository;
 use crate::journal::{Change, Event, Journal};
+use crate::merge::description::HOW_TO_READ_A_REVIEW;
 use crate::spec::Origin;
 use crate::util::error::Exit;
 use crate::util::text::{count, fenced, one_line};
 
-/// Its first sentence becomes the subject of the commits.
-const OPENING: &str = "Address the review comments. Praise and questions ask for no change, and a `suggestion` block \
-                       is to replace the lines that its comment is on.";
+/// It becomes the subject of the commits.
+const OPENING: &str = "Address the review comments.";
 /// A comment is on the last lines of its diff.
 const DIFF_LINES: usize = 6;
 
@@ -39,7 +39,8 @@ impl Task {
         }
         if comments.is_empty() {
             let cause = format!("{} has no new comment that is not resolved", sent.url);
-            return Err(Exit::BadInput.because(cause, "Say what to change in a sentence, with `autoknit change`."));
+            let change = command_for("change \"…\"", self.dir.root());
+            return Err(Exit::BadInput.because(cause, format!("Say what to change in a sentence, with `{change}`.")));
         }
         self.engine.publish(Progress::ReviewRead(comments.len()));
         let change = self.plan_change(Origin::Issue(text)).await?;
@@ -66,8 +67,9 @@ struct Request {
 impl Request {
     /// A thread with a new comment is given whole, as a reply means little alone.
     fn of(threads: &[Thread], taken: &BTreeSet<String>) -> Self {
-        let mut request = Self { text: OPENING.into(), comments: Vec::new(), by_outsiders: 0 };
-        for Thread { place, diff, comments } in threads {
+        let mut request =
+            Self { text: format!("{OPENING}{HOW_TO_READ_A_REVIEW}"), comments: Vec::new(), by_outsiders: 0 };
+        for Thread { file, lines, diff, comments } in threads {
             let (trusted, others): (Vec<&Comment>, Vec<_>) =
                 comments.iter().filter(|it| !visible(&it.text).is_empty()).partition(|it| it.is_trusted);
             request.by_outsiders += others.len();
@@ -76,15 +78,15 @@ impl Request {
                 continue;
             }
             request.comments.extend(new);
-            let mut parts = vec![match place {
-                Some((path, Some(line))) => format!("## On {}, line {line}", one_line(path)),
-                Some((path, None)) => format!("## On {}", one_line(path)),
-                None => "## On the whole".into(),
+            let mut parts = vec![match (file.as_deref().map(one_line), lines) {
+                (Some(file), Some([first, last])) if first < last => format!("## On {file}, lines {first} to {last}"),
+                (Some(file), Some([_, line])) => format!("## On {file}, line {line}"),
+                (Some(file), None) => format!("## On {file}"),
+                (None, _) => "## On the whole".into(),
             }];
-            let lines = Vec::from_iter(diff.lines().filter(|line| !line.starts_with("@@")));
-            parts.extend(
-                (!lines.is_empty()).then(|| fenced(&lines[lines.len().saturating_sub(DIFF_LINES)..].join("\n"))),
-            );
+            let shown = DIFF_LINES + lines.map_or(0, |[first, last]| last.saturating_sub(first) as usize);
+            let diff = Vec::from_iter(diff.lines().filter(|line| !line.starts_with("@@")));
+            parts.extend((!diff.is_empty()).then(|| fenced(&diff[diff.len().saturating_sub(shown)..].join("\n"))));
             parts.extend(trusted.iter().enumerate().map(|(index, comment)| {
                 let lead = match (taken.contains(&comment.id), index) {
                     (true, _) => "Dealt with earlier:\n",

@@ -89,12 +89,20 @@ fn start(engine: &Engine, dir: &Path, order: Order) -> Result<Outcome> {
 
 /// In any other folder, the command would take a README for the PRD, and spend tokens on a plan that nobody has seen.
 fn task(path: &Path) -> Result<TaskDir> {
-    let dir = TaskDir::open(path)?;
+    let dir = engine::open_task(path)?;
     if dir.plan().exists() || Journal::path(&dir).exists() {
         return Ok(dir);
     }
     let cause = format!("{} is not a task directory", dir.root().display());
-    Err(Exit::BadInput.because(cause, "Give the `task_dir` of an earlier report, or call `plan` with a `prd`."))
+    let next_step =
+        "Give a report's `task_dir`. `status` finds a repository's latest task; `plan` and `change` start one.";
+    Err(Exit::BadInput.because(cause, next_step))
+}
+
+/// Work outlives the conversation that knew its directory. A folder that is still being made is followed as it is.
+fn task_or_latest(path: &Path) -> PathBuf {
+    let found = engine::open_task(path).map(|dir| engine::latest_task_in(&dir).unwrap_or(dir));
+    found.map_or_else(|_| path.to_owned(), |dir| dir.root().to_owned())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -150,7 +158,7 @@ impl Call for Revise {
 
     fn call(self, engine: &Engine) -> Result<Outcome> {
         let request = sentence(&self.request, "a revision")?.into();
-        start(engine, TaskDir::open(&self.dir)?.root(), Order::Revise { request })
+        start(engine, task(&self.dir)?.root(), Order::Revise { request })
     }
 }
 
@@ -196,7 +204,7 @@ impl Call for Change {
     fn call(self, engine: &Engine) -> Result<Outcome> {
         let request = sentence(&self.request, "a change")?.to_owned();
         let dir = match (self.dir, self.repo) {
-            (Some(dir), None) => TaskDir::open(&dir)?,
+            (Some(dir), None) => task(&dir)?,
             (None, Some(repo)) => engine.task_for_change(&repo, &repo, &request.as_str().into())?,
             _ => return Err(wrong_arguments("`change` takes either `repo` or `dir`")),
         };
@@ -207,7 +215,7 @@ impl Call for Change {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Status {
-    /// The `task_dir` of an earlier report.
+    /// The `task_dir` of an earlier report, or a repository's path for its latest task.
     dir: PathBuf,
     /// If work is under way, answer only when it has ended or some time has passed. Use this in place of sleeping.
     #[serde(default)]
@@ -221,7 +229,7 @@ impl Call for Status {
     const ONLY_READS: bool = true;
 
     fn call(self, _: &Engine) -> Result<Outcome> {
-        let background = Background::of(&self.dir)?;
+        let background = Background::of(&task_or_latest(&self.dir))?;
         if self.wait { Ok(Outcome::Follow(background)) } else { report::of(&background).map(Outcome::Answer) }
     }
 }
@@ -229,7 +237,7 @@ impl Call for Status {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Logs {
-    /// The `task_dir` of an earlier report.
+    /// The `task_dir` of an earlier report, or a repository's path for its latest task.
     dir: PathBuf,
     /// The id of a module, to see only its entries.
     module: Option<String>,
@@ -246,7 +254,10 @@ impl Call for Logs {
 
     fn call(self, _: &Engine) -> Result<Outcome> {
         let (module, tail) = (self.module.as_deref().map(Into::into), self.tail.or(Some(40)));
-        let logs = engine::logs(&TaskDir::open(&self.dir)?, LogQuery { module, tail, ..LogQuery::default() })?;
+        let logs = engine::logs(
+            &TaskDir::open(&task_or_latest(&self.dir))?,
+            LogQuery { module, tail, ..LogQuery::default() },
+        )?;
         Ok(Outcome::Answer(report::of_logs(logs)))
     }
 }
@@ -284,7 +295,7 @@ impl Call for Decide {
         cannot raise the budget, tick a manual item or approve a result; only the user can, in a terminal.";
 
     fn call(self, _: &Engine) -> Result<Outcome> {
-        let dir = TaskDir::open(&self.dir)?;
+        let dir = task(&self.dir)?;
         let given = self.text.filter(|text| !text.trim().is_empty());
         let text = given.as_deref().map(|given| sentence(given, "an answer")).transpose()?;
         let next_step = match (self.question, self.choice, &self.module) {
@@ -314,7 +325,7 @@ impl Call for Decide {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Stop {
-    /// The `task_dir` of an earlier report.
+    /// The `task_dir` of an earlier report, or a repository's path for its latest task.
     dir: PathBuf,
 }
 
@@ -324,7 +335,7 @@ impl Call for Stop {
         "Stop the background work on a task, so that it spends no more. Finished work is kept, and `run` carries on.";
 
     fn call(self, _: &Engine) -> Result<Outcome> {
-        let background = Background::of(&self.dir)?;
+        let background = Background::of(&task_or_latest(&self.dir))?;
         background.stop(Asker::Agent).map(|_| Outcome::Follow(background))
     }
 }

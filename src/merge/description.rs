@@ -13,6 +13,9 @@ use crate::util::text::{clip, count, one_line};
 
 /// The request of a first change that is too long to be repeated beside its PRD.
 pub const AS_THE_PRD_ASKS: &str = "Do what the PRD asks.";
+/// In a request that is made from a review. It is for the models alone.
+pub const HOW_TO_READ_A_REVIEW: &str =
+    " Praise and questions ask for no change, and a `suggestion` block is to replace the lines that its comment is on.";
 /// GitHub takes 65,536 characters. GitLab takes more, but `glab` gets the text as one argument.
 const MAX_BYTES: usize = 65_000;
 /// Less than this would say too little.
@@ -142,7 +145,7 @@ fn request(spec: &Spec, state: &State) -> Vec<String> {
     let mut lines = inert::quotation(&redact(prd.strip_prefix("# Change\n\n").unwrap_or(prd)));
     for text in later {
         lines.push("\nThen:\n".into());
-        lines.extend(inert::quotation(&redact(text)));
+        lines.extend(inert::quotation(&redact(&text.replacen(HOW_TO_READ_A_REVIEW, "", 1))));
     }
     lines
 }

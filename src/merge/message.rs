@@ -8,6 +8,7 @@ use crate::gates::TestCopy;
 use crate::project::Project;
 use crate::spec::Module;
 use crate::util::error::Exit;
+use crate::util::terminal_text::fit;
 use crate::util::text::{bullets, one_line};
 
 const WIDTH: usize = 72;
@@ -99,7 +100,7 @@ fn in_style(module: &Module, earlier: &[String]) -> String {
         } else {
             sentence.to_owned()
         };
-        wrapped(&whole).lines().next().unwrap_or_default().to_owned()
+        fit(&whole, WIDTH)
     });
     let says_it_all = subject.to_lowercase().ends_with(objective.to_lowercase().trim_end_matches('.'));
     if says_it_all { format!("{subject}\n") } else { format!("{subject}\n\n{}\n", wrapped(&objective)) }
@@ -144,5 +145,7 @@ mod tests {
             assert_eq!(in_style(&module(given), &[earlier.into()]), wanted);
         }
         assert_eq!(in_style(&Module { objective: "Fix #3.".into(), ..module(None) }, &[]), "Fix (#3)\n");
+        let long = in_style(&Module { objective: "Fix it all".to_owned() + &" again".repeat(20), ..module(None) }, &[]);
+        assert_eq!(long.lines().next(), Some(&*format!("Fix it all{} …", " again".repeat(10))));
     }
 }

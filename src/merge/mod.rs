@@ -160,7 +160,7 @@ fn files_of(modules: &[MergedModule]) -> Files {
 }
 
 pub fn nothing_to_merge() -> anyhow::Error {
-    Exit::BadInput.because("no module is done yet", "Build the modules with `autoknit run`.")
+    Exit::BadInput.because("no module is done yet", "`autoknit status` says how the task stands, and how to go on.")
 }
 
 /// Tests what the merge will hold if every module lands as it is now, so that the last audits hide the wait.

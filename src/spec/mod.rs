@@ -29,7 +29,7 @@ pub use numbering::Numbering;
 pub use owns::{Pattern, overlaps};
 pub use prd::Prd;
 pub use questions::{AskedQuestion, OpenQuestion};
-pub use sources::{Origin, ReadAs, SourceFile, SourceRecord, is_data_file, is_document_name};
+pub use sources::{MAX_FILE_BYTES, Origin, ReadAs, SourceFile, SourceRecord, is_data_file, is_document_name};
 pub use statements::{Statement, Statements};
 
 use crate::config::{Budget, Runtime, python_autoknit};

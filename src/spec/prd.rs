@@ -17,6 +17,9 @@ use crate::util::text::one_line;
 /// Around a file's name, on the line that starts its part of a PRD of several files. It ranks above every heading.
 const FILE_MARK: [&str; 2] = ["<!-- PRD file: ", " -->"];
 const USUAL_NAMES: [&str; 6] = ["prd.md", "prd.txt", "prd.docx", "prd.html", "prd.pdf", "prd.json"];
+/// Markdown files that many repositories have, and that ask for nothing to be built.
+const NEVER_A_PRD: &str = "readme agents claude gemini changelog changes history news releases release_notes \
+                           contributing contributors authors code_of_conduct security support license licence notice";
 
 /// The product requirements document, cut into sections, with the files that came with it.
 #[derive(Clone, Debug, Default)]
@@ -49,7 +52,9 @@ impl Prd {
         let mut files: Vec<PathBuf> = dir.root().read_dir().ok()?.flatten().map(|entry| entry.path()).collect();
         files.sort();
         let usual = USUAL_NAMES.iter().find_map(|name| files.iter().find(|path| named(path) == *name));
-        let is_candidate = |name: String| name.ends_with(".md") && !["readme.md", "agents.md"].contains(&name.as_str());
+        let is_candidate = |name: String| {
+            name.strip_suffix(".md").is_some_and(|stem| NEVER_A_PRD.split(' ').all(|usual| usual != stem))
+        };
         let markdown: Vec<_> = files.iter().filter(|path| is_candidate(named(path))).collect();
         match markdown[..] {
             [only] => usual.or(Some(only)).cloned(),

@@ -49,7 +49,7 @@ fn a_pull_request_is_opened_reviewed_and_updated_on_a_main_that_has_moved() {
 
     let line = |id: u64, role, body, first: Option<u64>| {
         json!({"id": id, "node_id": format!("N{id}"), "in_reply_to_id": first, "user": {"login": role}, "author_association": role,
-               "path": "calc.py", "line": 6, "diff_hunk": "@@ -1 +1 @@\n+    return 2 * a", "body": body})
+               "path": "calc.py", "start_line": 5, "line": 6, "diff_hunk": "@@ -1 +1 @@\n+    return 2 * a", "body": body})
     };
     let thread = |id, is_resolved| json!({"isResolved": is_resolved, "comments": {"nodes": [{"id": id}]}});
     task.on_the_forge(|forge| {
@@ -69,7 +69,7 @@ fn a_pull_request_is_opened_reviewed_and_updated_on_a_main_that_has_moved() {
     let changed = task.run("change --review").exits(0).says("2 review comments").says("leaving out 1 comment");
     changed.says("Building on 1 new commit on the task's branch and 1 new commit on the base branch.");
     let asked = &task.prompts("planner", "")[0].latest;
-    has(asked, "Nearly.\n\n## On calc.py, line 6\n\n```\n+    return 2 * a\n```\n\nUse add.");
+    has(asked, "Nearly.\n\n## On calc.py, lines 5 to 6\n\n```\n+    return 2 * a\n```\n\nUse add.");
     ["Settled", "Spam", "Hidden", "Unsent"].iter().for_each(|words| lacks(asked, words));
     task.run("change --review").exits(1).says("no new comment");
 
@@ -83,6 +83,7 @@ fn a_pull_request_is_opened_reviewed_and_updated_on_a_main_that_has_moved() {
     task.git("../them.git", &format!("merge-base --is-ancestor main {BRANCH}"));
     let text = task.pull_request_text();
     assert!(text.starts_with("My words.\nCloses #7\n") && text.contains("> Use add."), "{text}");
+    lacks(&text, "Praise");
     assert_eq!(task.json("pr")["action"], "unchanged");
 }
 

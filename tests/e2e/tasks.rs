@@ -54,6 +54,15 @@ fn a_bare_command_means_the_latest_task_of_the_repository_that_it_is_in() {
     let id = listed[3]["id"].as_str().unwrap();
     assert_eq!(found_from("../other", &["status", id, "--json"]), "api");
     run_in("../other", &["status", id]).says(&format!("`autoknit run {id}`"));
+    let other = listed[1]["id"].as_str().unwrap();
+    task.write("../other/Design.md", "# Notes");
+    for line in [&["run"][..], &["change", "add x"]] {
+        run_in("../other", line).exits(1).says(&format!("add its id to the command: {other}"));
+    }
+    task.write("../shop/vendor/lib/History.md", "# 1.0");
+    run_in("../shop/vendor/lib", &["run"]).exits(1).says("there is no PRD.md");
+    assert!(task.model.requests().is_empty() && !task.has("../other/.autoknit"));
+    run_in("../shop/vendor/lib", &["status"]).exits(1).says("no task has been started");
     task.run("status 0123abc").exits(1).says("no task's id");
 }
 

@@ -42,7 +42,9 @@ pub fn write(
     let (spec, plan) = (&project.spec, &project.spec.plan);
     let (leaves, said, assumptions) = project.journal.view(|state| {
         let decided = state.modules.values().flat_map(|module| &module.guidance.texts);
-        let said: IndexSet<String> = state.requests.iter().chain(decided).cloned().collect();
+        // A task that began with a change has that as its PRD.
+        let requests = state.requests.iter().filter(|request| !spec.prd.text.trim_end().ends_with(request.as_str()));
+        let said: IndexSet<String> = requests.chain(decided).cloned().collect();
         (state.leaves(), said, state.assumptions())
     });
     let ids = |statements: Vec<&Statement>| Vec::from_iter(statements.into_iter().map(|it| it.id.clone()));

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Address, Comment, Forge, Found, MAINTAINERS, Project, Thread, entries, text};
+use super::{Address, Comment, Forge, Found, MAINTAINERS, Project, Thread, entries, range, text};
 use crate::engine::Progress;
 
 const KEYS: [&str; 4] = ["url", "state", "baseRefName", "body"];
@@ -82,7 +82,9 @@ impl Forge for GitHub<'_> {
         let mut threads = IndexMap::new();
         for entry in &on_lines {
             let thread = threads.entry(thread_of(entry)).or_insert_with(|| Thread {
-                place: Some((text(&entry["path"]), entry["line"].as_u64().or(entry["original_line"].as_u64()))),
+                file: Some(text(&entry["path"])),
+                lines: range(&entry["start_line"], &entry["line"])
+                    .or(range(&entry["original_start_line"], &entry["original_line"])),
                 diff: text(&entry["diff_hunk"]),
                 comments: Vec::new(),
             });

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::{Comment, Forge, Found, Project, Thread, entries, text};
+use super::{Comment, Forge, Found, Project, Thread, entries, range, text};
 
 const KEYS: [&str; 4] = ["web_url", "state", "target_branch", "description"];
 /// The least access level that can push.
@@ -79,8 +79,12 @@ impl Forge for GitLab<'_> {
         };
         let thread = |notes: &Vec<&Value>| {
             let position = &notes.first()?["position"];
-            let place = position["new_path"].as_str().map(|path| (path.to_owned(), position["new_line"].as_u64()));
-            Some(Thread { place, diff: String::new(), comments: notes.iter().map(comment).collect() })
+            Some(Thread {
+                file: position["new_path"].as_str().map(String::from),
+                lines: range(&position["line_range"]["start"]["new_line"], &position["new_line"]),
+                diff: String::new(),
+                comments: notes.iter().map(comment).collect(),
+            })
         };
         Ok(notes.iter().filter_map(thread).collect())
     }

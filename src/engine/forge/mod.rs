@@ -56,11 +56,17 @@ pub enum Stage {
 /// A comment with its replies.
 #[derive(Default)]
 pub struct Thread {
-    /// The file, and the line if there is one.
-    pub place: Option<(String, Option<u64>)>,
+    pub file: Option<String>,
+    /// The first and the last that it is on.
+    pub lines: Option<[u64; 2]>,
     /// The end of the diff that it is about.
     pub diff: String,
     pub comments: Vec<Comment>,
+}
+
+/// A comment on one line has no first.
+fn range(first: &Value, last: &Value) -> Option<[u64; 2]> {
+    last.as_u64().map(|last| [first.as_u64().unwrap_or(last), last])
 }
 
 /// What one person has said in a review.

@@ -106,7 +106,7 @@ pub fn forecast(
         radius.tests.extend(
             module
                 .automatic_items()
-                .filter(|item| !earlier.contains(item))
+                .filter(|item| !earlier.contains(item) && !item.is_unchanged())
                 .map(|item| format!("for {} {}", module.id, item.id)),
         );
     }

@@ -27,7 +27,7 @@ use crate::util::fs::MEGABYTE;
 use reader::Reader;
 
 const MAX_FILES: usize = 200;
-const MAX_FILE_BYTES: u64 = 20 * MEGABYTE;
+pub const MAX_FILE_BYTES: u64 = 20 * MEGABYTE;
 const MAX_TOTAL_BYTES: u64 = 50 * MEGABYTE;
 /// Of all documents together, once they are Markdown without their pictures.
 pub(super) const MAX_TEXT_BYTES: u64 = 2 * MEGABYTE;

@@ -118,6 +118,8 @@ fn work_outlives_its_client_and_the_server_outlives_its_tasks() {
 
     let (mut hasty, mut client) = (Client::of(&task, "0"), Client::of(&task, "120"));
     assert_eq!(client.call("status", dir.clone())["working"], true);
+    assert_eq!(client.call("status", json!({"dir": "../repo"}))["task_dir"], dir["dir"]);
+    client.is_refused("run", json!({"dir": "../repo"}), "not a task directory");
     client.is_refused("change", change.clone(), "already at work");
     let stopped = client.call("stop", dir.clone());
     assert_eq!((&stopped["working"], &stopped["done"]), (&json!(false), &json!(false)));
