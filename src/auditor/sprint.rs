@@ -20,6 +20,7 @@ use crate::util::text::{clip, fingerprint, json_answer};
 
 /// Beyond this, a reviewer reads the files.
 const MAX_PATCH_BYTES: usize = 120_000;
+const MAX_OTHER_PATHS_BYTES: usize = 2000;
 
 /// The work that a team's criteria are scored on.
 #[derive(Serialize)]
@@ -115,9 +116,10 @@ pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &Modul
     let subject = Subject {
         module: Some(id),
         task: format!(
-            "{verb} one module of a program: {}{}\n\n<prd>\n{}\n</prd>",
+            "{verb} one module of a program: {}{}\n\n{}<prd>\n{}\n</prd>",
             module.objective,
             items.collect::<String>(),
+            left_to_others(project, id),
             prd.trim()
         ),
         guidance: state.guidance.texts,
@@ -146,6 +148,18 @@ pub(super) async fn judge_module(project: &Project, pool: &AgentPool, id: &Modul
             Event::Audited { refusals: reasons.into_iter().map(|reason| Cause::Delivery.because(reason)).collect() }
         }
     }))
+}
+
+/// A criterion such as "the docs are up to date" may be another module's to meet.
+fn left_to_others(project: &Project, id: &ModuleId) -> String {
+    let others = project.journal.view(State::leaves).into_iter().filter(|other| other != id);
+    let modules = Vec::from_iter(others.map(|other| project.module(&other)));
+    let paths = Vec::from_iter(modules.iter().flat_map(|module| &module.owns).map(|path| path.as_str()));
+    if paths.is_empty() {
+        return String::new();
+    }
+    let rule = "Other modules write these, perhaps later, so what belongs in them is not this one's to do";
+    format!("{rule}: {}\n\n", clip(&paths.join(", "), MAX_OTHER_PATHS_BYTES))
 }
 
 /// Once all modules have landed: who must mend the contract's commands that fail on all their `files` together.

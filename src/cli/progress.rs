@@ -141,7 +141,7 @@ fn describe_team(team: &Team) -> String {
     let reviewers =
         IndexSet::<&str>::from_iter(authors.flat_map(|author| team.reviewers_of(author)).map(|own| &*own.role));
     let advisers = Vec::from_iter(team.advisers().map(|own| &*own.role));
-    let parts = [("Advisers", advisers), ("Reviewers, whom estimates leave out", Vec::from_iter(reviewers))];
+    let parts = [("Advisers", advisers), ("Reviewers", Vec::from_iter(reviewers))];
     let named = parts.iter().filter(|(_, roles)| !roles.is_empty());
     named.fold(format!("The plan is for the team {}.", team.name), |text, (part, roles)| {
         format!("{text} {part}: {}.", one_line(&roles.join(", ")))

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::options::TaskDirArg;
 use super::output::{Output, section, table};
 use super::{question, specification};
-use crate::engine::command_for;
+use crate::engine::{self, command_for};
 use crate::journal::name;
 use crate::planner::Summary;
 use crate::util::error::Exit;
@@ -24,7 +24,7 @@ pub struct SummaryArgs {
 
 pub fn run(args: &SummaryArgs, output: Output) -> Result<Exit> {
     let dir = args.place.open()?;
-    let summary = Summary::load(&dir)?;
+    let summary = engine::summary(&dir)?;
     show_with(
         &summary,
         &if args.contracts { contracts(&summary) } else { String::new() },

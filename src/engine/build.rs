@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Progress, Task};
 use crate::harness::{Harness, learning};
 use crate::journal::{Change, Snapshot};
-use crate::project::Project;
+use crate::project::{Project, Team};
 use crate::sandbox::keep_awake;
 use crate::scheduler::{self, Modules, Work};
 use crate::spec::{AskedQuestion, Origin};
@@ -97,9 +97,14 @@ impl Task {
         }
     }
 
+    pub(super) fn active_team(&self) -> Result<Option<Team>> {
+        self.active_harness()?.map(|harness| harness.team(&self.settings)).transpose()
+    }
+
     /// A replay has answers for no team.
-    pub(super) fn active_harness(&self) -> Result<Option<Harness>> {
-        if self.flags.replay_url.is_some() { Ok(None) } else { Harness::active(&self.dir, self.plan.as_ref()) }
+    fn active_harness(&self) -> Result<Option<Harness>> {
+        let task = self.plan.as_ref().map(|plan| &plan.task);
+        if self.flags.replay_url.is_some() { Ok(None) } else { Harness::active(&self.dir, task) }
     }
 
     pub(super) async fn schedule(&self, work: Arc<dyn Work>) -> Result<Exit> {

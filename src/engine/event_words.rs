@@ -42,7 +42,11 @@ pub fn event_in_words(entry: &Entry, state: &State, wording: Wording) -> Option<
         }
         Event::Risk { text } => format!("known risk: {}", brief(text)),
         Event::CommandsChosen { commands, services, by_agent } => {
-            let source = if *by_agent { "with what the setup agent found" } else { "as its files and task.yaml say" };
+            let source = if *by_agent {
+                "with what the setup agent found"
+            } else {
+                wording.either("as its files and task.yaml say", "as its files and the team's manifest say")
+            };
             let lines = commands
                 .lines()
                 .into_iter()

@@ -76,7 +76,7 @@ impl Task {
     async fn gates(&mut self) -> Result<Gates> {
         let (spec, _) = self.as_built()?;
         let sandbox = self.engine.sandbox(&self.settings).await?;
-        let team = self.active_harness()?.map(|harness| harness.team(&self.settings)).transpose()?;
+        let team = self.active_team()?;
         Ok(Gates::new(Project::open(spec, self.settings.clone(), self.journal()?, sandbox, team)?))
     }
 }

@@ -49,7 +49,7 @@ pub use list::{ListedTask, list_tasks};
 pub use logs::{LogQuery, LogReader, Logs, PresentActivity, activity, logs};
 pub use merge::{MergeOutcome, MergeTarget};
 pub use notify::Notice;
-pub use plan::can_be_revised;
+pub use plan::{can_be_revised, summary};
 pub use progress::{Listener, Progress};
 pub use pull_request::{PullRequestAction, PullRequestOptions, PullRequestOutcome};
 pub use questions::{Interviewer, answer_question, questions};

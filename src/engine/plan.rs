@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{Progress, Task};
 use crate::config::Role;
 use crate::git::Store;
+use crate::harness::Harness;
 use crate::journal::{Change, Journal, State};
 use crate::merge::description::AS_THE_PRD_ASKS;
 use crate::planner::amend::{self, Amendment, Reason};
@@ -17,6 +18,7 @@ use crate::project::requirements::MAX_PICTURES;
 use crate::project::{Spec, Team};
 use crate::spec::{Origin, Plan, Prd, ReadAs, TaskHeader};
 use crate::util::error::Exit;
+use crate::util::task_dir::TaskDir;
 
 /// Each module that a change reworks is told all of it.
 const MAX_CHANGE_BYTES: usize = 200_000;
@@ -24,6 +26,11 @@ const MAX_CHANGE_BYTES: usize = 200_000;
 /// Once anything is built, it takes a change.
 pub fn can_be_revised(state: &State) -> bool {
     state.modules.values().all(|module| module.commit.is_none())
+}
+
+/// The plan for review. It is shown even if the project's team cannot be used, which a run then says.
+pub fn summary(dir: &TaskDir) -> Result<Summary> {
+    Summary::load(dir, |task, settings| Harness::active(dir, Some(task)).ok()??.team(settings).ok())
 }
 
 impl Task {
@@ -56,7 +63,7 @@ impl Task {
     }
 
     fn team_to_plan_for(&self) -> Result<Option<Team>> {
-        let team = self.active_harness()?.map(|harness| harness.team(&self.settings)).transpose()?;
+        let team = self.active_team()?;
         team.iter().for_each(|team| self.engine.publish(Progress::PlanningForTeam(team)));
         Ok(team)
     }
@@ -89,8 +96,8 @@ impl Task {
             let amendment = self.amend(Reason::Edit).await?;
             self.save(amendment)?;
         }
-        let spec = self.spec()?;
-        planner::write_contracts(&spec).map(|()| Summary::of(&spec, &self.settings))
+        let (spec, team) = (self.spec()?, self.active_team()?);
+        planner::write_contracts(&spec).map(|()| Summary::of(&spec, &self.settings, team.as_ref()))
     }
 
     /// Changes a plan of which nothing is built yet.
@@ -137,9 +144,9 @@ impl Task {
             self.tell_of_unseen_pictures(&asked);
             (self.amend(Reason::Change(&asked)).await?, asked.text.trim().to_owned())
         };
-        let store = Store::open_bare(&self.dir.store())?;
+        let (store, state, team) = (Store::open_bare(&self.dir.store())?, pool.journal.state(), self.active_team()?);
         let change =
-            radius::forecast(&request, &amendment, &pool.journal.state(), &store, &self.settings, &spent_before)?;
+            radius::forecast(&request, &amendment, &state, &store, &self.settings, team.as_ref(), &spent_before)?;
         Pending::add(&amendment, &change)?;
         self.save(amendment).map(|()| change)
     }

@@ -189,13 +189,18 @@ impl Engine {
                 clip(said, 1000)
             ));
         }
+        let mut commands = project.commands().lines();
+        // It has nothing to pass.
+        if order.discovery {
+            [&mut commands, &mut notes, &mut obstacles].into_iter().for_each(Vec::clear);
+        }
         for dimension in team.contract.iter().filter(|own| own.command.is_none() && !order.discovery) {
             match team_commands::own_commands_for(&project, dimension) {
                 None => judged.push(dimension.name.clone()),
                 Some(_) => scores.extend(team_commands::score_by_name(&project, dimension).await?),
             }
         }
-        let (forecast, commands) = (TeamForecast::of(&project, &flow, &order.task)?, project.commands().lines());
+        let forecast = TeamForecast::of(&project, &flow, &order.task)?;
         Ok(TeamPreview { steps, forecast, commands, scores, judged, notes, obstacles })
     }
 

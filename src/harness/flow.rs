@@ -120,7 +120,8 @@ impl Flow {
 
     /// For a team that has no agent files yet.
     pub fn of_manifest(manifest: &Manifest) -> Self {
-        let writers = manifest.members.iter().map(|member| !member.is_read_only).collect();
+        let writes = |member: usize| !manifest.members[member].is_read_only && !manifest.only_reviews(member);
+        let writers = (0..manifest.members.len()).map(writes).collect();
         Self { manifest: manifest.clone(), writers, is_discovery: false }
     }
 
@@ -222,14 +223,18 @@ impl Flow {
         Some(Dimension::gate(&format!("goal of {role}"), None, Some(goal)))
     }
 
+    /// A step that only reads changes nothing. Its report is reviewed only where reports are all that a run makes.
+    pub fn reviewers(&self, step: &Step) -> Vec<Option<usize>> {
+        let is_the_work = self.writers[step.member] || step.duty == Duty::Lead || !self.writers.contains(&true);
+        if is_the_work && step.duty != Duty::Advise { self.manifest.reviewers(step.member) } else { Vec::new() }
+    }
+
     pub fn judges(&self, step: &Step) -> Vec<Judge> {
         let mut judges = Vec::new();
         if self.is(step, Primitive::Goal) && self.goals(step).is_empty() {
             judges.push(Judge::OfTheGoal);
         }
-        if step.duty != Duty::Advise {
-            judges.extend(self.manifest.reviewers(step.member).into_iter().map(Judge::Reviewer));
-        }
+        judges.extend(self.reviewers(step).into_iter().map(Judge::Reviewer));
         if self.is(step, Primitive::Adversarial) {
             judges.extend(DOUBTS.map(Judge::Sceptic));
         }

@@ -84,7 +84,8 @@ pub(super) fn steps(manifest: &Manifest) -> Result<String> {
     let agents = |members: Vec<usize>| {
         members.into_iter().map(|member| format!("`{}`", agent_name(manifest, member))).collect::<Vec<_>>()
     };
-    let steps = Flow::of_manifest(manifest).steps().into_iter().map(|step| {
+    let flow = Flow::of_manifest(manifest);
+    let steps = flow.steps().into_iter().map(|step| {
         let duty = match step.duty {
             Duty::Work => "does its part",
             Duty::Advise => "advises, and changes nothing",
@@ -93,7 +94,6 @@ pub(super) fn steps(manifest: &Manifest) -> Result<String> {
             Duty::FanOut => "lists independent items, and then does each in a call of its own",
             Duty::Gather => "joins the results",
         };
-        let reviewers = if step.duty == Duty::Advise { Vec::new() } else { manifest.reviewers(step.member) };
         json!({
             "id": step.id,
             "agent": agent_name(manifest, step.member),
@@ -101,7 +101,7 @@ pub(super) fn steps(manifest: &Manifest) -> Result<String> {
             "after": step.dependencies,
             "isolated": manifest.members[step.member].is_isolated && step.duty != Duty::Advise,
             "reports": (step.duty == Duty::Lead).then(|| agents(manifest.reports(step.member))),
-            "reviewers": agents(reviewers.into_iter().flatten().collect()),
+            "reviewers": agents(flow.reviewers(&step).into_iter().flatten().collect()),
         })
     });
     let values = json!({"steps": steps.collect::<Vec<_>>(), "contract": manifest.contract});

@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::QueuedFinding;
 use super::{Harness, ProjectDir};
-use crate::spec::Plan;
+use crate::spec::TaskHeader;
 use crate::util::error::{Exit, explain};
 use crate::util::fs::{refuse_link, refuse_links_in, write_atomic, write_json};
 use crate::util::task_dir::TaskDir;
 
-pub(super) const VERSION: u32 = 1;
+/// In version 1 a finding had no id and no state.
+const VERSION: u32 = 2;
 const FOLDER: &str = ".autoknit/harness";
 const MAX_RUNS: usize = 500;
 
@@ -46,14 +47,14 @@ pub struct Applied {
     pub is_rolled_back: bool,
 }
 
-/// A file of ours that has a version in `v`.
-pub(super) fn read_stored<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+/// A file of ours that has a version in `v`, up to `newest`.
+pub(super) fn read_stored<T: serde::de::DeserializeOwned>(path: &Path, newest: u32) -> Result<T> {
     let damaged =
         |error| Exit::BadInput.because(format!("{} is damaged: {error}", path.display()), "Mend or delete it.");
     let value: serde_json::Value =
         serde_json::from_slice(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?)
             .map_err(damaged)?;
-    if value["v"].as_u64() > Some(VERSION.into()) {
+    if value["v"].as_u64() > Some(newest.into()) {
         return Err(Exit::BadInput.because(format!("a newer autoknit wrote {}", path.display()), "Upgrade autoknit."));
     }
     serde_json::from_value(value).map_err(damaged)
@@ -74,7 +75,7 @@ impl ProjectDir {
 
     pub fn records(&self) -> Result<Records> {
         let path = self.internal("records.json");
-        let mut records = if path.exists() { read_stored(&path)? } else { Records::default() };
+        let mut records = if path.exists() { read_stored(&path, VERSION)? } else { Records::default() };
         records.complete_old_findings();
         Ok(records)
     }
@@ -106,8 +107,8 @@ impl ProjectDir {
 
 impl Harness {
     /// The team registered in the task's existing repository, or else at or above its directory.
-    pub fn active(dir: &TaskDir, plan: Option<&Plan>) -> Result<Option<Self>> {
-        let repository = plan.and_then(|plan| plan.task.repo.clone()).or(dir.linked_repository());
+    pub fn active(dir: &TaskDir, task: Option<&TaskHeader>) -> Result<Option<Self>> {
+        let repository = task.and_then(|task| task.repo.clone()).or(dir.linked_repository());
         let repository = repository.and_then(|path| dir.root().join(path).canonicalize().ok());
         for root in repository.as_deref().into_iter().chain(dir.root().ancestors()) {
             let project_dir = ProjectDir { root: root.to_owned() };

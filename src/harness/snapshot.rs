@@ -6,12 +6,14 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::ProjectDir;
-use super::records::{Records, VERSION, read_stored};
+use super::records::{Records, read_stored};
 use crate::git::Folder;
 use crate::util::error::Exit;
 use crate::util::fs::{write_atomic, write_json};
 use crate::util::text::{bullets, fingerprint};
 
+/// Version 1 did not say which team was active.
+const VERSION: u32 = 2;
 /// A file that names the snapshot of a change under way.
 const UNFINISHED: &str = "unfinished";
 
@@ -81,7 +83,7 @@ impl ProjectDir {
     }
 
     fn snapshot(&self, name: &str) -> Result<FileSnapshot> {
-        read_stored(&self.internal("snapshots").join(name).join("snapshot.json"))
+        read_stored(&self.internal("snapshots").join(name).join("snapshot.json"), VERSION)
     }
 
     fn change_with(&self, edits: &Edits, modes: Option<&Folder>) -> Result<String> {

@@ -63,7 +63,7 @@ fn describe(dir: &TaskDir, is_working: bool) -> Result<Value> {
         return Ok(facts);
     }
     facts["forecast"] = json!(change.map(|change| change.forecast));
-    match Summary::load(dir) {
+    match engine::summary(dir) {
         Ok(summary) => {
             facts["plan"] = plan(&summary);
             facts["next_step"] = "This plan is not built yet. Show it to the user with its estimate, and record their \

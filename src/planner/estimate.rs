@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Role, Settings};
 use crate::journal::Usage;
-use crate::project::Spec;
+use crate::project::{Spec, Team};
 use crate::spec::Module;
 use crate::util::money::Usd;
 use crate::util::text::estimate_tokens;
@@ -15,6 +15,9 @@ const WRITTEN_PER_TOKEN_OF_PLAN: u64 = 5;
 const AUDITED_PER_LINE: u64 = 11;
 /// The own prompts of a module's authors and auditor.
 const TOLD_PER_MODULE: u64 = 1500;
+/// The instructions and requirements that a team's scorer or reviewer is given, and its answer.
+const TOLD_PER_REVIEW: u64 = 1000;
+const WRITTEN_PER_REVIEW: u64 = 100;
 /// The roles' instructions and tool definitions, which the provider caches.
 const INSTRUCTIONS: u64 = 1500;
 /// The last auditor's instructions and commands. What those print, source included, grows with the program.
@@ -77,6 +80,15 @@ pub fn module(module: &Module) -> Estimate {
     let (entry, lines) = (estimate_tokens(texts.map(str::len).sum()), module.lines());
     Estimate::writing(entry + TOLD_PER_MODULE, entry * WRITTEN_PER_TOKEN_OF_PLAN + lines * WRITTEN_PER_LINE)
         + Estimate::judging(lines * AUDITED_PER_LINE, 0)
+}
+
+/// What a team adds to the audit of so many lines: its scorer, if it has criteria, and each of its reviewers.
+pub fn team_reviews(team: &Team, lines: u64) -> Estimate {
+    let scorer = team.contract.iter().any(|dimension| dimension.command.is_none()).then_some(0);
+    let briefings = team.reviewers_of(None).map(|reviewer| estimate_tokens(reviewer.briefing.len()));
+    let review =
+        |briefing| Estimate::judging(TOLD_PER_REVIEW + briefing + lines * AUDITED_PER_LINE, WRITTEN_PER_REVIEW);
+    briefings.chain(scorer).map(review).sum()
 }
 
 /// For so many tokens of the PRD, and lines of code.

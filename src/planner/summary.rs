@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::estimate::{self, Estimate};
 use super::planned_prd;
 use crate::config::{Flags, Role, Settings};
-use crate::project::Spec;
+use crate::project::{Spec, Team};
 use crate::spec::{AskedQuestion, Commands, Item, Module, Prd, ReadAs, SourceFile, Statement, TaskHeader, TestService};
 use crate::util::ModuleId;
 use crate::util::fs::write_atomic;
@@ -70,29 +70,31 @@ pub struct ModuleSummary {
 }
 
 impl Summary {
-    pub fn of(spec: &Spec, settings: &Settings) -> Self {
+    pub fn of(spec: &Spec, settings: &Settings, team: Option<&Team>) -> Self {
         let (summary, estimate) = Self::unpriced(spec);
-        summary.priced(estimate, settings)
+        summary.priced(estimate, settings, team)
     }
 
     /// A plan can be shown whatever is wrong with the settings.
-    pub fn load(dir: &TaskDir) -> Result<Self> {
-        let (summary, estimate) = Self::cached(dir)?;
+    pub fn load(dir: &TaskDir, team: impl FnOnce(&TaskHeader, &Settings) -> Option<Team>) -> Result<Self> {
+        let (task, (summary, estimate)) = Self::cached(dir)?;
         let from_plan = summary.settings.clone().unwrap_or_default();
         Ok(match Flags::default().for_task(dir).and_then(|flags| Settings::load(dir.root(), from_plan, &flags)) {
-            Ok(settings) => summary.priced(estimate, &settings),
+            Ok(settings) => summary.priced(estimate, &settings, team(&task, &settings).as_ref()),
             Err(_) => Self { priced_by: "the settings cannot be used; `autoknit doctor` says why".into(), ..summary },
         })
     }
 
-    fn priced(self, estimate: Estimate, settings: &Settings) -> Self {
+    fn priced(self, estimate: Estimate, settings: &Settings, team: Option<&Team>) -> Self {
+        let reviews = |module: &ModuleSummary| team.map(|team| estimate::team_reviews(team, module.estimate_lines));
+        let estimate = estimate + self.modules.iter().filter_map(reviews).sum();
         let priced_by =
             settings.prices.source_for(&[Role::Executor, Role::Auditor].map(|role| settings.models.route(role)));
-        Self { estimated_usd: estimate.cost(settings), priced_by, ..self }
+        Self { estimated_tokens: estimate.total(), estimated_usd: estimate.cost(settings), priced_by, ..self }
     }
 
     /// Checking a plan parses every contract, so the result is kept for as long as the plan and PRD are unchanged.
-    fn cached(dir: &TaskDir) -> Result<(Self, Estimate)> {
+    fn cached(dir: &TaskDir) -> Result<(TaskHeader, (Self, Estimate))> {
         let inputs = |prd: &Prd| {
             let mut hasher = DefaultHasher::new();
             let files = [dir.plan(), dir.ids(), dir.internal(planned_prd::FILE)].map(|path| fs::read(path).ok());
@@ -102,10 +104,10 @@ impl Summary {
         };
         let cache = dir.internal("summary.json");
         let kept = fs::read(&cache).ok().and_then(|json| serde_json::from_slice::<(TaskHeader, u64, _)>(&json).ok());
-        if let Some((_, _, summary)) =
+        if let Some((task, _, summary)) =
             kept.filter(|(task, seen, _)| Prd::of_task(dir, task).is_ok_and(|prd| inputs(&prd) == *seen))
         {
-            return Ok(summary);
+            return Ok((task, summary));
         }
         let spec = Spec::load(dir)?;
         let summary = Self::unpriced(&spec);
@@ -113,7 +115,7 @@ impl Summary {
         if let (true, Ok(json)) = (may_cache, serde_json::to_vec(&(&spec.plan.task, inputs(&spec.prd), &summary))) {
             let _ = write_atomic(&cache, json);
         }
-        Ok(summary)
+        Ok((spec.plan.task.clone(), summary))
     }
 
     fn unpriced(spec: &Spec) -> (Self, Estimate) {

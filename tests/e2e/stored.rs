@@ -78,6 +78,10 @@ fn a_teams_stopped_run_is_finished_and_its_applied_proposal_rolled_back() {
     assert_eq!(turns(&task), ["scorer"]);
     let manifest = ".claude/commands/harness/crew/manifest.json";
     has(&task.read(manifest), "sonnet");
-    task.run("harness rollback 2027-01-02").exits(0);
+    let status = task.json("harness status");
+    assert_eq!(status["applied"][0]["summary"], "change its model from opus to sonnet");
+    task.run("harness status").says("from 2 runs");
+    task.run("harness activate crew").exits(0);
+    task.run("harness rollback 2027-01-02").exits(0).says("Active team: crew.");
     has(&task.read(manifest), "opus");
 }

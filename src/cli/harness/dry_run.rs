@@ -20,7 +20,7 @@ pub fn describe(preview: &TeamPreview) -> String {
         estimate(forecast.estimated_tokens, forecast.estimated_usd, &forecast.priced_by),
         list("The project's own commands, which a run tries before its first call", commands),
         list("To be judged by a model", judged),
-        scores(&preview.scores).trim_end_matches('\n').to_owned() + if preview.scores.is_empty() { "" } else { "\n" },
+        scores(&preview.scores).replace("\n\n", "\n"),
         list("As the project is", notes),
         list("A run would stop at once. Install what is missing, or correct the manifest", obstacles),
     ]

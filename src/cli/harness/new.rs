@@ -87,7 +87,7 @@ pub async fn run(project_dir: &ProjectDir, args: &HarnessNewArgs, engine: &Engin
         let instead = former.map(|former| format!(", in place of {former}")).unwrap_or_default();
         format!(
             "{name} is active{instead}: `run` and `change` in this project now work with it.\n\
-             Give it a task with `autoknit harness run {name} \"…\"`, or /harness:{name} in Claude Code.\n{}",
+             Give it a task with `autoknit harness run \"…\"`, or /harness:{name} in Claude Code.\n{}",
             timer.map(|(_, text)| format!("\n{text}")).unwrap_or_default()
         )
     })?;

@@ -42,7 +42,7 @@ pub fn report(run: &WatchedRun) -> Value {
 
 /// Null where there is no task.yaml: before planning, and in a harness run.
 pub fn plan(dir: &TaskDir) -> Result<Option<Summary>> {
-    dir.plan().exists().then(|| Summary::load(dir)).transpose()
+    dir.plan().exists().then(|| engine::summary(dir)).transpose()
 }
 
 pub fn logs(dir: &TaskDir, query: LogQuery) -> Result<Logs> {

@@ -60,7 +60,7 @@ pub async fn try_first(project: &Project, goals: &[Dimension]) -> Result<FirstTr
     for (dimension, script) in with_commands(contract(project)) {
         let Some(trial) = on_base(project, script, true).await? else { continue };
         let (name, is_enforced) = (&dimension.name, dimension.must_pass && !waived.contains(script));
-        let score = trial.lack.as_ref().map_or(trial.score(dimension), |said| not_run(dimension, script, said));
+        let score = first_score(dimension, script, &trial);
         match &trial.lack {
             Some(said) if is_enforced => first.lacks.push((script.clone(), said.clone())),
             Some(_) => first.notes.push(score.to_string()),
@@ -105,6 +105,19 @@ impl FirstTrial {
         let lacks = self.lacks.iter().map(|(script, said)| format!("`{script}` lacks a tool: {said}"));
         lacks.chain(self.scores.iter().filter(|score| score.is_unreadable()).map(Score::to_string)).collect()
     }
+}
+
+/// The contract's commands, on the base.
+pub async fn scores_before(project: &Project) -> Result<Vec<Score>> {
+    let mut scores = Vec::new();
+    for (dimension, script) in with_commands(contract(project)) {
+        scores.extend(on_base(project, script, false).await?.map(|trial| first_score(dimension, script, &trial)));
+    }
+    Ok(scores)
+}
+
+fn first_score(dimension: &Dimension, script: &str, trial: &Trial) -> Score {
+    trial.lack.as_ref().map_or(trial.score(dimension), |said| not_run(dimension, script, said))
 }
 
 fn not_run(dimension: &Dimension, script: &str, said: &str) -> Score {

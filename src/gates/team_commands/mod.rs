@@ -8,13 +8,13 @@ use anyhow::Result;
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 
-pub use before::{FirstTrial, score_against_base, to_mend, try_first};
+pub use before::{FirstTrial, score_against_base, scores_before, to_mend, try_first};
 pub use by_name::{own_commands_for, score_by_name, score_of_own};
 
 use super::{Evidence, Finding, Gate, Gates, WholeRepository};
 use crate::git::Files;
 use crate::journal::{Event, Score};
-use crate::project::{Dimension, Project};
+use crate::project::Dimension;
 use trial::Trial;
 
 /// The gate that a team adds: the must-pass commands of its contract.
@@ -55,15 +55,6 @@ impl Gates {
         *last = scores.is_empty().then(|| files.clone());
         Ok(scores)
     }
-}
-
-/// As the commands fare on these files, whatever they did before the task.
-pub async fn score(project: &Project, files: &Files, dimensions: &[Dimension]) -> Result<Vec<Score>> {
-    let mut scores = Vec::new();
-    for (dimension, script) in with_commands(dimensions) {
-        scores.push(Trial::run(project, files, script).await?.score(dimension));
-    }
-    Ok(scores)
 }
 
 fn with_commands(dimensions: &[Dimension]) -> Vec<(&Dimension, &String)> {

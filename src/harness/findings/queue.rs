@@ -93,10 +93,14 @@ impl<'a> Discovery<'a> {
             text: clip(&one_line(text), MAX_TEXT_BYTES),
             ..QueuedFinding::default()
         };
-        let by_command = scores.iter().filter(|score| !score.is_met()).map(|score| {
+        let by_command = scores.iter().filter(|score| score.falls_short()).map(|score| {
             let words = score.to_string();
             let (headline, output) = words.split_once('\n').unwrap_or((&words, ""));
-            QueuedFinding { output: Some(output.to_owned()), ..finding(&score.dimension, headline) }
+            let start = output.lines().next().map(|line| format!(": {}", clip(line, 200))).unwrap_or_default();
+            QueuedFinding {
+                output: Some(output.to_owned()),
+                ..finding(&score.dimension, &format!("{headline}{start}"))
+            }
         });
         let by_specialist = sightings.iter().filter_map(|(step, sighting)| match sighting {
             Sighting::Found(text) => Some(QueuedFinding { seen_in: Some(self.seen_in(text)), ..finding(step, text) }),

@@ -54,7 +54,7 @@ impl TeamRun {
 
     pub(super) async fn queue_findings(&self) -> Result<()> {
         let (manifest, rounds) = (&self.flow.manifest, self.rounds()?);
-        let scores = team_commands::score(&self.project, &self.present()?, &manifest.contract).await?;
+        let scores = team_commands::scores_before(&self.project).await?;
         self.project.journal.record(None, Event::Scored { of: String::new(), scores: scores.clone() })?;
         let done = rounds.iter().filter(|(id, _)| self.project.state(id).is_done());
         let sightings =

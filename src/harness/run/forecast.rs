@@ -89,7 +89,7 @@ struct Tally<'a> {
 impl TeamForecast {
     pub fn of(project: &Project, flow: &Flow, task: &str) -> Result<Self> {
         let (team, steps) = (project.team.as_ref().context("a run has a team")?, flow.steps());
-        let [task, opening] = [task, &opening(project, &flow.manifest, task)?].map(|text| estimate_tokens(text.len()));
+        let [task, opening] = [task, &opening(project, flow, task)?].map(|text| estimate_tokens(text.len()));
         let (opened, calls, requests, work) = Default::default();
         let mut tally = Tally { project, team, flow, task, opening, opened, calls, requests, work };
         steps.iter().for_each(|step| tally.step(step, 1));

@@ -10,9 +10,13 @@ use crate::util::text::clip;
 
 impl TeamRun {
     pub(super) async fn get_ready(&self) -> Result<()> {
+        // It has nothing to pass, and what its commands fail becomes a finding.
+        if self.order.discovery {
+            return Ok(());
+        }
         let (project, goals) = (&*self.project, self.flow.own_goals());
         project.reconsider_after_edits(&goals)?;
-        if self.order.discovery || !self.has_checks() {
+        if !self.has_checks() {
             return team_commands::try_first(project, &goals).await?.require_runnable(project);
         }
         setup::get_ready(&self.gates, &self.pool, &goals).await.map_err(outside_a_module)?;

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::harness::records::{VERSION, read_stored};
+use crate::harness::records::read_stored;
 use crate::harness::{Harness, ProjectDir};
 use crate::journal::{Journal, Node, State, Status};
 use crate::util::fs::write_json;
 use crate::util::secret::redact;
 use crate::util::task_dir::TaskDir;
 
+const VERSION: u32 = 1;
 /// A schedule must not fill the disk.
 const KEPT_DISCOVERIES: usize = 10;
 
@@ -36,7 +37,7 @@ impl TeamTask {
 
     /// None for the directory of a plan.
     pub fn of(dir: &TaskDir) -> Result<Option<Self>> {
-        dir.internal(Self::FILE).exists().then(|| read_stored(&dir.internal(Self::FILE))).transpose()
+        dir.internal(Self::FILE).exists().then(|| read_stored(&dir.internal(Self::FILE), VERSION)).transpose()
     }
 
     /// The latest run of the same order, if it is unfinished and has these steps.

@@ -11,8 +11,8 @@ use super::TeamRun;
 use super::workspace::{Round, Workspace, conflict};
 use crate::agent::{Profile, Start, Tool, Toolbox, TurnResult, tools};
 use crate::executor::WritingTools;
-use crate::harness::flow::Step;
-use crate::harness::manifest::{Manifest, Primitive};
+use crate::harness::flow::{Flow, Step};
+use crate::harness::manifest::Primitive;
 use crate::journal::{Cause, Event};
 use crate::planner::survey;
 use crate::project::{MAX_INSTRUCTION_BYTES, Project, ReadOnlyTools};
@@ -167,7 +167,7 @@ impl TeamRun {
     }
 
     async fn opening(&self) -> Result<&String> {
-        self.opening.get_or_try_init(async || opening(&self.project, &self.flow.manifest, &self.order.task)).await
+        self.opening.get_or_try_init(async || opening(&self.project, &self.flow, &self.order.task)).await
     }
 
     fn input_steps(&self, step: &Step) -> Vec<ModuleId> {
@@ -186,7 +186,8 @@ impl TeamRun {
 }
 
 /// The same to the byte in every prompt of a run, so that the provider caches it.
-pub(super) fn opening(project: &Project, manifest: &Manifest, task: &str) -> Result<String> {
+pub(super) fn opening(project: &Project, flow: &Flow, task: &str) -> Result<String> {
+    let manifest = &flow.manifest;
     let survey = survey::describe(&project.spec.dir, &project.store, &project.base.files, "", task, &project.settings)?;
     let instructions = ["AGENTS.md", "CLAUDE.md"]
         .map(|path| (path, clip(&project.base.text(&project.store, path), MAX_INSTRUCTION_BYTES)));
@@ -196,6 +197,7 @@ pub(super) fn opening(project: &Project, manifest: &Manifest, task: &str) -> Res
         "map": survey["map"],
         "task": task,
         "roles": roles,
+        "is_discovery": flow.is_discovery,
         "contract": manifest.contract,
         "checks": ([&commands.lint[..], &commands.build, &commands.test].concat()),
     });

@@ -9,7 +9,7 @@ use crate::git::Store;
 use crate::journal::{Account, BlastRadius, Change, State};
 use crate::planner::amend::Amendment;
 use crate::planner::estimate::{self, Estimate};
-use crate::project::{Base, ModuleVersion, Spec, changed_declarations, lost_declarations, used_among};
+use crate::project::{Base, ModuleVersion, Spec, Team, changed_declarations, lost_declarations, used_among};
 use crate::spec::Module;
 use crate::syntax::Symbol;
 use crate::util::ModuleId;
@@ -19,6 +19,7 @@ use crate::util::text::{estimate_tokens, words};
 const TOLD_TOKENS: u64 = 1500;
 const EDITED_TOKENS: u64 = 1000;
 const AUDITED_TOKENS: u64 = 1000;
+const EDITED_LINES: u64 = 100;
 
 /// Reworking a module whose code has this size. It is less where the provider still has its session cached.
 pub fn tokens_to_rework(spec: &Spec, module: &Module, code_bytes: usize) -> Estimate {
@@ -39,6 +40,7 @@ pub fn forecast(
     state: &State,
     store: &Store,
     settings: &Settings,
+    team: Option<&Team>,
     before_planning: &Account,
 ) -> Result<Change> {
     let Amendment { before, after, expected } = amendment;
@@ -77,6 +79,10 @@ pub fn forecast(
             .retested
             .extend(graph.downstream(index).into_iter().map(|dependant| after.plan.modules[dependant].id.clone()));
         tokens.push(tokens_to_rework(after, module, code.iter().map(|(_, text)| text.len()).sum()));
+        // Of a module that has code, they read only the changes.
+        tokens.extend(
+            team.map(|team| estimate::team_reviews(team, if code.is_empty() { module.lines() } else { EDITED_LINES })),
+        );
         if expected.files.is_empty() {
             radius.files.extend(module.owns.iter().map(|path| path.as_str().to_owned()));
             radius.symbols.extend(

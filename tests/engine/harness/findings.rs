@@ -39,6 +39,8 @@ fn a_finding_keeps_its_id_closes_when_it_is_gone_and_opens_when_it_is_back() {
     let found = discover(&team, "FINDING: `notes.txt:1`: no title\nFINDING: other.txt: too short");
     assert_eq!((&found["finding_ids"], &found["findings"][1]), (&json!(["F1", "F2"]), &json!("other.txt: too short")));
 
+    lacks(&last_prompt(task), "is scored on");
+
     // Nothing has changed, so nothing can have been mended.
     discover(&team, "FINDING: other.txt is short [F2]\nGONE: F1");
     assert_eq!(states(task), "F1 open F2 open");
@@ -81,6 +83,15 @@ fn a_dismissed_finding_is_never_queued_again_until_it_is_reopened() {
 }
 
 #[test]
+fn a_missing_tool_is_no_finding_and_stops_no_discovery() {
+    let sprint = json!({"dimensions": ["lint"], "commands": {"lint": "no-such-linter ."}, "must_pass": ["lint"]});
+    let team = reporting(json!({"sprint_contract": sprint}));
+    assert_eq!(team.0.json("harness run --discover --dry-run")["obstacles"], json!([]));
+    let found = discover(&team, "NO FINDINGS");
+    assert_eq!((&found["findings"], &found["scores"][0]["how"]), (&json!([]), &json!("not_applicable")));
+}
+
+#[test]
 fn only_its_command_closes_a_commands_finding_and_those_of_the_first_release_get_ids() {
     let sprint = json!({"dimensions": ["full"], "thresholds": {"full": 1}, "commands": {"full": "cat score.txt"}});
     let team = reporting(json!({"sprint_contract": sprint}));
@@ -94,7 +105,9 @@ fn only_its_command_closes_a_commands_finding_and_those_of_the_first_release_get
     task.write("score.txt", "score: 0.5");
     discover(&team, "NO FINDINGS\nGONE: F1, F2");
     assert_eq!(states(task), "F1 gone F2 open");
-    task.run("harness findings").says("full scores 0.5");
+    // The first release would rewrite them without their ids and states, so it must refuse them.
+    has(&task.read(".autoknit/harness/records.json"), "\"v\": 2");
+    task.run("harness findings").says("full scores 0.5").says(": score: 0.5");
     task.write("score.txt", "score: 1");
     discover(&team, "NO FINDINGS");
     task.run("harness findings --all").says("its command passes");

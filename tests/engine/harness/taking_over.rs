@@ -112,6 +112,32 @@ fn the_teams_reviewer_refuses_for_a_written_standard_and_cannot_overrule_the_aud
 }
 
 #[test]
+fn the_estimate_of_a_plan_and_of_a_change_includes_the_teams_reviews() {
+    let task = active(&["Producer-Reviewer"], &[member("back"), member("critic")], |request| {
+        (request.role == "planner").then(|| Reply::text("files: [src/core.py]"))
+    });
+    let of_the_plan = || task.json("summary")["estimated_tokens"].as_u64().unwrap();
+    let of_a_change = || crate::block_on(task.open(&task.engine()).plan_change("faster")).forecast.tokens.unwrap();
+    task.build().exits(0);
+    let (plan, change) = (of_the_plan(), of_a_change());
+    task.write(&agent_file("critic"), "word ".repeat(8000));
+    assert!(of_the_plan() > plan + 8000 && of_a_change() > change + 8000);
+    task.run("harness deactivate").exits(0);
+    assert!(of_the_plan() < plan - 2000);
+}
+
+#[test]
+fn a_module_is_not_judged_on_what_belongs_in_anothers_files() {
+    let task = scripted(project([part("core"), part("user").after("core")]), |_| None);
+    install(&task, &manifest(&["Producer-Reviewer"], &[member("back"), member("critic")]));
+    task.run("harness activate crew").exits(0);
+    task.build().exits(0);
+    for role in ["scorer", "reviewer"] {
+        has(&first_prompt(&task, role, "core"), "not this one's to do: src/user.py");
+    }
+}
+
+#[test]
 fn a_matter_of_taste_is_only_a_remark_and_no_verdict_is_no_pass() {
     let mut answers = 0;
     let task = active(&["Pipeline"], &[reader("analyst"), member("back"), reader("checker")], move |request| {

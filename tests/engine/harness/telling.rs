@@ -72,7 +72,8 @@ fn a_dry_run_lists_the_calls_that_the_run_then_makes_and_prices_them() {
 #[test]
 fn a_turn_that_changes_nothing_is_not_reviewed() {
     let mut low = vec![json!({"dimension": "clarity", "score": 0, "step": "a"})];
-    let members = ["a", "idle", "b", "reviewer"].map(member);
+    let reader = with(member("reader"), json!({"read_only": true}));
+    let members = [reader, member("a"), member("idle"), member("b"), member("reviewer")];
     let task = notes(manifest(&["Producer-Reviewer"], &members), move |request| match request.role.as_str() {
         "specialist" if request.module == "idle" || request.module == "b" && request.turns > 1 => {
             Some(Reply::text("Nothing for me."))
@@ -81,8 +82,8 @@ fn a_turn_that_changes_nothing_is_not_reviewed() {
         _ => None,
     });
     tidy(&task, 0);
-    let count = |role| ["a", "idle", "b"].map(|step| task.prompts(role, step).len());
-    assert_eq!((count("specialist"), count("reviewer")), ([2, 2, 2], [2, 0, 1]));
+    let count = |role| ["reader", "a", "idle", "b"].map(|step| task.prompts(role, step).len());
+    assert_eq!((count("specialist"), count("reviewer")), ([1, 2, 2, 2], [0, 2, 0, 1]));
 }
 
 #[test]
