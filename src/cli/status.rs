@@ -265,8 +265,9 @@ fn has_plan(dir: &Path) -> bool {
 
 pub fn scores(scores: &[Score]) -> String {
     let row = |score: &Score| {
-        let why =
-            (!score.is_met() || score.failed_before).then(|| format!(": {}", clip(&one_line(&score.reason), 200)));
+        // Old complaints are no news.
+        let reason = if score.is_met() { score.reason.lines().next().unwrap_or_default() } else { &score.reason };
+        let why = (!score.is_met() || score.failed_before).then(|| format!(": {}", clip(&one_line(reason), 200)));
         [
             one_line(&score.dimension),
             score.how.to_string(),

@@ -6,7 +6,7 @@ use indicatif::HumanDuration;
 
 use super::Wording;
 use crate::config::Role;
-use crate::journal::{Cut, Entry, Event, Job, Rung, Score, State, name, span};
+use crate::journal::{Cut, Entry, Event, Job, Judge, Rung, Score, State, name, span};
 use crate::util::clock::time_of_day;
 use crate::util::failure_text::{headline, without_noise};
 use crate::util::terminal_text::fit;
@@ -112,9 +112,11 @@ pub fn event_in_words(entry: &Entry, state: &State, wording: Wording) -> Option<
             format!("checks failed: {}", first_of(&findings.iter().map(String::as_str).collect::<Vec<_>>()))
         }
         Event::Audited { refusals }
-            if refusals
-                .first()
-                .is_some_and(|first| wording == Wording::Team || first.kind.is_some() && first.item.is_none()) =>
+            if refusals.first().is_some_and(|first| {
+                let is_by_the_team =
+                    wording == Wording::Team || module.is_some_and(|it| it.review.judge == Judge::Contract);
+                is_by_the_team || first.kind.is_some() && first.item.is_none()
+            }) =>
         {
             format!("refused: {}", first_of(&[&refusals[0].reason]))
         }

@@ -173,7 +173,7 @@ impl TeamRun {
         let mut rule = "1 if all that the task asks for is done, and otherwise 0".to_owned();
         for old in scores.iter().filter(|score| score.failed_before) {
             rule += &format!(
-                ". This still fails, which counts only if the task is to mend it: {}",
+                ". This check fails as it did before the task, which counts only if the task is to mend it: {}",
                 one_line(&clip(&old.reason, 600))
             );
         }

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const NO_TODO: &str = "! grep -n TODO *.txt";
+const NO_TODO: &str = "! grep -Hn TODO *.txt";
 
 fn must_pass(command: &str) -> Value {
     let sprint = json!({"dimensions": ["lint"], "commands": {"lint": command}, "must_pass": ["lint"]});
@@ -73,7 +73,7 @@ fn only_a_new_complaint_is_charged_to_a_specialist_or_becomes_a_lesson() {
     let repair = task.prompts("specialist", "a").pop().unwrap().latest;
     has(&repair, "a.txt:1:TODO mine");
     lacks(&repair, "TODO old");
-    has(&lessons(&task), "grep -n TODO");
+    has(&lessons(&task), "grep -Hn TODO");
     // What a command said is forgotten with the command.
     install(&task, &must_pass("true"));
     assert_eq!(lessons(&task), "[]");

@@ -53,9 +53,10 @@ fn a_finding_keeps_its_id_closes_when_it_is_gone_and_opens_when_it_is_back() {
     // One that was checked and still holds is not checked again.
     task.write("other.txt", "y");
     assert_eq!(discover(&team, "FINDING: `Notes.txt:1`: no title.")["finding_ids"], json!(["F1"]));
-    has(&last_prompt(task), "[F2, check]");
+    ["[F2, check]", "`GONE: <id>`"].iter().for_each(|words| has(&last_prompt(task), words));
     discover(&team, "NO FINDINGS");
     has(&last_prompt(task), "[F2]");
+    lacks(&last_prompt(task), "GONE");
 
     std::fs::remove_file(task.path("other.txt")).unwrap();
     assert_eq!(states(task), "F1 open F2 gone");

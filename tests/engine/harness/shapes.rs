@@ -154,6 +154,8 @@ fn an_adversarial_fan_out_is_stopped_only_by_a_confident_sceptic() {
     );
     has(&result["risks"].to_string(), "confidence 0.4: perhaps thin");
 
+    // To write the same again would change nothing, and not be judged.
+    task.git(".", "clean -fq many.1.txt");
     install(
         &task,
         &with(serde_json::from_str(&task.read(MANIFEST)).unwrap(), json!({"learning": {"confidence_floor": 0.3}})),

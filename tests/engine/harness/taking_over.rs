@@ -108,6 +108,7 @@ fn the_teams_reviewer_refuses_for_a_written_standard_and_cannot_overrule_the_aud
     let reviewer = task.prompts("reviewer", "core").remove(0);
     assert_eq!((&*reviewer.effort, reviewer.tools), ("max", vec!["read".to_owned(), "search".to_owned()]));
     has(&task.review("core"), "review by critic scores 1");
+    task.run("logs").says("refused: review by critic").says("the auditor refused A2");
     has(&task.read("merged/src/core.py"), "2 * n  # why");
 }
 
