@@ -169,6 +169,7 @@ mod tests {
             ("npm error Missing script: \"lint\"", true),
             ("make: ruff: No such file or directory\nmake: *** [Makefile:2: lint] Error 127", true),
             ("error: no such command: `deny`", true),
+            ("go: example.com/lint@latest: module lookup disabled by GOPROXY=off", true),
             ("ModuleNotFoundError: No module named 'shop'", false),
             ("grep: a.txt: No such file or directory", false),
             ("status: 404: not found", false),

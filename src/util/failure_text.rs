@@ -25,7 +25,7 @@ const ELEMENTS: [&str; 3] =
 const MAX_ELEMENTS_BYTES: usize = 300;
 
 /// How programs that start others say that there is no such thing.
-const NO_SUCH_TOOL: [&str; 14] = [
+const NO_SUCH_TOOL: [&str; 16] = [
     ": No module named ",
     ": can't open file ",
     "sh: 0: cannot open ",
@@ -40,6 +40,9 @@ const NO_SUCH_TOOL: [&str; 14] = [
     "Failed to spawn:",
     "Command not found:",
     "go: no such tool",
+    // `go run tool@latest` and `uvx tool` would fetch it.
+    "module lookup disabled by GOPROXY=off",
+    "because the network was disabled",
 ];
 
 /// The program that a shell, in this line, says it has not found.

@@ -58,7 +58,7 @@ impl TeamRun {
         };
         // The same work is not put to a reviewer twice, who might pass it by chance. Commands are tried afresh.
         let of = subject.fingerprint(&self.flow.manifest.contract);
-        let is_settled = |score: &Score| !score.is_unreadable() && !(score.by_command && score.refuses());
+        let is_settled = |score: &Score| !(score.is_unreadable() || score.by_command && score.refuses());
         let scores = match journal.view(|state| state.scored.clone()) {
             Some((judged, scores)) if judged == of && scores.iter().all(is_settled) => scores,
             _ => self.score(&subject).await?,

@@ -39,7 +39,7 @@ fn a_finding_is_fixed_on_a_branch_and_closes_once_that_is_merged() {
 fn a_slip_of_the_hand_calls_no_model() {
     let task = notes(manifest(&["Pipeline"], &[member("a")]), |_| None);
     task.run("harness stauts").exits(1).says("'status'");
-    typed(&task, &["harness", "rnu", "tidy the notes"]).exits(1).says("'run'");
+    typed(&task, &["harness", "rnu", "tidy the notes"]).exits(1).says("unrecognized subcommand 'rnu'");
     typed(&task, &["harness", "run crew tidy"]).exits(1).says("unrecognized subcommand");
     typed(&task, &["harness", "a docs team", "--yse"]).exits(1).says("'--yse'");
     task.run("harness run crw --discover").exits(1).says("has no team named crw");
@@ -55,7 +55,7 @@ fn a_request_alone_makes_a_team_and_undoing_that_brings_the_former_one_back() {
     let task = planned(|_| None);
     install(&task, &manifest(&["Pipeline"], &[member("a")]));
     task.run("harness activate crew").exits(0);
-    typed(&task, &["harness", "文档团队"]).exits(3).says("Nothing was written");
+    typed(&task, &["harness", "文档团队", "--name", "docs"]).exits(3).says("Nothing was written");
     let made = typed(&task, &["--json", "harness", "--yes", "文档团队", "--name", "docs"]).exits(0);
     let made: Value = serde_json::from_str(&made.stdout).unwrap();
     assert_eq!((turns(&task).len(), &task.json("harness status")["active"]), (1, &json!("docs")));
@@ -81,7 +81,7 @@ fn a_teams_run_speaks_of_steps_and_specialists() {
         task.run("logs --step nine").says("has no step nine"),
         task.run("decide").says("--step ID"),
         task.run("decide --step boss.1 --choice A").exits(0),
-        task.run("run"),
+        typed(&task, &["harness", "run", "tidy the notes"]),
     ];
     for (outcome, word) in
         said.iter().flat_map(|outcome| ["module", "split", "draft", "executor", "audit"].map(|word| (outcome, word)))
