@@ -66,11 +66,11 @@ impl<'a> Discovery<'a> {
             };
             match records.findings.iter().position(is_it).map(|index| &mut records.findings[index]) {
                 Some(known) if known.is_dismissed() => {}
-                Some(known) if known.closed.is_none() => known.see_again(found),
+                Some(known) if known.closed.is_none() => self.see_again(known, found),
                 _ if room == 0 => _ = left_out.insert(sought),
                 Some(known) => {
                     known.reopen();
-                    known.see_again(found);
+                    self.see_again(known, found);
                     room -= 1;
                 }
                 None => {
@@ -131,15 +131,13 @@ impl<'a> Discovery<'a> {
         let (path, file) = paths.find_map(|path| Some((path.to_owned(), self.files.get(path)?.key()))).unzip();
         SeenIn { project: self.project.clone(), path, file }
     }
-}
 
-impl QueuedFinding {
     /// A specialist's finding keeps its first words. A command's has its latest score and output.
-    fn see_again(&mut self, again: Self) {
+    fn see_again(&self, known: &mut QueuedFinding, again: QueuedFinding) {
         if again.output.is_some() {
-            (self.text, self.output) = (again.text, again.output);
-        } else if self.output.is_none() && identity(self) == identity(&again) {
-            self.seen_in = again.seen_in;
+            (known.text, known.output) = (again.text, again.output);
+        } else if known.output.is_none() && identity(known) == identity(&again) {
+            known.seen_in = Some(self.seen_in(&known.text));
         }
     }
 }
