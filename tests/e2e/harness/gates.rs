@@ -91,7 +91,7 @@ fn the_printed_cron_line_runs_read_only_and_queues_each_finding_once() {
     cron().exits(0).says("Queued 1 new finding;");
     assert_eq!(task.git(".", "status --porcelain"), "");
     assert!(task.model.requests().iter().all(|request| request.tools == ["read", "search"]));
-    has(&task.prompts("specialist", "a")[1].prompt, "which are known:\n- notes.txt: no date");
+    has(&task.prompts("specialist", "a")[1].prompt, "do not report them again:\n- notes.txt: no date");
     has(&task.prompts("specialist", "b")[1].latest, "no line `FINDING");
     task.run("harness findings --clear").says("tidy scores 0").says("no author");
     assert_eq!(task.json("harness findings"), json!([]));
