@@ -6,7 +6,7 @@ use indicatif::HumanDuration;
 
 use super::Wording;
 use crate::config::Role;
-use crate::journal::{Cut, Entry, Event, Job, Rung, Score, State, name, span};
+use crate::journal::{Cut, Entry, Event, Job, Judge, Rung, Score, State, name, span};
 use crate::util::clock::time_of_day;
 use crate::util::failure_text::{headline, without_noise};
 use crate::util::terminal_text::fit;
@@ -42,7 +42,11 @@ pub fn event_in_words(entry: &Entry, state: &State, wording: Wording) -> Option<
         }
         Event::Risk { text } => format!("known risk: {}", brief(text)),
         Event::CommandsChosen { commands, services, by_agent } => {
-            let source = if *by_agent { "with what the setup agent found" } else { "as its files and task.yaml say" };
+            let source = if *by_agent {
+                "with what the setup agent found"
+            } else {
+                wording.either("as its files and task.yaml say", "as its files and the team's manifest say")
+            };
             let lines = commands
                 .lines()
                 .into_iter()
@@ -108,9 +112,11 @@ pub fn event_in_words(entry: &Entry, state: &State, wording: Wording) -> Option<
             format!("checks failed: {}", first_of(&findings.iter().map(String::as_str).collect::<Vec<_>>()))
         }
         Event::Audited { refusals }
-            if refusals
-                .first()
-                .is_some_and(|first| wording == Wording::Team || first.kind.is_some() && first.item.is_none()) =>
+            if refusals.first().is_some_and(|first| {
+                let is_by_the_team =
+                    wording == Wording::Team || module.is_some_and(|it| it.review.judge == Judge::Contract);
+                is_by_the_team || first.kind.is_some() && first.item.is_none()
+            }) =>
         {
             format!("refused: {}", first_of(&[&refusals[0].reason]))
         }

@@ -66,11 +66,11 @@ impl<'a> Discovery<'a> {
             };
             match records.findings.iter().position(is_it).map(|index| &mut records.findings[index]) {
                 Some(known) if known.is_dismissed() => {}
-                Some(known) if known.closed.is_none() => known.see_again(found),
+                Some(known) if known.closed.is_none() => self.see_again(known, found),
                 _ if room == 0 => _ = left_out.insert(sought),
                 Some(known) => {
                     known.reopen();
-                    known.see_again(found);
+                    self.see_again(known, found);
                     room -= 1;
                 }
                 None => {
@@ -93,10 +93,14 @@ impl<'a> Discovery<'a> {
             text: clip(&one_line(text), MAX_TEXT_BYTES),
             ..QueuedFinding::default()
         };
-        let by_command = scores.iter().filter(|score| !score.is_met()).map(|score| {
+        let by_command = scores.iter().filter(|score| score.falls_short()).map(|score| {
             let words = score.to_string();
             let (headline, output) = words.split_once('\n').unwrap_or((&words, ""));
-            QueuedFinding { output: Some(output.to_owned()), ..finding(&score.dimension, headline) }
+            let start = output.lines().next().map(|line| format!(": {}", clip(line, 200))).unwrap_or_default();
+            QueuedFinding {
+                output: Some(output.to_owned()),
+                ..finding(&score.dimension, &format!("{headline}{start}"))
+            }
         });
         let by_specialist = sightings.iter().filter_map(|(step, sighting)| match sighting {
             Sighting::Found(text) => Some(QueuedFinding { seen_in: Some(self.seen_in(text)), ..finding(step, text) }),
@@ -127,15 +131,13 @@ impl<'a> Discovery<'a> {
         let (path, file) = paths.find_map(|path| Some((path.to_owned(), self.files.get(path)?.key()))).unzip();
         SeenIn { project: self.project.clone(), path, file }
     }
-}
 
-impl QueuedFinding {
     /// A specialist's finding keeps its first words. A command's has its latest score and output.
-    fn see_again(&mut self, again: Self) {
+    fn see_again(&self, known: &mut QueuedFinding, again: QueuedFinding) {
         if again.output.is_some() {
-            (self.text, self.output) = (again.text, again.output);
-        } else if self.output.is_none() && identity(self) == identity(&again) {
-            self.seen_in = again.seen_in;
+            (known.text, known.output) = (again.text, again.output);
+        } else if known.output.is_none() && identity(known) == identity(&again) {
+            known.seen_in = Some(self.seen_in(&known.text));
         }
     }
 }

@@ -58,7 +58,7 @@ impl TeamRun {
         };
         // The same work is not put to a reviewer twice, who might pass it by chance. Commands are tried afresh.
         let of = subject.fingerprint(&self.flow.manifest.contract);
-        let is_settled = |score: &Score| !score.is_unreadable() && !(score.by_command && score.refuses());
+        let is_settled = |score: &Score| !(score.is_unreadable() || score.by_command && score.refuses());
         let scores = match journal.view(|state| state.scored.clone()) {
             Some((judged, scores)) if judged == of && scores.iter().all(is_settled) => scores,
             _ => self.score(&subject).await?,
@@ -173,7 +173,7 @@ impl TeamRun {
         let mut rule = "1 if all that the task asks for is done, and otherwise 0".to_owned();
         for old in scores.iter().filter(|score| score.failed_before) {
             rule += &format!(
-                ". This still fails, which counts only if the task is to mend it: {}",
+                ". This check fails as it did before the task, which counts only if the task is to mend it: {}",
                 one_line(&clip(&old.reason, 600))
             );
         }
