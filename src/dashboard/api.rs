@@ -203,11 +203,11 @@ struct Reply {
 async fn reply(State(runs): Shared, Path(id): Path<String>, Posted(posted): Posted<Reply>) -> ApiResult {
     let (dir, snapshot) = look(&runs, &id, |run| Ok((run.dir.clone(), run.recorded()?)))?;
     let module = posted.module_id.as_deref().filter(|id| !id.is_empty());
-    let answer = match (posted.command.eq_ignore_ascii_case("tick"), &posted.item) {
-        (true, Some(item)) => Answer::tick(&snapshot, module, item)?,
-        (true, None) => return Err(ApiError::new(StatusCode::BAD_REQUEST, "`tick` needs an `item`, such as A3")),
-        (_, item) if posted.command.eq_ignore_ascii_case("untick") => {
-            Answer::untick(&snapshot, module, item.as_deref().unwrap_or_default())?
+    let answer = match (posted.command.to_lowercase().as_str(), &posted.item) {
+        ("tick", Some(item)) => Answer::tick(&snapshot, module, item)?,
+        ("untick", Some(item)) => Answer::untick(&snapshot, module, item)?,
+        (command @ ("tick" | "untick"), None) => {
+            return Err(ApiError::new(StatusCode::BAD_REQUEST, format!("`{command}` needs an `item`, such as A3")));
         }
         _ => Answer::decision(&snapshot, module, Choice::parse(&posted.command)?, posted.instruction.as_deref())?,
     };

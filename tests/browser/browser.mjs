@@ -23,7 +23,10 @@ export async function withPage(use, embedders = []) {
       (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()),
     );
     context.on("request", (request) => {
-      const [url] = request.url().replace(/^blob:/, "").split("#");
+      const [url] = request
+        .url()
+        .replace(/^blob:/, "")
+        .split("#");
       const isProper = url.startsWith(`${origin}/`)
         ? !request.headers().referer
         : embedders.includes(new URL(url).origin);

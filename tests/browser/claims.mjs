@@ -11,7 +11,6 @@ await withPage(async (page) => {
     await page.locator(".runs a", { hasText: task }).first().click();
   };
   const text = (selector) => page.locator(selector).innerText();
-  const SHOT = async (name) => process.env.SHOTS && page.screenshot({ path: `${process.env.SHOTS}/${name}.png` });
 
   // Evidence is of the commit that the module went back to.
   await page.goto(address);
@@ -19,7 +18,6 @@ await withPage(async (page) => {
   await sees(page, ".items li", "A1", "Not judged", "test_a1_positive");
   await sees(page, ".items li", "A2", "Failing");
   assert.doesNotMatch(await page.locator(".items").textContent(), /test_a1_undone/);
-  await SHOT("undone");
   await node(page, "free").click();
   await openTab(page, "Diff");
   await sees(page, ".file .name", /^src\/größe 表\.txt$/);
@@ -43,9 +41,14 @@ await withPage(async (page) => {
   await page.mouse.down({ clickCount: 2 });
   await page.mouse.up({ clickCount: 2 });
   assert.deepEqual(await next.boundingBox(), place);
-  await SHOT("ticked");
   await page.getByRole("button", { name: "Untick free A3" }).click();
   await sees(page, ".decisions", "0 of 2 ticked");
+
+  // A half-written answer outlasts a reload.
+  await page.getByRole("radio", { name: "D Custom" }).check();
+  await page.getByLabel("Instruction").fill("mind the");
+  await page.reload();
+  assert.equal(await page.getByLabel("Instruction").inputValue(), "mind the");
 
   await page.getByRole("radio", { name: "A Abandon" }).check();
   await page.getByRole("button", { name: "Send answer" }).click();
@@ -63,11 +66,9 @@ await withPage(async (page) => {
   writeFileSync("task.yaml", plan.replace("It reads well", "It reads very well"));
   await sees(page, ".edit", "has been edited");
   await sees(page, ".view .notice", "This report is out of date");
-  await SHOT("edited");
   writeFileSync("task.yaml", "task: [");
   await sees(page, ".title .pill", "Plan not valid");
   await sees(page, "main > [role=alert]", "task.yaml is not a valid plan");
-  await SHOT("broken");
   writeFileSync("task.yaml", plan);
   await sees(page, ".title .pill", "Incomplete");
   await page.locator(".edit, .view .notice").waitFor({ state: "detached" });
@@ -79,7 +80,6 @@ await withPage(async (page) => {
   await openTab(page, "History");
   await sees(page, ".history", "The model service failed 3 times");
   assert.doesNotMatch(await text("#app"), /Drafting/);
-  await SHOT("outage");
 
   await open("changing");
   await sees(page, ".outage", "The model service is silent", /nothing for [2-9]m/);
@@ -89,28 +89,41 @@ await withPage(async (page) => {
   await clock.filter({ hasNotText: await clock.innerText() }).waitFor();
   await openTab(page, "Timeline");
   await page.locator(".span.running").waitFor();
-  await SHOT("changing");
 
   await open("team backend");
   await node(page, "api-designer.1").click();
   await openTab(page, "History");
   await sees(page, ".history", "Accepted with no review");
+  await node(page, "api-designer").click();
+  await sees(page, ".history", "Handed out as 2 parts");
+  await openTab(page, "Overview");
+  for (const [tab, ...texts] of [
+    ["Timeline", "Coordinator", "Specialist", "Reviewer"],
+    ["Log", "All steps", "handed out as"],
+    ["Tokens", "By step"],
+    ["Graph", "Part of a delegated step"],
+  ]) {
+    await openTab(page, tab);
+    await sees(page, ".view", ...texts);
+    assert.doesNotMatch(await text("#app"), /module|split|draft|executor|audit/i);
+  }
 
   await open("wide");
   await sees(page, ".next", /Look at \/.*\/wide\/merged,/);
   assert.match(await page.title(), /^\(1\) wide: Needs approval/);
   await sees(page, '.node[data-module="m17"]', "m17", "adapter");
-  const isCut = (ids) => ids.some((id) => id.getBoundingClientRect().right > id.parentElement.getBoundingClientRect().right);
+  const isCut = (ids) =>
+    ids.some((id) => id.getBoundingClientRect().right > id.parentElement.getBoundingClientRect().right);
   assert.equal(await page.locator(".node .id").evaluateAll(isCut), false);
   const search = async (...keys) => {
-    for (const key of keys) await (key.length > 1 && key !== "Enter" ? page.keyboard.type(key) : page.keyboard.press(key));
+    for (const key of keys)
+      await (key.length > 1 && key !== "Enter" ? page.keyboard.type(key) : page.keyboard.press(key));
     return page.evaluate(() => document.activeElement.dataset.module);
   };
   assert.equal(await search("/", "auth", "Enter"), "auth");
   assert.deepEqual([await search("n"), await search("n"), await search("n")], ["auth-service", "oauth", "auth"]);
   assert.equal(await search("N"), "oauth");
   await sees(page, ".toolbar", "3 of 3 found");
-  await SHOT("wide");
   assert.equal(await search("/", "m1", "/", "m2", "Enter"), "m2");
 
   // No watch tells of either move.

@@ -24,7 +24,13 @@ await withPage(async (page) => {
   await sees(page, ".scores .tone-green", "correctness", "must pass", "judged", "0.9 meets 0.8");
   await sees(page, ".scores .tone-grey", "build", "not applicable", "not checked");
   await sees(page, ".scores .tone-amber", "style", "0.5 needs 0.8");
-  assert.deepEqual(await page.locator("main .tabs a").allInnerTexts(), ["Graph", "Timeline", "Log", "Tokens", "Report"]);
+  assert.deepEqual(await page.locator("main .tabs a").allInnerTexts(), [
+    "Graph",
+    "Timeline",
+    "Log",
+    "Tokens",
+    "Report",
+  ]);
   await sees(page, '.node[data-module="reviewer"]', "unknown tokens");
   assert.equal(await page.locator(".edges .part").count(), 2);
   await openTab(page, "Report");

@@ -20,7 +20,14 @@ await withPage(async (page) => {
   // The plan. What is half written outlasts a reload, and the keyboard keeps its place after an answer.
   await page.goto(address);
   await page.getByRole("link", { name: "2 open questions" }).click();
-  await sees(page, ".view", "Are fractions doubled?", "Assumed: They are refused.", "Will not be built", "Detail words.");
+  await sees(
+    page,
+    ".view",
+    "Are fractions doubled?",
+    "Assumed: They are refused.",
+    "Will not be built",
+    "Detail words.",
+  );
   await box("Your answer to Q1").fill("They are");
   await open("Revise the plan");
   await box("Revise the plan").fill("Keep it in");
@@ -50,6 +57,7 @@ await withPage(async (page) => {
   await box("Most US dollars").fill("2.50");
   await page.keyboard.press("Enter");
   await sees(page, ".stats", "of 900,000", "of $2.50");
+  await sees(page, ".next", "The budget has been raised");
 
   // A double click does not also press Stop, which comes under the pointer.
   await button("Resume the run").click();
@@ -69,7 +77,9 @@ await withPage(async (page) => {
   writeFileSync(go, "");
   while (status().status === "running") await sleep(300);
   assert.equal(status().status, "needs_confirmation");
-  const second = spawn(autoknit, ["dashboard", "--port", new URL(origin).port], { stdio: ["ignore", "pipe", "inherit"] });
+  const second = spawn(autoknit, ["dashboard", "--port", new URL(origin).port], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   process.on("exit", () => second.kill());
   const [printed] = await once(second.stdout, "data");
   second.unref();
@@ -133,6 +143,6 @@ await withPage(async (page) => {
   await page.getByRole("link", { name: /^shop/ }).click();
   const picture = page.getByRole("img", { name: "Screenshot: Home desktop" });
   await picture.evaluate((image) => image.decode());
-  const [items, shown] = [await page.locator(".decisions").boundingBox(), await picture.boundingBox()];
-  assert.ok(shown.x > items.x + items.width && shown.y < items.y + items.height);
+  const [items, shown] = [await page.locator(".manual").boundingBox(), await picture.boundingBox()];
+  assert.ok(shown.x > items.x + items.width && shown.y < items.y + 100);
 });

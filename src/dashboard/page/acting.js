@@ -5,45 +5,48 @@ import { h } from "./dom.js";
 import { withCode } from "./parts.js";
 import { redraw, reload, use } from "./store.js";
 
-/** The latest thing that was asked for. @type {{ run?: string, route?: string, isSending?: boolean, detail?: string, error?: Fault }} */
+/**
+ * The latest thing that was asked for. Its `key` is its route, unless several forms share that.
+ * @type {{ run?: string, key?: string, isSending?: boolean, detail?: string, recorded?: boolean, error?: Fault }}
+ */
 let latest = {};
 
 /** What is being done to the task, and what can be. @param {Run} run @returns {Resource<Work>} */
 export function useWork(run) {
-  return use(run, "work", [run.live || run.seq], { isChanging: (work) => work?.working });
+  return use(run, "work", [run.live || run.seq, run.edit], { isChanging: (work) => work?.working });
 }
 
 /** Returns whether it was done. @param {Run} run @param {string} route @param {object} [body] */
-export async function act(run, route, body = {}) {
+export async function act(run, route, body = {}, key = route) {
   if (latest.isSending) return false;
-  latest = { run: run.id, route, isSending: true };
+  latest = { run: run.id, key, isSending: true };
   redraw();
   const result = await request(`runs/${run.id}/${route}`, { method: "POST", body: JSON.stringify(body) })
     .then((response) => response.json())
     .then(
-      ({ detail }) => ({ detail, error: undefined }),
+      ({ detail, recorded }) => ({ detail, recorded, error: undefined }),
       (error) => ({ error }),
     );
   // Until then, the page would offer again what has just been done.
-  await reload(run, "work");
-  latest = { run: run.id, route, ...result };
+  await Promise.all([reload(run, "work"), reload(run, "tree")]);
+  latest = { run: run.id, key, ...result };
   redraw();
   return !result.error;
 }
 
-/** @param {Run} run @param {string} route */
-export function resultOf(run, route) {
-  return latest.run === run.id && latest.route === route ? latest : {};
+/** @param {Run} run @param {string} key */
+export function resultOf(run, key) {
+  return latest.run === run.id && latest.key === key ? latest : {};
 }
 
-/** @param {Run} run @param {string} route */
-export function forgetResult(run, route) {
-  if (resultOf(run, route).detail) latest = {};
+/** @param {Run} run @param {string} key */
+export function forgetResult(run, key) {
+  if (resultOf(run, key).detail) latest = {};
 }
 
-/** @param {Run} run @param {string} route @param {boolean} [showsSuccess] */
-export function outcome(run, route, showsSuccess = true) {
-  const { detail, error } = resultOf(run, route);
+/** @param {Run} run @param {string} key @param {boolean} [showsSuccess] */
+export function outcome(run, key, showsSuccess = true) {
+  const { detail, error } = resultOf(run, key);
   const text = error ? `Not done: ${error.message.replace(/\.$/, "")}. ${error.next_step}` : showsSuccess && detail;
   return h("span.outcome", { role: "status", class: error ? "error" : "quiet" }, text && withCode(text));
 }
@@ -51,14 +54,14 @@ export function outcome(run, route, showsSuccess = true) {
 /**
  * Without `deed` it submits its form. The second half of a double click does nothing, since another button may have
  * come under the pointer.
- * @param {string} title @param {{ deed?: () => unknown, isPrimary?: boolean, disabled?: boolean, label?: string }} how
+ * @param {string} title @param {{ deed?: () => unknown, isPrimary?: boolean, disabled?: boolean, label?: string, key?: string }} how
  */
-export function button(title, { deed, isPrimary, disabled, label }) {
+export function button(title, { deed, isPrimary, disabled, label, key = title }) {
   const onclick = (/** @type {MouseEvent} */ event) => void (event.detail > 1 ? event.preventDefault() : deed?.());
   return h(
     "button",
     {
-      key: title,
+      key,
       type: deed ? "button" : "submit",
       class: isPrimary && "primary",
       disabled: disabled || latest.isSending,

@@ -60,8 +60,3 @@ export async function request(path, init, secret = storage.getItem(TOKEN)) {
   if (!response.ok) throw new Refused(response.status, await response.json());
   return response;
 }
-
-/** @param {Run} run @param {Record<string, string>} answer @returns {Promise<{ detail: string }>} */
-export async function reply(run, answer) {
-  return (await request(`runs/${run.id}/reply`, { method: "POST", body: JSON.stringify(answer) })).json();
-}

@@ -29,7 +29,11 @@ export function keepingFocus(change) {
 function surroundings(element) {
   const places = [];
   for (let node = element; node.parentElement; node = node.parentElement) {
-    places.push({ node, next: /** @type {HTMLElement | null} */ (node.nextElementSibling), parent: node.parentElement });
+    places.push({
+      node,
+      next: /** @type {HTMLElement | null} */ (node.nextElementSibling),
+      parent: node.parentElement,
+    });
   }
   return places;
 }

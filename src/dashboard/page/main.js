@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { feed, follow, reconnect } from "./feed.js";
 import { sum } from "./format.js";
 import { command, empty, notice, withCode } from "./parts.js";
-import { here, hrefWith } from "./place.js";
+import { currentRun, here, hrefWith } from "./place.js";
 import { icon, label, stateOf } from "./states.js";
 import { mount, redraw } from "./store.js";
 import { runPage } from "./views/run.js";
@@ -14,10 +14,6 @@ import { runList, waiting } from "./views/runs.js";
 const THEME = "autoknit.theme";
 const CONNECTION = { connecting: "Connecting", live: "Connected", offline: "Disconnected", locked: "Locked" };
 let timer = 0;
-
-function currentRun() {
-  return feed.runs?.find((run) => run.id === here().run);
-}
 
 function page() {
   const run = currentRun();
@@ -102,7 +98,8 @@ addEventListener("hashchange", async () => {
   changed();
 });
 addEventListener("keydown", (event) => {
-  const isTyping = event.target instanceof Element && event.target.matches("textarea, select, input[type=search], input[type=text]");
+  const isTyping =
+    event.target instanceof Element && event.target.matches("textarea, select, input[type=search], input[type=text]");
   const search = /** @type {HTMLElement | null} */ (document.querySelector("input[type=search]"));
   const { module } = here();
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;

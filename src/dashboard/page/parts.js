@@ -69,7 +69,8 @@ export function command(text) {
 /** @param {Run} run */
 export function progress(run) {
   const states = tally(run);
-  const summary = states.map(([state, amount]) => `${amount} ${label(state).toLowerCase()}`).join(", ") || "no modules";
+  const summary =
+    states.map(([state, amount]) => `${amount} ${label(state, run).toLowerCase()}`).join(", ") || "nothing yet";
   const part = (/** @type {[string, number]} */ [state, amount]) =>
     h("span", { key: state, class: `${tone(state)} ${state}`, style: { flex: amount } });
   return h("div.bar", { role: "img", "aria-label": summary, title: summary }, states.map(part));

@@ -1,5 +1,7 @@
 // Where the reader is: #/run/tab/module/section.
 
+import { feed } from "./feed.js";
+
 /** Every link asks for it, so it is read once. @type {{ hash: string, place: Place }} */
 let read = { hash: "", place: {} };
 
@@ -11,6 +13,10 @@ export function here() {
     read = { hash: location.hash, place: { run, tab, module, section } };
   }
   return read.place;
+}
+
+export function currentRun() {
+  return feed.runs?.find((run) => run.id === here().run);
 }
 
 /** @param {Place} place */

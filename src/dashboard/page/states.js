@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { words } from "./format.js";
+import { worded } from "./wording.js";
 
 const RING = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5";
 const ICONS = {
@@ -70,8 +71,8 @@ const STATES = {
 /** @param {string} state */
 export const tone = (state) => `tone-${STATES[state]?.[0] ?? "grey"}`;
 
-/** @param {string} state */
-export const label = (state) => STATES[state]?.[2] ?? words(state);
+/** @param {string} state @param {Run} [run] */
+export const label = (state, run) => worded(STATES[state]?.[2] ?? words(state), run);
 
 /** @param {string} state */
 export const stateIcon = (state) => icon(STATES[state]?.[1] ?? "ring");
@@ -81,9 +82,9 @@ export function icon(name) {
   return h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
 }
 
-/** @param {string} state */
-export function pill(state) {
-  return h("span.pill", { class: tone(state) }, stateIcon(state), label(state));
+/** @param {string} state @param {Run} [run] */
+export function pill(state, run) {
+  return h("span.pill", { class: tone(state) }, stateIcon(state), label(state, run));
 }
 
 /** What matters most of a run. One that now asks for something else is never green. @param {Run} run */

@@ -57,7 +57,8 @@ export function use(run, route, inputs = [run.seq, run.live], manner = {}) {
   const resource = resources.get(name) ?? { ...manner, path, at: 0 };
   resources.set(name, resource);
   used.add(name);
-  if ((resource.version !== version || resource.isOld) && !resource.loading) load(Object.assign(resource, { path, version }));
+  if ((resource.version !== version || resource.isOld) && !resource.loading)
+    load(Object.assign(resource, { path, version }));
   return resource;
 }
 
@@ -76,7 +77,10 @@ async function load(resource) {
     .then(
       (data) => ({ data, error: undefined, at: performance.now() }),
       // While the dashboard is away, what it last said is better than nothing.
-      (error) => ({ data: resource.data, error: error.status === 0 && resource.data !== undefined ? undefined : error }),
+      (error) => ({
+        data: resource.data,
+        error: error.status === 0 && resource.data !== undefined ? undefined : error,
+      }),
     );
   // A later request has overtaken it, or nothing shows it any more.
   if (resource.loading !== loading) return resource.release?.(outcome.data);

@@ -80,12 +80,10 @@ interface Decision {
   cause: string;
   reason: string;
 }
-interface ManualItem {
+interface ChecklistItem {
   module_id: string;
   item: string;
   text: string;
-}
-interface ChecklistItem extends ManualItem {
   ticked: boolean;
   lapsed: boolean;
 }
@@ -95,7 +93,6 @@ interface Tree {
   modules: Module[];
   critical_path: { by: string; modules: string[] };
   decisions: Decision[];
-  manual_items: ManualItem[];
   checklist: ChecklistItem[];
   scores: Score[];
   risks: string[];

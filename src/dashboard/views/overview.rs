@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::usage::Spent;
+use crate::config::Flags;
 use crate::dashboard::run::WatchedRun;
 use crate::engine::command_for;
 use crate::harness::run::TeamTask;
@@ -99,20 +100,25 @@ fn harness(run: &WatchedRun) -> Option<Value> {
     Some(json!({"project": project, "team": team, "task": task}))
 }
 
-/// The flag that doubles the bound at which the run has stopped, if that is what stopped it.
+/// The flag that doubles the bound at which the run has stopped, if that is what stopped it. It is empty once the task
+/// has been given a higher one.
 fn higher_budget(run: &WatchedRun, stop: &Stop) -> Option<String> {
     let (state, spent) = (run.state(), run.tokens().total);
-    match state.max_cost {
-        _ if stop.cause != StopCause::Budget => None,
+    let given = || Flags::default().for_task(&run.dir).unwrap_or_default().lasting;
+    let (flag, is_raised) = match state.max_cost {
+        _ if stop.cause != StopCause::Budget => return None,
         _ if stop.next_step.contains("higher --max-tokens") => {
             let reached = spent.billable_tokens.max(state.max_tokens.unwrap_or(0));
-            Some(format!(" --max-tokens {}", reached.saturating_mul(2)))
+            (format!(" --max-tokens {}", reached.saturating_mul(2)), given().max_tokens > Some(reached))
         }
         Some(limit) if stop.next_step.contains("higher --max-cost") => {
-            Some(format!(" --max-cost {}", (f64::from(limit.max(spent.known_cost)) * 200.0).ceil().max(1.0) / 100.0))
+            let reached = limit.max(spent.known_cost);
+            let is_raised = given().max_cost.is_some_and(|given| given.0.is_none_or(|given| given > reached));
+            (format!(" --max-cost {}", (f64::from(reached) * 200.0).ceil().max(1.0) / 100.0), is_raised)
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    Some(if is_raised { String::new() } else { flag })
 }
 
 fn place_of(run: &WatchedRun, merge: &Merge) -> String {
@@ -157,6 +163,9 @@ fn next(run: &WatchedRun, snapshot: &Snapshot) -> Next {
             ("A score could not be read, which is a failure. Score the work again:".into(), resume)
         }
         Situation::Stopped(stop) => match higher_budget(run, stop) {
+            Some(flag) if flag.is_empty() => {
+                ("The budget has been raised since the run stopped. Carry on:".into(), resume)
+            }
             Some(flag) => {
                 (format!("Stopped: {}\nCarry on with a higher budget, such as:", stop.reason), command("run", &flag))
             }

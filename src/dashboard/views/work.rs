@@ -9,7 +9,6 @@ use crate::engine::{self, Engine, Limits, PresentActivity};
 use crate::harness::run::TeamTask;
 use crate::journal::{Change, Situation, Status};
 use crate::planner::radius::Pending;
-use crate::project::Spec;
 
 /// Unlike the other views, it changes with no event in the journal.
 #[derive(Default, Serialize)]
@@ -37,7 +36,7 @@ pub fn work(run: &WatchedRun, engine: &Engine) -> Result<Work> {
     let (error, change) = (background.error()?, Pending::latest(dir)?);
     Ok(Work {
         order: error.as_ref().and_then(|_| background.last_order()),
-        offers: offers(run, change.is_some())?,
+        offers: offers(run)?,
         budget: engine.limits(dir, run.state()).ok(),
         open_questions: engine::questions(dir).iter().filter(|asked| asked.answer.is_none()).count(),
         error,
@@ -46,7 +45,7 @@ pub fn work(run: &WatchedRun, engine: &Engine) -> Result<Work> {
     })
 }
 
-fn offers(run: &WatchedRun, has_a_planned_change: bool) -> Result<Vec<&'static str>> {
+fn offers(run: &WatchedRun) -> Result<Vec<&'static str>> {
     let (snapshot, is_a_teams) = (run.snapshot(), TeamTask::of(&run.dir)?.is_some());
     let has_a_plan = run.dir.plan().exists();
     if run.fault().is_some() {
@@ -54,7 +53,7 @@ fn offers(run: &WatchedRun, has_a_planned_change: bool) -> Result<Vec<&'static s
     }
     let step = match snapshot.status {
         _ if !has_a_plan && snapshot.modules.is_empty() && !is_a_teams => Some("plan"),
-        _ if has_a_planned_change || Spec::is_edited_since_run(&run.dir) => Some("run"),
+        _ if snapshot.edit.is_some() => Some("run"),
         Status::NeedsConfirmation => Some("approve"),
         Status::Complete => None,
         _ if matches!(snapshot.situation(), Situation::LeftOut) => None,

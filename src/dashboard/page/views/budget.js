@@ -29,7 +29,7 @@ export function budgetForm(run, work) {
   return h(
     "details",
     {
-      open: Boolean(isInTheWay || resultOf(run, "budget").route),
+      open: Boolean(isInTheWay || resultOf(run, "budget").key),
       created: (/** @type {HTMLDetailsElement} */ details) => (details.open ||= Boolean(inTokens || inMoney)),
     },
     h(

@@ -3,15 +3,17 @@
 import { h } from "../dom.js";
 import { count, duration } from "../format.js";
 import { moduleLinks, notice } from "../parts.js";
+import { worded } from "../wording.js";
 
 const MOST_NAMED = 8;
 
-/** A broken plan is the run's `error`. @param {Run} run */
-export function cautions({ held_up, edit, live }) {
+/** A broken plan is the run's `error`, and a planned change has a card of its own. @param {Run} run @param {Work} [work] */
+export function cautions({ held_up, edit, live }, work) {
   return [
     held_up.length > 0 && outage(held_up),
     edit &&
       edit.kind !== "broken" &&
+      !work?.change &&
       h(
         "div.edit",
         { role: "status" },
@@ -46,7 +48,7 @@ function outage(held) {
         " The run waits for it, and no work is lost. ",
         modules.length > 0 && [
           "Held up: ",
-          modules.length > MOST_NAMED ? count(modules.length, "module") : moduleLinks(modules),
+          modules.length > MOST_NAMED ? count(modules.length, worded("module")) : moduleLinks(modules),
         ],
       ),
     ),

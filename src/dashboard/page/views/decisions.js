@@ -1,11 +1,13 @@
 // What waits for a person: stuck modules, and manual items.
 
-import { reply } from "../api.js";
+import { act, button, form, outcome, resultOf } from "../acting.js";
 import { h } from "../dom.js";
-import { moduleLink, moduleLinks, withCode } from "../parts.js";
+import { keep, textBox, typed } from "../drafts.js";
+import { moduleLink, moduleLinks } from "../parts.js";
 import { hrefWith } from "../place.js";
 import { pill, stateIcon, tone } from "../states.js";
-import { redraw } from "../store.js";
+import { worded } from "../wording.js";
+import { withScreenshots } from "./screenshots.js";
 
 const CHOICES = [
   ["A", "Abandon", "Leave it out, with its dependants."],
@@ -23,9 +25,6 @@ const CAUSES = {
   environment: "The fault is not the module's. The next run tries again by itself.",
   budget: "It has used its own budget. Raise budget.per_module_max_tokens, and run again.",
 };
-
-/** Answers being written or sent. @type {Map<string, { choice?: string, text?: string, sent?: string, seq?: number, error?: string }>} */
-const drafts = new Map();
 
 /** A ticked item keeps its place, so that nothing slides under the pointer. @param {Run} run @param {Tree} tree */
 export function decisions(run, tree) {
@@ -62,10 +61,13 @@ export function decisions(run, tree) {
               `${tree.checklist.length - unticked} of ${tree.checklist.length} ticked. No test can show them. They do not hold up the run.`,
             ),
           ),
-          h(
-            "ul.manual",
-            null,
-            tree.checklist.map((item) => manual(run, /** @type {Module} */ (byId.get(item.module_id)), item)),
+          withScreenshots(
+            run,
+            h(
+              "ul.manual",
+              null,
+              tree.checklist.map((item) => manual(run, item)),
+            ),
           ),
         ),
     )
@@ -74,15 +76,15 @@ export function decisions(run, tree) {
 
 /** @param {Run} run @param {Module} module @param {Decision} decision @param {boolean} isFirst */
 function stuck(run, module, { cause, reason, status }, isFirst) {
-  const isBeingAnswered = Boolean(draftOf(`${run.id}/${module.id}`, module).choice);
   return h(
     "details",
-    { key: module.id, open: isFirst || isBeingAnswered },
+    { key: module.id, open: isFirst || Boolean(draftOf(run, module).choice) },
     h(
       "summary",
       null,
       pill(status),
       h("strong", null, module.name),
+      module.id !== module.name && h("span.id", null, module.id),
       h("span.quiet", null, "Root cause: ", h("b", null, cause)),
     ),
     h(
@@ -94,7 +96,7 @@ function stuck(run, module, { cause, reason, status }, isFirst) {
         h(
           "p",
           null,
-          CAUSES[cause],
+          worded(CAUSES[cause] ?? ""),
           " ",
           h("a", { href: hrefWith({ module: module.id }) }, `Open ${module.id}`),
           cause === "upstream" && [", which builds on ", moduleLinks(module.dependencies)],
@@ -114,24 +116,28 @@ function stuck(run, module, { cause, reason, status }, isFirst) {
 export function sendBack(run, module) {
   return h(
     "details.send-back",
-    null,
+    { created: (/** @type {HTMLDetailsElement} */ details) => (details.open = Boolean(draftOf(run, module).choice)) },
     h("summary", null, "Send it back for more work"),
     answerForm(run, module, [CHOICES[1], CHOICES[3]]),
   );
 }
 
+/** The letter that is chosen, and the keys under which it and the instruction are kept. @param {Run} run @param {Module} module */
+function draftOf(run, { id }) {
+  const [choiceKey, textKey] = ["choice", "instruction"].map((name) => `${run.id}/${name}/${id}`);
+  return { choice: typed(choiceKey), choiceKey, textKey };
+}
+
 /** @param {Run} run @param {Module} module @param {string[][]} choices */
 function answerForm(run, module, choices) {
-  const key = `${run.id}/${module.id}`;
-  const draft = draftOf(key, module);
-  const takesText = draft.choice === "B" || draft.choice === "D";
-  const onsubmit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    send(run, module, key, {
-      command: draft.choice ?? "",
-      module_id: module.id,
-      instruction: (takesText && drafts.get(key)?.text) || "",
-    });
+  const { choice, choiceKey, textKey } = draftOf(run, module);
+  const takesText = choice === "B" || choice === "D";
+  const submit = async () => {
+    const answer = { command: choice, module_id: module.id, instruction: takesText ? typed(textKey) : "" };
+    if (!(await act(run, "reply", answer, choiceKey))) return;
+    keep(choiceKey, "");
+    // Words that were not sent, as with a pause, may be wanted for the next answer.
+    if (takesText) keep(textKey, "");
   };
   const option = (/** @type {string[]} */ [letter, title, meaning]) =>
     h(
@@ -141,88 +147,53 @@ function answerForm(run, module, choices) {
         type: "radio",
         name: "choice",
         required: true,
-        checked: draft.choice === letter,
-        onchange: () => note(key, { choice: letter }),
+        checked: choice === letter,
+        onchange: () => keep(choiceKey, letter),
       }),
-      h("span", null, h("strong", null, h("kbd", null, letter), " ", title), h("small", null, meaning)),
+      h("span", null, h("strong", null, h("kbd", null, letter), " ", title), h("small", null, worded(meaning))),
     );
-  return h(
+  return form(
     "form.answer",
-    { key, onsubmit },
+    submit,
     h("div.choices", { role: "radiogroup", "aria-label": `Answer for ${module.id}` }, choices.map(option)),
     takesText &&
       h(
         "label.instruction",
         null,
-        draft.choice === "D" ? "Instruction" : "Instruction (optional)",
-        h("textarea", {
+        choice === "D" ? "Instruction" : "Instruction (optional)",
+        textBox("textarea", textKey, {
           rows: 2,
-          maxlength: 10_000,
-          required: draft.choice === "D",
-          placeholder: "The executor and the auditor are both told this.",
-          created: (/** @type {HTMLTextAreaElement} */ area) => (area.value = draft.text ?? ""),
-          oninput: (/** @type {{ target: HTMLTextAreaElement }} */ { target }) => note(key, { text: target.value }),
+          required: choice === "D",
+          placeholder: worded("The executor and the auditor are both told this."),
         }),
       ),
-    h("div.line", null, h("button.primary", { disabled: Boolean(draft.sent) }, "Send answer"), outcome(key)),
+    h("div.line", null, button("Send answer", { isPrimary: true }), receipt(run, choiceKey)),
   );
 }
 
-/** @param {Run} run @param {Module} module @param {ChecklistItem} item */
-function manual(run, module, { module_id, item, text, ticked, lapsed }) {
-  const key = `${run.id}/${module_id}/${item}`;
-  const { sent } = draftOf(key, module);
-  const onclick = (/** @type {MouseEvent} */ { detail }) => {
-    // The second click of a double one would take the first back.
-    if (detail <= 1) send(run, module, key, { command: ticked ? "untick" : "tick", module_id, item });
-  };
+/** @param {Run} run @param {ChecklistItem} item */
+function manual(run, { module_id, item, text, ticked, lapsed }) {
+  const [key, state] = [`${module_id}/${item}`, ticked ? "ticked" : "manual"];
   return h(
     "li",
-    { key: `${module_id}/${item}` },
+    { key },
     h(
       "span",
       null,
-      h("span.mark", { class: tone(ticked ? "ticked" : "manual") }, stateIcon(ticked ? "ticked" : "manual")),
+      h("span.mark", { class: tone(state) }, stateIcon(state)),
       [moduleLink({ id: module_id }), " ", h("span.id", null, item), " ", text, " "],
       lapsed && [h("span.tag", null, "rewritten since it was ticked"), " "],
-      outcome(key),
+      receipt(run, key),
     ),
-    h(
-      "button",
-      {
-        onclick,
-        "aria-disabled": sent && "true",
-        "aria-label": `${ticked ? "Untick" : "Tick"} ${module_id} ${item}`,
-      },
-      ticked ? "Untick" : "It is met",
-    ),
+    button(ticked ? "Untick" : "It is met", {
+      key,
+      deed: () => act(run, "reply", { command: ticked ? "untick" : "tick", module_id, item }, key),
+      label: `${ticked ? "Untick" : "Tick"} ${module_id} ${item}`,
+    }),
   );
 }
 
-/** Once an answer has moved the module on, the next question starts clean. @param {string} key @param {Module} module */
-function draftOf(key, { seq }) {
-  if (drafts.get(key)?.sent && drafts.get(key)?.seq !== seq) drafts.delete(key);
-  return drafts.get(key) ?? {};
-}
-
-/** @param {string} key */
-function outcome(key) {
-  const { sent, error } = drafts.get(key) ?? {};
-  return h("span", { role: "status", class: error ? "error" : "quiet" }, withCode(error ?? sent));
-}
-
-/** @param {string} key @param {object} change */
-function note(key, change) {
-  drafts.set(key, { ...drafts.get(key), ...change });
-  redraw();
-}
-
-/** @param {Run} run @param {Module} module @param {string} key @param {Record<string, string>} answer */
-function send(run, { seq }, key, answer) {
-  if (drafts.get(key)?.sent) return;
-  note(key, { sent: "Sending…", seq, error: undefined });
-  reply(run, answer).then(
-    ({ detail }) => note(key, { sent: detail, seq }),
-    ({ message }) => note(key, { sent: undefined, error: message }),
-  );
+/** An answer that is recorded shows by itself. @param {Run} run @param {string} key */
+function receipt(run, key) {
+  return outcome(run, key, resultOf(run, key).recorded === false);
 }

@@ -6,8 +6,8 @@ import { layout } from "../layout.js";
 import { here, hrefWith } from "../place.js";
 import { label, stateIcon, stateOfModule, tally, tone } from "../states.js";
 import { redraw } from "../store.js";
+import { worded } from "../wording.js";
 
-const ROOMY = { width: 188, height: 66, gapX: 48, gapY: 16, rows: 8 };
 const MOST_ROOMY_MODULES = 24;
 /** Of a name beside its id, in a large graph. */
 const MOST_NAME_LETTERS = 16;
@@ -37,7 +37,8 @@ export function graph(run, tree) {
   const modules = tree.modules.map((module) => ({ ...module, status: stateOfModule(run, module) }));
   if (chosen.run !== run.id) chosen = fresh(run.id);
   if (!modules.some(({ status }) => status === chosen.state)) chosen.state = "";
-  const size = modules.length > MOST_ROOMY_MODULES ? compact(modules) : ROOMY;
+  const isCompact = modules.length > MOST_ROOMY_MODULES;
+  const size = isCompact ? compactSize(modules) : roomySize(modules);
   const shape = JSON.stringify([size, modules.map(({ id, dependencies, children }) => [id, dependencies, children])]);
   if (placed?.shape !== shape) placed = { shape, plan: layout(modules, size) };
   const { plan } = placed;
@@ -82,7 +83,7 @@ export function graph(run, tree) {
         onpointerleave: () => choose({ pointed: "" }),
         onkeydown: (/** @type {KeyboardEvent} */ event) => moveFocus(event, plan, { x, y }),
       },
-      size === ROOMY ? roomy(module) : oneLine(module),
+      isCompact ? oneLine(module) : roomy(module),
     );
   });
 
@@ -92,7 +93,7 @@ export function graph(run, tree) {
   const created = (/** @type {Element} */ element) => (resizes.disconnect(), resizes.observe(element));
   return h(
     "section.card.graph",
-    { "aria-label": "Module graph" },
+    { "aria-label": worded("Module graph") },
     toolbar(run, modules, zoom, fit),
     h(
       "div.canvas",
@@ -100,7 +101,7 @@ export function graph(run, tree) {
       h(
         "div.drawing",
         {
-          class: size !== ROOMY && "compact",
+          class: isCompact && "compact",
           style: { width: `${plan.width}px`, height: `${plan.height}px`, "--margin": `${MARGIN}px`, zoom },
         },
         h(
@@ -120,7 +121,7 @@ export function graph(run, tree) {
         h("i.stroke.critical"),
         `Critical path, by ${critical_path.by === "time" ? "time taken" : "estimated size"}`,
       ),
-      modules.some((module) => module.parent) && h("span", null, h("i.stroke.part"), "Part of a split module"),
+      modules.some((module) => module.parent) && h("span", null, h("i.stroke.part"), worded("Part of a split module")),
       h(
         "span.keys",
         null,
@@ -139,9 +140,17 @@ export function graph(run, tree) {
   );
 }
 
-/** A line for each module, with room for its whole id, which alone is sure to differ. @param {Module[]} modules */
-function compact(modules) {
-  const letters = modules.map(({ id, name }) => id.length + (id === name ? 0 : 1 + Math.min(name.length, MOST_NAME_LETTERS)));
+/** Both sizes have room for a whole id, which alone is sure to differ. @param {Module[]} modules */
+function roomySize(modules) {
+  const widths = modules.map(({ id, name }) => (id === name ? 24 + 8 * id.length : 110 + 7 * id.length));
+  return { width: Math.max(188, ...widths), height: 66, gapX: 48, gapY: 16, rows: 8 };
+}
+
+/** A line for each module. @param {Module[]} modules */
+function compactSize(modules) {
+  const letters = modules.map(
+    ({ id, name }) => id.length + (id === name ? 0 : 1 + Math.min(name.length, MOST_NAME_LETTERS)),
+  );
   return { width: Math.max(84, 38 + 7 * Math.max(...letters)), height: 26, gapX: 40, gapY: 6, rows: 20 };
 }
 
@@ -198,14 +207,8 @@ function roomy(module) {
   // A node has no room for both the word and the cost.
   const unitOrCost = module.cost_usd === null ? "tokens" : `· ${dollars(module.cost_usd)}`;
   const spent = `${briefTokens(module)} ${unitOrCost} · ${duration(module.duration_ms)}`;
-  const byline = module.specialist ?? module.id;
   return [
-    h(
-      "span.line",
-      null,
-      h("span.name", null, module.name),
-      !module.name.startsWith(byline) && h("span.id", null, byline),
-    ),
+    h("span.line", null, h("span.name", null, module.name), module.name !== module.id && h("span.id", null, module.id)),
     h(
       "span.line.state",
       null,
@@ -257,8 +260,8 @@ function toolbar(run, modules, zoom, fit) {
     chosen.search && all.length > 1 && h("button", { onclick: () => goToMatch(modules, 1) }, "Next"),
     h("input", {
       type: "search",
-      placeholder: "Find a module",
-      "aria-label": "Find a module",
+      placeholder: worded("Find a module"),
+      "aria-label": worded("Find a module"),
       value: chosen.search,
       oninput: (/** @type {{ target: HTMLInputElement }} */ { target }) => choose({ search: target.value, match: "" }),
       // What is typed next starts a new search.

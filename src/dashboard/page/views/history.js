@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { count, duration } from "../format.js";
 import { empty } from "../parts.js";
 import { stateIcon, tone } from "../states.js";
+import { worded } from "../wording.js";
 import { inBrief } from "./scores.js";
 
 const clock = new Intl.DateTimeFormat("en-GB", {
@@ -55,14 +56,14 @@ const TOLD = {
   "module.reconsidered": () => ["waiting", "Tried again, as the team's checks were edited"],
   "contract.scored": ({ scores }) =>
     scores.length ? ["pending", "Scored", [scores.map(inBrief).join("\n")]] : ["pending", "No score stands"],
-  "module.escalated": ({ rung }) => ["waiting", RUNGS[rung]],
+  "module.escalated": ({ rung }) => ["waiting", worded(RUNGS[rung])],
   "module.fallback": () => ["waiting", "Returned to its best commit"],
-  "module.split": ({ children }) => ["split", `Split into ${count(children.length, "part")}`],
-  "module.split_failed": ({ reason }) => ["refused", "It could not be split", [reason]],
+  "module.split": ({ children }) => ["split", worded(`Split into ${count(children.length, "part")}`)],
+  "module.split_failed": ({ reason }) => ["refused", worded("It could not be split"), [reason]],
   "module.sent_back": ({ reasons }) => ["refused", "Sent back after it was done", reasons],
   "module.outdated": ({ names }) => ["waiting", "Upstream changed what it uses", [names.join(", ")]],
   "module.blocked": ({ cause, reason }) => ["needs_human", `Stuck. Root cause: ${cause}`, [reason]],
-  "module.decided": ({ choice, text }) => ["manual", `A person chose to ${CHOICES[choice]}`, [text]],
+  "module.decided": ({ choice, text }) => ["manual", worded(`A person chose to ${CHOICES[choice]}`), [text]],
   "module.ticked": ({ item }) => ["ticked", `A person ticked ${item}`],
   "module.unticked": ({ item }) => ["manual", `A person unticked ${item}`],
   "agent.crash": ({ reason }) => ["refused", "The agent crashed", [reason]],

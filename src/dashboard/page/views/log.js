@@ -5,6 +5,7 @@ import { number, sum, words } from "../format.js";
 import { card, empty, loaded } from "../parts.js";
 import { hrefWith } from "../place.js";
 import { redraw, use } from "../store.js";
+import { worded } from "../wording.js";
 
 const ROLES = ["planner", "executor", "auditor", "splitter"];
 const TAILS = [200, 1000, 5000];
@@ -62,11 +63,11 @@ export function log(run, tree) {
     h(
       "div.fields.filters",
       null,
-      select("module", "All modules", [...modules]),
+      select("module", worded("All modules"), [...modules]),
       select(
         "role",
         "All roles",
-        ROLES.map((role) => [role, words(role)]),
+        ROLES.map((role) => [role, worded(words(role))]),
       ),
       h(
         "label.line",
@@ -82,14 +83,12 @@ export function log(run, tree) {
 /** @param {"module" | "role"} name @param {string} any @param {string[][]} options */
 function select(name, any, options) {
   const all = [["", any], ...options];
-  const onchange = (/** @type {{ target: HTMLSelectElement }} */ { target }) => 
+  const onchange = (/** @type {{ target: HTMLSelectElement }} */ { target }) =>
     choose({ [name]: all[target.selectedIndex][0] });
   return h(
     "select",
-    { "aria-label": words(name), onchange },
-    all.map(([value, title]) =>
-      h("option", { key: value, selected: value === chosen[name] }, title),
-    ),
+    { "aria-label": worded(words(name)), onchange },
+    all.map(([value, title]) => h("option", { key: value, selected: value === chosen[name] }, title)),
   );
 }
 

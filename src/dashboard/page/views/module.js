@@ -6,6 +6,7 @@ import { codes, empty, facts, loaded, markdown, moduleLinks, tabs } from "../par
 import { here, hrefWith } from "../place.js";
 import { icon, pill, stateOfModule } from "../states.js";
 import { use } from "../store.js";
+import { worded } from "../wording.js";
 import { sendBack } from "./decisions.js";
 import { diff } from "./diff.js";
 import { focusNode } from "./graph.js";
@@ -50,7 +51,7 @@ export function modulePane(run, tree) {
       ({ task_book }) =>
         task_book
           ? h("pre.document", null, task_book)
-          : empty("No task book yet", h("p", null, "It is written when an executor starts on this module.")),
+          : empty("No task book yet", h("p", null, worded("It is written when the executor starts on this module."))),
     ],
     [
       "report",
@@ -66,7 +67,7 @@ export function modulePane(run, tree) {
       "Diff",
       () =>
         module.children.length
-          ? empty("Its parts hold the code", h("p", null, moduleLinks(module.children)))
+          ? empty("Its parts hold the work", h("p", null, moduleLinks(module.children)))
           : loaded(use(run, `${route}/diff`, inputs), diff),
     ],
   ];
@@ -76,7 +77,7 @@ export function modulePane(run, tree) {
     "aside.pane",
     {
       key: module.id,
-      "aria-label": `Module ${module.id}`,
+      "aria-label": `${worded("Module")} ${module.id}`,
       tabindex: -1,
       created: (/** @type {HTMLElement} */ pane) => queueMicrotask(() => pane.focus({ preventScroll: true })),
     },
@@ -92,7 +93,7 @@ export function modulePane(run, tree) {
         h("a.button.plain", { href: hrefWith({ module: undefined }), "aria-label": "Close" }, icon("close")),
       ),
       tabs(
-        "Parts of the module",
+        worded("Parts of the module"),
         offered.map(([id, title]) => [id, title]),
         current,
         (section) => hrefWith({ section }),
@@ -116,12 +117,16 @@ function overview(run, module, { objective, owns, covers, items, commit }) {
       ["So far", module.seq > 0 && `${duration(module.duration_ms)}, ${billed}, ${count(module.refusals, "refusal")}`],
       ["Needs", moduleLinks(module.dependencies)],
       ["Part of", module.parent && moduleLinks([module.parent])],
-      ["Split into", moduleLinks(module.children)],
+      [worded("Split into"), moduleLinks(module.children)],
       ["Owns", codes(owns)],
       ["Covers", covers.join("; ")],
     ]),
     module.scores.length > 0 && [h("h3", null, "Sprint contract"), scores(module.scores)],
-    items.length > 0 && !module.children.length && [h("h3", null, "Acceptance", commit && h("span.id", null, ` of commit ${commit.slice(0, 8)}`)), h("ul.items", null, items.map(item))],
+    items.length > 0 &&
+      !module.children.length && [
+        h("h3", null, "Acceptance", commit && h("span.id", null, ` of commit ${commit.slice(0, 8)}`)),
+        h("ul.items", null, items.map(item)),
+      ],
     ["done", "abandoned"].includes(module.status) && !module.children.length && sendBack(run, module),
   ];
 }

@@ -7,7 +7,9 @@ import { card } from "../parts.js";
 
 /** @param {Run} run @param {Question[]} all @param {boolean} isWorking */
 export function questions(run, all, isWorking) {
-  const note = isWorking ? "They can be answered when the work has ended." : "Without an answer, the assumption stands.";
+  const note = isWorking
+    ? "They can be answered when the work has ended."
+    : "Without an answer, the assumption stands.";
   return (
     all.length > 0 &&
     card(

@@ -15,7 +15,9 @@ export function report(run) {
         h(
           "p",
           null,
-          "It is written when the work is merged, and lists the tests that pass, any conflicts and the wiring.",
+          run.harness
+            ? "It is written when the run ends."
+            : "It is written when the work is merged, and lists the tests that pass, any conflicts and the wiring.",
         ),
       );
     return [

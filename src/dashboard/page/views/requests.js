@@ -67,7 +67,8 @@ export function plannedChange({ change }) {
         ["Tests", codes(tests)],
         [
           "Estimate",
-          tokens !== null && `up to about ${number(tokens)} tokens (${price}), plus the model's reasoning and any repairs`,
+          tokens !== null &&
+            `up to about ${number(tokens)} tokens (${price}), plus the model's reasoning and any repairs`,
         ],
       ]),
     ),

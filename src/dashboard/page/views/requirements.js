@@ -27,7 +27,10 @@ export function requirements(run, tree) {
       withScreenshots(run, forAPerson(trace)),
       statements(trace),
       trace.assumptions.length > 0 &&
-        card("What the authors assumed where the PRD is silent", rows(trace.assumptions, (text) => text)),
+        card(
+          "What the authors assumed where the PRD is silent",
+          rows(trace.assumptions, (text) => text),
+        ),
     ];
   });
 }
@@ -59,13 +62,17 @@ function lastAudit({ last_audit, found_in_use, remarks_from_use }) {
         ["Got", output(got)],
       ]),
     ]),
-    rows(remarks_from_use, (remark) => h("p", null, h("span.quiet", null, "Noticed, but no command shows it: "), remark)),
+    rows(remarks_from_use, (remark) =>
+      h("p", null, h("span.quiet", null, "Noticed, but no command shows it: "), remark),
+    ),
   );
 }
 
 /** @param {Trace} trace */
 function forAPerson({ requirements }) {
-  const items = requirements.flatMap(({ items }) => items).filter(({ result }) => ["manual", "ticked"].includes(result));
+  const items = requirements
+    .flatMap(({ items }) => items)
+    .filter(({ result }) => ["manual", "ticked"].includes(result));
   const distinct = [...new Map(items.map((item) => [`${item.module}/${item.id}`, item])).values()];
   return distinct.length > 0 && card("What only a person can check", rows(distinct, evidence));
 }

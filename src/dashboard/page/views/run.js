@@ -7,6 +7,7 @@ import { empty, failure, loaded, meter, notice, progress, stat, tabs } from "../
 import { here, hrefWith } from "../place.js";
 import { pill, stateOf } from "../states.js";
 import { elapsed, use } from "../store.js";
+import { worded } from "../wording.js";
 import { budgetForm, limitsOf } from "./budget.js";
 import { cautions } from "./cautions.js";
 import { failedWork, nextStep } from "./controls.js";
@@ -21,7 +22,6 @@ import { plannedChange, requestForm } from "./requests.js";
 import { requirements } from "./requirements.js";
 import { teamTag } from "./runs.js";
 import { sprintContract } from "./scores.js";
-import { withScreenshots } from "./screenshots.js";
 import { timeline } from "./timeline.js";
 import { budgetState, usage } from "./usage.js";
 
@@ -63,12 +63,12 @@ export function runPage(run) {
       tree.data?.change && h("p.request", null, h("span.quiet", null, "Latest change: "), tree.data.change),
       figures(run, tree, limitsOf(run, work.data)),
       run.error && failure(run.error),
-      cautions(run),
+      cautions(run, work.data),
       nextStep(run, work.data),
       work.error && failure(work.error),
       work.data && [failedWork(run, work.data), plannedChange(work.data)],
       loaded(tree, (tree) => [
-        withScreenshots(run, decisions(run, tree), tree.manual_items.length > 0),
+        decisions(run, tree),
         work.data && [
           activity(run, work.data),
           h("section.card.controls", null, requestForm(run, work.data), budgetForm(run, work.data)),
@@ -103,6 +103,7 @@ export function runPage(run) {
 
 /** @param {Run} run */
 function withoutModules(run) {
+  if (run.harness) return empty("No steps to show", h("p", null, "They appear here when the team begins."));
   return run.live
     ? empty("Planning", h("p", null, "The modules appear here as soon as the plan is written."))
     : empty("No modules to show", h("p", null, "They appear here once there is a valid plan."));
@@ -118,7 +119,7 @@ function figures(run, tree, { max_tokens, max_cost_usd }) {
     "dl.stats",
     null,
     stat(
-      run.harness ? "Steps done" : "Modules done",
+      worded("Modules done"),
       [run.modules.done ?? 0, h("small", null, ` of ${sum(Object.values(run.modules))}`)],
       progress(run),
     ),

@@ -59,7 +59,7 @@ function row(run) {
         ),
         h("div.path", null, run.task_dir),
       ),
-      h("div", null, pill(stateOf(run))),
+      h("div", null, pill(stateOf(run), run)),
       h("div", null, progress(run), h("small", null, total ? `${run.modules.done ?? 0} of ${total} done` : "no plan")),
       h("div.right", null, `${briefTokens(run)} tokens`, h("small", null, `${cost(run)} · ${ago(run.updated_at)}`)),
     ),

@@ -12,11 +12,11 @@ const AS_PICTURE = {
 };
 
 /** Sets them beside the things that a person is to check, if there are any. @param {Run} run @param {Content} content */
-export function withScreenshots(run, content, areWanted = true) {
+export function withScreenshots(run, content) {
   // They are taken anew only at the end of a run.
   const inputs = [run.status, run.live];
   /** @type {string[]} */
-  const names = (areWanted && use(run, "screenshots", inputs).data) || [];
+  const names = use(run, "screenshots", inputs).data ?? [];
   const picture = (/** @type {string} */ name) => {
     const title = words(name.replace(/\.png$/, ""));
     return h(

@@ -6,6 +6,7 @@ import { empty, loaded } from "../parts.js";
 import { here, hrefWith } from "../place.js";
 import { stateIcon, stateOfModule, tone } from "../states.js";
 import { elapsed, redraw, use } from "../store.js";
+import { worded } from "../wording.js";
 
 /** The state whose colour each role has. @type {Record<string, string>} */
 const ROLES = {
@@ -49,10 +50,10 @@ export function timeline(run, tree) {
         h("span.span", {
           class: `${tone(ROLES[span.role])} ${span.outcome}`,
           style: { left: at(span.start_ms), width: at(length(span)) },
-          title: `${words(span.role)}: ${duration(length(span))}${span.outcome === "ok" ? "" : `, ${span.outcome}`}`,
+          title: `${worded(words(span.role))}: ${duration(length(span))}${span.outcome === "ok" ? "" : `, ${span.outcome}`}`,
         });
       const summary = timeByRole(own, length)
-        .map(([role, ms]) => `${role} ${duration(ms)}`)
+        .map(([role, ms]) => `${worded(role)} ${duration(ms)}`)
         .join(", ");
       return [
         h(
@@ -70,6 +71,7 @@ export function timeline(run, tree) {
         {
           key: module.id,
           href: hrefWith({ module: module.id }),
+          title: module.id,
           "data-module": module.id,
           "aria-current": here().module === module.id && "true",
           class: tree.critical_path.modules.includes(module.id) && "critical",
@@ -78,8 +80,8 @@ export function timeline(run, tree) {
           "span.who",
           { class: tone(stateOfModule(run, module)), style: { "--depth": depth } },
           stateIcon(stateOfModule(run, module)),
-          h("span.name", null, module.name),
           module.id !== module.name && h("span.id", null, module.id),
+          h("span.name", null, module.name),
         ),
         track(byModule.get(module.id) ?? []),
       ),
@@ -108,7 +110,7 @@ export function timeline(run, tree) {
         "div.canvas",
         { tabindex: -1 },
         h(
-          "div.rows",
+          "div.lanes",
           { style: { width: `${zoom * 100}%`, "--tick": at(step) } },
           h(
             "div.row.axis",
@@ -181,7 +183,7 @@ function shares(times) {
           "span",
           { class: tone(ROLES[role]) },
           h("i.swatch"),
-          words(role),
+          worded(words(role)),
           " ",
           h("b", null, duration(ms)),
           h("span.quiet", null, ` ${percent(ms / all)}`),

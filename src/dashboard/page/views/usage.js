@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import { cost, count, dollars, number, percent, tokens, words } from "../format.js";
 import { card, empty, loaded, meter, moduleLink, notice, table } from "../parts.js";
 import { use } from "../store.js";
+import { worded } from "../wording.js";
 import { limitsOf } from "./budget.js";
 
 const COLUMNS = [">Used", ">Cost", "Share", ">Input", ">Output", ">From cache", ">Hit rate", ">Requests"];
@@ -57,14 +58,17 @@ export function usage(run, tree) {
         "By role",
         table(
           ["Role", ...COLUMNS],
-          [...dearestFirst(per_role).map(([role, own]) => row(words(role), own)), row(h("b", null, "All"), all)],
+          [
+            ...dearestFirst(per_role).map(([role, own]) => row(worded(words(role)), own)),
+            row(h("b", null, "All"), all),
+          ],
         ),
       ),
       Object.keys(per_module).length > 0 &&
         card(
-          "By module",
+          worded("By module"),
           table(
-            ["Module", ...COLUMNS],
+            [worded("Module"), ...COLUMNS],
             dearestFirst(per_module).map(([id, own]) =>
               row(names.has(id) ? moduleLink({ id, name: names.get(id) }) : `${id} (no longer planned)`, own),
             ),
