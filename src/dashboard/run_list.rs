@@ -59,6 +59,8 @@ impl RunList {
     /// By its id, or by any `run_id` in its journal.
     pub(super) fn find(&self, id: &str) -> Option<Followed> {
         let known = lock(&self.runs).get(id).cloned();
+        // Acting on one that has just been moved would make its directory anew.
+        let known = known.filter(|run| lock(&run.0).dir.root().is_dir());
         let is_meant = |run: &WatchedRun| run.id == id || run.history.run_ids.iter().any(|run_id| run_id == id);
         known.or_else(|| self.survey().into_values().find(|run| run.view(is_meant)))
     }

@@ -26,8 +26,10 @@ impl Snapshot {
     /// `live` is None if no process holds the journal.
     pub fn bring_up_to(&mut self, live: Option<&Live>) {
         self.planning = live.is_some_and(|live| live.planning_since(&self.run_id).is_some());
-        if self.status == Status::Running && (live.is_none() || self.planning) {
-            self.status = Status::Interrupted;
+        if live.is_none() || self.planning {
+            if self.status == Status::Running {
+                self.status = Status::Interrupted;
+            }
             let working = self.modules.iter_mut().filter(|module| WORKING.contains(&module.state.as_str()));
             working.for_each(|module| module.state = "interrupted".into());
         }

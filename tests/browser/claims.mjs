@@ -112,9 +112,21 @@ await withPage(async (page) => {
   await sees(page, ".next", /Look at \/.*\/wide\/merged,/);
   assert.match(await page.title(), /^\(1\) wide: Needs approval/);
   await sees(page, '.node[data-module="m17"]', "m17", "adapter");
-  const isCut = (ids) =>
-    ids.some((id) => id.getBoundingClientRect().right > id.parentElement.getBoundingClientRect().right);
-  assert.equal(await page.locator(".node .id").evaluateAll(isCut), false);
+  await node(page, "m3", "interrupted").waitFor();
+  const isCut = (labels) =>
+    labels.some(
+      (label) =>
+        label.scrollWidth > label.clientWidth ||
+        label.getBoundingClientRect().right > label.parentElement.getBoundingClientRect().right,
+    );
+  for (const [tab, ids] of [
+    ["Timeline", ".who :nth-child(2)"],
+    ["Graph", ".node .id"],
+  ]) {
+    await openTab(page, tab);
+    await sees(page, ids, "europe-and-asia");
+    assert.equal(await page.locator(ids).evaluateAll(isCut), false, tab);
+  }
   const search = async (...keys) => {
     for (const key of keys)
       await (key.length > 1 && key !== "Enter" ? page.keyboard.type(key) : page.keyboard.press(key));

@@ -52,8 +52,9 @@ await withPage(async (page) => {
   await button("Set the budget").click();
   await sees(page, ".controls", "Nothing was started");
   await button("Start the run").click();
-  await sees(page, ".next", "the token budget is used up", "Resume the run");
-  await box("Most tokens").fill("900,000");
+  await sees(page, ".next", "the token budget is used up");
+  await button("Raise the budget").click();
+  await page.keyboard.type("900,000");
   await box("Most US dollars").fill("2.50");
   await page.keyboard.press("Enter");
   await sees(page, ".stats", "of 900,000", "of $2.50");
@@ -115,6 +116,11 @@ await withPage(async (page) => {
     await assertFits(page);
   }
   await button("Build the change").click();
+  await sees(page, ".title", "Needs approval");
+  const plan = readFileSync("task.yaml", "utf8");
+  writeFileSync("task.yaml", plan.replace("It feels quick", "It feels slow"));
+  await sees(page, ".title", "Edit not built");
+  writeFileSync("task.yaml", plan);
   await button("Accept the result").click();
   await sees(page, ".title", "Complete");
 

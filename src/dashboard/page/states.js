@@ -92,7 +92,8 @@ export function stateOf(run) {
   if (run.error && run.error.message !== run.edit?.message) return "unreadable";
   if (run.held_up.length && !tally(run).some(([state]) => STATES[state]?.[1] === "working")) return "held_up";
   if (run.stage === "planning" || run.stage === "merging") return run.stage;
-  if (run.edit && run.status !== "running" && (run.error || run.status === "complete")) return run.edit.kind;
+  const hasResult = ["complete", "needs_confirmation"].includes(run.status);
+  if (run.edit && run.status !== "running" && (run.error || hasResult)) return run.edit.kind;
   return run.status === "needs_human" && !run.modules.needs_human ? "paused" : run.status;
 }
 

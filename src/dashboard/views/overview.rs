@@ -130,14 +130,16 @@ fn next(run: &WatchedRun, snapshot: &Snapshot) -> Next {
     let command = |verb: &str, flags: &str| Some(command_for(verb, run.dir.root()) + flags);
     let resume = command("run", "");
     let (text, command) = match snapshot.situation() {
-        Situation::NotStarted if !run.dir.plan().exists() => ("There is no plan yet. Plan and build:".into(), resume),
+        Situation::NotStarted if !run.dir.plan().exists() => {
+            ("There is no plan yet. Make one:".into(), command("plan-only", ""))
+        }
         Situation::NotStarted => ("Nothing is built yet. Review the plan, then build it:".into(), resume),
         Situation::Complete(_) | Situation::NeedsApproval(_) | Situation::NotRight(_) | Situation::LeftOut
             if snapshot.edit.is_some() =>
         {
             ("Build the change:".into(), resume)
         }
-        Situation::Complete(None) => ("The team has finished.".into(), None),
+        Situation::Complete(None) => ("The team has finished. Its report says what it did.".into(), None),
         Situation::Complete(Some(merge)) => {
             let (path, tests) = (run.dir.root().join(&merge.path), count(merge.tests_passed, "test"));
             let remarks =

@@ -135,6 +135,17 @@ fn work_that_cannot_begin_says_why_and_keeps_its_request() {
 }
 
 #[test]
+fn a_task_that_is_moved_away_is_not_acted_on_until_it_is_back() {
+    let task = Task::new(pair()).own_home();
+    let (served, away) = (Served::start(&task, ""), task.outside.path().join("away"));
+    std::fs::rename(&task.root, &away).unwrap();
+    assert_eq!(served.post("budget", json!({"max_tokens": 9})).status, 404);
+    assert!(!task.root.exists());
+    std::fs::rename(&away, &task.root).unwrap();
+    served.does("budget", json!({"max_tokens": 9}));
+}
+
+#[test]
 fn only_the_runs_own_screenshots_and_log_are_served() {
     let task = Task::new(pair()).own_home();
     let root = task.path("../shop");

@@ -117,7 +117,8 @@ fn the_stream_tells_of_new_crashed_damaged_replaced_and_deleted_runs() {
 
     let mut entries = served.stream(&format!("{}/events?since={seq}", served.run_path()), "");
     assert_eq!(entries.next().unwrap()["event"], "job.halted");
-    std::fs::remove_dir_all(task.path(".autoknit")).unwrap();
+    // The killed run's agent may still be writing there.
+    wait_until(|| std::fs::remove_dir_all(task.path(".autoknit")).is_ok());
     let story = Story::begin(&task.root, "second", stories::many(30));
     until(&|run| run["task"] == "second" && run["error"].is_null());
     assert_eq!(entries.next(), None);

@@ -41,8 +41,13 @@ fn the_page_claims_only_what_is_so() {
     let alike = (0..30).map(|index| named(&format!("m{index}"), &format!("adapter for the payment provider {index}")));
     let wide = begin(
         "wide",
-        [node("oauth", &[]), node("auth-service", &[]), node("auth", &[])].into_iter().chain(alike).collect(),
+        ["oauth", "auth-service", "auth", "payment-provider-for-europe-and-asia"]
+            .map(|id| node(id, &[]))
+            .into_iter()
+            .chain(alike)
+            .collect(),
     );
+    wide.start("m3", "write");
     merged("needs_confirmation").into_iter().for_each(|event| wide.tell("", event));
     drop(wide);
     stories::harness(&task.path("../runs/team"));

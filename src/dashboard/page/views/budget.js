@@ -11,14 +11,20 @@ export function limitsOf(run, work) {
   return work?.budget && !work.budget.unconfirmed && work.offers.includes("budget") ? work.budget : run;
 }
 
+/** Takes the keyboard to the form. @param {string} limit Which one, as `tokens` or `cost`. */
+export function goToBudget(limit) {
+  document.querySelector(".budget")?.setAttribute("open", "");
+  /** @type {HTMLElement | null} */ (document.querySelector(`.budget [name=${limit}]`))?.focus();
+}
+
 /** @param {Run} run @param {Work} work */
 export function budgetForm(run, work) {
   if (!work.budget || !work.offers.includes("budget")) return null;
   const { unconfirmed } = work.budget;
   const { max_tokens, max_cost_usd } = limitsOf(run, work);
   const keys = [`${run.id}/max_tokens`, `${run.id}/max_cost`];
-  const [inTokens, inMoney] = keys.map((key) => typed(key).trim());
   const submit = async () => {
+    const [inTokens, inMoney] = keys.map((key) => typed(key).trim());
     const limits = {
       max_tokens: inTokens ? Number(inTokens.replaceAll(",", "")) : undefined,
       max_cost: inMoney || undefined,
@@ -27,10 +33,10 @@ export function budgetForm(run, work) {
   };
   const isInTheWay = (run.cause === "budget" || unconfirmed) && work.offers.includes("run");
   return h(
-    "details",
+    "details.budget",
     {
       open: Boolean(isInTheWay || resultOf(run, "budget").key),
-      created: (/** @type {HTMLDetailsElement} */ details) => (details.open ||= Boolean(inTokens || inMoney)),
+      created: (/** @type {HTMLDetailsElement} */ details) => (details.open ||= keys.some(typed)),
     },
     h(
       "summary",
@@ -58,12 +64,13 @@ export function budgetForm(run, work) {
         null,
         field("Most tokens", keys[0], {
           placeholder: max_tokens === null ? "" : number(max_tokens),
+          name: "tokens",
           inputmode: "numeric",
           pattern: String.raw`\s*(\d{1,15}|\d{1,3}(,\d{3}){1,4})\s*`,
           title: "A whole number, such as 2,000,000",
         }),
-        field("Most US dollars, or none", keys[1], { placeholder: String(max_cost_usd ?? "none") }),
-        button("Set the budget", { disabled: !inTokens && !inMoney }),
+        field("Most US dollars, or none", keys[1], { name: "cost", placeholder: String(max_cost_usd ?? "none") }),
+        button("Set the budget", {}),
       ),
       outcome(run, "budget"),
     ),

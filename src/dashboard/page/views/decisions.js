@@ -131,13 +131,15 @@ function draftOf(run, { id }) {
 /** @param {Run} run @param {Module} module @param {string[][]} choices */
 function answerForm(run, module, choices) {
   const { choice, choiceKey, textKey } = draftOf(run, module);
-  const takesText = choice === "B" || choice === "D";
+  const takesText = (/** @type {string} */ letter) => letter === "B" || letter === "D";
   const submit = async () => {
-    const answer = { command: choice, module_id: module.id, instruction: takesText ? typed(textKey) : "" };
-    if (!(await act(run, "reply", answer, choiceKey))) return;
+    // What is drawn may be a frame behind.
+    const command = typed(choiceKey);
+    const instruction = takesText(command) ? typed(textKey) : "";
+    if (!(await act(run, "reply", { command, module_id: module.id, instruction }, choiceKey))) return;
     keep(choiceKey, "");
     // Words that were not sent, as with a pause, may be wanted for the next answer.
-    if (takesText) keep(textKey, "");
+    if (instruction) keep(textKey, "");
   };
   const option = (/** @type {string[]} */ [letter, title, meaning]) =>
     h(
@@ -156,7 +158,7 @@ function answerForm(run, module, choices) {
     "form.answer",
     submit,
     h("div.choices", { role: "radiogroup", "aria-label": `Answer for ${module.id}` }, choices.map(option)),
-    takesText &&
+    takesText(choice) &&
       h(
         "label.instruction",
         null,

@@ -59,12 +59,13 @@ export function runPage(run) {
         teamTag(run),
         h("span.path", null, run.harness?.project ?? run.task_dir),
       ),
-      run.harness?.task && run.harness.task !== run.task && h("p.request", null, run.harness.task),
+      run.harness?.task && !run.task.endsWith(run.harness.task) && h("p.request", null, run.harness.task),
       tree.data?.change && h("p.request", null, h("span.quiet", null, "Latest change: "), tree.data.change),
       figures(run, tree, limitsOf(run, work.data)),
       run.error && failure(run.error),
-      cautions(run, work.data),
       nextStep(run, work.data),
+      // Below the button, since an outage comes and goes with each try.
+      cautions(run, work.data),
       work.error && failure(work.error),
       work.data && [failedWork(run, work.data), plannedChange(work.data)],
       loaded(tree, (tree) => [
@@ -135,7 +136,11 @@ function figures(run, tree, { max_tokens, max_cost_usd }) {
         ),
       ],
       share === null
-        ? h("small", null, run.unmetered_turns ? count(run.unmetered_turns, "unmetered turn") : "no budget recorded")
+        ? h(
+            "small",
+            null,
+            run.unmetered_turns ? count(run.unmetered_turns, "unmetered turn") : !run.live && "no budget recorded",
+          )
         : meter(share, budgetState(share)),
     ),
     stat(

@@ -8,7 +8,7 @@ import { pill, stateOf } from "../states.js";
 
 /** How many things wait for a person. @param {Run} run */
 export function waiting(run) {
-  return run.needs_human_modules.length + run.open_manual_items + Number(run.status === "needs_confirmation");
+  return run.needs_human_modules.length + run.open_manual_items + Number(stateOf(run) === "needs_confirmation");
 }
 
 /** @param {Run} run */

@@ -42,6 +42,7 @@ export function timeline(run, tree) {
     const step =
       1000 * (TICK_SECONDS.find((seconds) => seconds * 1000 >= total / TICKS / zoom) ?? total / TICKS / 1000);
     const ticks = Array.from({ length: Math.ceil(total / step) }, (_, index) => index * step);
+    const longestId = Math.max(...tree.modules.map(({ id }) => id.length));
     const at = (/** @type {number} */ ms) => `${(100 * ms) / total}%`;
 
     /** @param {Span[]} own */
@@ -71,7 +72,6 @@ export function timeline(run, tree) {
         {
           key: module.id,
           href: hrefWith({ module: module.id }),
-          title: module.id,
           "data-module": module.id,
           "aria-current": here().module === module.id && "true",
           class: tree.critical_path.modules.includes(module.id) && "critical",
@@ -111,7 +111,7 @@ export function timeline(run, tree) {
         { tabindex: -1 },
         h(
           "div.lanes",
-          { style: { width: `${zoom * 100}%`, "--tick": at(step) } },
+          { style: { width: `${zoom * 100}%`, "--tick": at(step), "--id": longestId } },
           h(
             "div.row.axis",
             { "aria-hidden": "true" },
