@@ -38,12 +38,16 @@ export function activity(run, { working, now }) {
       h("span.name", { title: present.text }, present.text),
     );
   };
-  const rows = Math.min(MOST_ROWS, sum(Object.values(run.modules)) + 1);
+  const rows = Math.min(MOST_ROWS, Math.max(2, sum(Object.values(run.modules)) - (run.modules.done ?? 0)));
   return (
     working &&
     card(
       ["At work now", h("span.tag", null, now.length)],
-      h("ul.activity", { style: { "--rows": rows }, tabindex: 0, "aria-label": "At work now" }, now.map(row)),
+      h(
+        "ul.activity",
+        { style: { "--rows": rows }, tabindex: 0, "aria-label": "At work now" },
+        now.length ? now.map(row) : h("li.quiet", null, "No agent at this moment."),
+      ),
     )
   );
 }

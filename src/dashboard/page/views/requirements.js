@@ -2,7 +2,7 @@
 
 import { h, memo } from "../dom.js";
 import { count } from "../format.js";
-import { card, codes, empty, facts, loaded, moduleLink, notice } from "../parts.js";
+import { card, codes, empty, facts, loaded, moduleLink, notice, withCode } from "../parts.js";
 import { hrefWith } from "../place.js";
 import { pill } from "../states.js";
 import { use } from "../store.js";
@@ -118,7 +118,7 @@ function statement({ id, text, section, result, items }) {
       "summary",
       null,
       h("span.id", null, id),
-      h("span.text", null, text),
+      h("span.text", null, withCode(text)),
       tests > 0 && h("small", null, count(tests, "test")),
       pill(result),
     ),

@@ -160,7 +160,7 @@ function figures(run, tree, { max_tokens, max_cost_usd }) {
     ),
     stat(
       "Working time",
-      duration(elapsed(run, tree)),
+      tree.data ? duration(elapsed(run, tree)) : "–",
       h(
         "small",
         null,
