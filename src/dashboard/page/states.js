@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { words } from "./format.js";
+import { worded } from "./wording.js";
 
 const RING = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5";
 const ICONS = {
@@ -70,8 +71,8 @@ const STATES = {
 /** @param {string} state */
 export const tone = (state) => `tone-${STATES[state]?.[0] ?? "grey"}`;
 
-/** @param {string} state */
-export const label = (state) => STATES[state]?.[2] ?? words(state);
+/** @param {string} state @param {Run} [run] */
+export const label = (state, run) => worded(STATES[state]?.[2] ?? words(state), run);
 
 /** @param {string} state */
 export const stateIcon = (state) => icon(STATES[state]?.[1] ?? "ring");
@@ -81,9 +82,9 @@ export function icon(name) {
   return h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
 }
 
-/** @param {string} state */
-export function pill(state) {
-  return h("span.pill", { class: tone(state) }, stateIcon(state), label(state));
+/** @param {string} state @param {Run} [run] */
+export function pill(state, run) {
+  return h("span.pill", { class: tone(state) }, stateIcon(state), label(state, run));
 }
 
 /** What matters most of a run. One that now asks for something else is never green. @param {Run} run */
@@ -91,7 +92,8 @@ export function stateOf(run) {
   if (run.error && run.error.message !== run.edit?.message) return "unreadable";
   if (run.held_up.length && !tally(run).some(([state]) => STATES[state]?.[1] === "working")) return "held_up";
   if (run.stage === "planning" || run.stage === "merging") return run.stage;
-  if (run.edit && run.status !== "running" && (run.error || run.status === "complete")) return run.edit.kind;
+  const hasResult = ["complete", "needs_confirmation"].includes(run.status);
+  if (run.edit && run.status !== "running" && (run.error || hasResult)) return run.edit.kind;
   return run.status === "needs_human" && !run.modules.needs_human ? "paused" : run.status;
 }
 

@@ -5,6 +5,7 @@ import { number, sum, words } from "../format.js";
 import { card, empty, loaded } from "../parts.js";
 import { hrefWith } from "../place.js";
 import { redraw, use } from "../store.js";
+import { worded } from "../wording.js";
 
 const ROLES = ["planner", "executor", "auditor", "splitter"];
 const TAILS = [200, 1000, 5000];
@@ -37,12 +38,16 @@ export function activity(run, { working, now }) {
       h("span.name", { title: present.text }, present.text),
     );
   };
-  const rows = Math.min(MOST_ROWS, sum(Object.values(run.modules)) + 1);
+  const rows = Math.min(MOST_ROWS, Math.max(2, sum(Object.values(run.modules)) - (run.modules.done ?? 0)));
   return (
     working &&
     card(
       ["At work now", h("span.tag", null, now.length)],
-      h("ul.activity", { style: { "--rows": rows }, tabindex: 0, "aria-label": "At work now" }, now.map(row)),
+      h(
+        "ul.activity",
+        { style: { "--rows": rows }, tabindex: 0, "aria-label": "At work now" },
+        now.length ? now.map(row) : h("li.quiet", null, "No agent at this moment."),
+      ),
     )
   );
 }
@@ -62,11 +67,11 @@ export function log(run, tree) {
     h(
       "div.fields.filters",
       null,
-      select("module", "All modules", [...modules]),
+      select("module", worded("All modules"), [...modules]),
       select(
         "role",
         "All roles",
-        ROLES.map((role) => [role, words(role)]),
+        ROLES.map((role) => [role, worded(words(role))]),
       ),
       h(
         "label.line",
@@ -82,14 +87,12 @@ export function log(run, tree) {
 /** @param {"module" | "role"} name @param {string} any @param {string[][]} options */
 function select(name, any, options) {
   const all = [["", any], ...options];
-  const onchange = (/** @type {{ target: HTMLSelectElement }} */ { target }) => 
+  const onchange = (/** @type {{ target: HTMLSelectElement }} */ { target }) =>
     choose({ [name]: all[target.selectedIndex][0] });
   return h(
     "select",
-    { "aria-label": words(name), onchange },
-    all.map(([value, title]) =>
-      h("option", { key: value, selected: value === chosen[name] }, title),
-    ),
+    { "aria-label": worded(words(name)), onchange },
+    all.map(([value, title]) => h("option", { key: value, selected: value === chosen[name] }, title)),
   );
 }
 

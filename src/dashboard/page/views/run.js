@@ -7,6 +7,7 @@ import { empty, failure, loaded, meter, notice, progress, stat, tabs } from "../
 import { here, hrefWith } from "../place.js";
 import { pill, stateOf } from "../states.js";
 import { elapsed, use } from "../store.js";
+import { worded } from "../wording.js";
 import { budgetForm, limitsOf } from "./budget.js";
 import { cautions } from "./cautions.js";
 import { failedWork, nextStep } from "./controls.js";
@@ -21,7 +22,6 @@ import { plannedChange, requestForm } from "./requests.js";
 import { requirements } from "./requirements.js";
 import { teamTag } from "./runs.js";
 import { sprintContract } from "./scores.js";
-import { withScreenshots } from "./screenshots.js";
 import { timeline } from "./timeline.js";
 import { budgetState, usage } from "./usage.js";
 
@@ -59,16 +59,17 @@ export function runPage(run) {
         teamTag(run),
         h("span.path", null, run.harness?.project ?? run.task_dir),
       ),
-      run.harness?.task && run.harness.task !== run.task && h("p.request", null, run.harness.task),
+      run.harness?.task && !run.task.endsWith(run.harness.task) && h("p.request", null, run.harness.task),
       tree.data?.change && h("p.request", null, h("span.quiet", null, "Latest change: "), tree.data.change),
       figures(run, tree, limitsOf(run, work.data)),
       run.error && failure(run.error),
-      cautions(run),
       nextStep(run, work.data),
+      // Below the button, since an outage comes and goes with each try.
+      cautions(run, work.data),
       work.error && failure(work.error),
       work.data && [failedWork(run, work.data), plannedChange(work.data)],
       loaded(tree, (tree) => [
-        withScreenshots(run, decisions(run, tree), tree.manual_items.length > 0),
+        decisions(run, tree),
         work.data && [
           activity(run, work.data),
           h("section.card.controls", null, requestForm(run, work.data), budgetForm(run, work.data)),
@@ -103,6 +104,7 @@ export function runPage(run) {
 
 /** @param {Run} run */
 function withoutModules(run) {
+  if (run.harness) return empty("No steps to show", h("p", null, "They appear here when the team begins."));
   return run.live
     ? empty("Planning", h("p", null, "The modules appear here as soon as the plan is written."))
     : empty("No modules to show", h("p", null, "They appear here once there is a valid plan."));
@@ -118,7 +120,7 @@ function figures(run, tree, { max_tokens, max_cost_usd }) {
     "dl.stats",
     null,
     stat(
-      run.harness ? "Steps done" : "Modules done",
+      worded("Modules done"),
       [run.modules.done ?? 0, h("small", null, ` of ${sum(Object.values(run.modules))}`)],
       progress(run),
     ),
@@ -134,7 +136,11 @@ function figures(run, tree, { max_tokens, max_cost_usd }) {
         ),
       ],
       share === null
-        ? h("small", null, run.unmetered_turns ? count(run.unmetered_turns, "unmetered turn") : "no budget recorded")
+        ? h(
+            "small",
+            null,
+            run.unmetered_turns ? count(run.unmetered_turns, "unmetered turn") : !run.live && "no budget recorded",
+          )
         : meter(share, budgetState(share)),
     ),
     stat(
@@ -154,7 +160,7 @@ function figures(run, tree, { max_tokens, max_cost_usd }) {
     ),
     stat(
       "Working time",
-      duration(elapsed(run, tree)),
+      tree.data ? duration(elapsed(run, tree)) : "–",
       h(
         "small",
         null,

@@ -8,7 +8,7 @@ import { pill, stateOf } from "../states.js";
 
 /** How many things wait for a person. @param {Run} run */
 export function waiting(run) {
-  return run.needs_human_modules.length + run.open_manual_items + Number(run.status === "needs_confirmation");
+  return run.needs_human_modules.length + run.open_manual_items + Number(stateOf(run) === "needs_confirmation");
 }
 
 /** @param {Run} run */
@@ -59,7 +59,7 @@ function row(run) {
         ),
         h("div.path", null, run.task_dir),
       ),
-      h("div", null, pill(stateOf(run))),
+      h("div", null, pill(stateOf(run), run)),
       h("div", null, progress(run), h("small", null, total ? `${run.modules.done ?? 0} of ${total} done` : "no plan")),
       h("div.right", null, `${briefTokens(run)} tokens`, h("small", null, `${cost(run)} · ${ago(run.updated_at)}`)),
     ),
