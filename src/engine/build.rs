@@ -104,7 +104,8 @@ impl Task {
     /// A replay has answers for no team.
     fn active_harness(&self) -> Result<Option<Harness>> {
         let task = self.plan.as_ref().map(|plan| &plan.task);
-        if self.flags.replay_url.is_some() { Ok(None) } else { Harness::active(&self.dir, task) }
+        let active = if self.flags.replay_url.is_some() { None } else { Harness::active(&self.dir, task)? };
+        active.map(|harness| harness.for_task(&self.dir)).transpose()
     }
 
     pub(super) async fn schedule(&self, work: Arc<dyn Work>) -> Result<Exit> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::background::StopWatcher;
-use super::{Engine, Progress};
+use super::{Engine, Progress, Wording};
 use crate::agent::mcp_servers::McpServers;
 use crate::agent::{Agent, AgentPool, AgentRouter, outside_a_module};
 use crate::config::{Flags, Role, Settings};
@@ -16,6 +16,7 @@ use crate::health::{Health, Impact};
 use crate::journal::Journal;
 use crate::project::Spec;
 use crate::spec::Plan;
+use crate::util::error::Exit;
 use crate::util::task_dir::TaskDir;
 
 /// A task directory with all that its use cases share.
@@ -69,7 +70,13 @@ impl Task {
     }
 
     pub fn plan(&self) -> Result<&Plan> {
-        self.plan.as_ref().ok_or_else(|| Plan::missing(&self.dir))
+        self.plan.as_ref().ok_or_else(|| match Wording::of(self.dir.root()) {
+            Wording::Plan => Plan::missing(&self.dir),
+            Wording::Team => Exit::BadInput.because(
+                "this is a team's run, which has no plan",
+                "`status`, `logs` and `diff` show what it has done.",
+            ),
+        })
     }
 
     /// The plan with its PRD, checked.

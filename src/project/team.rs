@@ -67,6 +67,9 @@ pub struct Dimension {
     pub command: Option<String>,
     pub threshold: f64,
     pub must_pass: bool,
+    /// The task is to make its command pass, so old complaints count too.
+    #[serde(skip)]
+    pub is_being_mended: bool,
 }
 
 impl Team {
@@ -101,7 +104,7 @@ impl Specialist {
 impl Dimension {
     /// One that must be met in full.
     pub fn gate(name: &str, criterion: Option<String>, command: Option<String>) -> Self {
-        Self { name: name.into(), criterion, command, threshold: 1.0, must_pass: true }
+        Self { name: name.into(), criterion, command, threshold: 1.0, must_pass: true, is_being_mended: false }
     }
 
     /// By a model.

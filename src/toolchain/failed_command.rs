@@ -70,7 +70,10 @@ impl FailedCommand {
         if [126, 127].iter().any(|code| self.output.starts_with(&Ending::Exited(*code).to_string())) {
             return said.or(self.output.lines().last());
         }
-        said.filter(|_| self.diagnostics.iter().all(|line| tells_of_a_missing_tool(line)))
+        // pytest, known by its usage line, takes the flags of a plugin that it lacks for a mistake.
+        let of_a_plugin = self.output.lines().find(|line| line.contains("error: unrecognized arguments:"));
+        let of_a_plugin = of_a_plugin.filter(|_| self.output.contains("[file_or_dir]"));
+        of_a_plugin.or(said.filter(|_| self.diagnostics.iter().all(|line| tells_of_a_missing_tool(line))))
     }
 
     /// What is new since it failed `before`, if anything is. Lines move, so their numbers do not count.
@@ -144,6 +147,14 @@ mod tests {
             };
             assert_eq!(output(now).since(&output(before)).is_some(), now[0] > before[0] || now[1] > before[1]);
         }
+    }
+
+    #[test]
+    fn a_flag_that_pytest_does_not_know_is_a_missing_plugin_and_another_programs_is_not() {
+        let said = "pytest: error: unrecognized arguments: --cov=src";
+        let pytest = failed(&format!("ERROR: usage: pytest [options] [file_or_dir] [...]\n{said}\n  inifile: None"));
+        assert_eq!(pytest.missing_tool(), Some(said));
+        assert_eq!(failed("usage: shop [-h]\nshop: error: unrecognized arguments: --new").missing_tool(), None);
     }
 
     #[test]

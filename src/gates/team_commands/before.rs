@@ -64,7 +64,7 @@ pub async fn try_first(project: &Project, goals: &[Dimension]) -> Result<FirstTr
         match &trial.lack {
             Some(said) if is_enforced => first.lacks.push((script.clone(), said.clone())),
             Some(_) => first.notes.push(score.to_string()),
-            None if score.is_met() || score.is_unreadable() => {}
+            None if score.is_met() || score.is_unreadable() || dimension.is_being_mended => {}
             None if trial.names_files() => {
                 first.notes.push(format!("{name} fails before this task, so only new complaints of `{script}` count"));
             }
@@ -131,10 +131,11 @@ pub async fn score_against_base(project: &Project, files: &Files, dimensions: &[
         let now = Trial::run(project, files, script).await?;
         let is_waived = waived.contains(script);
         let is_in_doubt = now.score(dimension).falls_short();
-        let before = match is_in_doubt && (is_waived || contract(project).contains(dimension)) {
-            true => on_base(project, script, false).await?,
-            false => None,
-        };
+        let before =
+            match is_in_doubt && (is_waived || contract(project).contains(dimension) && !dimension.is_being_mended) {
+                true => on_base(project, script, false).await?,
+                false => None,
+            };
         scores
             .push(before.map_or(now.score(dimension), |before| compared(dimension, script, &before, &now, is_waived)));
     }

@@ -152,6 +152,7 @@ fn contract(field: &Field) -> Vec<Dimension> {
             threshold,
             // Without the list, a threshold would otherwise mean nothing.
             must_pass: is_gate || must_pass.given().is_none() && bar.given().is_some(),
+            is_being_mended: false,
         }
     };
     names.iter().enumerate().map(dimension).collect()

@@ -1,15 +1,25 @@
 //! A log of what the team has written into the project, which tells its changes from the user's.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::TeamRun;
-use crate::git::{Files, changed_paths};
+use crate::git::{Files, Merged, changed_paths};
 use crate::harness::flow::Step;
 use crate::util::{CommitId, ModuleId};
 
 /// Each commit names a step, and holds the changed files under these two folders.
 const LOG: &str = "refs/deliveries";
 const SIDES: [&str; 2] = ["before/", "after/"];
+
+/// What the team has done to the project.
+pub(super) struct Changes {
+    /// Files before and after, in turn. A tangled file has one step for each delivery, and any other is in the first.
+    pub steps: Vec<[Files; 2]>,
+    /// The files in which the user has since edited the team's lines, or those next to them.
+    pub tangled: BTreeSet<String>,
+}
 
 impl TeamRun {
     /// Before the files are written, so that a kill cannot lose track of them.
@@ -42,11 +52,19 @@ impl TeamRun {
         Ok(own.flat_map(|(_, [before, after])| changed_paths(&before, &after)).collect())
     }
 
-    /// `present` without the team's changes. A file whose lines the user has changed again stays as it is.
-    pub(super) fn without_deliveries(&self, present: &Files) -> Result<Files> {
-        let undo = |files: Files, (_, [before, after]): &(ModuleId, [Files; 2])| {
-            Ok(self.project.store.merge(after, before, &files)?.files)
+    /// The team's changes in `present`, apart from the user's.
+    pub(super) fn changes_in(&self, present: &Files) -> Result<Changes> {
+        let (deliveries, mut before, mut tangled) = (self.deliveries()?, present.clone(), BTreeSet::new());
+        for (_, [old, new]) in &deliveries {
+            let Merged { files, conflicts } = self.project.store.merge(new, old, &before)?;
+            before = files;
+            tangled.extend(conflicts);
+        }
+        let only = |files: &Files, is_tangled: bool| {
+            Files::from_iter(files.clone().into_iter().filter(|(path, _)| tangled.contains(path) == is_tangled))
         };
-        self.deliveries()?.iter().try_fold(present.clone(), undo)
+        let mut steps = vec![[only(&before, false), only(present, false)]];
+        steps.extend(deliveries.iter().rev().map(|(_, sides)| sides.each_ref().map(|files| only(files, true))));
+        Ok(Changes { steps, tangled })
     }
 }

@@ -6,12 +6,24 @@ use super::TeamRun;
 use crate::gates::team_commands;
 use crate::harness::findings::{Discovery, FindingStatus, ListedFinding, Sighting};
 use crate::journal::Event;
-use crate::util::text::{labelled_lines, words};
+use crate::util::ModuleId;
+use crate::util::text::{labelled_lines, one_line, words};
 
 const MAX_KNOWN_FINDINGS: usize = 100;
 
+/// Each goes on over the indented lines below it.
 pub fn findings_in(report: &str) -> impl Iterator<Item = &str> {
-    labelled_lines(report, "FINDING:").filter(|text| !text.is_empty())
+    let whole = |first: &str| {
+        let rest = &report[first.as_ptr().addr() - report.as_ptr().addr()..];
+        let goes_on = |line: &&str| {
+            let is_labelled = ["FINDING:", "GONE:"].iter().any(|label| labelled_lines(line, label).next().is_some());
+            line.starts_with([' ', '\t']) && !line.trim().is_empty() && !is_labelled
+        };
+        let mut lines = rest.split_inclusive('\n');
+        let length = lines.next().into_iter().chain(lines.take_while(goes_on)).map(str::len).sum();
+        rest[..length].trim()
+    };
+    labelled_lines(report, "FINDING:").map(whole).filter(|text| !text.is_empty())
 }
 
 /// Only the ids that a line starts with count, since its reason may name others.
@@ -42,14 +54,17 @@ impl TeamRun {
         Ok(known)
     }
 
-    /// The same, for a prompt.
-    pub(super) fn known_findings(&self) -> Result<Vec<String>> {
+    /// The same for a step's prompt, with what the other steps have found so far.
+    pub(super) fn known_findings(&self, step: &ModuleId) -> Result<Vec<String>> {
         let line = |(finding, is_in_doubt): (ListedFinding, bool)| match finding.state {
             FindingStatus::Dismissed => format!("{} [{}, dismissed by the user]", finding.text, finding.id),
             _ if is_in_doubt => format!("{} [{}, check]", finding.text, finding.id),
             _ => format!("{} [{}]", finding.text, finding.id),
         };
-        Ok(self.known()?.into_iter().map(line).collect())
+        let rounds = self.rounds()?;
+        let new = rounds.iter().filter(|(id, _)| *id != step).flat_map(|(_, round)| findings_in(&round.report));
+        let new = new.take(MAX_KNOWN_FINDINGS).map(|text| format!("{} [by a colleague, just now]", one_line(text)));
+        Ok(self.known()?.into_iter().map(line).chain(new).collect())
     }
 
     pub(super) async fn queue_findings(&self) -> Result<()> {
@@ -77,6 +92,12 @@ impl TeamRun {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_finding_goes_on_over_indented_lines() {
+        let report = "- FINDING: a.py:\r\n  no title\n  - FINDING: b.py: short\nThat is all.\nFINDING:\n\n  Nothing.";
+        assert_eq!(Vec::from_iter(findings_in(report).map(one_line)), ["a.py: no title", "b.py: short"]);
+    }
 
     #[test]
     fn a_line_closes_only_the_findings_that_it_starts_with() {

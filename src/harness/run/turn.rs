@@ -153,7 +153,7 @@ impl TeamRun {
                 "assignment": step.assignment,
                 "paths": self.flow.writes(step).then_some(&step.paths),
                 "goal": goal,
-                "known": self.order.discovery.then(|| self.known_findings()).transpose()?,
+                "known": self.order.discovery.then(|| self.known_findings(&step.id)).transpose()?,
                 "earlier": extras.earlier,
                 "reasons": reasons,
                 "guidance": if is_new { &state.guidance.texts[..] } else { state.guidance.untold() },

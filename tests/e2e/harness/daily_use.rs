@@ -36,6 +36,21 @@ fn a_finding_is_fixed_on_a_branch_and_closes_once_that_is_merged() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn the_fix_of_a_commands_finding_is_not_done_while_that_command_fails() {
+    let task =
+        scripted(project([part("core")]), |request| (request.role == "specialist").then(|| Reply::text("NO FINDINGS")));
+    let task = task.unplanned().one_round();
+    let contract = json!({"dimensions": ["tidy"], "thresholds": {"tidy": 1}, "commands": {"tidy": "! grep -Hn TODO src/first.py"}});
+    install(&task, &with(manifest(&["Pipeline"], &[member("a")]), json!({"sprint_contract": contract})));
+    part("first").files.iter().for_each(|(path, text)| task.write(path, format!("{text}# TODO\n")));
+    ["init -b main", "add .", "commit -m first"].iter().for_each(|command| _ = task.git(".", command));
+    task.run("harness activate crew").exits(0);
+    task.run("harness run --discover").exits(0).says("F1 tidy scores 0");
+    task.run("harness fix F1").exits(3).says("tidy scores 0");
+}
+
+#[test]
 fn a_slip_of_the_hand_calls_no_model() {
     let task = notes(manifest(&["Pipeline"], &[member("a")]), |_| None);
     task.run("harness stauts").exits(1).says("'status'");

@@ -84,6 +84,16 @@ fn a_dismissed_finding_is_never_queued_again_until_it_is_reopened() {
 }
 
 #[test]
+fn a_specialist_is_told_what_all_before_it_have_found() {
+    let task = notes(manifest(&["Pipeline"], &["a", "b", "c"].map(member)), |request| {
+        Some(Reply::text(if request.module == "a" { "FINDING: notes.txt:\n  no title" } else { "NO FINDINGS" }))
+    });
+    let team = (task, Arc::default());
+    assert_eq!(discover(&team, "")["findings"], json!(["notes.txt: no title"]));
+    has(&team.0.prompts("specialist", "c")[0].prompt, "- notes.txt: no title [by a colleague");
+}
+
+#[test]
 fn a_missing_tool_is_no_finding_and_stops_no_discovery() {
     let sprint = json!({"dimensions": ["lint"], "commands": {"lint": "no-such-linter ."}, "must_pass": ["lint"]});
     let team = reporting(json!({"sprint_contract": sprint}));

@@ -56,6 +56,28 @@ fn an_edit_that_the_user_makes_meanwhile_is_never_overwritten() {
 }
 
 #[test]
+fn the_patch_has_all_of_the_teams_lines_and_none_that_the_user_adds_beside_them() {
+    let project = std::sync::Arc::new(std::sync::OnceLock::<std::path::PathBuf>::new());
+    let shared = project.clone();
+    let task = notes(manifest(&["Pipeline"], &[member("a")]), move |request| {
+        if request.role == "scorer" {
+            let notes = shared.get().unwrap().join("notes.txt");
+            std::fs::write(&notes, std::fs::read_to_string(&notes).unwrap() + "mine\n").unwrap();
+        }
+        opens(request, "specialist", "a").then(|| bash("echo theirs >> notes.txt; echo new > more.txt"))
+    });
+    project.set(task.root.clone()).unwrap();
+    let result = tidy(&task, 0);
+    assert_eq!(result["changed"], json!(["more.txt", "notes.txt"]));
+    has(&result["risks"].to_string(), "you have edited notes.txt");
+    let dir = result["task_dir"].as_str().unwrap();
+    lacks(&task.run(&format!("diff {dir}")).says("+theirs").stdout, "mine");
+    task.git(".", &format!("apply -R --exclude notes.txt {dir}/merge-output/changes.diff"));
+    assert!(!task.has("more.txt"));
+    task.run(&format!("verify {dir}")).exits(1).says("a team's run, which has no plan");
+}
+
+#[test]
 fn the_worktree_primitive_merges_only_what_passes_the_tests_and_in_place_work_does_not_wait() {
     let members = [member("plain"), with(member("careful"), json!({"primitive": "worktree"}))];
     let task = notes(with(manifest(&["Pipeline"], &members), json!({"worktree_isolation": "none"})), |request| {
