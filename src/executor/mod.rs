@@ -25,6 +25,7 @@ use crate::agent::{Profile, Tool};
 use crate::browser;
 use crate::config::Role;
 use crate::gates::Gates;
+use crate::gates::RESTORING;
 use crate::git::{Files, Settled, on_top};
 use crate::journal::{Authors, Event};
 use crate::project::Project;
@@ -104,5 +105,5 @@ pub fn restore(project: &Project, id: &ModuleId) -> Result<Event> {
     }
     wanted.extend(project.base.lost_claims(&module, &wanted));
     project.store.update(&workspace.worktree.folder, &present.own, &wanted)?;
-    Ok(Event::Restored { commit: workspace.worktree.commit(&wanted, &format!("{id}: restore earlier work"))? })
+    Ok(Event::Restored { commit: workspace.worktree.commit(&wanted, &format!("{id}: {RESTORING}"))? })
 }

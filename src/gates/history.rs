@@ -16,6 +16,9 @@ use crate::syntax::{Suite, TestCase};
 use crate::util::CommitId;
 use crate::util::text::{clip, one_line, words};
 
+/// How the message of a commit ends that puts earlier work back.
+pub const RESTORING: &str = "restore earlier work";
+
 /// During a change, earlier tests stay as they are unless it names them.
 pub struct PinnedTestsKept<'a>(pub &'a ModuleState);
 
@@ -63,7 +66,7 @@ pub fn compare_with_earlier_rounds(
 fn test_changes(project: &Project, state: &ModuleState, commit: &CommitId) -> Result<(Vec<String>, bool)> {
     let suite_at = |commit: &CommitId| suite_of(project, &project.store.files(commit)?);
     // What came before its last landing has been weighed.
-    let (mut own_rounds, landed) = (project.store.history(commit)?, &state.landed);
+    let (mut own_rounds, landed) = (rounds_before(project, commit)?, &state.landed);
     let since_landing = own_rounds.iter().position(|round| Some(round) == landed.as_ref()).map(|index| index + 1);
     own_rounds.truncate(if landed.as_deref() == Some(commit) { 0 } else { since_landing.unwrap_or(usize::MAX) });
     // A part also answers for the tests that its items had before the split.
@@ -102,6 +105,23 @@ fn test_changes(project: &Project, state: &ModuleState, commit: &CommitId) -> Re
         }
     }
     Ok((changes.into_iter().collect(), has_lost_support))
+}
+
+/// Newest first, without those that the program has undone: no author removed their tests.
+fn rounds_before(project: &Project, commit: &CommitId) -> Result<Vec<CommitId>> {
+    let (store, mut kept) = (&project.store, Vec::new());
+    let all = [vec![commit.clone()], store.history(commit)?].concat();
+    let mut rest = &all[..];
+    while let [round, older @ ..] = rest {
+        kept.push(round.clone());
+        rest = older;
+        if store.message(round)?.trim_end().ends_with(RESTORING) {
+            let files = store.files(round)?;
+            let restored = older.iter().position(|earlier| store.files(earlier).is_ok_and(|it| it == files));
+            rest = &older[restored.unwrap_or(0)..];
+        }
+    }
+    Ok(kept.split_off(1))
 }
 
 fn is_same(a: &TestCase, b: &TestCase) -> bool {

@@ -36,6 +36,7 @@ pub use baseline::Baseline;
 pub use evidence::{Evidence, FaultScore, Level};
 pub use finding::Finding;
 pub use fresh_clone::Product;
+pub use history::RESTORING;
 pub use subjects::{ModuleWork, WholeRepository};
 pub use test_copy::TestCopy;
 pub use tests::{SuitePasses, SuiteResult};

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::inert;
 use super::trace::{Trace, TracedItem};
-use crate::gates::Evidence;
 use crate::journal::{State, Status, TestCounts};
 use crate::project::Spec;
 use crate::util::error::Exit;
@@ -55,13 +54,12 @@ impl Description {
     /// `later_commits` are on the branch, and were not when it was last tested.
     pub fn of(spec: &Spec, state: &State, later_commits: usize) -> Self {
         let trace = Trace::of(spec, state);
-        let items = items(spec, state);
         Self {
             summary: summary(state, &trace),
             request: request(spec, state),
             assumptions: assumptions(spec, &trace),
-            evidence: evidence(&trace, &items),
-            to_check: to_check(state, &trace, &items, later_commits),
+            evidence: evidence(&trace),
+            to_check: to_check(state, &trace, later_commits),
             cost: cost(state),
         }
     }
@@ -163,26 +161,14 @@ fn assumptions(spec: &Spec, trace: &Trace) -> Vec<String> {
     questions.chain(trace.assumptions.iter().map(|it| format!("- {}", entry(it)))).chain(left_out).collect()
 }
 
-/// Every acceptance item, after whether it cites a statement of the PRD.
-fn items(spec: &Spec, state: &State) -> Vec<(bool, TracedItem)> {
-    let mut all = Vec::new();
-    for module in state.modules.values().filter(|module| module.children.is_empty()) {
-        let evidence = Evidence::of_delivery(&spec.dir, module);
-        for item in &spec.module(module).acceptance {
-            all.push((!spec.statements.cited_by(item).is_empty(), TracedItem::of(module, &evidence, item)));
-        }
-    }
-    all
-}
-
 /// Each statement with the items that cite it, and then the items that cite none, as those of a later change.
-fn evidence(trace: &Trace, items: &[(bool, TracedItem)]) -> Vec<String> {
+fn evidence(trace: &Trace) -> Vec<String> {
     let (mut lines, has_citations) = (Vec::new(), trace.has_citations());
     for statement in trace.requirements.iter().filter(|it| has_citations && it.result != "background") {
         lines.push(format!("- **{}**: {}", in_words(&statement.result), entry(&statement.text)));
         lines.extend(statement.items.iter().map(|item| format!("  {}", item_line(item))));
     }
-    lines.extend(items.iter().filter(|(cites, _)| !cites).map(|(_, item)| item_line(item)));
+    lines.extend(trace.other_items.iter().map(item_line));
     lines
 }
 
@@ -204,11 +190,12 @@ fn in_words(result: &str) -> &'static str {
         "out_of_scope" => "Out of scope",
         "failing" => "Failing",
         "not_built" => "Not built",
+        "not_done" => "Not done",
         _ => "Not shown",
     }
 }
 
-fn to_check(state: &State, trace: &Trace, items: &[(bool, TracedItem)], later_commits: usize) -> Vec<String> {
+fn to_check(state: &State, trace: &Trace, later_commits: usize) -> Vec<String> {
     let mut lines = Vec::new();
     let mut add = |lead: &str, text: &str| lines.push(format!("- [ ] {lead}{}", entry(text)));
     if later_commits > 0 {
@@ -222,7 +209,7 @@ fn to_check(state: &State, trace: &Trace, items: &[(bool, TracedItem)], later_co
     for finding in state.last_audit.standing() {
         add("Fails in use: ", &format!("{} (`{}`)", finding.requirement, finding.command));
     }
-    for (_, item) in items.iter().filter(|(_, item)| !["proven", "tested", "ticked"].contains(&item.result.as_str())) {
+    for item in trace.items().filter(|item| !["proven", "tested", "ticked"].contains(&item.result.as_str())) {
         add(if item.result == "manual" { "" } else { "No test shows: " }, &item.text);
     }
     if trace.has_citations() {

@@ -1,10 +1,10 @@
 //! The trace from each statement of the PRD to the items that cite it, their tests, and how those fared.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use crate::gates::{Evidence, FaultScore};
+use crate::gates::{Evidence, FaultScore, Level};
 use crate::journal::{ModuleState, State, UseFinding, name};
 use crate::project::Spec;
 use crate::spec::{Item, Statement};
@@ -18,7 +18,7 @@ pub struct TracedItem {
     pub id: String,
     pub text: String,
     pub tests: Vec<String>,
-    /// An evidence level, `manual`, `ticked` or `not_built`.
+    /// An evidence level, `manual`, `ticked`, `not_built`, or `not_done` while its module is unfinished.
     pub result: String,
 }
 
@@ -48,6 +48,8 @@ pub struct TestStrength {
 pub struct Trace {
     /// Those that are not shown come first.
     pub requirements: Vec<TracedRequirement>,
+    /// The items that cite no statement, as those of a later change.
+    pub other_items: Vec<TracedItem>,
     pub test_strength: Vec<TestStrength>,
     /// What the authors settled where the PRD is silent.
     pub assumptions: Vec<String>,
@@ -58,7 +60,7 @@ pub struct Trace {
 }
 
 /// From the worst to the best.
-const RESULTS: [&str; 7] = ["not_built", "unproven", "manual", "unchecked", "ticked", "tested", "proven"];
+const RESULTS: [&str; 8] = ["not_built", "unproven", "not_done", "manual", "unchecked", "ticked", "tested", "proven"];
 
 impl TracedItem {
     pub fn of(state: &ModuleState, evidence: &Evidence, item: &Item) -> Self {
@@ -71,8 +73,8 @@ impl TracedItem {
             result: match evidence.levels.get(&item.id) {
                 _ if state.is_ticked(&item.id) => "ticked".into(),
                 _ if item.is_manual() => "manual".into(),
-                Some(level) if state.is_done() => name(level),
-                Some(_) => "unproven".into(),
+                Some(level) if state.is_done() || *level == Level::Unproven => name(level),
+                Some(_) => "not_done".into(),
                 None => "not_built".into(),
             },
         }
@@ -81,13 +83,14 @@ impl TracedItem {
 
 impl Trace {
     pub fn of(spec: &Spec, state: &State) -> Self {
-        let (mut citing, mut test_strength) = (HashMap::<&str, Vec<TracedItem>>::new(), Vec::new());
+        let mut citing = HashMap::<&str, Vec<TracedItem>>::new();
+        let (mut other_items, mut test_strength) = (Vec::new(), Vec::new());
         for module in state.modules.values().filter(|module| module.children.is_empty()) {
             let evidence = Evidence::of_delivery(&spec.dir, module);
             for item in &spec.module(module).acceptance {
-                for statement in spec.statements.cited_by(item) {
-                    citing.entry(&statement.id).or_default().push(TracedItem::of(module, &evidence, item));
-                }
+                let (traced, cited) = (TracedItem::of(module, &evidence, item), spec.statements.cited_by(item));
+                cited.iter().for_each(|statement| citing.entry(&statement.id).or_default().push(traced.clone()));
+                other_items.extend(cited.is_empty().then_some(traced));
             }
             let score = evidence.planted_faults;
             test_strength.extend((score.planted > 0).then(|| TestStrength { module: module.node.id.clone(), score }));
@@ -119,11 +122,12 @@ impl Trace {
         requirements.sort_by_key(|requirement| requirement.is_shown);
         Self {
             requirements,
+            other_items,
             test_strength,
             assumptions: state.assumptions(),
             last_audit: match () {
                 () if audit.standing().next().is_some() => "failing",
-                () if audit.is_due => "due",
+                () if audit.is_due || audit.was_held && !state.all_done() => "due",
                 () if audit.was_held => "passed",
                 () => "not_held",
             },
@@ -135,6 +139,12 @@ impl Trace {
     /// Whether any item cites a statement. If none does, the trace says nothing.
     pub fn has_citations(&self) -> bool {
         self.requirements.iter().any(|requirement| !requirement.items.is_empty())
+    }
+
+    /// Each once, however many statements it cites.
+    pub fn items(&self) -> impl Iterator<Item = &TracedItem> {
+        let (citing, mut seen) = (self.requirements.iter().flat_map(|it| &it.items), HashSet::new());
+        citing.chain(&self.other_items).filter(move |item| seen.insert((&item.module, &item.id)))
     }
 
     pub fn not_shown(&self) -> impl Iterator<Item = &TracedRequirement> {

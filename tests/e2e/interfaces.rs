@@ -37,7 +37,7 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
         ".moai/harness/manifest.json",
         autoknit::util::text::fenced_block(include_str!("../../docs/manifest.md"), "specialists"),
     );
-    let steps: [(&str, &[&str], i32); 36] = [
+    let steps: [(&str, &[&str], i32); 37] = [
         ("error", &["summary"], 1),
         ("error", &["run", "--no-such-flag"], 1),
         ("error", &[], 1),
@@ -62,6 +62,7 @@ fn every_command_prints_one_json_value_and_keeps_its_keys() {
         ("verify", &["verify"], 0),
         ("health", &["health"], 0),
         ("health-impact", &["health", "--impact", "src/core.py"], 0),
+        ("dashboard", &["dashboard", "."], 0),
         ("change", &["change", "tidy core", "--plan-only"], 0),
         ("dashboard", &["dashboard", "."], 0),
         ("panel-install", &["panel", "install"], 0),

@@ -24,7 +24,9 @@ fn the_demo_needs_no_key_and_leaves_a_program_that_works() {
     let summary = task.json("summary autoknit-demo");
     // A real last auditor reads what its commands print, and the recorded one runs none.
     let tried = autoknit::planner::estimate::last_audit(0, summary["total_lines"].as_u64().unwrap()).total();
-    let estimate = summary["estimated_tokens"].as_f64().unwrap() - tried as f64;
+    // The estimate also has the PRD sent again, and here it is still cached.
+    let prd = autoknit::util::text::estimate_tokens(task.read("autoknit-demo/PRD.md").len());
+    let estimate = summary["estimated_tokens"].as_f64().unwrap() - (tried + prd) as f64;
     assert!((0.75..1.25).contains(&(estimate / built)), "estimated {estimate}, spent {built}");
 }
 

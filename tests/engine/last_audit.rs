@@ -51,6 +51,25 @@ fn a_finding_that_stands_goes_back_and_becomes_a_test_and_a_false_one_is_dropped
 }
 
 #[test]
+fn a_remark_outlasts_the_try_after_a_repair() {
+    let script = |request: &Request| match () {
+        () if request.latest.contains("in use, the installed") && request.role == "executor" => {
+            Some(rewrite("core", "return n * 2"))
+        }
+        () if !is_last(request) || request.prompt.contains("are settled") => None,
+        () => {
+            let mut answer: Value = serde_json::from_str(&finds(&[(OF_ZERO, "0", "1")]).text).unwrap();
+            answer["remarks"] = json!(["It is curt."]);
+            Some(Reply::text(answer.to_string()))
+        }
+    };
+    let task = scripted(wrong_for_zero(), script).settings(ON);
+    task.build().exits(0);
+    assert_eq!(task.prompts("auditor", "").len(), 2);
+    has(&task.read("merge-output/MERGE.md"), "It is curt.");
+}
+
+#[test]
 fn a_finding_that_still_stands_ends_in_exit_3_until_a_person_has_it_weighed_again() {
     let script = |request: &Request| match () {
         () if !is_last(request) || request.prompt.contains("zero gives one") => None,

@@ -23,6 +23,23 @@ fn the_review_of_a_module_whose_last_round_was_undone_is_of_the_commit_that_it_h
 }
 
 #[test]
+fn the_auditor_is_not_told_that_the_tests_of_an_undone_round_were_removed() {
+    let worse = [
+        ("src/core.py", code("core", "return 0")),
+        ("tests/test_core.py", tests("core").replace("positive", "undone")),
+    ];
+    let task = scripted(project([part("core").body(HALF_RIGHT)]), move |request| match request.turns {
+        _ if !asks(request, "core") => None,
+        0 => None,
+        _ if request.latest.contains("were undone") => Some(rewrite("core", "return n * 2")),
+        _ => Some(Reply::write(worse.clone())),
+    });
+    task.build().exits(0);
+    assert_eq!(task.events("module.fallback").len(), 1);
+    lacks(&task.prompts("auditor", "core")[0].prompt, "undone");
+}
+
+#[test]
 fn an_item_that_no_auditor_saw_is_not_said_to_have_passed() {
     let weak = part("core").tests(|tests| tests.replace("== 4", "is not None").replace("== -6", "is not None"));
     let task = recorded(project([weak])).settings("runtime: {executor_max_rounds: 1, planted_faults: 12}");

@@ -42,6 +42,18 @@ fn each_statement_is_traced_to_its_tests_and_what_is_not_shown_comes_first() {
 }
 
 #[test]
+fn an_item_that_cites_nothing_has_its_evidence_in_the_notes_too() {
+    let mut recording = citing();
+    recording.plan = recording.plan.replace(" [FR-7]", "");
+    let task = recorded(recording);
+    task.build().exits(0);
+    has(
+        &task.read("merge-output/MERGE.md"),
+        "| core A2 | Negatives too. | tests/test_core.py::test_a2_negative | proven |",
+    );
+}
+
+#[test]
 fn ids_outlast_edits_of_the_prd_and_the_plan() {
     let script = |request: &Request| (request.role == "auditor").then(|| pass_all(request));
     let task = scripted(citing(), script);

@@ -55,7 +55,9 @@ pub async fn audit(project: &Project, pool: &AgentPool, files: &Files) -> Result
         findings.iter().all(|it| !it.stands()) && (tries == 0 || tries < MAX_TRIES && !findings.is_empty());
     if has_tried_all {
         let report = auditor.ask(Errand::TryAll { mended: &findings }).await?;
-        remarks = report.remarks;
+        // Nobody has acted on those of this work's first try.
+        remarks.retain(|earlier| tries > 0 && !report.remarks.contains(earlier));
+        remarks.extend(report.remarks);
         note(&mut findings, auditor.weigh(report.findings, false).await?.standing);
     }
 

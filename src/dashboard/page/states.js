@@ -62,6 +62,7 @@ const STATES = {
   unproven: ["red", "cross"],
   below: ["amber", "alert"],
   manual: ["amber", "ring", "For a person"],
+  not_done: ["amber", "clock", "Module not done"],
   uncited: ["amber", "ring"],
   due: ["amber", "clock"],
   stands: ["red", "cross"],

@@ -58,4 +58,5 @@ interface Trace {
   last_audit: string;
   found_in_use: Record<"requirement" | "command" | "expected" | "got" | "module" | "state", string>[];
   remarks_from_use: string[];
+  other_items: TracedItem[];
 }

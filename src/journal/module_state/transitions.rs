@@ -255,7 +255,8 @@ impl ModuleState {
             self.writer.forget_sessions();
         }
         (self.review.refusal, self.pinned, self.plan_changed) = (None, None, true);
-        self.review.ticks.clear();
+        // They were for what the plan asked then, so they lapse as if they were for another commit.
+        self.review.ticks.values_mut().for_each(|commit| *commit = Some(CommitId::default()));
         self.review.companions.clear();
         self.trespasses.dropped.clear();
         self.start_again(if self.children.is_empty() { Stage::Write } else { Stage::Check });

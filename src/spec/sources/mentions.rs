@@ -55,7 +55,9 @@ fn link_target(link_type: LinkType, address: &str) -> Option<String> {
 }
 
 fn is_in_a_name(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || "._-/\\".contains(letter)
+    // Scripts from Thai on put no space between words, so there a name would take the sentence with it.
+    let is_spaced = letter < '\u{e00}' || ('\u{1e00}'..='\u{1fff}').contains(&letter);
+    is_spaced && letter.is_alphanumeric() || "._-/\\".contains(letter)
 }
 
 /// The words that end like a file's name, or a folder's.
@@ -63,8 +65,20 @@ fn names(prose: &str) -> impl Iterator<Item = String> {
     let outside_addresses = prose.split_whitespace().map(|word| word.split("://").next().unwrap_or(word));
     let words = outside_addresses.flat_map(|word| word.split(|letter| !is_in_a_name(letter)));
     words.map(|word| word.trim_end_matches(['.', '-']).replace('\\', "/")).filter(|word| {
-        let is_extension = |end: &str| end.len() <= 10 && end.starts_with(char::is_alphabetic) && !end.contains('/');
+        let is_extension =
+            |end: &str| end.len() <= 10 && end.is_ascii() && end.starts_with(char::is_alphabetic) && !end.contains('/');
         let is_file = word.rsplit_once('.').is_some_and(|(stem, end)| !stem.is_empty() && is_extension(end));
         word.len() < 300 && word.contains(char::is_alphabetic) && (is_file || word.ends_with('/'))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_have_accents_and_ends_where_unspaced_prose_begins() {
+        let found = Vec::from_iter(names("See `grüße.txt`, т.е. данные.csv. 参见sample.csv文件"));
+        assert_eq!(found, ["grüße.txt", "данные.csv", "sample.csv"]);
+    }
 }

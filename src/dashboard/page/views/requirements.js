@@ -12,7 +12,7 @@ import { withScreenshots } from "./screenshots.js";
 const LAST_AUDIT = {
   passed: "An auditor has used the product as its first user would, and no finding stands.",
   failing: "An auditor has used the product as its first user would, and a finding stands.",
-  due: "Work has landed that the last auditor has not tried yet.",
+  due: "The last auditor has not tried the latest work yet.",
   not_held: "No auditor has used the whole product.",
 };
 
@@ -26,6 +26,7 @@ export function requirements(run, tree) {
       lastAudit(trace),
       withScreenshots(run, forAPerson(trace)),
       statements(trace),
+      trace.other_items.length > 0 && otherItems(trace.other_items),
       trace.assumptions.length > 0 &&
         card(
           "What the authors assumed where the PRD is silent",
@@ -76,6 +77,8 @@ function forAPerson({ requirements }) {
   const distinct = [...new Map(items.map((item) => [`${item.module}/${item.id}`, item])).values()];
   return distinct.length > 0 && card("What only a person can check", rows(distinct, evidence));
 }
+
+const otherItems = memo((/** @type {TracedItem[]} */ all) => card("Items that cite no statement", rows(all, evidence)));
 
 /** @param {TracedItem} item */
 function evidence({ module, id, text, tests, result }) {
